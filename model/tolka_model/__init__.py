@@ -1,0 +1,1 @@
+"""Tensors and tokens: the Transformer, its checkpoints, its kernels and its engine."""

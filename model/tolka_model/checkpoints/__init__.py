@@ -1,0 +1,1 @@
+"""Published checkpoints and their tokenisers. Only `weights` imports torch."""

@@ -1,0 +1,59 @@
+"""Everything about a model but its weights."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from tolka_model.transformer.spec import Spec
+
+
+class Piece(NamedTuple):
+    """A token, and the half-open span of code points that it stands for."""
+
+    token: int
+    start: int
+    end: int
+
+
+class Tokenizer(Protocol):
+    """Plain text only: nothing that a user writes becomes a control token."""
+
+    @property
+    def unknown_token(self) -> int | None: ...
+
+    def encode(self, text: str) -> list[Piece]:
+        """Source text, without control tokens."""
+
+    def encode_target(self, text: str) -> list[Piece]:
+        """Text as the decoder would write it."""
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        """Target text. Control, unknown and filler tokens give nothing."""
+
+    def decode_pieces(self, tokens: Sequence[int]) -> tuple[str, list[Piece]]:
+        """The text of `decode`, and one piece for each token (empty if it gave nothing)."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """The control tokens that ask a model for one language pair."""
+
+    prefix: tuple[int, ...] = ()  # before the source text
+    suffix: tuple[int, ...] = ()  # after it
+    forced: tuple[int, ...] = ()  # the first tokens of the output
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    revision: str  # changes whenever the weights do
+    folder: Path
+    family: str
+    spec: Spec
+    tokenizer: Tokenizer
+    prompts: Mapping[tuple[str, str], Prompt]  # by (source, target), as BCP 47 tags
+    start_token: int
+    end_token: int
+    banned_tokens: tuple[int, ...] = ()  # the engine never chooses these
+    overflows_float16: bool = False

@@ -1,0 +1,1 @@
+"""Runs the Transformer for many sentences at once: batching, the KV cache and search."""

@@ -1,0 +1,1 @@
+"""The arithmetic behind the Transformer: a plain reference, and faster versions of it."""

@@ -1,0 +1,1 @@
+"""Tolka, a self-hosted translation service."""

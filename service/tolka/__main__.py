@@ -1,0 +1,3 @@
+from tolka.cli.main import main
+
+main()

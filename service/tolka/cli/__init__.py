@@ -1,0 +1,1 @@
+"""The `tolka` command, one module for each subcommand."""

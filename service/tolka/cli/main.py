@@ -1,0 +1,29 @@
+"""Gathers the subcommands, and turns a known error into one line."""
+
+import sys
+
+import typer
+
+from tolka.cli.models import models
+from tolka.cli.scale import scale
+from tolka.cli.serve import serve
+from tolka.cli.status import status
+from tolka.cli.translate import translate
+from tolka.errors import TolkaError
+from tolka_model.errors import ModelError
+
+app = typer.Typer(
+    help="A self-hosted translation service.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (serve, translate, models, status, scale):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="tolka")
+    except (TolkaError, ModelError) as error:
+        sys.exit(f"tolka: {error}")

@@ -1,0 +1,17 @@
+class TolkaError(Exception):
+    """Something that the user can be told: what is wrong, and how to mend it.
+
+    `code` is a stable slug, and `status` the HTTP status that goes with it.
+    """
+
+    def __init__(
+        self, message: str, code: str, status: int = 400, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message, code, status, retry_after)  # so that it pickles
+        self.message = message
+        self.code = code
+        self.status = status
+        self.retry_after = retry_after
+
+    def __str__(self) -> str:
+        return self.message

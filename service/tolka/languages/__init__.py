@@ -1,0 +1,1 @@
+"""Language codes, detection, and the route from a pair to its models."""

@@ -1,0 +1,38 @@
+"""Every metric of the service. Each process counts its own; a scrape adds them up."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+REGISTRY = CollectorRegistry()
+
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
+_SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
+
+REQUESTS = Counter("tolka_requests", "Answered requests.", ["route", "status"], registry=REGISTRY)
+REQUEST_SECONDS = Histogram(
+    "tolka_request_seconds", "Time to answer.", ["route"], buckets=_SECONDS, registry=REGISTRY
+)
+STAGE_SECONDS = Histogram(
+    "tolka_stage_seconds",
+    "A segment's time in the encoder or the decoder, waiting included.",
+    ["stage"],
+    buckets=_SECONDS,
+    registry=REGISTRY,
+)
+FIRST_TOKEN_SECONDS = Histogram(
+    "tolka_first_token_seconds",
+    "Time to the first text of a stream.",
+    buckets=_SECONDS,
+    registry=REGISTRY,
+)
+TOKENS = Counter("tolka_tokens", "Source and target tokens.", ["side"], registry=REGISTRY)
+BATCH_SIZE = Histogram(
+    "tolka_batch_size", "Sentences in a step.", ["stage"], buckets=_SIZES, registry=REGISTRY
+)
+QUEUE_DEPTH = Gauge("tolka_queue_depth", "Segments waiting.", ["stage"], registry=REGISTRY)
+KV_BLOCKS = Gauge("tolka_kv_blocks", "KV blocks, used or free.", ["state"], registry=REGISTRY)
+CACHE_LOOKUPS = Counter(
+    "tolka_cache_lookups", "Lookups: hit, miss or joined.", ["result"], registry=REGISTRY
+)
+RETRIES = Counter("tolka_retries", "Segments sent again.", ["stage"], registry=REGISTRY)
+REFUSALS = Counter("tolka_refusals", "Requests turned away.", ["reason"], registry=REGISTRY)
+REPLICAS = Gauge("tolka_replicas", "Live replicas.", ["deployment"], registry=REGISTRY)

@@ -1,0 +1,1 @@
+"""Text in, text out, over an engine that is local or remote."""

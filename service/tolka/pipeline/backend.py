@@ -1,0 +1,19 @@
+from collections.abc import Callable
+from typing import Protocol
+
+from tolka_model.engine.messages import Request, Result, Tokens
+
+OnTokens = Callable[[Tokens], None]
+
+
+class Backend(Protocol):
+    """An engine, near or far. It batches concurrent calls by itself."""
+
+    async def generate(
+        self, request: Request, *, on_tokens: OnTokens | None = None, cache: bool = True
+    ) -> Result:
+        """Translate one segment, or raise `TolkaError`. Cancelling the call frees its work.
+
+        `on_tokens` is given further tokens of the best hypothesis, never the same one twice.
+        It may miss the last of them, or all. `cache=False` bypasses any cache on the way.
+        """

@@ -1,0 +1,25 @@
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Format = Literal["text", "html", "xml", "markdown"]
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to translate. Language codes are as the user wrote them."""
+
+    target_lang: str
+    source_lang: str = "auto"
+    format: Format = "text"
+    beam_size: int | None = None  # None: the server's
+    length_penalty: float = 1.0
+    alternatives: int = 0
+    glossary: Mapping[str, str] = field(default_factory=dict)
+    alignment: bool = False
+    cache: bool = True
+    raw: bool = False
+    model: str | None = None
+    # Only the DeepL dialect sets these.
+    ignore_tags: frozenset[str] = frozenset()  # elements whose content is kept as it is
+    split: Literal["lines_and_sentences", "sentences", "none"] = "lines_and_sentences"

@@ -1,0 +1,25 @@
+"""Every setting. Each is a `TOLKA_*` variable too, and the common ones are flags."""
+
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from tolka.errors import TolkaError
+from tolka.settings.cluster import ClusterSettings
+from tolka.settings.engine import EngineSettings
+from tolka.settings.gateway import GatewaySettings
+from tolka.settings.models import ModelSettings
+
+
+class Settings(ModelSettings, EngineSettings, GatewaySettings, ClusterSettings, BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="TOLKA_", env_ignore_empty=True, extra="forbid")
+
+
+def load_settings(**given: Any) -> Settings:
+    """The given values over the environment's. None means "not given"."""
+    try:
+        return Settings(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise TolkaError(f"Bad setting. {'; '.join(faults)}", "bad_setting") from None

@@ -1,0 +1,37 @@
+from pydantic import BaseModel, Field
+
+from tolka_model.engine.options import Device, EngineOptions, Precision
+
+MAX_BEAMS = 8
+
+
+class EngineSettings(BaseModel):
+    device: Device = Field(default="auto", description="`auto` uses CUDA when it is there.")
+    precision: Precision = Field(
+        default="auto", description="`auto` is int8 on a CPU and bfloat16 on a GPU."
+    )
+    beam_size: int = Field(
+        default=1, ge=1, le=MAX_BEAMS, description="Beams for a request that names none."
+    )
+    threads: int | None = Field(default=None, ge=1, description="CPU threads of each engine.")
+    batch_tokens: int = Field(
+        default=EngineOptions.batch_tokens, ge=1, description="Source tokens in an encoder batch."
+    )
+    batch_rows: int = Field(
+        default=EngineOptions.batch_rows, ge=MAX_BEAMS, description="Beams in a decoder step."
+    )
+    kv_cache_mb: int | None = Field(
+        default=None,
+        ge=1,
+        description="KV cache for each model in each decoder: 256 on a CPU, what is free on a GPU.",
+    )
+
+    def engine_options(self) -> EngineOptions:
+        return EngineOptions(
+            device=self.device,
+            precision=self.precision,
+            threads=self.threads,
+            batch_tokens=self.batch_tokens,
+            batch_rows=self.batch_rows,
+            kv_cache_mb=self.kv_cache_mb,
+        )

@@ -1,0 +1,1 @@
+"""What gateways share, in Redis or in its embedded stand-in."""

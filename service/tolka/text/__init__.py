@@ -1,0 +1,1 @@
+"""Segments, protected spans and formats. Pure functions that know no model."""
