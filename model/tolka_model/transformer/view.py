@@ -1,0 +1,57 @@
+"""Who may attend to whom. This takes the place of padding and of mask matrices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class View:
+    """Tokens are packed as rows, with no batch dimension. Keys and values are rows of a memory.
+
+    Neighbouring queries form a group that reads the same rows: the tokens of a sentence, or the
+    beams of one. Every tensor is int32.
+    """
+
+    slots: Tensor  # [groups, keys] each group's rows of the memory in order, padded with 0
+    group: Tensor  # [queries] ascending
+    visible: Tensor  # [queries] how many of its group's keys a query sees
+    position: Tensor  # [queries] its place in its own sentence
+    largest_group: int
+
+
+def make_view(
+    slots: Sequence[ArrayLike],
+    group_sizes: Sequence[int],
+    device: torch.device,
+    *,
+    causal: bool = False,
+) -> View:
+    """Group i is a sentence of `group_sizes[i]` tokens that attend to `slots[i]`."""
+    key_counts = np.array([np.size(row) for row in slots])
+    table = np.zeros((len(slots), key_counts.max()), np.int32)
+    for padded, row, count in zip(table, slots, key_counts, strict=True):
+        padded[:count] = row
+    group = np.repeat(np.arange(len(slots)), group_sizes)
+    position = np.concatenate([np.arange(size) for size in group_sizes])
+    visible = position + 1 if causal else key_counts[group]  # the causal mask: no peeking ahead
+    return View(
+        slots=int32_tensor(table, device),
+        group=int32_tensor(group, device),
+        visible=int32_tensor(visible, device),
+        position=int32_tensor(position, device),
+        largest_group=max(group_sizes),
+    )
+
+
+def packed_slots(lengths: Sequence[int]) -> list[ArrayLike]:
+    """The rows of sentences that lie end to end."""
+    return list(np.split(np.arange(sum(lengths)), np.cumsum(lengths)[:-1]))
+
+
+def int32_tensor(values: ArrayLike, device: torch.device) -> Tensor:
+    return torch.from_numpy(np.ascontiguousarray(values, np.int32)).to(device)
