@@ -1,5 +1,79 @@
-from pydantic import BaseModel
+from pathlib import Path
+
+from platformdirs import user_data_path
+from pydantic import BaseModel, Field, field_validator
+
+from tolka.settings.engine import MAX_BEAMS
+from tolka.settings.fields import CommaList
 
 
 class GatewaySettings(BaseModel):
-    pass
+    # Limits on one request
+    max_body_bytes: int = Field(default=4 << 20, ge=1, description="Bytes in a request's body.")
+    max_file_bytes: int = Field(default=1 << 20, ge=1, description="Bytes in an uploaded file.")
+    max_texts: int = Field(default=2000, ge=1, description="Texts in a request.")
+    max_characters: int = Field(
+        default=200_000, ge=1, description="Characters in all the texts of a request."
+    )
+    max_glossary_entries: int = Field(default=5000, ge=0, description="Terms in a glossary.")
+    max_beams: int = Field(
+        default=MAX_BEAMS, ge=1, le=MAX_BEAMS, description="Beams that a request may ask for."
+    )
+    request_timeout: float = Field(
+        default=300, gt=0, allow_inf_nan=False, description="Seconds until a request gets a 504."
+    )
+    max_queued_characters: int = Field(
+        default=60_000,
+        ge=1,
+        description="Unfinished work in each gateway, past which a request gets a 503.",
+    )
+
+    # Access
+    api_keys: CommaList = Field(
+        default=[], repr=False, description="Keys that clients must send. With none, anyone may."
+    )
+    requests_per_minute: int | None = Field(
+        default=None, ge=1, description="Requests that each key may send in a minute."
+    )
+    characters_per_minute: int | None = Field(
+        default=None, ge=1, description="Characters that each key may send in a minute."
+    )
+    cors_origins: CommaList = Field(
+        default=[], description="Origins whose web pages may call the service, or `*`."
+    )
+    access_log: bool = Field(default=True, description="Log one JSON line for each request.")
+
+    # What is stored
+    redis_url: str | None = Field(
+        default=None,
+        repr=False,
+        description="Redis, where gateways share the cache, limits, usage and glossaries.",
+    )
+    redis_timeout: float = Field(
+        default=0.25,
+        gt=0,
+        allow_inf_nan=False,
+        description="Seconds to wait for Redis before going on without it.",
+    )
+    cache_ttl: int = Field(
+        default=7 * 24 * 3600, ge=1, description="Seconds for which a cached segment is kept."
+    )
+    cache_mb: int = Field(
+        default=32, ge=0, description="Each gateway's own cache, used when there is no Redis URL."
+    )
+    data_dir: Path = Field(
+        default_factory=lambda: user_data_path("tolka"),
+        description="Where glossaries are kept without Redis. The user's data folder by default.",
+    )
+
+    @field_validator("redis_url")
+    @classmethod
+    def _is_a_redis_url(cls, url: str | None) -> str | None:
+        if url is not None:
+            from redis.asyncio.connection import parse_url  # slow to import, and seldom needed
+
+            try:
+                parse_url(url)
+            except ValueError:  # its message may quote a password
+                raise ValueError("expected redis://HOST:PORT, rediss://... or unix://...") from None
+        return url
