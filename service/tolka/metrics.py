@@ -2,6 +2,8 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
+from tolka_model.engine.messages import Load
+
 REGISTRY = CollectorRegistry()
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
@@ -36,3 +38,26 @@ CACHE_LOOKUPS = Counter(
 RETRIES = Counter("tolka_retries", "Segments sent again.", ["stage"], registry=REGISTRY)
 REFUSALS = Counter("tolka_refusals", "Requests turned away.", ["reason"], registry=REGISTRY)
 REPLICAS = Gauge("tolka_replicas", "Live replicas.", ["deployment"], registry=REGISTRY)
+REPLICA_STARTS = Counter(
+    "tolka_replica_starts", "Replicas that have started.", ["deployment"], registry=REGISTRY
+)
+
+# A series that first appears at 1 has no increase for Prometheus to see, so known ones start at 0.
+for _metric, _values in (
+    (TOKENS, ("source", "target")),
+    (CACHE_LOOKUPS, ("hit", "miss", "joined")),
+    (RETRIES, ("encoder", "decoder")),
+    (REPLICAS, ("gateway", "encoder", "decoder")),
+):
+    for _value in _values:
+        _metric.labels(_value)
+
+
+def record_load(stage: str, load: Load) -> None:
+    """Call after each step of the "encoder" or the "decoder", and once before the first."""
+    QUEUE_DEPTH.labels(stage).set(load.waiting)
+    if load.batch_size:
+        BATCH_SIZE.labels(stage).observe(load.batch_size)
+    if load.blocks_total:
+        KV_BLOCKS.labels("used").set(load.blocks_used)
+        KV_BLOCKS.labels("free").set(load.blocks_total - load.blocks_used)
