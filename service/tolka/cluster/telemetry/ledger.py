@@ -73,7 +73,7 @@ class Ledger:
     def retire(self, dead: Collection[str]) -> None:
         """Move the counters of these replicas, which must write no more, into the total."""
         books = self._tidy()
-        if names = [name for name in dead if name in books.replicas]:
+        if names := [name for name in dead if name in books.replicas]:
             parts = [books.retired.counters, *(books.replicas[name].counters for name in names)]
             remembered = [*books.retired.about["names"][-_NAMES_KEPT:], *names]
             total = Snapshot(add_up(parts), about={"names": remembered})
