@@ -1,0 +1,179 @@
+"""`tolka translate`: a file or standard input, in this process or through a server."""
+
+import re
+import shutil
+import sys
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from tolka.cli import flags
+from tolka.errors import TolkaError
+from tolka.results import TranslatedFile, TranslationWarning
+
+if TYPE_CHECKING:
+    from tolka.client import Client
+    from tolka.translator import Translator
+
+OnProgress = Callable[[int, int], None]
+
+# With --raw, lines go in groups: a server limits a request, and the bar moves after each.
+LINES_PER_REQUEST = 50
+LINES_PER_LOCAL_CALL = 512
+
+
+def translate(
+    to: Annotated[str, Option(help="The target language, such as de.")],
+    file: Annotated[
+        Path | None,
+        Argument(help="A txt, md, html, srt, vtt, po or json file. Without it, standard input."),
+    ] = None,
+    source: Annotated[str, Option("--from", help="The source language.")] = "auto",
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write here, not to standard output.")
+    ] = None,
+    raw: Annotated[bool, Option("--raw", help="Give each line to the model untouched.")] = False,
+    url: Annotated[str | None, Option(help="Use this server, not a model in this process.")] = None,
+    api_key: Annotated[
+        str | None, Option(envvar="TOLKA_API_KEY", help="The server's key, if it asks for one.")
+    ] = None,
+    model: flags.Model = None,
+    languages: flags.Languages = None,
+    device: flags.Device = None,
+    precision: flags.Precision = None,
+    beam_size: flags.BeamSize = None,
+) -> None:
+    """Translate a file, or standard input."""
+    from tolka.text.formats import parse_file
+
+    file, output = (None if path == Path("-") else path for path in (file, output))
+    if output:
+        _check_output(output, file)
+    content = _read(file)
+    filename = file.name if file and not raw else "input.txt"
+    parse_file(content, filename, to)  # a bad file is refused before any model is loaded
+
+    options: dict[str, Any] = {"source_lang": source, "beam_size": beam_size}
+    translator: Client | Translator
+    if url:
+        from tolka.client import Client
+
+        if languages or device or precision or len(model or ()) > 1:
+            raise TolkaError(
+                "With --url the server decides: leave out --languages, --device and --precision, "
+                "and give --model at most once.",
+                "bad_flags",
+            )
+        options["model"] = model[0] if model else None
+        translator = Client(url, api_key)
+    else:
+        from tolka.translator import Translator
+
+        translator = Translator(
+            model=model or None, languages=languages, device=device, precision=precision
+        )
+    options = {name: value for name, value in options.items() if value is not None}
+
+    with closing(translator), _progress_bar(file.name if file else "Translating") as on_progress:
+        if raw:
+            group = LINES_PER_REQUEST if url else LINES_PER_LOCAL_CALL
+            result = _translate_lines(translator, content, to, options, group, on_progress)
+        else:
+            result = translator.translate_file(
+                content, filename, to, on_progress=on_progress, **options
+            )
+    _write(result.content, output)
+    for warning in result.warnings:
+        print(f"tolka: warning: {warning.message} [{warning.code}]", file=sys.stderr)
+
+
+def _translate_lines(
+    translator: "Client | Translator",
+    content: bytes,
+    target_lang: str,
+    options: dict[str, Any],
+    group: int,
+    on_progress: OnProgress,
+) -> TranslatedFile:
+    """One line out for each line in."""
+    from tolka.text.formats.encoding import decode
+
+    text, encoding = decode(content)
+    pieces = re.split(r"(\r\n|\r|\n)", text)  # lines at the even places
+    places = [place for place in range(0, len(pieces), 2) if pieces[place].strip()]
+    warnings: list[TranslationWarning] = []
+    for done in range(0, len(places), group):
+        on_progress(done, len(places))
+        batch = places[done : done + group]
+        lines = [pieces[place] for place in batch]
+        results = translator.translate(lines, target_lang, raw=True, **options)
+        for place, result in zip(batch, results, strict=True):
+            pieces[place] = re.sub(r"[\r\n]+", " ", result.text)
+            warnings += (
+                TranslationWarning(warning.code, f"Line {place // 2 + 1}: {warning.message}")
+                for warning in result.warnings
+            )
+    return TranslatedFile(encoding.as_unicode().encode("".join(pieces)), tuple(warnings))
+
+
+@contextmanager
+def _progress_bar(title: str) -> Iterator[OnProgress]:
+    """Drawn on standard error, if that is a terminal."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(escape(title), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _read(file: Path | None) -> bytes:
+    from tolka.text.formats.limits import MAX_SIZE
+
+    try:
+        with file.open("rb") if file else sys.stdin.buffer as stream:
+            return stream.read(MAX_SIZE + 1)  # one byte more, so that the parser refuses it
+    except OSError as error:
+        raise TolkaError(f"Cannot read {file}: {error.strerror}.", "bad_file") from None
+
+
+def _check_output(output: Path, file: Path | None) -> None:
+    source = file or Path("/dev/stdin")  # which may be redirected from the same file
+    if output.is_file() and source.exists() and output.samefile(source):
+        raise TolkaError(f"{output} is the input. Give -o another name.", "bad_output")
+    if output.is_dir():
+        raise TolkaError(f"{output} is a folder. Give -o the name of a file.", "bad_output")
+    if not output.parent.is_dir():
+        raise TolkaError(f"The folder {output.parent} does not exist.", "bad_output")
+
+
+def _write(content: bytes, output: Path | None) -> None:
+    if output is None:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+        return
+    try:
+        if output.exists() and not output.is_file():  # a device or a pipe cannot be replaced
+            output.write_bytes(content)
+        else:
+            _replace(output.resolve(), content)
+    except OSError as error:
+        raise TolkaError(f"Cannot write {output}: {error.strerror}.", "bad_output") from None
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """A reader sees the old file or the whole new one."""
+    draft = path.with_name(f".tolka-{uuid.uuid4().hex}")
+    try:
+        draft.write_bytes(content)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

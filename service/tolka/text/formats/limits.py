@@ -1,0 +1,22 @@
+"""What a document may not exceed. Within these limits, parsing takes linear time."""
+
+from tolka.errors import TolkaError
+
+MAX_SIZE = 10_000_000  # bytes of a file, or characters of markup
+MAX_DEPTH = 100
+
+
+def check_size(size: int, limit: int = MAX_SIZE, what: str = "The document") -> None:
+    if size > limit:
+        raise TolkaError(
+            f"{what} is longer than the limit of {limit:,}. Split it into parts.", "too_large", 413
+        )
+
+
+def check_depth(depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise TolkaError(
+            f"The document is nested more than {MAX_DEPTH} levels deep. Flatten it, or close "
+            "what is left open.",
+            "too_deep",
+        )
