@@ -1,1 +1,4 @@
-"""Published checkpoints and their tokenisers. Only `weights` imports torch."""
+"""Published checkpoints and their tokenisers. Only `weights` and `saving` import torch.
+
+Start reading at `loader.py`.
+"""

@@ -9,7 +9,7 @@ from tolka_model.transformer.spec import Spec
 
 
 class Piece(NamedTuple):
-    """A token, and the half-open span of code points that it stands for."""
+    """A token, and the half-open span of code points that it stands for, less any spaces."""
 
     token: int
     start: int
@@ -57,3 +57,8 @@ class Checkpoint:
     end_token: int
     banned_tokens: tuple[int, ...] = ()  # the engine never chooses these
     overflows_float16: bool = False
+    licence: str | None = None  # as the model card spells it
+
+    @property
+    def non_commercial(self) -> bool:
+        return "nc" in (self.licence or "").lower().split("-")

@@ -1,0 +1,22 @@
+"""A small mapping onto the one Transformer for each family of checkpoints."""
+
+from tolka_model.checkpoints.families.bart import Bart
+from tolka_model.checkpoints.families.family import Family
+from tolka_model.checkpoints.families.native import Native
+from tolka_model.checkpoints.families.t5 import T5
+from tolka_model.checkpoints.files import Files
+from tolka_model.errors import ModelError
+
+BY_MODEL_TYPE: dict[str, type[Family]] = {"bart": Bart, "t5": T5, "mt5": T5}
+
+
+def find_family(files: Files) -> Family:
+    if files.require("tolka.json", "config.json").name == Native.settings_file:
+        return Native(files)
+    model_type = str(files.json("config.json").get("model_type"))
+    if model_type not in BY_MODEL_TYPE:
+        raise ModelError(
+            f"{files.name} has the unknown architecture {model_type}. "
+            f"Known: {', '.join(BY_MODEL_TYPE)}."
+        )
+    return BY_MODEL_TYPE[model_type](files)

@@ -1,0 +1,116 @@
+"""What each family of checkpoints must tell us, to run on the one Transformer."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import ClassVar
+
+from tolka_model.checkpoints.checkpoint import Prompt
+from tolka_model.checkpoints.files import Files
+from tolka_model.checkpoints.prompts import Pair
+from tolka_model.checkpoints.tags import without_region
+from tolka_model.checkpoints.tokenizers import PlainTokenizer
+from tolka_model.errors import ModelError
+from tolka_model.transformer.spec import Activation, Spec
+
+ACTIVATIONS: dict[str, Activation] = {
+    "relu": "relu",
+    "gelu": "gelu",
+    "gelu_new": "gelu_tanh",
+    "gelu_fast": "gelu_tanh",
+    "gelu_pytorch_tanh": "gelu_tanh",
+    "silu": "silu",
+    "swish": "silu",
+}
+
+
+class Family(ABC):
+    name: ClassVar[str]
+    settings_file: ClassVar[str] = "config.json"
+    usual_licence: ClassVar[str | None] = None  # for a copy that has no model card
+    overflows_float16: ClassVar[bool] = False
+    # Regular expressions that turn our name for a weight into theirs, applied in order.
+    renames: ClassVar[Mapping[str, str]] = {}
+
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self.config = files.json(self.settings_file)
+
+    @abstractmethod
+    def spec(self) -> Spec: ...
+
+    @abstractmethod
+    def read_tokenizer(self) -> PlainTokenizer: ...
+
+    @abstractmethod
+    def prompts(self) -> Mapping[Pair, Prompt]:
+        """For the pairs that the checkpoint's own files name."""
+
+    def prompt_for_stated(self, pair: Pair) -> Prompt | None:
+        """For a pair that they do not name. None if the model has no way to be asked for it."""
+        return None
+
+    def stated_prompts(self, pairs: Sequence[Pair]) -> Mapping[Pair, Prompt]:
+        own, prompts = self.prompts(), {}
+        for source, target in pairs:
+            prompt = (
+                own.get((source, target))
+                or own.get((without_region(source), without_region(target)))
+                or self.prompt_for_stated((source, target))
+            )
+            if prompt is None:
+                raise ModelError(f"{self.files.name} has no tokens for {source} to {target}.")
+            prompts[source, target] = prompt
+        for source in {source for source, _ in prompts}:
+            asked = {without_region(t): p for (s, t), p in prompts.items() if s == source}
+            if len(set(asked.values())) < len(asked):
+                raise ModelError(
+                    f"{self.files.name} cannot be told which language to write. "
+                    f"State one target for {source}, not {', '.join(asked)}."
+                )
+        return prompts
+
+    @cached_property
+    def tokenizer(self) -> PlainTokenizer:
+        return self.read_tokenizer()
+
+    def start_and_end(self) -> tuple[int, int]:
+        settings = self.config | self.files.json("generation_config.json", optional=True)
+        end = settings["eos_token_id"]
+        end = end[0] if isinstance(end, list) else end
+        return int(settings.get("decoder_start_token_id", self.usual_start(end))), int(end)
+
+    def usual_start(self, end: int) -> int:
+        return end
+
+    def banned_tokens(self) -> tuple[int, ...]:
+        return ()
+
+    def activation(self, name: str) -> Activation:
+        if name not in ACTIVATIONS:
+            known = ", ".join(ACTIVATIONS)
+            raise ModelError(f"{self.files.name} uses the activation {name}. Known: {known}.")
+        return ACTIVATIONS[name]
+
+    def stored_parts(self, name: str) -> list[tuple[str, ...]]:
+        """The tensors that, stacked, make our weight `name`: for each, the names it may have."""
+        fused = re.search(r"(query_)?key_value", name)
+        parts = [name.replace(fused[0], p) for p in fused[0].split("_")] if fused else [name]
+        return [self._stored_names(part) for part in parts]
+
+    def _stored_names(self, name: str) -> tuple[str, ...]:
+        # A tied table is stored once, under any one of its names.
+        encoder, decoder = "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"
+        shared = ("shared.weight", encoder, decoder) if not self.spec().target_vocab_size else ()
+        tied = self.config.get("tie_word_embeddings", True)
+        head = ("lm_head.weight",)
+        if name == "encoder.embedding.tokens.weight":
+            return (encoder, *shared, *(head if tied and shared else ()))
+        if name == "decoder.embedding.tokens.weight":
+            return (decoder, *shared, *(head if tied else ()))
+        if name == "decoder.output.weight":
+            return (*head, decoder, *shared) if tied else head
+        for pattern, replacement in self.renames.items():
+            name = re.sub(pattern, replacement, name)
+        return (name,)

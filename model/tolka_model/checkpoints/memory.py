@@ -1,0 +1,26 @@
+"""How much memory a model's weights take, without loading them."""
+
+from typing import Literal
+
+from tolka_model.engine.options import Precision
+from tolka_model.transformer.spec import Spec
+
+Part = Literal["encoder", "decoder"]
+
+
+def weight_bytes(spec: Spec, precision: Precision, part: Part | None = None) -> int:
+    """For one half of the model, or for both. `auto` counts as int8."""
+    if part is None:
+        return weight_bytes(spec, precision, "encoder") + weight_bytes(spec, precision, "decoder")
+    attention = 4 * spec.width * spec.attention_width
+    feed_forward = (3 if spec.gated else 2) * spec.width * spec.feed_forward_width
+    if part == "encoder":
+        embedded = spec.vocab_size * spec.width
+        multiplied = spec.encoder_layers * (attention + feed_forward)
+    else:
+        embedded = spec.output_size * spec.width
+        output_layer = embedded
+        multiplied = spec.decoder_layers * (2 * attention + feed_forward) + output_layer
+    if precision in ("auto", "int8"):
+        return multiplied + 2 * embedded  # embeddings stay in 16 bits
+    return (multiplied + embedded) * (4 if precision == "float32" else 2)

@@ -1,0 +1,173 @@
+"""`Tokenizer` on the two published formats: tokenizer.json and SentencePiece."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import sentencepiece
+import tokenizers
+
+from tolka_model.checkpoints.checkpoint import Piece
+from tolka_model.errors import ModelError
+
+SPACE = "▁"  # how SentencePiece writes a space
+UNKNOWN = "<unk>"
+
+
+class PlainTokenizer(ABC):
+    """Keeps control tokens out of text, in both directions."""
+
+    def __init__(self, control: Iterable[int], unknown_token: int | None) -> None:
+        self._control = set(control)
+        self.unknown_token = unknown_token
+
+    @abstractmethod
+    def vocabulary(self) -> Mapping[str, int]:
+        """The encoder's, control tokens included."""
+
+    @abstractmethod
+    def split(self, text: str, target: bool = False) -> Iterable[Piece]:
+        """The model's own tokens, in which text can turn into a control token."""
+
+    @abstractmethod
+    def _token(self, piece: str, target: bool) -> int | None: ...
+
+    @abstractmethod
+    def _join(self, tokens: list[int]) -> str: ...
+
+    def reserve(self, tokens: Iterable[int]) -> None:
+        """Count these as control tokens, though the files do not mark them so."""
+        self._control.update(tokens)
+
+    def encode(self, text: str) -> list[Piece]:
+        return self._encode(text, target=False)
+
+    def encode_target(self, text: str) -> list[Piece]:
+        return self._encode(text, target=True)
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return self._join([token for token in tokens if self._is_text(token)]).strip()
+
+    def decode_pieces(self, tokens: Sequence[int]) -> tuple[str, list[Piece]]:
+        text = self.decode(tokens)
+        pieces, written, start = [], [], 0
+        for token in tokens:
+            end = start
+            if self._is_text(token):
+                written.append(token)
+                end = max(start, _shared_length(self._join(written).lstrip(), text))
+            pieces.append(_trimmed(Piece(token, start, end), text))
+            start = end
+        return text, pieces
+
+    def _is_text(self, token: int) -> bool:
+        return token not in self._control and token != self.unknown_token
+
+    def _encode(self, text: str, target: bool) -> list[Piece]:
+        pieces = []
+        for piece in self.split(text, target):
+            piece = _trimmed(piece, text)
+            if piece.token not in self._control or piece.token == self.unknown_token:
+                pieces.append(piece)
+                continue
+            for index in range(piece.start, piece.end):  # a written `</s>` is spelt out
+                token = self._token(text[index], target)
+                token = self.unknown_token if token is None else token
+                if token is not None:
+                    pieces.append(Piece(token, index, index + 1))
+        return pieces
+
+
+class JsonTokenizer(PlainTokenizer):
+    def __init__(self, inner: tokenizers.Tokenizer, unknown: str | None = UNKNOWN) -> None:
+        inner.no_truncation()  # a saved setting would cut text off silently
+        inner.no_padding()
+        self._inner = inner
+        added = inner.get_added_tokens_decoder()
+        super().__init__(
+            control=(token for token, entry in added.items() if entry.special),
+            unknown_token=inner.token_to_id(unknown) if unknown else None,
+        )
+
+    @classmethod
+    def read(cls, path: Path, unknown: str | None = UNKNOWN) -> "JsonTokenizer":
+        try:
+            return cls(tokenizers.Tokenizer.from_file(str(path)), unknown)
+        except Exception as error:  # the library raises nothing narrower
+            raise ModelError(f"Cannot read {path}: {error}") from error
+
+    def vocabulary(self) -> Mapping[str, int]:
+        vocabulary: dict[str, int] = self._inner.get_vocab()
+        return vocabulary
+
+    def split(self, text: str, target: bool = False) -> Iterable[Piece]:
+        self._inner.encode_special_tokens = True  # as text; pickling forgets this
+        encoding = self._inner.encode(text, add_special_tokens=False)
+        for token, spelling, (start, end) in zip(
+            encoding.ids, encoding.tokens, encoding.offsets, strict=True
+        ):
+            # The library gives a lone space the span of the character after it.
+            yield Piece(token, start, start if spelling == SPACE else end)
+
+    def _token(self, piece: str, target: bool) -> int | None:
+        token: int | None = self._inner.token_to_id(piece)
+        return token
+
+    def _join(self, tokens: list[int]) -> str:
+        text: str = self._inner.decode(tokens)
+        return text
+
+
+class Side:
+    """A SentencePiece model, and the ids that a checkpoint gives its pieces."""
+
+    def __init__(self, path: Path, ids: Mapping[str, int] | None = None) -> None:
+        try:
+            self.model = sentencepiece.SentencePieceProcessor(model_proto=path.read_bytes())
+            self.pieces: list[str] = self.model.id_to_piece(list(range(len(self.model))))
+        except (RuntimeError, ValueError) as error:
+            raise ModelError(f"Cannot read {path}: it is no SentencePiece model.") from error
+        if not self.pieces:
+            raise ModelError(f"Cannot read {path}: it is empty.")
+        self.ids = ids or {piece: token for token, piece in enumerate(self.pieces)}
+
+
+class SentencePieceTokenizer(PlainTokenizer):
+    def __init__(self, source: Side, target: Side | None = None) -> None:
+        self._source, self._target = source, target or source
+        self._spellings = {token: piece for piece, token in self._target.ids.items()}
+        ids = self._target.ids
+        control = (ids[piece] for piece in ("<s>", "</s>", "<pad>") if piece in ids)
+        super().__init__(control, ids.get(UNKNOWN))
+
+    def vocabulary(self) -> Mapping[str, int]:
+        return self._source.ids
+
+    def split(self, text: str, target: bool = False) -> Iterable[Piece]:
+        side = self._target if target else self._source
+        found = side.model.encode(text, out_type="offset_mapping")
+        for piece, (start, end) in zip(found["pieces"], found["offsets"], strict=True):
+            token = side.ids.get(piece)
+            yield Piece(side.ids[UNKNOWN] if token is None else token, start, end)
+
+    def _token(self, piece: str, target: bool) -> int | None:
+        return (self._target if target else self._source).ids.get(piece)
+
+    def _join(self, tokens: list[int]) -> str:
+        pieces = [self._spellings[token] for token in tokens if token in self._spellings]
+        # A joint vocabulary has pieces that the target's model lacks. It passes them through.
+        text: str = self._target.model.decode_pieces(pieces) if pieces else ""
+        return text.replace(SPACE, " ")
+
+
+def _trimmed(piece: Piece, text: str) -> Piece:
+    covered = text[piece.start : piece.end]
+    start = piece.end - len(covered.lstrip())
+    return Piece(piece.token, start, start + len(covered.strip()))
+
+
+def _shared_length(part: str, whole: str) -> int:
+    """Less than all of `part` when it ends in half a character, or in a space that is dropped."""
+    while not whole.startswith(part):
+        part = part[:-1]
+    return len(part)

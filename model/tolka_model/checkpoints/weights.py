@@ -1,0 +1,93 @@
+"""A checkpoint's tensors, under the names that our Transformer gives them."""
+
+import pickle
+import zipfile
+from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from tolka_model.checkpoints.checkpoint import Checkpoint
+from tolka_model.checkpoints.families import find_family
+from tolka_model.checkpoints.files import Files
+from tolka_model.errors import ModelError
+from tolka_model.transformer.model import Transformer
+
+OUTPUT_BIAS = "final_logits_bias"  # [1, vocabulary], and left out where it is all zeros
+TABLES = (
+    "encoder.embedding.tokens.weight",
+    "decoder.embedding.tokens.weight",
+    "decoder.output.weight",
+)
+
+
+def load_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
+    """In the precision of the files, and mapped from them where possible."""
+    files = Files(checkpoint.name, checkpoint.folder)
+    family = find_family(files)
+    stored = {
+        name.removeprefix("model."): tensor
+        for path in files.weights()
+        for name, tensor in _read(path).items()
+    }
+    no_bias = torch.zeros(checkpoint.spec.output_size)
+    stored[OUTPUT_BIAS] = stored.get(OUTPUT_BIAS, no_bias).flatten()
+
+    with torch.device("meta"):
+        wanted = Transformer(checkpoint.spec).state_dict()
+    weights = {}
+    for name, template in wanted.items():
+        parts = family.stored_parts(name)
+        shape = (len(template) // len(parts), *template.shape[1:])
+        tensors = [_take(checkpoint, stored, names, shape) for names in parts]
+        weights[name] = torch.cat(tensors) if len(tensors) > 1 else tensors[0]
+
+    for earlier, later in pairwise(TABLES):  # older files store a tied table several times
+        first, second = weights[earlier], weights[later]
+        if first is not second and first.dtype == second.dtype and torch.equal(first, second):
+            weights[later] = first
+    return weights
+
+
+def _take(
+    checkpoint: Checkpoint,
+    stored: Mapping[str, Tensor],
+    names: tuple[str, ...],
+    shape: tuple[int, ...],
+) -> Tensor:
+    name = next((name for name in names if name in stored), None)
+    if name is None:
+        raise ModelError(f"{checkpoint.name} lacks the weight {names[0]}.")
+    tensor = stored[name]
+    if tensor.shape != shape:
+        raise ModelError(
+            f"{checkpoint.name}: the weight {name} has the shape {list(tensor.shape)}, "
+            f"but the configuration asks for {list(shape)}."
+        )
+    if not tensor.is_floating_point():
+        raise ModelError(
+            f"{checkpoint.name}: the weight {name} is {tensor.dtype}. "
+            "Give the original checkpoint, not a quantised one."
+        )
+    return tensor
+
+
+def _read(path: Path) -> Mapping[str, Tensor]:
+    try:
+        if path.suffix == ".safetensors":
+            return safetensors.torch.load_file(path)
+        # Files from before torch 1.6, as many of OPUS-MT's are, cannot be mapped.
+        content = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+    except pickle.UnpicklingError as error:
+        raise ModelError(
+            f"Cannot read {path}: it is damaged, or holds more than weights. Code is never run."
+        ) from error
+    except Exception as error:  # a damaged file can raise nearly anything
+        reason = str(error).partition("\n")[0] or type(error).__name__
+        raise ModelError(f"Cannot read {path}: {reason}") from error
+    if not isinstance(content, Mapping):
+        raise ModelError(f"Cannot read {path}: it holds no named weights.")
+    return {str(name): value for name, value in content.items() if isinstance(value, Tensor)}
