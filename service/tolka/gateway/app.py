@@ -1,0 +1,95 @@
+"""Puts the gateway together."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from tolka.errors import TolkaError
+from tolka.gateway.desk import Desk
+from tolka.gateway.exchange import exchange_of
+from tolka.gateway.logs import log_as_json
+from tolka.gateway.middleware import ExchangeMiddleware
+from tolka.gateway.native import native_routes
+from tolka.gateway.openapi import declare_keys
+from tolka.gateway.operations import operations_routes
+from tolka.gateway.readiness import Readiness
+from tolka.gateway.replies import WARNINGS_HEADER
+from tolka.gateway.service import ServiceView, ThisProcess
+from tolka.languages.router import Router
+from tolka.pipeline.backend import Backend
+from tolka.pipeline.pipeline import Pipeline
+from tolka.settings import Settings
+from tolka.store.cache import CachedBackend
+from tolka.store.counters import Counters
+from tolka.store.redis_link import RedisLink
+from tolka.store.shelves import MemoryShelf, RedisShelf
+
+
+def create_app(
+    settings: Settings,
+    router: Router,
+    backend: Backend,
+    *,
+    fingerprints: Mapping[str, str],
+    service: ServiceView | None = None,
+) -> FastAPI:
+    """`fingerprints` gives each model's revision and precision, for the cache's keys."""
+    log_as_json()
+    service = service or ThisProcess()
+    redis = RedisLink(settings.redis_url, settings.redis_timeout) if settings.redis_url else None
+    shelf = (
+        RedisShelf(redis, settings.cache_ttl)
+        if redis
+        else MemoryShelf(settings.cache_mb << 20, settings.cache_ttl)
+    )
+    pipeline = Pipeline(router, CachedBackend(backend, shelf, fingerprints), settings.beam_size)
+    desk = Desk(settings, pipeline, Counters(redis))
+    readiness = Readiness(pipeline)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        readiness.start()
+        yield
+        readiness.stop()
+        if redis:
+            await redis.close()
+
+    app: FastAPI = FastAPIOffline(  # serves /docs its scripts from here, not from a CDN
+        title="Tolka",
+        summary="A self-hosted translation service.",
+        version=version("tolka"),
+        lifespan=lifespan,
+        redoc_url=None,
+        exception_handlers={HTTPException: _refuse_route},
+        # FastAPI's own would record URLs, which may hold text and keys.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.include_router(native_routes(desk))
+    app.include_router(operations_routes(desk, readiness, service, redis))
+    declare_keys(app)
+
+    app.add_middleware(ExchangeMiddleware, settings=settings, error_renderers={})
+    if settings.cors_origins:  # added last, so that it also marks errors
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Content-Disposition", "Retry-After", "X-Request-ID", WARNINGS_HEADER],
+        )
+    return app
+
+
+async def _refuse_route(request: Request, error: HTTPException) -> Response:
+    """Starlette's 404 and 405, in the form of our other errors."""
+    status = HTTPStatus(error.status_code)
+    message = f"{status.phrase}. The routes are listed at /docs."
+    response = exchange_of(request).render_error(TolkaError(message, status.name.lower(), status))
+    response.headers.update(error.headers or {})
+    return response

@@ -1,0 +1,69 @@
+"""A reply as server-sent events."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import orjson
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from tolka.gateway.exchange import SCOPE_KEY
+from tolka.gateway.replies import error_fields
+
+Emit = Callable[[str, Any], None]
+
+_HEADERS = [
+    (b"content-type", b"text/event-stream; charset=utf-8"),
+    (b"cache-control", b"no-cache"),
+    (b"x-accel-buffering", b"no"),  # or nginx holds the events back
+]
+
+
+class EventStream(Response):
+    """Sends what `work` emits, then what it returns as `result`, or what it raises as `error`.
+
+    The reply starts with its first event, so a request that fails before gets its proper status.
+    """
+
+    def __init__(self, work: Callable[[Emit], Awaitable[Any]]) -> None:
+        super().__init__()
+        self._work = work
+        self._unsent = bytearray()
+        self._news = asyncio.Event()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        worker = asyncio.ensure_future(self._work(self._emit))
+        worker.add_done_callback(lambda _: self._news.set())
+        try:
+            await self._news.wait()
+            if not self._unsent:
+                await worker  # it has ended without an event, perhaps by raising
+            await send({"type": "http.response.start", "status": 200, "headers": list(_HEADERS)})
+            while not worker.done():
+                await self._flush(send, more=True)
+                await self._news.wait()
+            try:
+                self._emit("result", worker.result())
+            except Exception as error:
+                self._emit("error", error_fields(scope[SCOPE_KEY].as_told(error)))
+                await self._flush(send, more=False)
+                raise
+            await self._flush(send, more=False)
+        finally:
+            worker.cancel()
+
+    def _emit(self, name: str, data: Any) -> None:
+        line = orjson.dumps(data)
+        # Some clients split lines as Python does, at these too.
+        for separator in "\x85\u2028\u2029":
+            line = line.replace(separator.encode(), b"\\u%04x" % ord(separator))
+        self._unsent += b"event: %b\ndata: %b\n\n" % (name.encode(), line)
+        self._news.set()
+
+    async def _flush(self, send: Send, *, more: bool) -> None:
+        """Events that came while the last were being sent go out in one message."""
+        body = bytes(self._unsent)
+        self._unsent.clear()
+        self._news.clear()
+        await send({"type": "http.response.body", "body": body, "more_body": more})

@@ -1,0 +1,35 @@
+"""What is known about one request, from its first byte to its line in the log."""
+
+import time
+from dataclasses import dataclass, field
+
+from starlette.requests import Request
+
+from tolka.errors import TolkaError
+from tolka.gateway.replies import RenderError
+
+SCOPE_KEY = "tolka.exchange"
+
+
+@dataclass(slots=True)
+class Exchange:
+    id: str
+    render_error: RenderError  # a handler may put its own dialect's here
+    started: float = field(default_factory=time.perf_counter)
+    body: bytes = b""
+    key_number: int | None = None
+    status: int | None = None  # None until the reply starts
+    answered: bool = False  # the reply's last byte was sent
+    error: TolkaError | None = None
+
+    def as_told(self, error: Exception) -> TolkaError:
+        """What the client learns of an error: of an unforeseen one, only where to look it up."""
+        if isinstance(error, TolkaError):
+            return error
+        message = f"The service failed. Its log has the details, under request id {self.id}."
+        return TolkaError(message, "internal_error", 500)
+
+
+def exchange_of(request: Request) -> Exchange:
+    exchange: Exchange = request.scope[SCOPE_KEY]
+    return exchange

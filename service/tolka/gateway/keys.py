@@ -1,0 +1,54 @@
+"""API keys, and the accounts that they open."""
+
+import hashlib
+import hmac
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from starlette.requests import Request
+
+from tolka.errors import TolkaError
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    id: str  # names it in stores: a hash of the key, the same in every gateway
+    number: int | None  # names it in logs: the key's place in the settings, from 1
+
+
+ANYONE = Account("anyone", None)  # every caller of a service without keys
+
+
+class Keys:
+    def __init__(self, keys: Sequence[str]) -> None:
+        self._accounts = [
+            (digest, Account(digest.hex()[:32], number))
+            for number, digest in enumerate(map(_digest, keys), start=1)
+        ]
+
+    def account(self, key: str | None) -> Account:
+        if not self._accounts:
+            return ANYONE
+        if not key:
+            message = "This service needs an API key. Send `Authorization: Bearer KEY`."
+            raise TolkaError(message, "missing_key", 401)
+        # Hashes of one length, and no early exit: the time taken says nothing about any key.
+        given = _digest(key)
+        found = [
+            account for digest, account in self._accounts if hmac.compare_digest(digest, given)
+        ]
+        if not found:
+            raise TolkaError("The API key is not one of this service's.", "invalid_key", 401)
+        return found[0]
+
+
+def header_key(request: Request, scheme: str = "Bearer") -> str | None:
+    """The key in `Authorization: <scheme> <key>`."""
+    given_scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    if given_scheme.lower() != scheme.lower():
+        return None
+    return key.encode("latin-1").strip().decode(errors="replace")  # Starlette reads Latin-1
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.sha256(key.encode(errors="surrogatepass")).digest()

@@ -1,0 +1,42 @@
+"""Logs as lines of JSON. A message is the event's name, and `extra={"fields": ...}` the rest."""
+
+import logging
+import traceback
+from datetime import UTC, datetime
+from typing import TextIO
+
+import orjson
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC),
+            "level": record.levelname.lower(),
+            "event": record.getMessage(),
+            **getattr(record, "fields", {}),
+        }
+        return orjson.dumps(line).decode()
+
+
+def log_as_json(stream: TextIO | None = None) -> None:
+    """Send the gateway's and the store's logs to `stream` or standard error. The first call wins."""
+    for name in ("tolka.gateway", "tolka.store"):
+        logger = logging.getLogger(name)
+        if not logger.handlers:
+            handler = logging.StreamHandler(stream)
+            handler.setFormatter(JsonFormatter())
+            logger.addHandler(handler)
+            logger.setLevel(logging.INFO)
+            logger.propagate = False
+
+
+def failure_fields(error: BaseException) -> dict[str, object]:
+    """What was raised and where. Not its message, which may quote a user's text."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    frames = traceback.extract_tb(error.__traceback__)
+    return {
+        "exception": type(error).__name__,
+        "stack": [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames],
+    }

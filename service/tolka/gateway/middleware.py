@@ -1,0 +1,159 @@
+"""The life of a request: its id, its body, a hang-up, an error, and the record of it."""
+
+import asyncio
+import logging
+import math
+import os
+import re
+import time
+from collections.abc import Mapping
+from http import HTTPMethod
+
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from tolka.errors import TolkaError
+from tolka.gateway.exchange import SCOPE_KEY, Exchange
+from tolka.gateway.logs import failure_fields
+from tolka.gateway.replies import RenderError, render_error
+from tolka.metrics import REFUSALS, REQUEST_SECONDS, REQUESTS
+from tolka.settings import Settings
+
+_HUNG_UP = 499  # nginx's status for a client that left before its answer
+_REFUSALS = {401: "unauthorized", 413: "too_large", 429: "rate_limited", 503: "overloaded"}
+_UNRECORDED_ROUTES = frozenset({"/healthz", "/readyz", "/metrics", "/status"})
+_PLAIN_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
+
+_log = logging.getLogger(__name__)
+
+
+class ExchangeMiddleware:
+    """`error_renderers` maps a path's prefix to its dialect's form of an error."""
+
+    def __init__(
+        self, app: ASGIApp, settings: Settings, error_renderers: Mapping[str, RenderError]
+    ) -> None:
+        self._app = app
+        self._settings = settings
+        self._error_renderers = error_renderers
+        for reason in _REFUSALS.values():
+            REFUSALS.labels(reason)  # Prometheus sees no increase in a series that starts at 1
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+
+        headers = Headers(scope=scope)
+        given_id = headers.get("x-request-id", "")
+        request_id = given_id if _PLAIN_ID.fullmatch(given_id) else os.urandom(12).hex()
+        exchange = scope[SCOPE_KEY] = Exchange(request_id, self._renderer(scope["path"]))
+
+        async def send_and_note(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                exchange.status = message["status"]
+                if request_id != given_id:  # Ray's proxy gives an id, and sends it back itself
+                    id_header = (b"x-request-id", request_id.encode())
+                    message["headers"] = [*message.get("headers", ()), id_header]
+            elif not message.get("more_body"):
+                exchange.answered = True
+            await send(message)
+
+        try:
+            exchange.body = await self._read_body(headers, receive)
+            await self._answer_until_hang_up(exchange, scope, receive, send_and_note)
+        except ClientDisconnect:
+            pass
+        except Exception as raised:
+            error = exchange.error = exchange.as_told(raised)
+            if error is not raised:
+                fields = {"request_id": request_id, **failure_fields(raised)}
+                _log.error("failure", extra={"fields": fields})
+            if exchange.status is None:
+                response = exchange.render_error(error)
+                if error.status in (429, 503):
+                    response.headers["Retry-After"] = str(math.ceil(error.retry_after or 1))
+                await response(scope, receive, send_and_note)
+            else:  # a stream, which has told its client
+                exchange.status = error.status
+        finally:
+            self._record(exchange, scope)
+            exchange.error = None  # its traceback refers to the exchange: leave no cycle
+
+    def _renderer(self, path: str) -> RenderError:
+        for prefix, renderer in self._error_renderers.items():
+            if path.startswith(prefix):
+                return renderer
+        return render_error
+
+    async def _read_body(self, headers: Headers, receive: Receive) -> bytes:
+        limit = self._settings.max_body_bytes
+        declared = headers.get("content-length", "")
+        body = bytearray()
+        try:
+            async with asyncio.timeout(self._settings.request_timeout):
+                size = float(declared) if declared.isdecimal() else 0
+                while size <= limit:
+                    message = await receive()
+                    if message["type"] == "http.disconnect":
+                        raise ClientDisconnect
+                    body += message.get("body", b"")
+                    size = len(body)
+                    if size <= limit and not message.get("more_body"):
+                        return bytes(body)
+        except TimeoutError:
+            raise TolkaError("The body did not arrive in time.", "body_timeout", 408) from None
+        advice = "Send less, or raise TOLKA_MAX_BODY_BYTES."
+        raise TolkaError(f"The body is over {limit:,} bytes. {advice}", "body_too_large", 413)
+
+    async def _answer_until_hang_up(
+        self, exchange: Exchange, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        """Run the app, and cancel it if the client leaves."""
+        unread = [{"type": "http.request", "body": exchange.body}]
+
+        async def replay_body() -> Message:
+            return unread.pop() if unread else await asyncio.Future()
+
+        async def watch() -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+            if not exchange.answered:
+                patience.reschedule(0)
+
+        try:
+            async with asyncio.timeout(None) as patience:
+                watcher = asyncio.create_task(watch())
+                try:
+                    await self._app(scope, replay_body, send)
+                finally:
+                    watcher.cancel()
+        except TimeoutError:
+            if not patience.expired():
+                raise
+
+    def _record(self, exchange: Exchange, scope: Scope) -> None:
+        # The route's pattern: a path or a query may hold text, and has no bound as a label.
+        route = getattr(scope.get("route"), "path", None) or "other"
+        if route in _UNRECORDED_ROUTES:
+            return
+        status = exchange.status if exchange.answered else _HUNG_UP
+        seconds = time.perf_counter() - exchange.started
+        error = exchange.error
+        REQUESTS.labels(route, status).inc()
+        REQUEST_SECONDS.labels(route).observe(seconds)
+        if error is not None and error.status in _REFUSALS:
+            REFUSALS.labels(_REFUSALS[error.status]).inc()
+        if self._settings.access_log:
+            fields = {
+                "request_id": exchange.id,
+                "method": scope["method"] if scope["method"] in HTTPMethod.__members__ else "other",
+                "route": route,
+                "status": status,
+                "code": error and error.code,
+                "seconds": round(seconds, 4),
+                "bytes": len(exchange.body),
+                "key": exchange.key_number,
+            }
+            _log.info("request", extra={"fields": fields})

@@ -1,0 +1,118 @@
+"""Tolka's own API."""
+
+import base64
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import quote
+
+import orjson
+from fastapi import APIRouter, Request, Response
+
+from tolka.errors import TolkaError
+from tolka.gateway import openapi
+from tolka.gateway.desk import Desk
+from tolka.gateway.events import Emit, EventStream
+from tolka.gateway.keys import header_key
+from tolka.gateway.payload import Upload, form_fields, is_json, json_object
+from tolka.gateway.replies import json_reply, reply_fields, warnings_header
+from tolka.gateway.schemas import DetectFields, OptionFields, TranslateFields, validate
+
+# Takes over a request that has the field `q`, given its JSON object or its form.
+Handler = Callable[[Request, Mapping[str, Any]], Awaitable[Response]]
+
+
+def native_routes(
+    desk: Desk, *, translate_q: Handler | None = None, detect_q: Handler | None = None
+) -> APIRouter:
+    routes = APIRouter(tags=["Translation"])
+
+    @routes.post("/translate", **openapi.translate_route())
+    async def translate(request: Request) -> Response:
+        """Translate one text or several."""
+        values = _json_or_q_form(request)
+        if translate_q is not None and "q" in values:
+            return await translate_q(request, values)
+        account = desk.authenticate(request, header_key(request))
+        fields = validate(TranslateFields, values)
+        texts = [fields.text] if isinstance(fields.text, str) else fields.text
+        options = fields.options()
+        if not fields.stream:
+            return json_reply(reply_fields(await desk.translate(account, texts, options)))
+
+        async def with_deltas(emit: Emit) -> dict[str, Any]:
+            def on_delta(index: int, text: str) -> None:
+                emit("delta", {"index": index, "text": text})
+
+            return reply_fields(await desk.translate(account, texts, options, on_delta))
+
+        return EventStream(with_deltas)
+
+    @routes.post("/translate/file", response_class=Response, **openapi.file_route())
+    async def translate_file(request: Request) -> Response:
+        """Translate a file, and keep its format."""
+        account = desk.authenticate(request, header_key(request))
+        upload, fields = _read_upload(request)
+        job = (account, upload.content, upload.filename, fields.options())
+        if not fields.stream:
+            file = await desk.translate_file(*job)
+            headers = _attachment(upload.filename, fields.target_lang)
+            headers |= warnings_header(file.warnings)
+            return Response(file.content, headers=headers, media_type="application/octet-stream")
+
+        async def with_progress(emit: Emit) -> dict[str, Any]:
+            def on_progress(done: int, total: int) -> None:
+                emit("progress", {"done": done, "total": total})
+
+            file = await desk.translate_file(*job, on_progress)
+            return {"content": base64.b64encode(file.content).decode(), "warnings": file.warnings}
+
+        return EventStream(with_progress)
+
+    @routes.post("/detect", **openapi.detect_route())
+    async def detect(request: Request) -> Response:
+        """Tell the language of a text."""
+        values = _json_or_q_form(request)
+        if detect_q is not None and "q" in values:
+            return await detect_q(request, values)
+        account = desk.authenticate(request, header_key(request))
+        return json_reply(await desk.detect(account, validate(DetectFields, values).text))
+
+    @routes.get("/languages", **openapi.languages_route())
+    async def languages() -> Response:
+        """List the language pairs that are served."""
+        return json_reply(desk.router.languages())
+
+    return routes
+
+
+def _json_or_q_form(request: Request) -> Mapping[str, Any]:
+    if not is_json(request) and "q" in (form := form_fields(request)):
+        return form
+    return json_object(request)
+
+
+def _read_upload(request: Request) -> tuple[Upload, OptionFields]:
+    form = form_fields(request)
+    files = form.getlist("file")
+    if len(files) != 1 or not isinstance(files[0], Upload):
+        message = "Send one file, as the part `file` of a multipart/form-data body."
+        raise TolkaError(message, "invalid_request")
+    # Browsers send the fields that were left empty.
+    values: dict[str, Any] = {name: form[name] for name in form if name != "file" and form[name]}
+    if (glossary := form.get("glossary")) is not None:
+        with suppress(orjson.JSONDecodeError):  # `validate` then says what a glossary must be
+            source = glossary.content if isinstance(glossary, Upload) else glossary
+            values["glossary"] = orjson.loads(source)
+    fields = validate(OptionFields, values, strict=False)
+    if fields.alternatives or fields.alignment:
+        message = "A file has no room for `alternatives` or `alignment`. Use POST /translate."
+        raise TolkaError(message, "invalid_request")
+    return files[0], fields
+
+
+def _attachment(filename: str, language: str) -> dict[str, str]:
+    path = PurePosixPath(filename.replace("\\", "/"))
+    name = quote(f"{path.stem[:200]}.{language}{path.suffix[:20]}", safe="")
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}

@@ -1,0 +1,132 @@
+"""What the OpenAPI document says of each route. Routes read their own bodies, for speed."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel, Field
+
+from tolka.gateway.replies import WARNINGS_HEADER
+from tolka.gateway.schemas import DetectFields, OptionFields, TranslateFields
+from tolka.results import Detection, Language, Reply
+
+Responses = dict[int | str, dict[str, Any]]
+
+NEEDS_KEY: dict[str, Any] = {"security": [{"key": []}, {}]}  # {}: a service without keys
+
+_ERRORS = {
+    400: "Bad input, or a language pair that is not served.",
+    401: "The API key is missing or wrong.",
+    408: "The body did not arrive in time.",
+    413: "Past a size limit.",
+    429: "Past the key's rate limit.",
+    500: "The service failed.",
+    503: "The service is full, or not ready.",
+    504: "Past the deadline.",
+}
+_RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}}
+_EVENT = {
+    "type": "object",
+    "properties": {"event": {"type": "string"}, "data": {"type": "string"}},
+}
+
+
+class Error(BaseModel):
+    error: str = Field(description="What is wrong, and how to mend it.")
+    code: str = Field(description="A stable name for the cause.", examples=["invalid_request"])
+
+
+def error_responses(*statuses: int, model: type[BaseModel] = Error) -> Responses:
+    """The given errors, or all. Any request may meet those of the body and of the service."""
+    return {
+        status: {"model": model, "description": description}
+        | ({"headers": _RETRY_AFTER} if status in (429, 503) else {})
+        for status, description in _ERRORS.items()
+        if not statuses or status in (*statuses, 408, 413, 500)
+    }
+
+
+def declare_keys(app: FastAPI) -> None:
+    """Add the scheme that `NEEDS_KEY` refers to."""
+    generate = app.openapi
+
+    def with_scheme() -> dict[str, Any]:
+        document = generate()
+        schemes = document["components"].setdefault("securitySchemes", {})
+        schemes["key"] = {"type": "http", "scheme": "bearer"}
+        return document
+
+    app.openapi = with_scheme  # type: ignore[method-assign]
+
+
+def _body(media_type: str, schema: dict[str, Any], **examples: dict[str, Any]) -> dict[str, Any]:
+    named = {name: {"value": value} for name, value in examples.items()}
+    content = {media_type: {"schema": schema, "examples": named}}
+    return {"requestBody": {"required": True, "content": content}, **NEEDS_KEY}
+
+
+def _json(model: Any, description: str, example: Any) -> dict[str, Any]:
+    content = {"application/json": {"example": example}}
+    return {"model": model, "description": description, "content": content}
+
+
+def translate_route() -> dict[str, Any]:
+    house = {"text": "The house is small.", "target_lang": "de"}
+    translation = {
+        "text": "Das Haus ist klein.",
+        "source_lang": "en",
+        "target_lang": "de",
+        "models": ["google-t5/t5-small"],
+        "warnings": [],
+    }
+    usage = {"characters": 19, "source_tokens": 11, "target_tokens": 6}
+    success = _json(
+        Reply,
+        "The translations, in the order given. With `stream`: `delta` events, then one `result` "
+        "or `error`.",
+        {"translations": [translation], "usage": usage},
+    )
+    success["content"]["text/event-stream"] = {"schema": _EVENT}
+    body = _body(
+        "application/json",
+        TranslateFields.model_json_schema(),
+        sentence=house,
+        several={"text": ["Good morning.", "Thank you."], "source_lang": "en", "target_lang": "fr"},
+        html={"text": "Read <b>the manual</b> first.", "target_lang": "de", "format": "html"},
+        glossary=house | {"glossary": {"house": "Gebäude"}},
+        alternatives=house | {"alternatives": 2, "alignment": True},
+        stream=house | {"stream": True},
+    )
+    return {"responses": {200: success, **error_responses()}, "openapi_extra": body}
+
+
+def file_route() -> dict[str, Any]:
+    schema = OptionFields.model_json_schema()
+    schema["required"].append("file")
+    schema["properties"] = {
+        "file": {"type": "string", "format": "binary", "description": "Read by its extension."},
+        **schema["properties"],
+        "glossary": {"type": "string", "description": "A JSON object: source term to target term."},
+    }
+    codes = {"description": "The codes of any warnings.", "schema": {"type": "string"}}
+    success = {
+        "description": "The translated file. With `stream`: `progress` events, then one `result` "
+        "or `error`.",
+        "headers": {WARNINGS_HEADER: codes},
+        "content": {"application/octet-stream": {}, "text/event-stream": {"schema": _EVENT}},
+    }
+    body = _body("multipart/form-data", schema)
+    return {"responses": {200: success, **error_responses()}, "openapi_extra": body}
+
+
+def detect_route() -> dict[str, Any]:
+    example = [{"language": "de", "confidence": 99.0}]
+    success = _json(list[Detection], "Best first. Confidence is from 0 to 100.", example)
+    schema = DetectFields.model_json_schema()
+    body = _body("application/json", schema, german={"text": "Das Haus ist klein."})
+    return {"responses": {200: success, **error_responses(400, 401, 429)}, "openapi_extra": body}
+
+
+def languages_route() -> dict[str, Any]:
+    example = [{"code": "en", "name": "English", "targets": ["de", "fr", "ro"]}]
+    success = _json(list[Language], "Each language, and those it is translated into.", example)
+    return {"responses": {200: success, **error_responses(500)}}

@@ -1,0 +1,51 @@
+"""The routes for operators: health, readiness, metrics and status."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+
+from tolka.errors import TolkaError
+from tolka.gateway.desk import Desk
+from tolka.gateway.keys import header_key
+from tolka.gateway.openapi import NEEDS_KEY, error_responses
+from tolka.gateway.readiness import Readiness
+from tolka.gateway.replies import json_reply
+from tolka.gateway.service import ServiceView
+from tolka.store.redis_link import RedisLink
+
+_READY_WAIT_SECONDS = 0.8  # a Kubernetes probe waits for one second by default
+
+
+def operations_routes(
+    desk: Desk, readiness: Readiness, service: ServiceView, redis: RedisLink | None
+) -> APIRouter:
+    routes = APIRouter(tags=["Operations"], responses=error_responses(500))
+
+    @routes.get("/healthz")
+    async def health() -> Response:
+        """Answers while the gateway runs."""
+        return json_reply({"status": "ok"})
+
+    @routes.get("/readyz", responses=error_responses(503))
+    async def ready() -> Response:
+        """Answers 200 once a real translation has passed."""
+        if not await readiness.wait(_READY_WAIT_SECONDS):
+            raise TolkaError("No translation has passed yet.", "not_ready", 503)
+        return json_reply({"status": "ready"})
+
+    @routes.get("/metrics", response_class=PlainTextResponse, responses=error_responses(503))
+    async def metrics() -> Response:
+        """The whole service's metrics, for Prometheus."""
+        return Response(await service.metrics(), media_type="text/plain; version=0.0.4")
+
+    @routes.get("/status", responses=error_responses(401, 503), openapi_extra=NEEDS_KEY)
+    async def status(request: Request) -> Response:
+        """Replicas, nodes and queues. `gateway` describes the gateway that answered."""
+        desk.authenticate(request, header_key(request))
+        gateway = {
+            "requests": desk.admission.requests,
+            "queued_characters": desk.admission.work,
+            "redis": None if redis is None else "up" if redis.up else "down",
+        }
+        return json_reply({**await service.status(), "gateway": gateway})
+
+    return routes

@@ -1,0 +1,109 @@
+"""Reads a request's JSON or form. Bytes that are not UTF-8 are refused, never replaced."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import parse_qsl
+
+import orjson
+from python_multipart.multipart import Field, File, FormParser, parse_options_header
+from starlette.datastructures import ImmutableMultiDict
+from starlette.requests import Request
+
+from tolka.errors import TolkaError
+from tolka.gateway.exchange import exchange_of
+
+_MAX_FORM_FIELDS = 10_000
+
+
+@dataclass(frozen=True)
+class Upload:
+    filename: str
+    content: bytes
+
+
+Form = ImmutableMultiDict[str, str | Upload]
+
+
+def is_json(request: Request) -> bool:
+    media_type = _content_type(request)[0]
+    return media_type == "application/json" or media_type.endswith("+json")
+
+
+def json_object(request: Request) -> dict[str, Any]:
+    if not is_json(request):
+        message = "Send JSON, with the header `Content-Type: application/json`."
+        raise TolkaError(message, "wrong_content_type")
+    try:
+        # orjson refuses lone surrogates, NaN and deep nesting.
+        value = orjson.loads(exchange_of(request).body.removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError as error:
+        raise TolkaError(f"The body is not valid JSON: {error}.", "invalid_json") from None
+    if not isinstance(value, dict):
+        raise TolkaError("The body must be a JSON object.", "invalid_json")
+    return value
+
+
+def form_fields(request: Request) -> Form:
+    """The query string's fields, then those of a urlencoded or multipart body, for any method."""
+    media_type, parameters = _content_type(request)
+    body = exchange_of(request).body
+    try:
+        fields = _urlencoded(request.scope["query_string"])
+        if media_type == "application/x-www-form-urlencoded":
+            fields += _urlencoded(body)
+        elif media_type == "multipart/form-data":
+            fields += _multipart(body, parameters.get(b"boundary"))
+    except UnicodeDecodeError:
+        raise TolkaError("A field of the form is not UTF-8.", "invalid_form") from None
+    except ValueError as error:
+        raise TolkaError(f"The form cannot be read: {str(error)[:200]}", "invalid_form") from None
+    return Form(fields)
+
+
+def _content_type(request: Request) -> tuple[str, dict[bytes, bytes]]:
+    header = request.headers.get("content-type", "")
+    try:
+        media_type, parameters = parse_options_header(header)
+    except ValueError:
+        raise TolkaError("The Content-Type is malformed.", "wrong_content_type") from None
+    return media_type.decode("latin-1").lower(), parameters
+
+
+def _urlencoded(data: bytes) -> list[tuple[str, str | Upload]]:
+    pairs = parse_qsl(
+        data.decode(), keep_blank_values=True, errors="strict", max_num_fields=_MAX_FORM_FIELDS
+    )
+    return [*pairs]
+
+
+def _multipart(body: bytes, boundary: bytes | None) -> list[tuple[str, str | Upload]]:
+    """Starlette's parser would spool files to disk in a thread, and accept a cut-off body."""
+    if not boundary:
+        raise ValueError("its Content-Type names no boundary.")
+    fields: list[tuple[str, str | Upload]] = []
+    ends: list[None] = []
+
+    def add(part: Field | File) -> None:
+        if len(fields) >= _MAX_FORM_FIELDS:
+            raise ValueError(f"it has over {_MAX_FORM_FIELDS:,} fields.")
+        name = (part.field_name or b"").decode()
+        if isinstance(part, Field):
+            fields.append((name, (part.value or b"").decode()))
+        else:
+            part.file_object.seek(0)
+            filename = (part.file_name or b"").decode(errors="replace")
+            fields.append((name, Upload(filename, part.file_object.read())))
+
+    parser = FormParser(
+        "multipart/form-data",
+        on_field=add,
+        on_file=add,
+        on_end=lambda: ends.append(None),
+        boundary=boundary,
+        config={"MAX_MEMORY_FILE_SIZE": sys.maxsize},
+    )
+    parser.write(body)
+    if not ends:
+        raise ValueError("it ends before its last boundary.")
+    return fields

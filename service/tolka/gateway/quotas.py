@@ -1,0 +1,40 @@
+"""What each account may send in a minute, and what it has had translated."""
+
+from tolka.errors import TolkaError
+from tolka.gateway.keys import Account
+from tolka.settings import Settings
+from tolka.store.counters import Counters
+
+_WINDOW_SECONDS = 60  # from the first request in it
+
+
+class Quotas:
+    def __init__(self, settings: Settings, counters: Counters) -> None:
+        self._counters = counters
+        self._limits = {
+            "requests": settings.requests_per_minute,
+            "characters": settings.characters_per_minute,
+        }
+
+    async def spend(self, account: Account, characters: int) -> None:
+        """Take one request from the account's minute. One that is refused takes nothing."""
+        spent: dict[str, int] = {}
+        for unit, amount in (("characters", characters), ("requests", 1)):
+            if (limit := self._limits[unit]) is None:
+                continue
+            allowed = f"This key may send {limit:,} {unit} a minute."
+            if amount > limit:  # no wait would help
+                message = f"{allowed} The request alone has {amount:,}: split it."
+                raise TolkaError(message, "too_many_characters", 413)
+            counter = f"{unit}:{account.id}"
+            count = await self._counters.add(counter, amount, _WINDOW_SECONDS)
+            spent[counter] = amount
+            if count.total > limit:
+                for name, refund in spent.items():
+                    await self._counters.add(name, -refund, _WINDOW_SECONDS)
+                message = f"{allowed} Wait for the seconds in Retry-After."
+                raise TolkaError(message, "rate_limited", 429, count.seconds_left)
+
+    async def add_usage(self, account: Account, characters: int) -> int:
+        """Returns all the characters ever translated for the account."""
+        return (await self._counters.add(f"usage:{account.id}", characters)).total

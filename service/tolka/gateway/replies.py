@@ -1,0 +1,43 @@
+"""Replies and errors, as JSON."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import orjson
+from starlette.responses import Response
+
+from tolka.errors import TolkaError
+from tolka.results import Reply, TranslationWarning
+
+RenderError = Callable[[TolkaError], Response]
+
+WARNINGS_HEADER = "X-Tolka-Warnings"
+
+
+def json_reply(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    """`content` may hold dataclasses."""
+    return Response(orjson.dumps(content), status, headers, "application/json")
+
+
+def reply_fields(reply: Reply) -> dict[str, Any]:
+    """Alternatives and alignment are left out unless they were asked for."""
+    translations = [
+        {name: value for name, value in vars(translation).items() if value is not None}
+        for translation in reply.translations
+    ]
+    return {"translations": translations, "usage": reply.usage}
+
+
+def error_fields(error: TolkaError) -> dict[str, str]:
+    return {"error": error.message, "code": error.code}
+
+
+def render_error(error: TolkaError) -> Response:
+    challenge = {"WWW-Authenticate": "Bearer"} if error.status == 401 else None
+    return json_reply(error_fields(error), error.status, challenge)
+
+
+def warnings_header(warnings: Iterable[TranslationWarning]) -> dict[str, str]:
+    """For a reply whose shape has no room for warnings."""
+    codes = dict.fromkeys(warning.code for warning in warnings)
+    return {WARNINGS_HEADER: ", ".join(codes)} if codes else {}

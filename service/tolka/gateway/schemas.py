@@ -1,0 +1,106 @@
+"""The fields of the native API's requests."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError
+
+from tolka.errors import TolkaError
+from tolka.pipeline.options import Format, Options
+from tolka.settings.engine import MAX_BEAMS
+
+_MOST_FAULTS_TOLD = 5
+
+
+# Checked by hand for one plain message: pydantic would report each item and each side of a union.
+def _texts(value: object) -> object:
+    items = value if isinstance(value, list) else [value]
+    if not all(isinstance(item, str) for item in items):
+        raise ValueError("must be a string or an array of strings")
+    return value
+
+
+def _terms(value: object) -> object:
+    if not isinstance(value, dict) or not all(isinstance(term, str) for term in value.values()):
+        raise ValueError("must be an object that maps each source term to a target term")
+    return value
+
+
+Texts = Annotated[str | list[str], PlainValidator(_texts, json_schema_input_type=str | list[str])]
+Terms = Annotated[dict[str, str], PlainValidator(_terms, json_schema_input_type=dict[str, str])]
+
+
+class OptionFields(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    target_lang: str = Field(
+        min_length=1, max_length=64, description="A BCP 47 code.", examples=["de"]
+    )
+    source_lang: str = Field(
+        default="auto", min_length=1, max_length=64, description="`auto` detects it for each text."
+    )
+    format: Format = Field(default="text", description="Markup is kept around the same words.")
+    beam_size: int | None = Field(
+        default=None, ge=1, le=MAX_BEAMS, description="More is better and slower."
+    )
+    length_penalty: float = Field(
+        default=1.0,
+        ge=-5,
+        le=5,
+        allow_inf_nan=False,
+        description="A beam's score is its log-probability over its length to this power.",
+    )
+    alternatives: int = Field(
+        default=0, ge=0, lt=MAX_BEAMS, description="Further translations, best first."
+    )
+    glossary: Terms | None = Field(default=None, description="Source term to target term.")
+    alignment: bool = Field(default=False, description="Say where each target word came from.")
+    stream: bool = Field(default=False, description="Answer with server-sent events.")
+    cache: bool = Field(default=True, description="False neither reads nor writes the cache.")
+    raw: bool = Field(default=False, description="Give each text to the model untouched.")
+    model: str | None = Field(default=None, max_length=1000, description="A served model's name.")
+
+    def options(self) -> Options:
+        return Options(
+            target_lang=self.target_lang,
+            source_lang=self.source_lang,
+            format=self.format,
+            beam_size=self.beam_size,
+            length_penalty=self.length_penalty,
+            alternatives=self.alternatives,
+            glossary=self.glossary or {},
+            alignment=self.alignment,
+            cache=self.cache,
+            raw=self.raw,
+            model=self.model,
+        )
+
+
+class TranslateFields(OptionFields):
+    text: Texts = Field(description="A string or an array of strings.")
+
+
+class DetectFields(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: str = Field(description="The text whose language is asked for.")
+
+
+Fields = TypeVar("Fields", bound=BaseModel)
+
+
+def validate(schema: type[Fields], values: Mapping[str, Any], *, strict: bool = True) -> Fields:
+    """`strict=False` reads numbers and booleans from strings, as a form needs."""
+    known = schema.model_fields
+    if schema.model_config.get("extra") == "forbid" and not values.keys() <= known.keys():
+        unknown = [f"`{name[:64]}`" for name in values if name not in known][:_MOST_FAULTS_TOLD]
+        message = f"Unknown field {', '.join(unknown)}. The fields are {', '.join(known)}."
+        raise TolkaError(message, "unknown_field")
+    try:
+        return schema.model_validate(values, strict=strict)
+    except ValidationError as error:
+        faults = (
+            f"`{'.'.join(map(str, fault['loc']))}`: {fault['msg'].removeprefix('Value error, ')}."
+            for fault in error.errors(include_url=False)[:_MOST_FAULTS_TOLD]
+        )
+        raise TolkaError(" ".join(faults), "invalid_request") from None

@@ -1,0 +1,30 @@
+"""What a gateway can learn about the service that it is part of."""
+
+from typing import Any, Protocol
+
+from prometheus_client import generate_latest
+
+from tolka.metrics import REGISTRY
+
+
+class ServiceView(Protocol):
+    async def metrics(self) -> bytes:
+        """The whole service's metrics, in Prometheus's text format."""
+
+    async def status(self) -> dict[str, Any]:
+        """Replicas, nodes and queues, as JSON values."""
+
+    async def node_count(self) -> int: ...
+
+
+class ThisProcess:
+    """The view of a gateway that is the whole service."""
+
+    async def metrics(self) -> bytes:
+        return generate_latest(REGISTRY)
+
+    async def status(self) -> dict[str, Any]:
+        return {}
+
+    async def node_count(self) -> int:
+        return 1

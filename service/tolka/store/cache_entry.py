@@ -1,0 +1,44 @@
+"""The stored form of a translated segment: a line of JSON, then the attention's raw bytes."""
+
+import hashlib
+import json
+
+import numpy as np
+import orjson
+
+from tolka_model.engine.messages import Hypothesis, Request, Result
+
+_VERSION = 1  # part of the key, so that two releases can share one Redis
+
+
+def entry_key(fingerprint: str, request: Request) -> str:
+    """Covers every field of the request, those added later too."""
+    digest = hashlib.blake2b(orjson.dumps([fingerprint, request]), digest_size=20)
+    return f"tolka:cache:{_VERSION}:{digest.hexdigest()}"
+
+
+def pack(result: Result) -> bytes:
+    attention = result.attention
+    header = {
+        "hypotheses": [(h.tokens, h.score, h.truncated) for h in result.hypotheses],
+        "attention": None if attention is None else attention.shape,
+    }
+    weights = b"" if attention is None else attention.astype("<f2").tobytes()
+    # Not orjson, which would write a score of minus infinity as null.
+    return json.dumps(header, separators=(",", ":")).encode() + b"\n" + weights
+
+
+def unpack(entry: bytes) -> Result | None:
+    """None if the entry is damaged."""
+    line, _, weights = entry.partition(b"\n")
+    try:
+        header = json.loads(line)
+        hypotheses = tuple(
+            Hypothesis(tuple(map(int, tokens)), float(score), bool(truncated))
+            for tokens, score, truncated in header["hypotheses"]
+        )
+        shape = header["attention"]
+        attention = None if shape is None else np.frombuffer(weights, "<f2").reshape(shape)
+    except (ValueError, TypeError, KeyError):
+        return None
+    return Result(hypotheses, attention) if hypotheses else None

@@ -1,0 +1,62 @@
+"""Counts that gateways share through Redis, and keep by themselves while they cannot."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tolka.store.redis_link import RedisLink, RedisUnavailable
+
+_PREFIX = "tolka:count:1:"  # 1 is the version of the stored form, a plain integer
+
+# A script, so that no count is ever left without its expiry.
+_ADD = """
+local total = redis.call('INCRBY', KEYS[1], ARGV[1])
+if ARGV[2] ~= '0' and redis.call('PTTL', KEYS[1]) < 0 then
+    redis.call('PEXPIRE', KEYS[1], ARGV[2])
+end
+return {total, redis.call('PTTL', KEYS[1])}
+"""
+
+
+class Count(NamedTuple):
+    total: int
+    seconds_left: float  # until it starts again from zero
+
+
+@dataclass(slots=True)
+class _Tally:
+    expires: float
+    total: int = 0  # Redis's last answer, and what was added here since
+    unsent: int = 0
+
+
+class Counters:
+    def __init__(self, link: RedisLink | None) -> None:
+        self._link = link
+        self._tallies: dict[str, _Tally] = {}
+
+    async def add(self, name: str, amount: int, lifetime: float | None = None) -> Count:
+        """Add to a count, which lasts `lifetime` seconds from its first use, or for ever."""
+        now = time.monotonic()
+        tally = self._tallies.get(name)
+        if tally is None or tally.expires <= now:
+            tally = self._tallies[name] = _Tally(now + (lifetime or math.inf))
+        tally.total += amount
+        tally.unsent += amount
+        own_count = Count(tally.total, tally.expires - now)
+        if self._link is None:
+            return own_count
+
+        sending, tally.unsent = tally.unsent, 0
+        try:
+            total, milliseconds_left = await self._link.call(
+                "EVAL", _ADD, 1, _PREFIX + name, sending, round((lifetime or 0) * 1000)
+            )
+        except RedisUnavailable:
+            tally.unsent += sending
+            return own_count
+        seconds_left = milliseconds_left / 1000 if lifetime else math.inf
+        tally.total = total + tally.unsent
+        tally.expires = time.monotonic() + seconds_left
+        return Count(total, seconds_left)

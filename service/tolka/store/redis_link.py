@@ -1,0 +1,104 @@
+"""One connection to Redis that nobody waits long for."""
+
+import asyncio
+import contextvars
+import logging
+from typing import Any
+
+from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+
+Command = tuple[str | bytes | int, ...]
+
+_RECONNECT_SECONDS = 0.5
+_TIMEOUT_SLICES = 10
+
+_log = logging.getLogger(__name__)
+
+
+class RedisUnavailable(Exception):
+    """Redis refused a command or did not answer. In the second case it may still have run it."""
+
+
+class RedisLink:
+    """Sends the commands of all requests together, as pipelines.
+
+    After one failure or time-out the link is down: every call fails at once, while a ping in
+    the background waits for Redis to return.
+    """
+
+    def __init__(self, url: str, timeout: float) -> None:
+        self._client = Redis.from_url(url, protocol=2, retry=Retry(NoBackoff(), 0))
+        self._timeout = timeout
+        self._waiting: list[tuple[Command, asyncio.Future[Any] | None]] = []
+        self._sender: asyncio.Task[None] | None = None
+        self.up = True
+
+    async def call(self, *command: str | bytes | int) -> Any:
+        """The command's answer, or `RedisUnavailable`."""
+        if not self.up:
+            raise RedisUnavailable
+        answer = asyncio.get_running_loop().create_future()
+        self._enqueue(command, answer)
+        if isinstance(value := await answer, Exception):
+            raise RedisUnavailable from value
+        return value
+
+    def send(self, *command: str | bytes | int) -> None:
+        """Run a command whose loss does no harm, without waiting for it."""
+        if self.up:
+            self._enqueue(command, None)
+
+    async def close(self) -> None:
+        if self._sender is not None:
+            if not self.up:
+                self._sender.cancel()
+            await asyncio.wait([self._sender], timeout=self._timeout)
+            self._sender.cancel()
+        await self._client.aclose()
+
+    def _enqueue(self, command: Command, answer: asyncio.Future[Any] | None) -> None:
+        self._waiting.append((command, answer))
+        if self._sender is None or self._sender.done():
+            self._sender = asyncio.create_task(self._send_all(), context=contextvars.Context())
+
+    async def _send_all(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting, []
+            try:
+                values = await self._execute([command for command, _ in batch])
+            except Exception as error:  # whatever went wrong, every caller gets an answer
+                _log.warning("redis_down", extra={"fields": {"cause": type(error).__name__}})
+                self.up = False
+                batch, self._waiting = batch + self._waiting, []
+                values = [error] * len(batch)
+            for (_, answer), value in zip(batch, values, strict=True):
+                if answer is not None and not answer.done():
+                    answer.set_result(value)
+            while not self.up:
+                await self._try_to_reconnect()
+
+    async def _try_to_reconnect(self) -> None:
+        await asyncio.sleep(_RECONNECT_SECONDS)
+        try:
+            self.up = await self._execute([("PING",)]) == [True]
+        except Exception:
+            return
+        if self.up:
+            _log.info("redis_up")
+
+    async def _execute(self, commands: list[Command]) -> list[Any]:
+        pipeline = self._client.pipeline(transaction=False)
+        for command in commands:
+            pipeline.execute_command(*command)
+        execution = asyncio.create_task(pipeline.execute(raise_on_error=False))
+        try:
+            # In slices, so that a stall of our own event loop is not taken for a hung Redis.
+            for _ in range(_TIMEOUT_SLICES):
+                await asyncio.wait([execution], timeout=self._timeout / _TIMEOUT_SLICES)
+                if execution.done():
+                    return execution.result()
+            raise TimeoutError
+        finally:
+            execution.cancel()

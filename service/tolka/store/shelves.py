@@ -1,0 +1,54 @@
+"""Where cached bytes lie. A shelf may lose anything at any time, and never fails."""
+
+from typing import Protocol
+
+from cachetools import TTLCache
+
+from tolka.store.redis_link import RedisLink, RedisUnavailable
+
+_ENTRY_OVERHEAD_BYTES = 500  # the key, and the cache's own records
+
+
+class Shelf(Protocol):
+    async def get(self, key: str) -> bytes | None: ...
+
+    def put(self, key: str, value: bytes) -> None: ...
+
+
+class MemoryShelf:
+    """Drops what was used least recently to stay within `max_bytes`."""
+
+    def __init__(self, max_bytes: int, lifetime: float) -> None:
+        self._entries: TTLCache[str, bytes] = TTLCache(max_bytes, lifetime, getsizeof=_size)
+
+    async def get(self, key: str) -> bytes | None:
+        try:
+            return self._entries[key]
+        except KeyError:
+            return None
+
+    def put(self, key: str, value: bytes) -> None:
+        if _size(value) <= self._entries.maxsize:
+            self._entries[key] = value
+
+
+class RedisShelf:
+    """Every entry expires, so Redis's `volatile-*` policies evict these and nothing lasting."""
+
+    def __init__(self, link: RedisLink, lifetime: int) -> None:
+        self._link = link
+        self._lifetime = lifetime
+
+    async def get(self, key: str) -> bytes | None:
+        try:
+            value: bytes | None = await self._link.call("GET", key)
+        except RedisUnavailable:
+            return None
+        return value
+
+    def put(self, key: str, value: bytes) -> None:
+        self._link.send("SET", key, value, "EX", self._lifetime)
+
+
+def _size(value: bytes) -> int:
+    return len(value) + _ENTRY_OVERHEAD_BYTES
