@@ -1,0 +1,39 @@
+"""Finds the highest rate that meets a latency target, in a bounded number of runs."""
+
+from collections.abc import Awaitable, Callable, Iterable
+
+from loadtest.summary import Summary
+
+# Shares of the estimated capacity. The last ones are for a server that the estimate did not fill.
+LADDER = (0.2, 0.4, 0.6, 0.8, 1.0, 1.5, 2.5, 4.0)
+BISECTIONS = 2
+
+
+async def sweep(
+    measure: Callable[[float], Awaitable[Summary]], capacity: float, p99_target: float
+) -> None:
+    """Climb until a rate misses the target, then close in on the edge."""
+    met = 0.0
+    for share in LADDER:
+        missed = share * capacity
+        if not (await measure(missed)).meets(p99_target):
+            break
+        met = missed
+    else:
+        return
+    for _ in range(BISECTIONS):
+        middle = (met + missed) / 2
+        if (await measure(middle)).meets(p99_target):
+            met = middle
+        else:
+            missed = middle
+
+
+def highest_rate(summaries: Iterable[Summary], p99_target: float) -> float | None:
+    """The highest rate that met the target, with every lower rate meeting it too."""
+    best = None
+    for summary in sorted((s for s in summaries if s.rate), key=lambda s: s.rate or 0):
+        if not summary.meets(p99_target):
+            break
+        best = summary.rate
+    return best
