@@ -1,1 +1,1 @@
-"""The arithmetic behind the Transformer: a plain reference, and faster versions of it."""
+"""Faster stand-ins for the Transformer's modules, which remain the reference for all of them."""

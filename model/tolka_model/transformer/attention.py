@@ -15,11 +15,11 @@ class ScaledDotProductAttention(nn.Module):
     bias    [heads, 2 * reach + 1], added to a score by the distance from query to key
     """
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, heads: int, head_width: int, scale: float) -> None:
         super().__init__()
-        self.heads = spec.heads
-        self.head_width = spec.head_width
-        self.scale = spec.head_width**-0.5 if spec.scale_attention else 1.0
+        self.heads = heads
+        self.head_width = head_width
+        self.scale = scale
 
     def forward(self, query: Tensor, memory: Tensor, view: View, bias: Tensor | None) -> Tensor:
         keys, values = self.read(memory, view, query.dtype)
@@ -64,7 +64,7 @@ class SelfAttention(nn.Module):
         super().__init__()
         self.widths = (spec.attention_width, 2 * spec.attention_width)
         self.query_key_value = nn.Linear(spec.width, 3 * spec.attention_width, spec.bias)
-        self.attend = ScaledDotProductAttention(spec)
+        self.attend = ScaledDotProductAttention(spec.heads, spec.head_width, spec.score_scale)
         self.output = nn.Linear(spec.attention_width, spec.width, spec.bias)
 
     def forward(
@@ -94,7 +94,7 @@ class CrossAttention(nn.Module):
         super().__init__()
         self.query = nn.Linear(spec.width, spec.attention_width, spec.bias)
         self.key_value = nn.Linear(spec.width, 2 * spec.attention_width, spec.bias)
-        self.attend = ScaledDotProductAttention(spec)
+        self.attend = ScaledDotProductAttention(spec.heads, spec.head_width, spec.score_scale)
         self.output = nn.Linear(spec.attention_width, spec.width, spec.bias)
 
     def forward(self, x: Tensor, view: View, cache: Tensor) -> Tensor:

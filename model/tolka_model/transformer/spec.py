@@ -52,5 +52,9 @@ class Spec:
         return self.heads * self.head_width
 
     @property
+    def score_scale(self) -> float:
+        return float(self.head_width**-0.5) if self.scale_attention else 1.0
+
+    @property
     def output_size(self) -> int:
         return self.target_vocab_size or self.vocab_size

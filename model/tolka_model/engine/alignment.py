@@ -1,0 +1,64 @@
+"""Which source tokens the decoder looked at while it wrote each token."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from tolka_model.engine.sentence import Sentence
+from tolka_model.transformer.attention import ScaledDotProductAttention
+from tolka_model.transformer.model import Decoder, DecoderBatch, DecoderLayer
+from tolka_model.transformer.view import int32_tensor, make_view
+
+
+def align(
+    decoder: Decoder, cache: Sequence[Tensor], sentence: Sentence, start_token: int
+) -> NDArray[np.float16]:
+    """[target tokens, source tokens] for the best hypothesis of a finished sentence."""
+    tokens = sentence.search.ended[0].tokens
+    if not tokens:
+        return np.zeros((0, len(sentence.source_slots)), np.float16)
+    weights = _cross_attention(decoder, cache, sentence, (start_token, *tokens[:-1]))
+    return _combine(weights).half().cpu().numpy()
+
+
+def _cross_attention(
+    decoder: Decoder, cache: Sequence[Tensor], sentence: Sentence, tokens: Sequence[int]
+) -> Tensor:
+    """[layers, tokens, heads, source tokens].
+
+    One more pass over the finished output, so that the steps themselves never record anything.
+    """
+    layers: list[Tensor] = []
+
+    def record(attend: ScaledDotProductAttention, arguments: tuple[Any, ...]) -> None:
+        query, memory, view, bias = arguments
+        keys, _ = attend.read(memory, view, query.dtype)
+        layers.append(attend.weights(query, keys, view, bias).float())
+
+    device, count = cache[0].device, len(tokens)
+    slots = sentence.histories[0, :count]  # the search is over, so they may be written again
+    batch = DecoderBatch(
+        tokens=int32_tensor(tokens, device),
+        new_slots=int32_tensor(slots, device).long(),
+        target_view=make_view([slots], [count], device, causal=True),
+        source_view=make_view([sentence.source_slots], [count], device),
+    )
+    hooks = [
+        layer.cross_attention.attend.register_forward_pre_hook(record)
+        for layer in decoder.layers
+        if isinstance(layer, DecoderLayer)
+    ]
+    try:
+        decoder(batch, cache)
+    finally:
+        for hook in hooks:
+            hook.remove()
+    return torch.stack(layers)
+
+
+def _combine(weights: Tensor) -> Tensor:
+    return weights[len(weights) // 2 :].mean(dim=(0, 2))

@@ -1,0 +1,136 @@
+"""The decoder stage: encoder states in, tokens out, by continuous batching."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from tolka_model.checkpoints.checkpoint import Checkpoint
+from tolka_model.engine.alignment import align
+from tolka_model.engine.blocks import BlockPool
+from tolka_model.engine.checks import find_fault
+from tolka_model.engine.hosting import SharedStage
+from tolka_model.engine.isolation import isolate
+from tolka_model.engine.kv_cache import KVCache, cache_budget
+from tolka_model.engine.loading import activation_dtype, cache_dtype, load_model, prepare, resolve
+from tolka_model.engine.messages import Encoded, Failed, Finished, Load, Progress, Result, Update
+from tolka_model.engine.options import EngineOptions, fingerprint
+from tolka_model.engine.plan import plan_step
+from tolka_model.engine.scheduler import Scheduler
+from tolka_model.engine.sentence import Sentence, blocks_needed
+from tolka_model.engine.step import Stepper
+from tolka_model.transformer.model import Decoder
+
+
+class ModelDecoder:
+    """One model's decoder. Each step admits what fits, and gives every live beam one token."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, decoder: Decoder, options: EngineOptions, cache_bytes: int
+    ) -> None:
+        self._checkpoint = checkpoint
+        self._decoder = decoder
+        self._options = options
+        self._fingerprint = fingerprint(checkpoint.revision, options.precision)
+        self._cache = KVCache(checkpoint.spec, cache_bytes, cache_dtype(options), options.device)
+        self._stepper = Stepper(decoder, self._cache.layers)
+        pool = BlockPool(self._cache.usable_blocks)
+        self._scheduler = Scheduler(pool, options.batch_rows, checkpoint.end_token)
+        self._batch_size = 0
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._scheduler.running or self._scheduler.waiting)
+
+    def refuse(self, encoded: Encoded) -> Failed | None:
+        job, spec = encoded.job, self._checkpoint.spec
+        state_bytes = (
+            len(job.request.source) * spec.width * activation_dtype(self._options).itemsize
+        )
+        if encoded.fingerprint != self._fingerprint or len(encoded.states) != state_bytes:
+            why = f"The states are from {encoded.fingerprint}, not from {self._fingerprint}."
+            return Failed(job.id, "mismatch", why)
+        if fault := find_fault(job.request, spec):
+            return Failed(job.id, "invalid", fault)
+        too_large = blocks_needed(job.request) > self._scheduler.pool.total
+        if too_large or job.request.beams > self._options.batch_rows:
+            why = "The decoder cannot hold this sentence. Use fewer beams, or a larger KV cache."
+            return Failed(job.id, "invalid", why)
+        return None
+
+    def add(self, encoded: Encoded) -> None:
+        self._scheduler.add(encoded)
+
+    def cancel(self, job_id: str) -> None:
+        self._scheduler.remove(job_id)
+
+    @torch.inference_mode()
+    def step(self) -> list[Update]:
+        updates = list(isolate(self._remember_sources, self._scheduler.admit(), self._fail))
+        running = list(self._scheduler.running.values())
+        self._batch_size = len(running)
+        updates += isolate(self._extend, running, self._fail)
+        for sentence in running:
+            if not sentence.search.beams:
+                updates += isolate(self._finish, [sentence], self._fail)
+        return updates
+
+    def load(self) -> Load:
+        scheduler, pool = self._scheduler, self._scheduler.pool
+        waiting, running = len(scheduler.waiting), len(scheduler.running)
+        return Load(waiting, running, self._batch_size, pool.used, pool.total)
+
+    def _remember_sources(self, sentences: Sequence[Sentence]) -> list[Update]:
+        raw = bytearray().join(sentence.states for sentence in sentences)
+        states = torch.frombuffer(raw, dtype=activation_dtype(self._options))
+        slots = torch.from_numpy(np.concatenate([sentence.source_slots for sentence in sentences]))
+        device = self._options.device
+        self._decoder.remember_source(
+            states.view(len(slots), -1).to(device), slots.long().to(device), self._cache.layers
+        )
+        return []
+
+    def _extend(self, sentences: Sequence[Sentence]) -> list[Update]:
+        scores, tokens = self._stepper(plan_step(sentences, self._checkpoint))
+        if not np.isfinite(scores[:, 0]).all():
+            raise FloatingPointError("no token has a probability")
+        # Nothing above has changed a sentence, so after an error the step can be tried again.
+        score_rows, token_rows, row = scores.tolist(), tokens.tolist(), 0
+        updates: list[Update] = []
+        for sentence in sentences:
+            first, row = row, row + len(sentence.search.beams)
+            sentence.advance(score_rows[first:row], token_rows[first:row])
+            if sentence.job.stream and (certain := sentence.newly_certain_tokens()):
+                updates.append(Progress(sentence.job.id, certain))
+        return updates
+
+    def _finish(self, sentences: Sequence[Sentence]) -> list[Update]:
+        (sentence,) = sentences
+        request, attention = sentence.job.request, None
+        if request.attention:
+            start_token = self._checkpoint.start_token
+            attention = align(self._decoder, self._cache.layers, sentence, start_token)
+        self._scheduler.remove(sentence.job.id)
+        hypotheses = tuple(sentence.search.ended[: request.hypotheses])
+        return [Finished(sentence.job.id, Result(hypotheses, attention))]
+
+    def _fail(self, sentence: Sentence, reason: str) -> Update:
+        self._scheduler.remove(sentence.job.id)
+        return Failed(sentence.job.id, "internal", reason)
+
+
+class DecoderStage(SharedStage[Encoded, Update]):
+    def __init__(self, checkpoints: Sequence[Checkpoint], options: EngineOptions) -> None:
+        self.options = options = resolve(options)
+        # Weights first: on a GPU, the caches share what they leave.
+        halves = [prepare(load_model(c, options).decoder, options) for c in checkpoints]
+        cache_bytes = cache_budget(options, len(checkpoints))
+        decoders = {
+            checkpoint.name: ModelDecoder(checkpoint, half, options, cache_bytes)
+            for checkpoint, half in zip(checkpoints, halves, strict=True)
+        }
+        super().__init__(
+            decoders,
+            job_of=lambda encoded: encoded.job,
+            refuse=lambda encoded: decoders[encoded.job.request.model].refuse(encoded),
+        )

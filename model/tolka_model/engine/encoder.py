@@ -1,0 +1,80 @@
+"""The encoder stage: jobs in, encoder states out."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+
+import torch
+
+from tolka_model.checkpoints.checkpoint import Checkpoint
+from tolka_model.engine.checks import find_fault
+from tolka_model.engine.hosting import SharedStage
+from tolka_model.engine.isolation import isolate
+from tolka_model.engine.loading import load_model, prepare, resolve
+from tolka_model.engine.messages import Encoded, Failed, Job, Load
+from tolka_model.engine.options import EngineOptions, fingerprint
+
+
+class ModelEncoder:
+    """One model's encoder. A batch is the oldest jobs that fit the token budget, end to end."""
+
+    def __init__(self, checkpoint: Checkpoint, options: EngineOptions) -> None:
+        self._spec = checkpoint.spec
+        self._options = options
+        self._fingerprint = fingerprint(checkpoint.revision, options.precision)
+        self._encoder = prepare(load_model(checkpoint, options).encoder, options)
+        self._waiting: OrderedDict[str, Job] = OrderedDict()
+        self._batch_size = 0
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._waiting)
+
+    def refuse(self, job: Job) -> Failed | None:
+        fault = find_fault(job.request, self._spec)
+        return Failed(job.id, "invalid", fault) if fault else None
+
+    def add(self, job: Job) -> None:
+        self._waiting[job.id] = job
+
+    def cancel(self, job_id: str) -> None:
+        self._waiting.pop(job_id, None)
+
+    @torch.inference_mode()
+    def step(self) -> list[Encoded | Failed]:
+        batch = self._take_batch()
+        self._batch_size = len(batch)
+        return list(isolate(self._encode, batch, lambda job, why: Failed(job.id, "internal", why)))
+
+    def load(self) -> Load:
+        return Load(waiting=len(self._waiting), batch_size=self._batch_size)
+
+    def _take_batch(self) -> list[Job]:
+        batch: list[Job] = []
+        budget = self._options.batch_tokens
+        for job in self._waiting.values():
+            budget -= len(job.request.source)
+            if batch and budget < 0:
+                break
+            batch.append(job)
+        return [self._waiting.pop(job.id) for job in batch]
+
+    def _encode(self, jobs: Sequence[Job]) -> list[Encoded | Failed]:
+        lengths = [len(job.request.source) for job in jobs]
+        tokens = [token for job in jobs for token in job.request.source]
+        states = self._encoder(torch.tensor(tokens, device=self._options.device), lengths)
+        raw = states.cpu().view(torch.uint8).split(lengths)
+        return [
+            Encoded(job, self._fingerprint, own.numpy().tobytes())
+            for job, own in zip(jobs, raw, strict=True)
+        ]
+
+
+class EncoderStage(SharedStage[Job, Encoded | Failed]):
+    def __init__(self, checkpoints: Sequence[Checkpoint], options: EngineOptions) -> None:
+        self.options = resolve(options)
+        encoders = {c.name: ModelEncoder(c, self.options) for c in checkpoints}
+        super().__init__(
+            encoders,
+            job_of=lambda job: job,
+            refuse=lambda job: encoders[job.request.model].refuse(job),
+        )

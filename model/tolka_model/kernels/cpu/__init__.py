@@ -1,0 +1,1 @@
+"""int8 kernels in C, whose answer for a row depends on that row alone."""

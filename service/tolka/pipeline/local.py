@@ -1,0 +1,66 @@
+"""The engine in this process, with no Ray."""
+
+import asyncio
+import itertools
+from collections.abc import Sequence
+from contextlib import suppress
+
+from tolka.errors import TolkaError
+from tolka.pipeline.backend import OnTokens
+from tolka_model.checkpoints.checkpoint import Checkpoint
+from tolka_model.engine.engine import Engine
+from tolka_model.engine.messages import Failed, Finished, Job, Progress, Request, Result, Update
+from tolka_model.engine.options import EngineOptions, fingerprint
+from tolka_model.engine.runner import Runner
+
+
+class LocalBackend:
+    """A `Backend` that any event loop may call."""
+
+    def __init__(self, checkpoints: Sequence[Checkpoint], options: EngineOptions) -> None:
+        engine = Engine(checkpoints, options)
+        precision = engine.options.precision
+        self.fingerprints = {c.name: fingerprint(c.revision, precision) for c in checkpoints}
+        self._ids = map(str, itertools.count())
+        self._callers: dict[str, tuple[asyncio.AbstractEventLoop, asyncio.Queue[Update]]] = {}
+        self._stopped: str | None = None
+        self.runner = Runner(engine, self._deliver, lambda error: self._stop(repr(error)))
+
+    async def generate(
+        self, request: Request, *, on_tokens: OnTokens | None = None, cache: bool = True
+    ) -> Result:
+        job = Job(next(self._ids), request, stream=on_tokens is not None)
+        updates: asyncio.Queue[Update] = asyncio.Queue()
+        self._callers[job.id] = (asyncio.get_running_loop(), updates)
+        try:
+            if self._stopped:
+                updates.put_nowait(Failed(job.id, "internal", self._stopped))
+            self.runner.submit([job])
+            while isinstance(update := await updates.get(), Progress):
+                assert on_tokens is not None
+                on_tokens(update.tokens)
+        except BaseException:
+            self.runner.cancel([job.id])
+            raise
+        finally:
+            del self._callers[job.id]
+        if isinstance(update, Finished):
+            return update.result
+        if update.cause == "invalid":
+            raise TolkaError(update.message, "invalid_request")
+        raise TolkaError(update.message, "engine_failed", 500)
+
+    def close(self) -> None:
+        self.runner.close()
+        self._stop("it was closed")
+
+    def _deliver(self, updates: list[Update]) -> None:
+        for update in updates:
+            if caller := self._callers.get(update.id):
+                loop, queue = caller
+                with suppress(RuntimeError):  # the caller's loop has closed
+                    loop.call_soon_threadsafe(queue.put_nowait, update)
+
+    def _stop(self, reason: str) -> None:
+        self._stopped = f"The engine has stopped: {reason}."
+        self._deliver([Failed(job_id, "internal", self._stopped) for job_id in list(self._callers)])
