@@ -31,12 +31,14 @@ BATCH_SIZE = Histogram(
     "tolka_batch_size", "Sentences in a step.", ["stage"], buckets=_SIZES, registry=REGISTRY
 )
 QUEUE_DEPTH = Gauge("tolka_queue_depth", "Segments waiting.", ["stage"], registry=REGISTRY)
+RUNNING = Gauge("tolka_running_segments", "Segments being decoded.", registry=REGISTRY)
 KV_BLOCKS = Gauge("tolka_kv_blocks", "KV blocks, used or free.", ["state"], registry=REGISTRY)
 CACHE_LOOKUPS = Counter(
     "tolka_cache_lookups", "Lookups: hit, miss or joined.", ["result"], registry=REGISTRY
 )
 RETRIES = Counter("tolka_retries", "Segments sent again.", ["stage"], registry=REGISTRY)
 REFUSALS = Counter("tolka_refusals", "Requests turned away.", ["reason"], registry=REGISTRY)
+REDIS_FAILURES = Counter("tolka_redis_failures", "Failed tries to reach Redis.", registry=REGISTRY)
 REPLICAS = Gauge("tolka_replicas", "Live replicas.", ["deployment"], registry=REGISTRY)
 REPLICA_STARTS = Counter(
     "tolka_replica_starts", "Replicas that have started.", ["deployment"], registry=REGISTRY
@@ -46,6 +48,7 @@ REPLICA_STARTS = Counter(
 for _metric, _values in (
     (TOKENS, ("source", "target")),
     (CACHE_LOOKUPS, ("hit", "miss", "joined")),
+    (STAGE_SECONDS, ("encoder", "decoder")),
     (RETRIES, ("encoder", "decoder")),
     (REPLICAS, ("gateway", "encoder", "decoder")),
 ):
@@ -58,6 +61,7 @@ def record_load(stage: str, load: Load) -> None:
     QUEUE_DEPTH.labels(stage).set(load.waiting)
     if load.batch_size:
         BATCH_SIZE.labels(stage).observe(load.batch_size)
-    if load.blocks_total:
+    if stage == "decoder":
+        RUNNING.set(load.running)
         KV_BLOCKS.labels("used").set(load.blocks_used)
         KV_BLOCKS.labels("free").set(load.blocks_total - load.blocks_used)

@@ -81,8 +81,8 @@ def test_a_snapshot_comes_back_from_the_store_unchanged():
     snapshot = take_snapshot(replica_that_served(0.1, queue=7), {"node": "n", "gpus": [0]})
     ledger.publish("a", snapshot)
     assert ledger.read().replicas == {"a": snapshot}
-    assert snapshot.gauge("queue") == snapshot.gauge("queue", stage="decoder") == 7
-    assert snapshot.gauge("queue", stage="encoder") == 0
+    assert snapshot.value("queue") == snapshot.value("queue", stage="decoder") == 7
+    assert snapshot.value("queue", stage="encoder") == 0
 
 
 def test_the_store_stops_growing_however_many_replicas_die():

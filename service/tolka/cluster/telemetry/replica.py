@@ -79,9 +79,12 @@ class Telemetry:
             {
                 **snapshot.about,
                 "responding": name not in census.slow,
-                "queue": int(snapshot.gauge("tolka_queue_depth")),
-                "kv_blocks_used": int(snapshot.gauge("tolka_kv_blocks", state="used")),
-                "kv_blocks_total": int(snapshot.gauge("tolka_kv_blocks")),
+                "queue": int(snapshot.value("tolka_queue_depth")),
+                "running": int(snapshot.value("tolka_running_segments")),
+                "cache_hits": int(snapshot.value("tolka_cache_lookups_total", result="hit")),
+                "cache_lookups": int(snapshot.value("tolka_cache_lookups_total")),
+                "kv_blocks_used": int(snapshot.value("tolka_kv_blocks", state="used")),
+                "kv_blocks_total": int(snapshot.value("tolka_kv_blocks")),
             }
             for name, snapshot in census.live.items()
         ]

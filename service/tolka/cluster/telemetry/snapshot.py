@@ -23,11 +23,11 @@ class Snapshot:
     gauges: Values = field(default_factory=dict)  # they end with the replica
     about: Mapping[str, Any] = field(default_factory=dict)  # deployment, node and the like
 
-    def gauge(self, name: str, **labels: str) -> float:
-        """The sum of a gauge's series that have these labels."""
+    def value(self, name: str, **labels: str) -> float:
+        """The sum of the series that have this name and these labels."""
         return sum(
             value
-            for series, value in self.gauges.items()
+            for series, value in (self.counters | self.gauges).items()
             if series.name == name and labels.items() <= set(series.labels)
         )
 
