@@ -1,34 +1,68 @@
 """`tolka status`: the replicas, nodes, queues and caches of a running service."""
 
+from collections import Counter
 from typing import Annotated, Any
 
-import httpx
 from rich.console import Console
+from rich.table import Table
 from typer import Option
 
-from tolka.errors import TolkaError
+from tolka.client import Client
 from tolka.settings import load_settings
+from tolka.settings.cluster import DEPLOYMENTS
+
+_ORDER = [name.lower() for name in DEPLOYMENTS]
 
 
 def status(
     url: Annotated[
-        str | None, Option(envvar="TOLKA_URL", help="The service: http://127.0.0.1:8000.")
-    ] = None,
-    api_key: Annotated[
-        str | None, Option(envvar="TOLKA_API_KEY", help="A key, if the service wants one.")
+        str | None, Option(help="The service: http://127.0.0.1:8000. Its key is TOLKA_API_KEY.")
     ] = None,
 ) -> None:
     """Show replicas, nodes, queues and cache use."""
-    Console(highlight=False, markup=False).print(_fetch(url or load_settings().url, api_key))
+    with Client(url or load_settings().url, timeout=30, patience=0) as client:
+        report = client.status()
+    replicas = sorted(report.get("replicas", []), key=lambda one: _ORDER.index(one["deployment"]))
+    console = Console(highlight=False, markup=False)
+    if not console.is_terminal:
+        console.width = 200
+    console.print(_table(replicas))
+    console.print(_summary(report, replicas))
 
 
-def _fetch(url: str, api_key: str | None) -> dict[str, Any]:
-    headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-    try:
-        response = httpx.get(f"{url.rstrip('/')}/status", headers=headers, timeout=30)
-        report: dict[str, Any] = response.json()
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-        raise TolkaError(f"No Tolka service answers at {url}: {error}", "unreachable") from None
-    if response.is_error:
-        raise TolkaError(report.get("error", f"{url} is not a Tolka service."), "unreachable")
-    return report
+def _table(replicas: list[dict[str, Any]]) -> Table:
+    columns = ("replica", "node", "pid", "device", "queue", "running", "KV cache")
+    table = Table(*columns, box=None, pad_edge=False)
+    for replica in replicas:
+        used, total = replica["kv_blocks_used"], replica["kv_blocks_total"]
+        table.add_row(
+            f"{replica['deployment']} {replica['replica']}",
+            f"{replica['address']} {replica['node'][:6]}",
+            str(replica["pid"]),
+            _device(replica),
+            str(replica["queue"]) if replica["responding"] else "no answer",
+            str(replica["running"]) if total else "",
+            f"{used}/{total}" if total else "",
+        )
+    return table
+
+
+def _device(replica: dict[str, Any]) -> str:
+    if "device" not in replica:
+        return ""
+    if replica["gpus"]:
+        return f"gpu {replica['gpus'][0]} x{replica['gpu_share']:g} {replica['precision']}"
+    return f"{replica['device']} x{replica['threads']} {replica['precision']}"
+
+
+def _summary(report: dict[str, Any], replicas: list[dict[str, Any]]) -> str:
+    counts = Counter(replica["deployment"] for replica in replicas)
+    hits = sum(replica["cache_hits"] for replica in replicas)
+    lookups = sum(replica["cache_lookups"] for replica in replicas)
+    redis = report["gateway"]["redis"]
+    place = f"Redis, {redis}" if redis else "in each gateway"
+    return (
+        f"\nReplicas: {', '.join(f'{name}={counts[name]}' for name in _ORDER)}\n"
+        f"Nodes in use: {report.get('nodes', 1)}\n"
+        f"Translation cache ({place}): {hits} hits in {lookups} lookups"
+    )

@@ -1,0 +1,29 @@
+"""The Serve application: `import_path: tolka.cluster.app:build`."""
+
+from typing import Any
+
+from ray import serve
+
+from tolka.cluster.engines import Decoder, Encoder
+from tolka.cluster.gateway import Gateway
+from tolka.settings import load_settings
+
+_COMMON: dict[str, Any] = {
+    "ray_actor_options": {"num_cpus": 0.1},
+    "max_ongoing_requests": 100_000,  # the gateway admits by work, and Serve must not by count
+    "max_surge_percent": 100,  # an update starts the new replica before it drains the old
+    "health_check_period_s": 3,
+    "health_check_timeout_s": 20,
+    "max_constructor_retry_count": 2,
+    "logging_config": {"enable_access_log": False},
+}
+
+
+def build(args: dict[str, Any]) -> serve.Application:
+    """`args` are settings. The `TOLKA_*` variables of the node that builds fill in the rest."""
+    settings = load_settings(**args)
+    options = {**_COMMON, "graceful_shutdown_timeout_s": settings.request_timeout + 5}
+    encoder = serve.deployment(Encoder, **options).bind(settings)
+    decoder = serve.deployment(Decoder, **options).bind(settings)
+    gateway = serve.deployment(serve.ingress()(Gateway), graceful_shutdown_wait_loop_s=1, **options)
+    return gateway.bind(settings, encoder, decoder)

@@ -1,0 +1,127 @@
+"""Serve's controller, reached as a Ray driver or through the dashboard. Both check Ray's token."""
+
+import logging
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+import ray
+from ray import serve
+from ray.serve.context import _get_global_client
+from ray.serve.schema import ServeDeploySchema
+
+from tolka.cluster.capacity import Resources
+from tolka.cluster.layout import APP_NAME
+from tolka.errors import TolkaError
+
+Json = dict[str, Any]
+
+
+class Control(Protocol):
+    def details(self) -> Json:
+        """Serve's instance details: its options, applications, deployments and replicas."""
+
+    def nodes(self) -> dict[str, Resources]:
+        """All that each live node has, by its id."""
+
+    def apply(self, config: Json) -> None:
+        """Make a Serve config the target. Applications that it leaves out are deleted."""
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Control]:
+    _knock(address)
+    try:
+        control = _Dashboard(address) if address.startswith("http") else _Driver(address)
+    except Exception as error:  # Ray raises many kinds, with pages of text
+        reason = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        raise TolkaError(f"Cannot reach Ray at {address}: {reason}", "no_cluster") from None
+    try:
+        yield control
+    finally:
+        ray.shutdown()
+
+
+def tolka_details(details: Json) -> Json | None:
+    found: Json | None = details["applications"].get(APP_NAME)
+    return found
+
+
+def config_with(details: Json, app: Json | None) -> Json:
+    """The config that Serve has now, with Tolka's part replaced, or removed."""
+    others = [
+        other["deployed_app_config"]
+        for name, other in details["applications"].items()
+        if name != APP_NAME and other.get("deployed_app_config")
+    ]
+    kept = ("proxy_location", "http_options", "grpc_options", "target_capacity")
+    config = {key: details[key] for key in kept if details.get(key) is not None}
+    return {**config, "applications": [*others, app] if app else others}
+
+
+def room_for_tolka(control: Control, details: Json) -> list[Resources]:
+    """What each node has, less what other Serve applications hold."""
+    nodes = control.nodes()
+    for name, app in details["applications"].items():
+        for deployment in app["deployments"].values() if name != APP_NAME else ():
+            for replica in deployment["replicas"]:
+                node = nodes.get(replica.get("node_id"), {})
+                for resource, amount in deployment["required_resources"].items():
+                    node[resource] = node.get(resource, 0) - amount
+    return list(nodes.values())
+
+
+def _knock(address: str) -> None:
+    """Ray tries a closed port for minutes."""
+    if address == "auto":
+        return
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        port = parts.port or {"http": 80, "https": 443}[parts.scheme]
+        socket.create_connection((parts.hostname, port), timeout=5).close()
+    except (ValueError, KeyError):
+        message = f"{address} is no Ray address. Give auto, HOST:PORT or the dashboard's URL."
+        raise TolkaError(message, "no_cluster") from None
+    except OSError as error:
+        raise TolkaError(f"Cannot reach Ray at {address}: {error}", "no_cluster") from None
+
+
+class _Driver:
+    def __init__(self, address: str) -> None:
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        logging.getLogger("ray.serve").setLevel(logging.ERROR)
+
+    def details(self) -> Json:
+        client = _get_global_client(raise_if_no_controller_running=False)
+        return client.get_serve_details() if client else {"applications": {}}
+
+    def nodes(self) -> dict[str, Resources]:
+        return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+
+    def apply(self, config: Json) -> None:
+        schema = ServeDeploySchema.model_validate(config)
+        if not _get_global_client(raise_if_no_controller_running=False):
+            serve.start(schema.proxy_location, schema.http_options.model_dump())
+        _get_global_client().deploy_apps(schema)
+
+
+class _Dashboard:
+    def __init__(self, url: str) -> None:
+        from ray.dashboard.modules.serve.sdk import ServeSubmissionClient
+
+        self._url = url
+        self._client = ServeSubmissionClient(url)
+
+    def details(self) -> Json:
+        return {"applications": {}, **self._client.get_serve_details()}
+
+    def nodes(self) -> dict[str, Resources]:
+        from ray.util.state import list_nodes
+
+        nodes = list_nodes(self._url, filters=[("state", "=", "ALIVE")], limit=10_000)
+        return {node.node_id: node.resources_total for node in nodes}
+
+    def apply(self, config: Json) -> None:
+        self._client.deploy_applications(config)

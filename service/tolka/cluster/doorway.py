@@ -1,0 +1,77 @@
+"""How `tolka serve` shares its port and its terminal with its gateways.
+
+Serve's HTTP proxy costs more CPU than all the rest of a request's way through Ray. On one machine
+the gateways therefore accept connections themselves, from one socket that the launcher owns.
+While a gateway restarts, connections wait in that socket's queue.
+"""
+
+import os
+import socket
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
+
+from tolka.errors import TolkaError
+
+VARIABLE = "_TOLKA_DOORWAY"  # the path of the Unix socket that hands out the two
+
+
+def claim_port(host: str, port: int) -> socket.socket:
+    """A bound socket. It refuses connections until a gateway listens on it."""
+    listener = None
+    try:
+        choices = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, kind, protocol, _, address = min(choices)  # IPv4 first
+        listener = socket.socket(family, kind, protocol)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # despite old connections
+        listener.bind(address)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)  # or another could bind too
+    except (OSError, UnicodeError) as error:
+        if listener:
+            listener.close()
+        reason = getattr(error, "strerror", None) or error
+        message = f"Cannot listen on {host} port {port}: {reason}. Choose another --host or --port."
+        raise TolkaError(message, "busy_port") from None
+    return listener
+
+
+class Doorway:
+    """The launcher's side. `path` must lie in a folder that only this user can enter."""
+
+    def __init__(self, listener: socket.socket, path: Path) -> None:
+        self._listener = listener
+        self._server = socket.socket(socket.AF_UNIX)
+        self._server.bind(str(path))
+        self._server.listen()
+        threading.Thread(target=self._hand_out, name="tolka-doorway", daemon=True).start()
+
+    def close(self) -> None:
+        """The port closes once the gateways have closed it too."""
+        with suppress(OSError):
+            self._server.shutdown(socket.SHUT_RDWR)
+        self._server.close()
+        self._listener.close()
+
+    def _hand_out(self) -> None:
+        while True:
+            try:
+                gateway, _ = self._server.accept()
+            except OSError:
+                return
+            with gateway, suppress(OSError):
+                socket.send_fds(gateway, [b"."], [self._listener.fileno(), sys.stderr.fileno()])
+
+
+def enter() -> tuple[socket.socket, TextIO] | None:
+    """The gateway's side: the port and the terminal, or None on a cluster."""
+    if not (path := os.environ.get(VARIABLE)):
+        return None
+    with socket.socket(socket.AF_UNIX) as launcher:
+        launcher.connect(path)
+        _, (port, terminal), _, _ = socket.recv_fds(launcher, 1, 2)
+    listener = socket.socket(fileno=port)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # `listen` checks again
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener, os.fdopen(terminal, "w", buffering=1, encoding="utf-8")

@@ -1,0 +1,103 @@
+"""The Encoder and Decoder deployments. Torch is imported in their replicas and nowhere else."""
+
+import asyncio
+import gc
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import ray
+
+from tolka.cluster.autoscaling import SEGMENTS
+from tolka.cluster.edition import edition_of
+from tolka.cluster.host import Item, Output, StageHost, StageName
+from tolka.cluster.telemetry.replica import Telemetry
+from tolka.languages.served import open_models
+from tolka.settings import Settings
+from tolka_model.checkpoints.checkpoint import Checkpoint
+from tolka_model.engine.options import EngineOptions, fingerprint
+from tolka_model.engine.runner import Stage
+
+
+class _EngineReplica:
+    """Its methods are `async` so that Serve runs them on the event loop, not in threads."""
+
+    stage_name: ClassVar[StageName]
+
+    async def __init__(self, settings: Settings) -> None:  # type: ignore[misc]
+        from tolka_model.engine.loading import resolve
+
+        checkpoints = open_models(settings)
+        reserved = ray.get_runtime_context().get_assigned_resources()
+        options = resolve(
+            replace(
+                settings.engine_options(),
+                # Threads that share a core spin against each other, so use only what is reserved.
+                threads=settings.threads or max(1, int(reserved.get("CPU", 1))),
+                gpu_share=min(1.0, reserved.get("GPU", 1.0)),
+            )
+        )
+        self._host = StageHost(self.stage_name, self._load(checkpoints, options))
+        self._metadata = {
+            "edition": edition_of(checkpoints, settings.engine_options()),
+            "fingerprints": {
+                checkpoint.name: fingerprint(checkpoint.revision, options.precision)
+                for checkpoint in checkpoints
+            },
+        }
+        gc.collect()
+        self.telemetry = Telemetry(
+            edition=self._metadata["edition"],
+            device=options.device,
+            precision=options.precision,
+            threads=options.threads,
+            gpus=[str(gpu) for gpu in ray.get_gpu_ids()],
+            gpu_share=options.gpu_share if "GPU" in reserved else None,
+        )
+
+    def _load(self, checkpoints: list[Checkpoint], options: EngineOptions) -> Stage[Any, Any]:
+        raise NotImplementedError
+
+    async def run(self, items: list[Item]) -> AsyncIterator[list[Output]]:
+        async with aclosing(self._host.run(items)) as messages:
+            async for message in messages:
+                yield message
+
+    async def cancel(self, job_ids: list[str]) -> None:
+        self._host.cancel(job_ids)
+
+    async def hold(self) -> None:
+        """Never returns. Serve does not stop a draining replica while a call is open."""
+        await asyncio.Event().wait()
+
+    async def check_health(self) -> None:
+        self._host.check_health()
+
+    async def record_replica_metadata(self) -> dict[str, Any]:
+        return self._metadata
+
+    async def record_autoscaling_stats(self) -> dict[str, float]:
+        return {SEGMENTS: self._host.segments}
+
+    def __del__(self) -> None:
+        if telemetry := getattr(self, "telemetry", None):  # the constructor may have failed
+            telemetry.close()
+
+
+class Encoder(_EngineReplica):
+    stage_name = "encoder"
+
+    def _load(self, checkpoints: list[Checkpoint], options: EngineOptions) -> Stage[Any, Any]:
+        from tolka_model.engine.encoder import EncoderStage
+
+        return EncoderStage(checkpoints, options)
+
+
+class Decoder(_EngineReplica):
+    stage_name = "decoder"
+
+    def _load(self, checkpoints: list[Checkpoint], options: EngineOptions) -> Stage[Any, Any]:
+        from tolka_model.engine.decoder import DecoderStage
+
+        return DecoderStage(checkpoints, options)

@@ -1,0 +1,124 @@
+"""The Gateway deployment: the FastAPI application, with the engine on the other side of Ray."""
+
+import asyncio
+import socket
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+from ray import serve
+from ray.serve.handle import DeploymentHandle
+
+from tolka.cluster import doorway
+from tolka.cluster.autoscaling import SEGMENTS
+from tolka.cluster.backend import RemoteBackend
+from tolka.cluster.edition import edition_of
+from tolka.cluster.lane import Lane
+from tolka.cluster.telemetry.replica import Telemetry
+from tolka.cluster.terminal import log_to
+from tolka.cluster.wire import ServeLine, watch_replicas
+from tolka.gateway.app import create_app
+from tolka.languages.router import Router
+from tolka.languages.served import open_models
+from tolka.settings import Settings
+
+KEEP_ALIVE_SECONDS = 75  # longer than a load balancer's usual minute, so that it closes first
+
+
+class Gateway:
+    async def __init__(  # type: ignore[misc]
+        self, settings: Settings, encoder: DeploymentHandle[Any], decoder: DeploymentHandle[Any]
+    ) -> None:
+        listener, terminal = doorway.enter() or (None, sys.stderr)
+        log_to(terminal)
+        checkpoints = open_models(settings)
+        router = Router(checkpoints)
+        edition = edition_of(checkpoints, settings.engine_options())
+        self._lanes = encoders, decoders = Lane(edition), Lane(edition)
+        self._was_listed = False
+        self._watch = watch_replicas(
+            {
+                encoder.deployment_name: encoders.update,
+                decoder.deployment_name: decoders.update,
+                serve.get_replica_context().deployment: self._follow_gateways,
+            }
+        )
+        # Until then, the gateway that this one replaces must go on serving.
+        await encoders.opened.wait()
+        await decoders.opened.wait()
+        widths = {checkpoint.name: checkpoint.spec.width for checkpoint in checkpoints}
+        self._backend = RemoteBackend(encoders, decoders, widths)
+        self.telemetry = Telemetry(edition=edition)
+        self._app = create_app(
+            settings,
+            router,
+            self._backend,
+            fingerprints=decoders.metadata["fingerprints"],
+            service=_WholeService(self.telemetry),
+        )
+        if listener:
+            _listen_while_alive(self._app, listener)
+
+    async def __serve_build_asgi_app__(self) -> FastAPI:
+        return self._app
+
+    async def record_autoscaling_stats(self) -> dict[str, float]:
+        return {SEGMENTS: self._backend.in_flight}
+
+    def __del__(self) -> None:
+        if telemetry := getattr(self, "telemetry", None):  # the constructor may have failed
+            telemetry.close()
+
+    def _follow_gateways(self, running: list[ServeLine]) -> None:
+        listed = any(line.name == serve.get_replica_context().replica_tag for line in running)
+        self._was_listed |= listed
+        for lane in self._lanes:
+            lane.set_closing(self._was_listed and not listed)
+
+
+class _WholeService:
+    """The gateway's `ServiceView`."""
+
+    def __init__(self, telemetry: Telemetry) -> None:
+        self._telemetry = telemetry
+
+    async def metrics(self) -> bytes:
+        return await self._telemetry.scrape()
+
+    async def status(self) -> dict[str, Any]:
+        replicas = await self._telemetry.replicas()
+        return {"nodes": len({replica["node"] for replica in replicas}), "replicas": replicas}
+
+    async def node_count(self) -> int:
+        return int((await self.status())["nodes"])
+
+
+def _listen_while_alive(app: FastAPI, listener: socket.socket) -> None:
+    """Serve runs the app's lifespan. Add a server to it, which drains before the app closes."""
+    app_lifespan = app.router.lifespan_context
+    config = uvicorn.Config(
+        app,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+    )
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with app_lifespan(app):
+            server = uvicorn.Server(config)
+            serving = asyncio.create_task(server.serve([listener]))
+            try:
+                yield
+            finally:
+                server.should_exit = True
+                await serving
+
+    app.router.lifespan_context = lifespan

@@ -1,0 +1,135 @@
+"""Turns settings and the size of the machines into a Serve application's config."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from tolka.cluster.capacity import Resources, check_fit
+from tolka.errors import TolkaError
+from tolka.settings import Settings
+from tolka.settings.cluster import ClusterSettings, Replicas
+from tolka_model.checkpoints.memory import Part, weight_bytes
+from tolka_model.engine.options import CPU_KV_CACHE_MB
+from tolka_model.transformer.spec import Spec
+
+APP_NAME = "tolka"
+IMPORT_PATH = "tolka.cluster.app:build"
+POLICY = "tolka.cluster.autoscaling:by_segments"
+
+# Segments in one replica at which its batches are full, and another replica starts to pay.
+TARGET_SEGMENTS = {"Gateway": 256, "Encoder": 32, "Decoder": 48}
+
+# A request dies with its gateway, so gateways stay on the node that the cluster cannot outlive.
+_ON_THE_HEAD = {"node:__internal_head__": 0.001}
+
+_MB = 1 << 20
+_GATEWAY_BYTES = 300 * _MB
+_TORCH_BYTES = {"cpu": 400 * _MB, "cuda": 2000 * _MB}
+_MOST_THREADS = 8  # a step's products are too small to keep more busy
+_CPU_SHARE = 0.1  # reserved only: replicas share the cores, and `threads` says how many each uses
+
+
+def plan(settings: Settings, specs: Sequence[Spec], nodes: Sequence[Resources]) -> dict[str, Any]:
+    """The application, without the secret settings. Raises if the nodes cannot hold it."""
+    gpus = int(sum(node.get("GPU", 0) for node in nodes))
+    if settings.device == "cuda" and not gpus:
+        raise TolkaError("There is no GPU for --device cuda. Use --device cpu.", "no_room")
+    device = settings.device
+    if device == "auto":
+        device = "cuda" if gpus and settings.precision != "int8" else "cpu"
+    settings = settings.model_copy(update={"device": device})
+    cores = max(1, int(sum(node.get("CPU", 0) for node in nodes)))
+    with suppress(TolkaError):
+        return _application(settings, specs, nodes, _default_counts(device, cores, gpus))
+    return _application(settings, specs, nodes, (1, 1, 1))
+
+
+def autoscaling(deployment: str, replicas: Replicas) -> dict[str, Any]:
+    """Even a fixed count has a policy, since Serve restarts every replica when one is added."""
+    return {
+        "min_replicas": replicas.least,
+        "max_replicas": replicas.most,
+        "target_ongoing_requests": TARGET_SEGMENTS[deployment],
+        "look_back_period_s": 15,
+        "upscale_delay_s": 10,
+        "downscale_delay_s": 120,
+        "policy": {"policy_function": POLICY},
+    }
+
+
+def secret_variables(settings: Settings) -> dict[str, str]:
+    """Serve logs an application's arguments, so keys and passwords travel as variables."""
+    secrets = {name: getattr(settings, name) for name in _secret_fields()}
+    return {
+        f"TOLKA_{name.upper()}": ",".join(value) if isinstance(value, list) else str(value)
+        for name, value in secrets.items()
+        if value
+    }
+
+
+def _secret_fields() -> set[str]:
+    return {name for name, field in Settings.model_fields.items() if not field.repr}
+
+
+def _default_counts(device: str, cores: int, gpus: int) -> tuple[int, int, int]:
+    """Gateways, encoders and decoders. Encoding is about a third of the work on a CPU."""
+    if device == "cuda":
+        encoders = math.ceil(gpus / 4)
+        return max(1, min(cores // 4, 4 * gpus)), encoders, max(1, gpus - encoders)
+    teams = math.ceil(cores / (3 * _MOST_THREADS))
+    return 1 + cores // 16, teams, min(cores, 2 * teams)
+
+
+def _application(
+    settings: Settings,
+    specs: Sequence[Spec],
+    nodes: Sequence[Resources],
+    defaults: tuple[int, int, int],
+) -> dict[str, Any]:
+    asked = (settings.gateways, settings.encoders, settings.decoders)
+    gateways, encoders, decoders = (
+        Replicas.parse(count or str(default))
+        for count, default in zip(asked, defaults, strict=True)
+    )
+    engines = encoders.most + decoders.most
+    encoder_gpus = decoder_gpus = 0.0
+    if settings.device == "cuda":  # equal shares pack in whatever order Ray places them
+        on_each = math.ceil(engines / int(sum(node.get("GPU", 0) for node in nodes)))
+        share = max(1, 1000 // on_each) / 1000
+        encoder_gpus, decoder_gpus = settings.encoder_gpus or share, settings.decoder_gpus or share
+    encoder_bytes = _engine_bytes(settings, specs, "encoder")
+    decoder_bytes = _engine_bytes(settings, specs, "decoder")
+    deployments = [
+        _deployment("Gateway", gateways, _GATEWAY_BYTES, num_cpus=0, resources=_ON_THE_HEAD),
+        _deployment("Encoder", encoders, encoder_bytes, num_gpus=encoder_gpus),
+        _deployment("Decoder", decoders, decoder_bytes, num_gpus=decoder_gpus),
+    ]
+    check_fit(deployments, nodes)
+    left_out = _secret_fields() | set(ClusterSettings.model_fields)
+    args = settings.model_dump(mode="json", exclude_unset=True, exclude=left_out)
+    args["threads"] = settings.threads or (1 if encoder_gpus else _threads(nodes, engines))
+    return {"name": APP_NAME, "import_path": IMPORT_PATH, "args": args, "deployments": deployments}
+
+
+def _deployment(name: str, replicas: Replicas, memory: int, **options: Any) -> dict[str, Any]:
+    return {
+        "name": name,
+        "autoscaling_config": autoscaling(name, replicas),
+        "ray_actor_options": {"num_cpus": _CPU_SHARE, "memory": memory, **options},
+    }
+
+
+def _threads(nodes: Sequence[Resources], engines: int) -> int:
+    """No more than there are cores: threads that wait for each other spin."""
+    cores = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1] or [1]
+    return max(1, min(cores) // math.ceil(engines / len(cores)))
+
+
+def _engine_bytes(settings: Settings, specs: Sequence[Spec], part: Part) -> int:
+    """Main memory, roughly. A GPU's own memory is checked by the replica that gets it."""
+    if settings.device == "cuda":
+        return _TORCH_BYTES["cuda"]
+    cache = (settings.kv_cache_mb or CPU_KV_CACHE_MB) * _MB if part == "decoder" else 0
+    models = sum(weight_bytes(spec, settings.precision, part) + cache for spec in specs)
+    return _TORCH_BYTES["cpu"] + models

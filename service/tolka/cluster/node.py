@@ -1,0 +1,59 @@
+"""Starts a Ray node on this machine that contacts nothing and listens on loopback."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+from ray._private.services import wait_for_node
+
+from tolka.cluster.environment import QUIET
+
+
+class QuietNode(Node):
+    """A head, or a worker node of the head at `gcs_address`.
+
+    The process must have been started with `environment.local(folder)`.
+    """
+
+    def __init__(self, folder: Path, **parameters: Any) -> None:
+        if any(os.environ.get(name) != value for name, value in QUIET.items()):
+            raise RuntimeError("Ray would call out: its environment has not been set.")
+        self._private_home = folder / "home"
+        head = "gcs_address" not in parameters
+        defaults = {
+            "temp_dir": str(folder) if head else None,
+            "include_dashboard": False,
+            "include_log_monitor": False,
+            "no_monitor": True,  # the autoscaler of nodes
+            "object_store_memory": 100 << 20,  # only outsized messages go through it
+            "min_worker_port": 0,
+            "max_worker_port": 0,
+            "node_manager_port": 0,
+            "dashboard_agent_listen_port": 0,
+        }
+        parameters = {**defaults, **parameters}
+        super().__init__(
+            RayParams(**parameters), head=head, shutdown_at_exit=False, spawn_reaper=False
+        )
+        wait_for_node(self.gcs_address, self.plasma_store_socket_name, timeout=60)
+
+    def start_head_processes(self) -> None:
+        """A head asks cloud metadata addresses where it runs, unless its home has this file.
+
+        Replicas descend from the raylet, which starts later, so they keep the user's home.
+        """
+        self._private_home.mkdir(exist_ok=True)
+        (self._private_home / "ray_bootstrap_config.yaml").write_text("{}\n")
+        home = str(Path.home())
+        os.environ["HOME"] = str(self._private_home)
+        try:
+            super().start_head_processes()  # type: ignore[no-untyped-call]
+        finally:
+            os.environ["HOME"] = home
+
+    def start_api_server(self, *, include_dashboard: bool | None, **options: Any) -> None:
+        """Without a dashboard, all that this process would do is gather usage statistics."""
+        if include_dashboard:
+            super().start_api_server(include_dashboard=True, **options)

@@ -1,0 +1,40 @@
+"""Gets a gateway's logs to the operator without ever making a request wait for them."""
+
+import logging
+import queue
+import threading
+from contextlib import suppress
+from typing import TextIO
+
+from tolka.gateway.logs import JsonFormatter
+
+_BACKLOG = 10_000  # lines; past it, the reader has stopped and further ones are dropped
+
+
+def log_to(stream: TextIO) -> None:
+    logger = logging.getLogger("tolka")
+    logger.setLevel(logging.INFO)
+    handler = _BackgroundHandler(stream)
+    handler.setFormatter(JsonFormatter())
+    for name in ("gateway", "store", "cluster"):
+        logger.getChild(name).addHandler(handler)
+        logger.getChild(name).propagate = False
+
+
+class _BackgroundHandler(logging.Handler):
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__()
+        self._stream = stream
+        self._lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+        threading.Thread(target=self._write, name="tolka-log", daemon=True).start()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self._lines.qsize() < _BACKLOG:
+            self._lines.put(self.format(record))
+
+    def _write(self) -> None:
+        while True:
+            line = self._lines.get()
+            with suppress(OSError):
+                self._stream.write(f"{line}\n")
+                self._stream.flush()

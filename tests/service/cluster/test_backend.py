@@ -1,0 +1,226 @@
+import asyncio
+from dataclasses import replace
+
+import pytest
+import torch
+
+from tests.fixtures.toy import write_toy_checkpoint
+from tests.fixtures.waiting import eventually
+from tests.service.cluster.rig import Rig
+from tolka import metrics
+from tolka.cluster import backend, host, lane, replica
+from tolka.errors import TolkaError
+from tolka_model.checkpoints.loader import open_checkpoint
+from tolka_model.engine.messages import Job
+
+# An engine that crashes says so on its own thread too.
+pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+
+
+@pytest.fixture(scope="module")
+def toy(tmp_path_factory):
+    return open_checkpoint(str(write_toy_checkpoint(tmp_path_factory.mktemp("toy"))))
+
+
+@pytest.fixture(scope="module")
+def other_weights(toy, tmp_path_factory):
+    folder = write_toy_checkpoint(tmp_path_factory.mktemp("other"), seed=1)
+    return replace(open_checkpoint(str(folder)), name=toy.name)
+
+
+def retries(stage):
+    return metrics.REGISTRY.get_sample_value("tolka_retries_total", {"stage": stage}) or 0
+
+
+async def test_concurrent_segments_share_calls_and_are_spread_evenly(toy):
+    rig = Rig(toy, decoders=2)
+    for decoder in rig.decoders:
+        decoder.stage.allow(0)
+    requests = [rig.request(seed) for seed in range(64)]
+    tasks = rig.start(*requests)
+    await eventually(lambda: sum(decoder.host.segments for decoder in rig.decoders) == 64)
+    assert rig.encoder.groups == [64]
+    assert [decoder.host.segments for decoder in rig.decoders] == [32, 32]
+    for decoder in rig.decoders:
+        decoder.stage.allow(None)
+    together = await asyncio.gather(*tasks)
+    assert together == [await rig.backend.generate(request) for request in requests]
+
+
+async def test_a_segment_waits_for_company_only_when_many_are_in_flight(toy, monkeypatch):
+    monkeypatch.setattr(lane, "GATHER_SECONDS", 3600)
+    rig = Rig(toy)
+    await asyncio.wait_for(rig.backend.generate(rig.request(0)), 60)
+
+    rig.decoders[0].stage.allow(0)
+    tasks = rig.start(*map(rig.request, range(32)))
+    await eventually(lambda: rig.decoders[0].host.segments == 32)
+    for seed in range(4):
+        tasks += rig.start(rig.request(seed))
+        await asyncio.sleep(0.01)
+    rig.decoders[0].stage.allow(None)
+    await asyncio.gather(*tasks)
+    assert rig.encoder.groups == [1, 32, 4]
+
+
+async def test_a_short_segment_does_not_wait_for_a_long_one_in_its_call(toy):
+    rig = Rig(toy)
+    rig.decoders[0].stage.allow(20)
+    long, short = rig.start(rig.request(1, length=200), rig.request(2, length=3))
+    await short
+    assert rig.decoders[0].groups == [2]
+    assert not long.done()
+    rig.decoders[0].stage.allow(None)
+    assert len((await long).hypotheses[0].tokens) == 200
+
+
+async def test_cancelling_frees_a_part_of_a_call_or_all_of_it(toy):
+    rig = Rig(toy)
+    stage = rig.decoders[0].stage
+    stage.allow(5)
+    first, second, third = rig.start(*(rig.request(seed, length=100) for seed in range(3)))
+    await eventually(lambda: stage.load().running == 3)
+    first.cancel()
+    await eventually(lambda: stage.load().running == 2)
+    second.cancel()
+    third.cancel()
+    await eventually(lambda: stage.load().blocks_used == 0)
+    assert rig.backend.in_flight == rig.decoders[0].host.segments == 0
+
+
+async def test_no_call_outgrows_a_message(toy, monkeypatch):
+    for module in (lane, replica):
+        monkeypatch.setattr(module, "CALL_BYTES", 10_000)
+    rig = Rig(toy)
+    await asyncio.gather(*rig.start(*map(rig.request, range(10)), rig.request(0, source=200)))
+    assert rig.encoder.groups == [5, 5, 1]
+    assert rig.encoder.large_calls == 1
+
+
+async def test_a_request_that_the_engine_refuses_is_not_tried_again(toy):
+    rig = Rig(toy)
+    with pytest.raises(TolkaError) as refusal:
+        await rig.backend.generate(rig.request(0, source=600))
+    assert refusal.value.status == 400
+    assert rig.encoder.groups == [1]
+
+
+@pytest.mark.parametrize("stage", ["encoder", "decoder"])
+async def test_an_input_that_crashes_replicas_fails_alone_after_bounded_tries(toy, stage):
+    rig = Rig(toy)
+    neighbours = [rig.request(seed, length=40) for seed in range(1, 20)]
+    expected = await asyncio.gather(*rig.start(*neighbours))
+    poison, before = rig.request(0), retries(stage)
+    rig.poison[stage].add(poison)
+
+    failure, *answers = await asyncio.gather(
+        *rig.start(poison, *neighbours), return_exceptions=True
+    )
+    assert answers == expected
+    assert failure.code == "engine_failed"
+    assert retries(stage) > before
+    with pytest.raises(TolkaError):
+        await rig.backend.generate(poison)
+    assert rig.crashes == backend.TRIES_IN_COMPANY + backend.TRIES_AS_SUSPECT
+
+
+@pytest.mark.parametrize("same_answer", [True, False])
+async def test_a_stream_resumes_without_repeating_or_taking_back(toy, other_weights, same_answer):
+    rig = Rig(toy)
+    request, heard = rig.request(5, length=30), []
+    undisturbed = (await rig.backend.generate(request)).hypotheses[0].tokens
+    rig.decoders[0].stage.allow(10)
+    task = asyncio.create_task(rig.backend.generate(request, on_tokens=heard.extend))
+    await eventually(lambda: len(heard) == 10)
+    if not same_answer:  # as on a GPU, where the batch can sway a token
+        rig.checkpoint = replace(other_weights, revision=toy.revision)
+    rig.decoders[0].stage._poisoned = True
+
+    tokens = (await task).hypotheses[0].tokens
+    assert (tokens == undisturbed) == same_answer
+    assert tokens[:10] == undisturbed[:10]
+    assert len(heard) > 20
+    assert tuple(heard) == tokens[: len(heard)]
+
+
+async def test_a_replica_that_falls_silent_is_left_and_used_again_later(toy, monkeypatch):
+    monkeypatch.setattr(replica, "PING_EVERY_SECONDS", 0.02)
+    monkeypatch.setattr(replica, "PING_SECONDS", 0.3)
+    rig = Rig(toy, decoders=2)
+    rig.decoders[0].silent = True
+    await asyncio.gather(*rig.start(*map(rig.request, range(20))))
+    assert rig.decoders[0].groups
+    assert len(rig.lanes["decoder"].replicas) == 1
+    rig.decoders[0].silent = False
+    await eventually(lambda: len(rig.lanes["decoder"].replicas) == 2)
+
+
+async def test_a_gateway_keeps_to_its_edition_and_holds_its_last_replica(toy, other_weights):
+    rig = Rig(toy)
+    old = rig.decoders[0]
+    new = rig.add("decoder", "second", other_weights)
+    rig.remove("decoder", old)
+    await asyncio.gather(*rig.start(*map(rig.request, range(20))))
+    assert (old.holds, new.groups) == (1, [])
+    rig.add("decoder")  # the update is rolled back
+    await eventually(lambda: old.holds == 0)
+
+
+async def test_only_a_closing_gateway_holds_a_replica_that_has_no_successor(toy):
+    rig = Rig(toy)
+    rig.remove("decoder", rig.decoders[0])
+    (task,) = rig.start(rig.request(0))
+    await asyncio.sleep(0.1)
+    assert not task.done()
+    assert rig.decoders[0].holds == 0
+    rig.lanes["decoder"].set_closing(True)
+    await task
+    assert rig.decoders[0].holds == 1
+
+
+async def test_a_decoder_takes_no_states_from_another_revision(toy, other_weights):
+    rig = Rig(toy)
+    expected = await rig.backend.generate(rig.request(3))
+    impostor = rig.add("decoder", "first", other_weights)
+    rig.remove("decoder", rig.decoders[0])
+    (task,) = rig.start(rig.request(3))
+    await eventually(lambda: len(impostor.groups) >= 2)
+    rig.add("decoder")
+    assert await task == expected
+
+
+async def test_a_dead_or_stuck_engine_loop_fails_the_health_check(toy, monkeypatch):
+    rig = Rig(toy)
+    encoder = rig.encoder.host
+    encoder.check_health()
+    rig.poison["encoder"].add(rig.request(0))
+    with pytest.raises(host.EngineStoppedError, match="poisoned"):
+        await anext(encoder.run([Job("a", rig.request(0))]))
+    with pytest.raises(host.EngineStoppedError, match="died"):
+        encoder.check_health()
+
+    monkeypatch.setattr(host, "STALL_SECONDS", -1)
+    stuck = rig.add("encoder")
+    stuck.host.check_health()  # idle is not stuck
+    with pytest.raises(host.EngineStoppedError, match="stuck"):
+        stuck.stage.allow(1)
+        await anext(
+            stuck.host.run([Job("b", rig.request(1)), Job("c", rig.request(2, source=511))])
+        )
+
+
+async def test_bfloat16_states_reach_the_decoder_unchanged(toy, monkeypatch):
+    from tests.service.cluster import rig as module
+
+    monkeypatch.setattr(module, "OPTIONS", replace(module.OPTIONS, precision="bfloat16"))
+    rig, received = Rig(toy), []
+    stage, request = rig.decoders[0].stage, rig.request(7)
+    add = stage.add
+    stage.add = lambda encoded: (received.append(encoded), add(encoded))
+    await rig.backend.generate(request)
+
+    encoder = module.EncoderStage([toy], module.OPTIONS)
+    encoder.add(Job("x", request))
+    assert received[0].states == encoder.step()[0].states
+    states = torch.frombuffer(bytearray(received[0].states), dtype=torch.bfloat16)
+    assert states.numel() == len(request.source) * toy.spec.width
