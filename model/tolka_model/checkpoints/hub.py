@@ -1,13 +1,13 @@
 """The files of one checkpoint, on the Hugging Face hub or in its cache."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import huggingface_hub
 from huggingface_hub import constants, errors
 
-from tolka_model.checkpoints.files import Files
+from tolka_model.checkpoints.files import Files, MissingFileError
 from tolka_model.errors import ModelError
 
 LISTING_TIMEOUT_S = 20
@@ -17,7 +17,7 @@ class Snapshot(Files):
     """One commit of a repository, as far as it is cached. Never touches the network."""
 
     def revision(self, settings_file: str) -> str:
-        self.weights()  # they must be there, or an interrupted download would pass for a whole one
+        self.weights()  # fetches them, in a download
         return self.folder.name
 
 
@@ -49,12 +49,16 @@ class Download(Snapshot):
 
 
 def cached_snapshot(name: str) -> Snapshot | None:
+    """None unless the weights are there. They are downloaded last, so the rest is there too."""
     repository, revision = _split(name)
     for filename in ("config.json", "tolka.json"):
         with _explained(name):
             path = huggingface_hub.try_to_load_from_cache(repository, filename, revision=revision)
         if isinstance(path, str):
-            return Snapshot(name, Path(path).parent)
+            snapshot = Snapshot(name, Path(path).parent)
+            with suppress(MissingFileError):
+                snapshot.weights()
+                return snapshot
     return None
 
 
@@ -86,6 +90,11 @@ def _explain(name: str, error: Exception) -> str:
             )
         case errors.OfflineModeIsEnabled():
             return f"Cannot download {name}: it is not cached, and HF_HUB_OFFLINE is set."
+        case errors.HfHubHTTPError() if error.response.status_code in (401, 403, 404):
+            return (
+                f"Cannot download {name}: the hub answered {error.response.status_code}. "
+                "The model is unknown there, or needs an HF_TOKEN."
+            )
         case errors.HfHubHTTPError():
             return f"Cannot download {name}: the hub answered {error.response.status_code}."
     reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path
 
 from tolka_model.checkpoints.checkpoint import Checkpoint
@@ -10,6 +11,7 @@ from tolka_model.checkpoints.files import Files, MissingFileError
 from tolka_model.checkpoints.hub import Download, cached_snapshot
 from tolka_model.checkpoints.prompts import Pair
 from tolka_model.errors import ModelError
+from tolka_model.transformer.spec import Spec
 
 
 def open_checkpoint(name: str, pairs: Sequence[Pair] = ()) -> Checkpoint:
@@ -26,7 +28,7 @@ def open_checkpoint(name: str, pairs: Sequence[Pair] = ()) -> Checkpoint:
     if name.startswith(("/", ".", "~")) or name.partition("@")[0].count("/") > 1:
         raise ModelError(f"Unknown model {name}: there is no such folder.")
     if snapshot := cached_snapshot(name):
-        with suppress(MissingFileError):
+        with suppress(MissingFileError):  # cached by a program that needed other files
             return _read(snapshot, pairs)
     return _read(Download(name), pairs)
 
@@ -34,15 +36,16 @@ def open_checkpoint(name: str, pairs: Sequence[Pair] = ()) -> Checkpoint:
 def _read(files: Files, pairs: Sequence[Pair]) -> Checkpoint:
     try:
         family = find_family(files)
-        spec, tokenizer = family.spec(), family.tokenizer
+        spec, tokenizer = _checked(family.spec()), family.tokenizer
         prompts = family.stated_prompts(pairs) if pairs else family.prompts()
         start_token, end_token = family.start_and_end()
+        banned_tokens = family.banned_tokens()
         licence = files.card().get("license") or family.usual_licence
         # The weights come last, so that a model that cannot work costs no long download.
         revision = files.revision(family.settings_file)
     except KeyError as error:
         raise ModelError(f"{files.name}: its configuration lacks {error}.") from error
-    except (OSError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError) as error:
         reason = str(error).partition("\n")[0]
         raise ModelError(f"Cannot read {files.name}: {reason}") from error
     return Checkpoint(
@@ -55,7 +58,15 @@ def _read(files: Files, pairs: Sequence[Pair]) -> Checkpoint:
         prompts=prompts,
         start_token=start_token,
         end_token=end_token,
-        banned_tokens=family.banned_tokens(),
+        banned_tokens=banned_tokens,
         overflows_float16=family.overflows_float16,
         licence="-or-".join(licence) if isinstance(licence, list) else licence,
     )
+
+
+def _checked(spec: Spec) -> Spec:
+    for field in fields(spec):
+        value, least = getattr(spec, field.name), 0 if field.name == "position_offset" else 1
+        if field.type is int and not (isinstance(value, int) and value >= least):
+            raise ValueError(f"its {field.name} is {value!r}.")
+    return spec

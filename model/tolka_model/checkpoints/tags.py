@@ -1,9 +1,22 @@
 """One spelling for each language, whatever a model or a person calls it."""
 
+import re
+
 import langcodes
 
-# `no` is Bokmål in practice. The others are the private codes of M2M-100 and OPUS-MT.
-ALIASES = {"no": "nb", "ns": "nso", "pob": "pt-BR"}
+SHAPE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{1,8}){0,4}")
+ALIASES = {
+    "no": "nb",  # Bokmål, in practice
+    "ns": "nso",  # M2M-100's own code
+    "pob": "pt-BR",  # OPUS-MT's
+    "pb": "pt-BR",  # LibreTranslate's
+    "zt": "zh-Hant",
+    "zh-chs": "zh-Hans",  # Microsoft's
+    "zh-cht": "zh-Hant",
+    "fuv": "ff",  # the members that stand for these languages in NLLB
+    "pbt": "ps",
+    "quy": "qu",
+}
 
 
 def standard_tag(code: str) -> str | None:
@@ -12,14 +25,17 @@ def standard_tag(code: str) -> str | None:
     A script stays only if it is not the language's usual one: `zh-TW` is `zh-Hant-TW`.
     None if the code names no language.
     """
+    code = code.strip().lower().replace("_", "-")
+    if not SHAPE.fullmatch(code):
+        return None
     try:
-        parsed = langcodes.Language.get(code).prefer_macrolanguage()
+        parsed = langcodes.Language.get(ALIASES.get(code, code)).prefer_macrolanguage()
     except ValueError:
         return None
     if parsed.language in ALIASES:
         parsed = parsed.update(langcodes.Language.get(ALIASES[parsed.language]))
     language = langcodes.Language.make(parsed.language)
-    if not parsed.language or parsed.language.startswith("x-") or not language.is_valid():
+    if not parsed.language or parsed.extlangs or not language.is_valid():
         return None
 
     script = parsed.script
@@ -27,8 +43,7 @@ def standard_tag(code: str) -> str | None:
         script = parsed.maximize().script
     if script == language.maximize().script or (parsed.language, script) == ("ko", "Hang"):
         script = None
-    region = parsed.territory if parsed.territory != "XX" else None  # mBART's `en_XX`
-    return "-".join(filter(None, (parsed.language, script, region)))
+    return "-".join(filter(None, (parsed.language, script, parsed.territory)))
 
 
 def without_region(tag: str) -> str:
@@ -38,3 +53,8 @@ def without_region(tag: str) -> str:
 
 def english_name(tag: str) -> str:
     return langcodes.Language.get(tag).display_name()
+
+
+def is_group(tag: str) -> bool:
+    """Such as `gem`, the Germanic languages, or `mul`."""
+    return len(tag) == 3 and english_name(tag).lower().endswith("languages")

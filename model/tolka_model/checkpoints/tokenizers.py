@@ -1,7 +1,7 @@
 """`Tokenizer` on the two published formats: tokenizer.json and SentencePiece."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import sentencepiece
@@ -17,9 +17,11 @@ UNKNOWN = "<unk>"
 class PlainTokenizer(ABC):
     """Keeps control tokens out of text, in both directions."""
 
-    def __init__(self, control: Iterable[int], unknown_token: int | None) -> None:
-        self._control = set(control)
-        self.unknown_token = unknown_token
+    def __init__(self, control: Collection[str], unknown: str | None) -> None:
+        self._control: dict[bool, set[int | None]] = {False: set(), True: set()}  # by `target`
+        self._unknown = unknown
+        self.unknown_token = self._token(unknown, target=False) if unknown else None
+        self.reserve([*control, unknown] if unknown else control)
 
     @abstractmethod
     def vocabulary(self) -> Mapping[str, int]:
@@ -35,9 +37,10 @@ class PlainTokenizer(ABC):
     @abstractmethod
     def _join(self, tokens: list[int]) -> str: ...
 
-    def reserve(self, tokens: Iterable[int]) -> None:
-        """Count these as control tokens, though the files do not mark them so."""
-        self._control.update(tokens)
+    def reserve(self, spellings: Collection[str]) -> None:
+        """Count these as control tokens, whether or not the files mark them so."""
+        for target, tokens in self._control.items():
+            tokens.update(self._token(spelling, target) for spelling in spellings)
 
     def encode(self, text: str) -> list[Piece]:
         return self._encode(text, target=False)
@@ -61,18 +64,19 @@ class PlainTokenizer(ABC):
         return text, pieces
 
     def _is_text(self, token: int) -> bool:
-        return token not in self._control and token != self.unknown_token
+        return token not in self._control[True]
 
     def _encode(self, text: str, target: bool) -> list[Piece]:
         pieces = []
+        unknown = self._token(self._unknown, target) if self._unknown else None
         for piece in self.split(text, target):
             piece = _trimmed(piece, text)
-            if piece.token not in self._control or piece.token == self.unknown_token:
+            if piece.token == unknown or piece.token not in self._control[target]:
                 pieces.append(piece)
                 continue
             for index in range(piece.start, piece.end):  # a written `</s>` is spelt out
                 token = self._token(text[index], target)
-                token = self.unknown_token if token is None else token
+                token = unknown if token is None else token
                 if token is not None:
                     pieces.append(Piece(token, index, index + 1))
         return pieces
@@ -83,11 +87,8 @@ class JsonTokenizer(PlainTokenizer):
         inner.no_truncation()  # a saved setting would cut text off silently
         inner.no_padding()
         self._inner = inner
-        added = inner.get_added_tokens_decoder()
-        super().__init__(
-            control=(token for token, entry in added.items() if entry.special),
-            unknown_token=inner.token_to_id(unknown) if unknown else None,
-        )
+        added = inner.get_added_tokens_decoder().values()
+        super().__init__([token.content for token in added if token.special], unknown)
 
     @classmethod
     def read(cls, path: Path, unknown: str | None = UNKNOWN) -> "JsonTokenizer":
@@ -136,16 +137,16 @@ class SentencePieceTokenizer(PlainTokenizer):
     def __init__(self, source: Side, target: Side | None = None) -> None:
         self._source, self._target = source, target or source
         self._spellings = {token: piece for piece, token in self._target.ids.items()}
-        ids = self._target.ids
-        control = (ids[piece] for piece in ("<s>", "</s>", "<pad>") if piece in ids)
-        super().__init__(control, ids.get(UNKNOWN))
+        if UNKNOWN not in self._source.ids or UNKNOWN not in self._target.ids:
+            raise ValueError(f"its vocabulary lacks {UNKNOWN}.")
+        super().__init__(["<s>", "</s>", "<pad>"], UNKNOWN)
 
     def vocabulary(self) -> Mapping[str, int]:
         return self._source.ids
 
     def split(self, text: str, target: bool = False) -> Iterable[Piece]:
         side = self._target if target else self._source
-        found = side.model.encode(text, out_type="offset_mapping")
+        found = side.model.encode(text, return_type="offset_mapping")
         for piece, (start, end) in zip(found["pieces"], found["offsets"], strict=True):
             token = side.ids.get(piece)
             yield Piece(side.ids[UNKNOWN] if token is None else token, start, end)

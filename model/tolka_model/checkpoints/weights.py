@@ -15,6 +15,7 @@ from tolka_model.checkpoints.families import find_family
 from tolka_model.checkpoints.files import Files
 from tolka_model.errors import ModelError
 from tolka_model.transformer.model import Transformer
+from tolka_model.transformer.positions import sinusoids
 
 OUTPUT_BIAS = "final_logits_bias"  # [1, vocabulary], and left out where it is all zeros
 TABLES = (
@@ -36,6 +37,9 @@ def load_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
     no_bias = torch.zeros(checkpoint.spec.output_size)
     stored[OUTPUT_BIAS] = stored.get(OUTPUT_BIAS, no_bias).flatten()
 
+    if checkpoint.spec.positions == "halves":
+        _check_sinusoids(checkpoint, stored)
+
     with torch.device("meta"):
         wanted = Transformer(checkpoint.spec).state_dict()
     weights = {}
@@ -50,6 +54,15 @@ def load_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
         if first is not second and first.dtype == second.dtype and torch.equal(first, second):
             weights[later] = first
     return weights
+
+
+def _check_sinusoids(checkpoint: Checkpoint, stored: Mapping[str, Tensor]) -> None:
+    """Older Marian files hold the table that we compute. It must not be another one."""
+    expected = sinusoids(checkpoint.spec)
+    for name in ("encoder.embed_positions.weight", "decoder.embed_positions.weight"):
+        table = stored.get(name, expected).float()
+        if table.shape != expected.shape or not torch.allclose(table, expected, atol=0.01):
+            raise ModelError(f"{checkpoint.name}: the weight {name} is not Marian's sinusoids.")
 
 
 def _take(

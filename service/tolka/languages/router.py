@@ -1,20 +1,22 @@
 """From a text and a pair of language codes to the models that translate it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from tolka.errors import TolkaError
+from tolka.languages.detector import shared_detector
+from tolka.languages.pairs import READ_AS, Leg, Pairs
 from tolka.results import Detection, Language, TranslationWarning
-from tolka_model.checkpoints.checkpoint import Checkpoint, Prompt
+from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.checkpoints.tags import english_name, standard_tag, without_region
 
+__all__ = ["Leg", "Route", "Router"]
 
-@dataclass(frozen=True)
-class Leg:
-    checkpoint: Checkpoint
-    prompt: Prompt
-    source_lang: str
-    target_lang: str
+# How much likelier a text is to be in a language that we read, or in one that we only write.
+SOURCE_ODDS = 100.0
+TARGET_ODDS = 20.0
+MOST_DETECTIONS = 5
+MOST_LISTED = 24  # languages in an error message
 
 
 @dataclass(frozen=True)
@@ -28,27 +30,117 @@ class Route:
 class Router:
     def __init__(self, checkpoints: Sequence[Checkpoint]) -> None:
         self.checkpoints = tuple(checkpoints)
-        self._pairs = {pair: c for c in checkpoints for pair in c.prompts}
+        self._pairs: dict[str | None, Pairs] = {c.name: Pairs([c]) for c in checkpoints}
+        alone = len(checkpoints) == 1
+        self._pairs[None] = self._pairs[checkpoints[0].name] if alone else Pairs(checkpoints)
+        self._languages: list[Language] = []
+        self._sources_for: dict[tuple[Pairs, str], list[str]] = {}
 
     def languages(self) -> list[Language]:
-        codes = sorted({code for pair in self._pairs for code in pair})
-        return [
-            Language(c, english_name(c), tuple(t for s, t in self._pairs if s == c)) for c in codes
+        pairs = self._pairs[None]
+        self._languages = self._languages or [
+            Language(code, english_name(code), tuple(pairs.targets_of(code)))
+            for code in sorted(pairs.sources | pairs.targets)
         ]
+        return list(self._languages)
 
     def detect(self, text: str) -> list[Detection]:
-        return [Detection(next(iter(self._pairs))[0], 100.0)]
+        """The likeliest languages, served or not. Confidence is 0 for text without letters."""
+        pairs = self._pairs[None]
+        best, *others = shared_detector().rank(text, _odds(pairs.sources, pairs.targets))
+        if not any(map(str.isalpha, text)):
+            return [Detection(best[0], 0.0)]
+        ranking = [best, *(other for other in others[: MOST_DETECTIONS - 1] if other[1] >= 0.01)]
+        return [Detection(tag, round(100 * probability, 1)) for tag, probability in ranking]
 
     def check(self, source: str, target: str, model: str | None = None) -> None:
-        self.route("", source, target, model)
+        """Raise `TolkaError` if no text could be translated like this."""
+        if _is_auto(source):
+            self._sources(self._tag(target, "target_lang", model), model)
+        else:
+            self.route("", source, target, model)
 
     def route(self, text: str, source: str, target: str, model: str | None = None) -> Route:
-        source = self.detect(text)[0].language if source == "auto" else source
-        source, target = (without_region(standard_tag(code) or code) for code in (source, target))
-        if source == target:
-            return Route(source, target)
-        checkpoint = self._pairs.get((source, target))
-        if checkpoint is None:
-            raise TolkaError(f"{source} to {target} is not served.", "unsupported_language")
-        leg = Leg(checkpoint, checkpoint.prompts[source, target], source, target)
-        return Route(source, target, (leg,))
+        target = self._tag(target, "target_lang", model)
+        if _is_auto(source):
+            return self._detected_route(text, target, model)
+        source = self._tag(source, "source_lang", model)
+        if route := self._route(source, target, model):
+            return route
+        raise self._unserved(f"Cannot translate {source} to {target}", model)
+
+    def _route(self, source: str, target: str, model: str | None) -> Route | None:
+        pairs = self._pairs_of(model)
+        language = without_region(source)
+        if language == without_region(target):
+            served = pairs.target(target) or pairs.source(source)
+            return Route(language, language) if served else None
+        if legs := pairs.path(source, target):
+            read_as = legs[0].source_lang
+            return Route(language if language in READ_AS else read_as, legs[-1].target_lang, legs)
+        return None
+
+    def _detected_route(self, text: str, target: str, model: str | None) -> Route:
+        pairs, detector = self._pairs_of(model), shared_detector()
+        sources = self._sources(target, model)
+        odds = _odds([*sources, *filter(None, [pairs.source(target)])], [target])
+        source = detector.rank(text, odds)[0][0]
+        if source not in odds and len(sources) == 1 and sources[0] not in detector.languages:
+            source = sources[0]  # it could never be detected
+        if route := self._route(source, target, model):
+            return route
+        warning = TranslationWarning(
+            "unsupported_language",
+            f"The text seems to be {english_name(source)} ({source}), which is not served for "
+            f"{target}, so it is unchanged. If that is wrong, give source_lang.",
+        )
+        return Route(source, pairs.target(target) or target, warnings=(warning,))
+
+    def _sources(self, target: str, model: str | None) -> list[str]:
+        """The languages that can be translated to this one."""
+        pairs = self._pairs_of(model)
+        served = pairs.target(target)
+        if served is None:
+            raise self._unserved(f"Cannot translate to {target}", model)
+        if (pairs, served) not in self._sources_for:
+            self._sources_for[pairs, served] = [s for s in pairs.sources if pairs.path(s, served)]
+        return self._sources_for[pairs, served]
+
+    def _pairs_of(self, model: str | None) -> Pairs:
+        if model not in self._pairs:
+            served = ", ".join(checkpoint.name for checkpoint in self.checkpoints)
+            raise TolkaError(f"Unknown model {model!r:.100}. Served: {served}.", "unknown_model")
+        return self._pairs[model]
+
+    def _tag(self, code: str, field: str, model: str | None) -> str:
+        if tag := standard_tag(code):
+            return tag
+        raise self._unserved(f"{field} {code!r:.40} is no language code", model)
+
+    def _unserved(self, fault: str, model: str | None) -> TolkaError:
+        pairs = self._pairs_of(model)
+        if len(pairs.sources) <= MOST_LISTED // 4:
+            served = "; ".join(
+                f"{source} to {_some(pairs.targets_of(source))}" for source in sorted(pairs.sources)
+            )
+        else:
+            served = f"{_some(pairs.sources)} to {_some(pairs.targets)}"
+        by_whom = f"{model} serves" if model else "Served:"
+        return TolkaError(f"{fault}. {by_whom} {served}.", "unsupported_language")
+
+
+def _is_auto(source: str) -> bool:
+    return source.strip().lower() == "auto"
+
+
+def _odds(sources: Iterable[str], targets: Iterable[str]) -> dict[str, float]:
+    odds = {without_region(tag): TARGET_ODDS for tag in targets}
+    odds |= {without_region(tag): SOURCE_ODDS for tag in sources}
+    return {other: odds[usual] for other, usual in READ_AS.items() if usual in odds} | odds
+
+
+def _some(tags: Iterable[str]) -> str:
+    listed = sorted(tags)
+    more = len(listed) - MOST_LISTED
+    rest = f" and {more} more (see /languages)" if more > 0 else ""
+    return ", ".join(listed[:MOST_LISTED]) + rest

@@ -2,12 +2,21 @@
 
 from tolka_model.checkpoints.families.bart import Bart
 from tolka_model.checkpoints.families.family import Family
+from tolka_model.checkpoints.families.marian import Marian
+from tolka_model.checkpoints.families.multilingual import M2M100, MBart50, Nllb
 from tolka_model.checkpoints.families.native import Native
 from tolka_model.checkpoints.families.t5 import T5
 from tolka_model.checkpoints.files import Files
 from tolka_model.errors import ModelError
 
-BY_MODEL_TYPE: dict[str, type[Family]] = {"bart": Bart, "t5": T5, "mt5": T5}
+BY_MODEL_TYPE: dict[str, type[Family]] = {
+    "marian": Marian,
+    "m2m_100": M2M100,
+    "mbart": MBart50,
+    "bart": Bart,
+    "t5": T5,
+    "mt5": T5,
+}
 
 
 def find_family(files: Files) -> Family:
@@ -19,4 +28,6 @@ def find_family(files: Files) -> Family:
             f"{files.name} has the unknown architecture {model_type}. "
             f"Known: {', '.join(BY_MODEL_TYPE)}."
         )
+    if model_type == "m2m_100" and not files.find("vocab.json"):
+        return Nllb(files)  # the same network, with another kind of tokeniser
     return BY_MODEL_TYPE[model_type](files)

@@ -88,10 +88,9 @@ class Bart(BartLayout):
         return {}
 
     def prompt_for_stated(self, pair: Pair) -> Prompt:
-        settings = self.config | self.files.json("generation_config.json", optional=True)
-        forced = settings.get("forced_bos_token_id")
+        forced = self.generation.get("forced_bos_token_id")
         return Prompt(
-            prefix=(settings.get("bos_token_id", 0),),
+            prefix=(self.generation.get("bos_token_id", 0),),
             suffix=(self.start_and_end()[1],),
             forced=() if forced is None else (forced,),
         )

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from tolka_model.checkpoints.checkpoint import Prompt
 from tolka_model.checkpoints.files import Files
@@ -75,11 +75,19 @@ class Family(ABC):
     def tokenizer(self) -> PlainTokenizer:
         return self.read_tokenizer()
 
+    @cached_property
+    def generation(self) -> Mapping[str, Any]:
+        """Older checkpoints keep these settings in config.json, newer ones beside it."""
+        return self.config | self.files.json("generation_config.json", optional=True)
+
+    @cached_property
+    def tokenizer_settings(self) -> Mapping[str, Any]:
+        return self.files.json("tokenizer_config.json", optional=True)
+
     def start_and_end(self) -> tuple[int, int]:
-        settings = self.config | self.files.json("generation_config.json", optional=True)
-        end = settings["eos_token_id"]
+        end = self.generation["eos_token_id"]
         end = end[0] if isinstance(end, list) else end
-        return int(settings.get("decoder_start_token_id", self.usual_start(end))), int(end)
+        return int(self.generation.get("decoder_start_token_id", self.usual_start(end))), int(end)
 
     def usual_start(self, end: int) -> int:
         return end

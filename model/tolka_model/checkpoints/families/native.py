@@ -100,6 +100,5 @@ class Native(Family):
         for spelling in spellings:
             if spelling not in vocabulary:
                 raise ModelError(f"{self.files.name}: tokenizer.json has no token {spelling}.")
-        tokens = tuple(vocabulary[spelling] for spelling in spellings)
-        self.tokenizer.reserve(tokens)
-        return tokens
+        self.tokenizer.reserve(spellings)
+        return tuple(vocabulary[spelling] for spelling in spellings)

@@ -86,11 +86,11 @@ class T5(Family):
     def prompts(self) -> Mapping[Pair, Prompt]:
         _, end = self.start_and_end()
         vocabulary = self.tokenizer.vocabulary()
-        targets = {m[1]: vocabulary[m[0]] for m in map(TARGET_TOKEN.fullmatch, vocabulary) if m}
+        targets = {m[1]: m[0] for m in map(TARGET_TOKEN.fullmatch, vocabulary) if m}
         if targets:
             self.tokenizer.reserve(targets.values())
             space = vocabulary["▁"]  # SentencePiece begins every text with one
-            prompts = by_tag(targets, lambda code: Prompt(prefix=(space, targets[code])))
+            prompts = by_tag(targets, lambda code: Prompt((space, vocabulary[targets[code]])))
             return EveryPair(dict.fromkeys(prompts, Prompt(suffix=(end,))), prompts)
 
         tasks = {}
