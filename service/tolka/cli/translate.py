@@ -57,26 +57,20 @@ def translate(
     filename = file.name if file and not raw else "input.txt"
     parse_file(content, filename, to)  # a bad file is refused before any model is loaded
 
-    options: dict[str, Any] = {"source_lang": source, "beam_size": beam_size}
-    translator: Client | Translator
-    if url:
-        from tolka.client import Client
-
-        if languages or device or precision or len(model or ()) > 1:
-            raise TolkaError(
-                "With --url the server decides: leave out --languages, --device and --precision, "
-                "and give --model at most once.",
-                "bad_flags",
-            )
-        options["model"] = model[0] if model else None
-        translator = Client(url, api_key)
-    else:
-        from tolka.translator import Translator
-
-        translator = Translator(
-            model=model or None, languages=languages, device=device, precision=precision
+    options: dict[str, Any] = {"source_lang": source}
+    if beam_size is not None:
+        options["beam_size"] = beam_size
+    if url and (languages or device or precision or len(model or ()) > 1):
+        raise TolkaError(
+            "With --url the server decides: leave out --languages, --device and --precision, "
+            "and give --model at most once.",
+            "bad_flags",
         )
-    options = {name: value for name, value in options.items() if value is not None}
+    if url and model:
+        options["model"] = model[0]
+    translator = _open(
+        url, api_key, model=model or None, languages=languages, device=device, precision=precision
+    )
 
     with closing(translator), _progress_bar(file.name if file else "Translating") as on_progress:
         if raw:
@@ -89,6 +83,16 @@ def translate(
     _write(result.content, output)
     for warning in result.warnings:
         print(f"tolka: warning: {warning.message} [{warning.code}]", file=sys.stderr)
+
+
+def _open(url: str | None, api_key: str | None, **settings: Any) -> "Client | Translator":
+    if url:
+        from tolka.client import Client
+
+        return Client(url, api_key)
+    from tolka.translator import Translator
+
+    return Translator(**settings)
 
 
 def _translate_lines(

@@ -1,32 +1,64 @@
-"""Markup and files. Each format is a module whose `read` turns its source into a `Template`."""
+"""Markup and files. Each format has a reader, which turns its source into a `Template`."""
 
+from functools import partial
 from pathlib import PurePath
 
 from tolka.errors import TolkaError
-from tolka.text.formats import txt
-from tolka.text.formats.encoding import decode
+from tolka.text.formats import html, json, markdown, po, subtitles, txt, xml
+from tolka.text.formats.encoding import Encoding, decode
 from tolka.text.formats.limits import check_size
-from tolka.text.formats.template import Template
+from tolka.text.formats.template import Reader, Template
 from tolka.text.passage import Document
 
-EXTENSIONS = (".txt",)
+EXTENSIONS = (".txt", ".md", ".markdown", ".html", ".htm", ".srt", ".vtt", ".po", ".pot", ".json")
 
 
 class FileDocument(Template):
-    def __init__(self, content: bytes) -> None:
-        source, self._encoding = decode(content)
-        super().__init__(txt.read, source)
+    def __init__(self, read: Reader, source: str, encoding: Encoding) -> None:
+        super().__init__(read, source)
+        self._encoding = encoding
 
     def encode(self, rendered: str) -> bytes:
-        return self._encoding.as_unicode().encode(rendered)
+        # Only HTML stays in an encoding that may lack a character.
+        return self._encoding.encode(rendered, "xmlcharrefreplace")
 
 
 def parse_markup(text: str, format: str, *, ignore_tags: frozenset[str] = frozenset()) -> Document:
-    raise TolkaError(f"The format {format} is not supported.", "unsupported_format")
+    readers = {"html": html.read, "xml": xml.read, "markdown": markdown.read}
+    if format not in readers:
+        raise TolkaError(
+            f"Unknown format {format!r}. Use {', '.join(readers)}.", "unsupported_format"
+        )
+    check_size(len(text))
+    return Template(partial(readers[format], ignore_tags=ignore_tags), text)
 
 
 def parse_file(content: bytes, filename: str, target_lang: str) -> FileDocument:
+    """The file's name gives its format."""
+    read: Reader
+    declared = None
+    match PurePath(filename).suffix.lower():
+        case ".txt":
+            read = txt.read
+        case ".md" | ".markdown":
+            read = markdown.read
+        case ".html" | ".htm":
+            read, declared = html.read, html.declared_charset(content)
+        case ".srt":
+            read = subtitles.read_srt
+        case ".vtt":
+            read = subtitles.read_vtt
+        case ".po" | ".pot":
+            read, declared = partial(po.read, target_lang=target_lang), po.declared_charset(content)
+        case ".json":
+            read = json.read
+        case _:
+            raise TolkaError(
+                f"Cannot translate {filename[-100:]!r}. Its name must end in one of "
+                f"{', '.join(EXTENSIONS)}.",
+                "unsupported_format",
+            )
     check_size(len(content))
-    if PurePath(filename).suffix.lower() not in EXTENSIONS:
-        raise TolkaError(f"{filename} is not a supported type of file.", "unsupported_format")
-    return FileDocument(content)
+    source, encoding = decode(content, declared)
+    # A page's encoding may be stated by its server, so it must not change.
+    return FileDocument(read, source, encoding if read is html.read else encoding.as_unicode())

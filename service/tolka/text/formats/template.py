@@ -47,6 +47,16 @@ class Template:
         self.passages.append(passage)
         return len(self.passages) - 1
 
+    def unless_unchanged(self, first: int, source: str, part: Part) -> Part:
+        """The source to the letter, if the passages from `first` to now all come back the same."""
+        passages = self.passages[first:]
+
+        def render(translations: Translations) -> str:
+            same = all(translations[i].text == p.text for i, p in enumerate(passages, first))
+            return source if same else fill(part, translations)
+
+        return render if passages else source
+
     def warn(self, code: str, message: str) -> None:
         self._warnings[TranslationWarning(code, message)] = None
 

@@ -1,0 +1,103 @@
+"""Markdown's blocks: CommonMark with tables. Only the text inside them is replaced."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain, pairwise, repeat
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from tolka.results import Span
+from tolka.text.formats import html
+from tolka.text.formats.limits import MAX_DEPTH, check_depth
+from tolka.text.formats.markdown_inline import Container, InlineReader
+from tolka.text.formats.tags import STYLE, TagReader
+from tolka.text.formats.template import Part, Template, Translations, fill, splice
+
+_FRONT_MATTER = re.compile(
+    r"(---|\+\+\+)[ \t]*+(?:\r\n?|\n)(?![\r\n]).*?(?<=[\r\n])(?:\1|\.\.\.)[ \t]*+(?![^\r\n])",
+    re.DOTALL,
+)
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
+
+
+def read(source: str, template: Template, ignore_tags: frozenset[str] = frozenset()) -> Part:
+    skipped = int(source.startswith("\ufeff"))
+    if front_matter := _FRONT_MATTER.match(source, skipped):
+        skipped = front_matter.end()
+    body = source[skipped:].replace("\0", "\ufffd")  # as the parser does
+    starts = list(accumulate(map(len, _LINE.findall(body)), initial=0))
+
+    parser = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 2})
+    parser.enable("table").disable(["inline", "text_join"])
+    env: dict[str, object] = {}  # gathers the link definitions
+    tokens = parser.parse(body, env)
+    check_depth(max((token.level for token in tokens), default=0))
+
+    inline = InlineReader(template, env, ignore_tags)
+    tags = TagReader(template, ignore_tags)  # an HTML element may span many blocks
+    edits = []
+    for token, container, lines in _locate(tokens, body, starts):
+        lines = [(skipped + start, skipped + end) for start, end in lines]
+        content = "\n".join(source[start:end] for start, end in lines)
+        if token.type == "html_block":
+            part = html.read_flow(content, template, tags).styled(STYLE)
+        elif tags.keeping:
+            continue
+        else:
+            part = inline.read(content, container)
+        gaps = [source[end:start] for (_, end), (start, _) in pairwise(lines)]
+        edits.append((lines[0][0], lines[-1][1], _with_prefixes(part, gaps)))
+    return splice(source, edits)
+
+
+def _locate(
+    tokens: Sequence[Token], body: str, starts: Sequence[int]
+) -> Iterator[tuple[Token, Container, list[Span]]]:
+    """Each token with text, what it is in, and where its lines are without their prefixes.
+
+    The parser gives line numbers only, so the text is looked up in its line.
+    """
+    done = 0
+    for previous, token in pairwise([Token("", "", 0), *tokens]):
+        if token.type not in ("inline", "html_block") or not token.content or not token.map:
+            continue
+        lines = []
+        for number, line in enumerate(token.content.removesuffix("\n").split("\n"), token.map[0]):
+            text = line.lstrip(" \t")
+            if previous.type in ("th_open", "td_open"):
+                text = text.replace("|", "\\|")
+                start = body.find(text, max(done, starts[number]), starts[number + 1])
+            elif text:
+                start = body.rfind(text, starts[number], starts[number + 1])
+            else:
+                start = starts[number] + len(
+                    body[starts[number] : starts[number + 1]].rstrip("\r\n")
+                )
+            if start < 0:
+                break
+            done = start + len(text)
+            lines.append((start, done))
+        else:
+            yield (
+                token,
+                _container(previous, body.find("|", starts[token.map[0]], lines[0][0]) >= 0),
+                lines,
+            )
+
+
+def _container(opening: Token, after_bar: bool) -> Container:
+    if opening.tag in ("td", "th"):
+        return "cell" if after_bar else "bare cell"
+    return "heading" if opening.markup.startswith("#") else "paragraph"
+
+
+def _with_prefixes(part: Part, gaps: Sequence[str]) -> Part:
+    """Put back each line's end, and the indentation or `>` that follows it."""
+
+    def render(translations: Translations) -> str:
+        first, *others = fill(part, translations).split("\n")
+        following = chain(gaps, repeat(gaps[-1]))
+        return first + "".join(gap + line for gap, line in zip(following, others, strict=False))
+
+    return render if gaps else part

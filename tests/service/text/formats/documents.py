@@ -1,0 +1,161 @@
+"""Random documents. Whatever must be protected in them is named keepN, each N once."""
+
+import json
+from itertools import count
+
+import polib
+
+WORDS = ["the", "red", "house", "Anna", "opens", "every", "door", "café", "42", "today,", "now."]
+
+
+class Writer:
+    def __init__(self, rng):
+        self.rng = rng
+        self.numbers = count()
+        self.newline = rng.choice(["\n", "\r\n"])
+
+    def keep(self):
+        return f"keep{next(self.numbers)}k"
+
+    def words(self):
+        return " ".join(self.rng.choices(WORDS, k=self.rng.randint(1, 4)))
+
+    def some(self, makers, separator="", most=4):
+        chosen = self.rng.choices(makers, k=self.rng.randint(1, most))
+        return separator.join(make() for make in chosen)
+
+    def lines(self, text):
+        return text.replace("\n", self.newline)
+
+    def tagged(self, extras, depth=0):
+        def element():
+            name = self.rng.choice(["a", "b", "em", "span", "sup"])
+            return f'<{name} id="{self.keep()}">{self.tagged(extras, depth + 1)}</{name}>'
+
+        makers = [
+            *[self.words] * 5,
+            lambda: f"<code>{self.keep()}</code>",
+            lambda: f'<span translate="no">a <i>{self.keep()}</i></span>',
+            lambda: f"<!-- {self.keep()} -->",
+            lambda: f'<img src="{self.keep()}" alt="{self.words()}"/>',
+            lambda: f"{self.words()} &amp; &lt;red&gt;",
+            *extras,
+            *[element] * (3 * (depth < 3)),
+        ]
+        return self.some(makers, self.rng.choice([" ", " ", ",", "\n  "]))
+
+    def html(self):
+        extras = [lambda: "<br/>", lambda: "red&#160;door"]
+        blocks = [
+            lambda: f"<p>{self.tagged(extras)}</p>",
+            lambda: f"<ul>\n<li>{self.tagged(extras)}</li><li>{self.words()}</li></ul>",
+            lambda: f"<script>{self.keep()}()</script>",
+            lambda: f"<pre>a\n {self.keep()}</pre>",
+            lambda: self.tagged(extras),
+        ]
+        return self.lines(self.some(blocks, "\n"))
+
+    def sloppy_html(self):
+        faults = [
+            "<b>",
+            "</b>",
+            "<i>",
+            "</i>",
+            "<p>",
+            "</div>",
+            "<li>",
+            "a < b",
+            "R&D",
+            "<a x=y>",
+            "gl<i>u</i>ed",
+        ]
+        return self.tagged([lambda: self.rng.choice(faults)] * 6)
+
+    def xml(self):
+        extras = [
+            lambda: f'<x id="{self.keep()}"></x>',
+            lambda: f"<![CDATA[{self.words()} < ]]>",
+            lambda: f"<?pi {self.keep()}?>",
+        ]
+        roots = [lambda: self.tagged(extras), lambda: f"<t>{self.tagged(extras)}</t>"]
+        return self.lines(self.some(roots, "\n"))
+
+    def spans(self, unused=("*", "**", "~~", "["), separator=" "):
+        def wrap(mark):
+            inner = f"red {self.spans([other for other in unused if other != mark])} door"
+            return f'[{inner}]({self.keep()} "a door")' if mark == "[" else mark + inner + mark
+
+        makers = [
+            *[self.words] * 5,
+            lambda: f"`{self.keep()}`",
+            lambda: f"![{self.words()}]({self.keep()})",
+            lambda: f"a <kbd>{self.keep()}</kbd>",
+            lambda: r"2 \* 3 &copy;",
+            *[lambda mark=mark: wrap(mark) for mark in unused],
+        ]
+        return self.some(makers, separator, most=3)
+
+    def markdown(self):
+        def paragraph(prefix):
+            return self.spans(separator=self.rng.choice([" ", "\n" + prefix, "  \n" + prefix]))
+
+        blocks = [
+            lambda: paragraph(""),
+            lambda: f"## {self.spans()}",
+            lambda: f"{self.spans()}\n===",
+            lambda: "- " + paragraph("  ") + "\n- " + self.words(),
+            lambda: "> 1. " + paragraph(">    "),
+            lambda: f"```sh\n{self.keep()}\n```",
+            lambda: f"| {self.words()} | red |\n|---|--:|\n| red | {self.spans()} |",
+            lambda: f"<div>\n{self.words()} <b>red</b>\n</div>",
+        ]
+        front_matter = self.rng.choice(["", f"---\ntitle: {self.keep()}\n---\n"])
+        return self.lines(front_matter + self.some(blocks, "\n\n") + "\n")
+
+    def cues(self, decimal):
+        def line():
+            makers = [self.words, self.words, lambda: f"<font {self.keep()}>{self.words()}</font>"]
+            return self.rng.choice(["", "", "- "]) + self.some(makers, " ")
+
+        return "\n".join(
+            f"{n}\n00:00:0{n}{decimal}000 --> 00:00:0{n}{decimal}900\n{self.some([line], chr(10), 2)}\n"
+            for n in range(1, self.rng.randint(2, 6))
+        )
+
+    def srt(self):
+        return self.lines(self.cues(","))
+
+    def vtt(self):
+        return self.lines(f"WEBVTT\n\nNOTE {self.keep()}\n\n{self.cues('.')}")
+
+    def message(self):
+        makers = [self.words, self.words, lambda: f'<a id="{self.keep()}">{self.words()}</a>']
+        return self.some(makers, self.rng.choice([" ", "\n"]))
+
+    def json(self, depth=0):
+        def value(depth):
+            if depth < 3 and self.rng.random() < 0.4:
+                return {self.keep(): value(depth + 1), self.keep(): [value(depth + 1), 1.5, None]}
+            return self.message()
+
+        options = {"indent": self.rng.choice([None, 2]), "ensure_ascii": self.rng.random() < 0.5}
+        return self.lines(json.dumps({self.keep(): value(0)}, **options))
+
+    def po(self):
+        catalogue = polib.POFile(wrapwidth=0)
+        catalogue.metadata = {"Language": "de", "Plural-Forms": "nplurals=2; plural=(n != 1);"}
+        for _ in range(self.rng.randint(1, 5)):
+            fields = self.rng.choice(
+                [
+                    {},
+                    {"msgstr": self.keep()},
+                    {"flags": ["c-format"], "comment": self.keep()},
+                    {"msgid_plural": self.words(), "msgstr_plural": {0: "", 1: ""}},
+                    {"obsolete": True, "flags": ["fuzzy"]},
+                ]
+            )
+            catalogue.append(polib.POEntry(msgctxt=self.keep(), msgid=self.message(), **fields))
+        return self.lines(str(catalogue))
+
+    def txt(self):
+        return self.lines(self.some([self.words, lambda: "", lambda: "\t" + self.words()], "\n"))
