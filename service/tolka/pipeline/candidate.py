@@ -1,0 +1,62 @@
+"""Turns what the model wrote into text that can be shipped, and notes what is wrong with it."""
+
+from dataclasses import dataclass
+
+from tolka.results import Span
+from tolka.text.draft import Draft
+from tolka.text.loops import find_loop
+from tolka.text.numbers import changed_currency, changed_numbers
+from tolka.text.plausibility import is_copy, is_implausible_length
+from tolka.text.standins import Masked
+from tolka.text.warnings import Code
+from tolka.text.words import HOLE, WORD, pattern
+
+_DOTS = pattern(r"\.\.\.")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    draft: Draft
+    faults: tuple[Code, ...] = ()
+    usable: bool = True  # it has words, and every marked span
+    numbers: tuple[Span, ...] = ()  # of the source, that it lacks
+
+    @property
+    def badness(self) -> tuple[bool, int]:
+        return not self.usable, len(self.faults)
+
+
+def judge(source: Draft, masked: Masked, output: Draft, truncated: bool) -> Candidate:
+    asked = masked.draft.text
+    if output.text.split() == asked.split() and not truncated:
+        return Candidate(source, ("untranslated",) if is_copy(asked, asked) else ())
+    faults: list[Code] = ["truncated"] if truncated else []
+    if HOLE in output.text:
+        output = _without(output, [w.span() for w in WORD.finditer(output.text) if HOLE in w[0]])
+        faults.append("unwritable_word")
+    while loop := find_loop(output.text, asked):
+        output = output.splice([(*loop.surplus, Draft(""))])
+        if not loop.is_whole and "repetition" not in faults:
+            faults.append("repetition")
+    if "…" in asked and "..." not in asked:
+        output = output.splice((*dots.span(), Draft("…")) for dots in _DOTS.finditer(output.text))
+    restored = masked.restore(output)
+    before, after = source.blanked(), restored.draft.blanked()
+    numbers = changed_numbers(before, after)
+    if restored.mended:
+        faults.append("protected_span_moved")
+    if numbers or changed_currency(before, after):
+        faults.append("number_changed")
+    if is_implausible_length(asked, output.text):
+        faults.append("implausible_length")
+    if is_copy(asked, output.text):
+        faults.append("untranslated")
+    usable = not restored.lost and WORD.search(output.text) is not None
+    return Candidate(restored.draft, tuple(faults), usable, tuple(numbers))
+
+
+def _without(draft: Draft, words: list[Span]) -> Draft:
+    """Each word goes with the space before it, or at the start with the space after it."""
+    edits = [(start - (draft.text[start - 1 : start] == " "), end) for start, end in words]
+    draft = draft.splice((start, end, Draft("")) for start, end in edits)
+    return draft.cut(len(draft.text) - len(draft.text.lstrip()))

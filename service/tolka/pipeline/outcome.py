@@ -1,0 +1,44 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tolka.results import Span, TranslationWarning
+from tolka.text.draft import Draft
+from tolka.text.sentences import spacing
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The translation of any stretch of text."""
+
+    drafts: tuple[Draft, ...]  # the best, and then its alternatives
+    warnings: tuple[TranslationWarning, ...] = ()  # about the best
+
+    @property
+    def best(self) -> Draft:
+        return self.drafts[0]
+
+    def draft(self, rank: int) -> Draft:
+        return self.drafts[rank if rank < len(self.drafts) else 0]
+
+    def warned(self, *warnings: TranslationWarning) -> "Outcome":
+        return Outcome(self.drafts, (*warnings, *self.warnings))
+
+
+def assemble(
+    source: Draft, spans: Sequence[Span], outcomes: Sequence[Outcome], respace: bool = False
+) -> Outcome:
+    """The source, with each span replaced. The n-th alternative is made of each span's n-th."""
+    if len(spans) == 1 and spans[0] == (0, len(source.text)):
+        return outcomes[0]
+    drafts = []
+    for rank in range(max((len(outcome.drafts) for outcome in outcomes), default=1)):
+        parts, done = [], 0
+        for index, ((start, end), outcome) in enumerate(zip(spans, outcomes, strict=True)):
+            gap = source.cut(done, start)
+            if respace and index:
+                before = source.text[slice(*spans[index - 1])]
+                gap = Draft(spacing(gap.text, before, outcomes[index - 1].best.text))
+            parts += [gap, outcome.draft(rank)]
+            done = end
+        drafts.append(Draft.join([*parts, source.cut(done)]))
+    return Outcome(tuple(drafts), tuple(w for outcome in outcomes for w in outcome.warnings))

@@ -1,0 +1,86 @@
+"""One segment and one model: text to tokens, and tokens to text."""
+
+from dataclasses import dataclass, replace
+
+from tolka.languages.router import Leg
+from tolka.pipeline.backend import OnTokens
+from tolka.pipeline.links import link_words
+from tolka.pipeline.session import Session
+from tolka.text.draft import Draft
+from tolka.text.words import HOLE
+from tolka_model.checkpoints.checkpoint import Piece
+from tolka_model.engine.messages import Hypothesis, Request, Result, Tokens
+
+
+@dataclass(frozen=True)
+class Output:
+    text: str
+    hypothesis: Hypothesis
+    result: Result  # of which it is a part
+
+
+class Segment:
+    def __init__(self, source: Draft, leg: Leg, session: Session) -> None:
+        self.source = source
+        self.leg = leg
+        self.tokenizer = leg.checkpoint.tokenizer
+        self.pieces = self.tokenizer.encode(source.text)
+        self._session = session
+        prompt, positions = leg.prompt, leg.checkpoint.spec.max_positions
+        self.room = positions - len(prompt.prefix) - len(prompt.suffix)  # for the text's tokens
+        self.request = Request(
+            model=leg.checkpoint.name,
+            source=(*prompt.prefix, *(piece.token for piece in self.pieces), *prompt.suffix),
+            max_tokens=min(len(prompt.forced) + 2 * len(self.pieces) + 16, positions),
+            beams=session.beams,
+            hypotheses=session.hypotheses,
+            length_penalty=session.options.length_penalty,
+            forced=prompt.forced,
+            attention=bool(source.links),
+        )
+
+    async def generate(self, request: Request, on_tokens: OnTokens | None = None) -> list[Output]:
+        result = await self._session.generate(request, on_tokens)
+        return [Output(self.decode(each.tokens), each, result) for each in result.hypotheses]
+
+    def decode(self, tokens: Tokens) -> str:
+        """With a `HOLE` for each unknown token."""
+        if self.tokenizer.unknown_token in tokens:
+            return self.decode_pieces(tokens)[0]
+        return self.tokenizer.decode(tokens)
+
+    def decode_pieces(self, tokens: Tokens) -> tuple[str, list[Piece]]:
+        unknown = self.tokenizer.unknown_token
+        if unknown not in tokens:
+            return self.tokenizer.decode_pieces(tokens)
+        # An unknown token gives no text, and the spaces around it merge. So decode a real letter
+        # in its place, and overwrite that.
+        letter = self.tokenizer.encode_target("qzq")[-1].token
+        text, pieces = self.tokenizer.decode_pieces([letter if t == unknown else t for t in tokens])
+        parts, moved, done, shift = [], [], 0, 0
+        for token, (_, start, end) in zip(tokens, pieces, strict=True):
+            first = start + shift
+            if token == unknown:
+                parts += [text[done:start], HOLE]
+                done, shift = end, shift + 1 - (end - start)
+            moved.append(Piece(token, first, end + shift))
+        return "".join([*parts, text[done:]]), moved
+
+    async def linked(self, output: Output) -> Draft:
+        """The output's text, with links if the source has any."""
+        tokens, result = output.hypothesis.tokens, output.result
+        if not self.source.links or not tokens:
+            return Draft(output.text)
+        if output.hypothesis is not result.hypotheses[0] or result.attention is None:
+            # Only the best hypothesis comes with attention, so make this one the best.
+            forced = replace(
+                self.request, forced=tokens, max_tokens=len(tokens), beams=1, hypotheses=1
+            )
+            result = await self._session.generate(forced)
+        if result.attention is None:
+            return Draft(output.text)
+        first = len(self.leg.prompt.prefix)
+        attention = result.attention[: len(tokens), first : first + len(self.pieces)]
+        pieces = self.decode_pieces(tokens)[1][: len(attention)]
+        links = link_words(self.source, self.pieces, output.text, pieces, attention)
+        return Draft(output.text, links=links)

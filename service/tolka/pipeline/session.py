@@ -1,0 +1,78 @@
+"""What the sentences of one request share."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from typing import ParamSpec, TypeVar
+
+from tolka.errors import TolkaError
+from tolka.pipeline.backend import Backend, OnTokens
+from tolka.pipeline.options import Options
+from tolka.settings.engine import MAX_BEAMS
+from tolka_model.engine.messages import Request, Result
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_BRIEF = 5000  # characters that take a few milliseconds to prepare
+_STARTS_IN_A_ROW = 8
+
+
+class Session:
+    def __init__(self, backend: Backend, options: Options, beam_size: int) -> None:
+        _check(options)
+        self.options = options
+        self.hypotheses = 1 + options.alternatives
+        self.beams = max(options.beam_size or beam_size, self.hypotheses)
+        self.source_tokens = 0
+        self.target_tokens = 0
+        self._backend = backend
+
+    async def generate(self, request: Request, on_tokens: OnTokens | None = None) -> Result:
+        result = await self._backend.generate(
+            request, on_tokens=on_tokens, cache=self.options.cache
+        )
+        best = result.hypotheses[0]
+        self.source_tokens += len(request.source)
+        self.target_tokens += len(best.tokens) + (not best.truncated)  # the end token
+        return result
+
+
+async def run_windowed(jobs: Iterable[Callable[[], Awaitable[None]]], window: int) -> None:
+    """Start the jobs in order, `window` at most at once. A failure cancels all the others."""
+    free = asyncio.Semaphore(window)
+
+    async def run(job: Callable[[], Awaitable[None]]) -> None:
+        await job()
+        free.release()
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for started, job in enumerate(jobs, 1):
+                await free.acquire()
+                group.create_task(run(job))
+                if started % _STARTS_IN_A_ROW == 0:
+                    await asyncio.sleep(0)  # let other requests have the event loop
+    except ExceptionGroup as failures:
+        first = failures.exceptions[0]
+        raise first from first.__cause__
+
+
+async def compute(size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Call `work`, in a thread if its input has so many characters that it would hold up others."""
+    if size <= _BRIEF:
+        return work(*args, **kwargs)
+    return await asyncio.to_thread(work, *args, **kwargs)
+
+
+def _check(options: Options) -> None:
+    if options.beam_size is not None and not 1 <= options.beam_size <= MAX_BEAMS:
+        raise TolkaError(f"beam_size must be from 1 to {MAX_BEAMS}.", "invalid_request")
+    if not 0 <= options.alternatives < MAX_BEAMS:
+        raise TolkaError(f"alternatives must be from 0 to {MAX_BEAMS - 1}.", "invalid_request")
+    if not abs(options.length_penalty) <= 10:
+        raise TolkaError("length_penalty must be from -10 to 10.", "invalid_request")
+    if options.raw and (options.format != "text" or options.glossary):
+        raise TolkaError(
+            "raw sends the text to the model untouched, so it cannot have a format or a glossary.",
+            "invalid_request",
+        )

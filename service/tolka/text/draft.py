@@ -1,0 +1,119 @@
+"""Text on its way from one language to another, which remembers where its parts came from."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Literal, TypeVar
+
+from tolka.results import Link, Span
+from tolka.text.words import OBJECT, word_spans
+
+T = TypeVar("T")
+Kind = Literal[
+    "kept",  # the format needs to know where it ends up
+    "name",  # a URL, an identifier, a named placeholder
+    "ordered",  # means something else if it changes places with its like: `%s`, `</b>`
+    "symbol",
+    "emoji",
+    "term",  # from the glossary
+    "choice",  # an ICU plural or select
+    "verbatim",  # an ordinary word or number that this model would damage
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """A span that the model must not touch."""
+
+    start: int
+    end: int
+    kind: Kind
+    origin: Span | None = None  # where it stood in the passage
+    content: "Draft | None" = None  # what takes its place in the end, if not the same text
+
+    def moved(self, by: int) -> "Mark":
+        return Mark(self.start + by, self.end + by, self.kind, self.origin, self.content)
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """Marks and links follow their text through every cut and join."""
+
+    text: str
+    marks: tuple[Mark, ...] = ()  # in order and disjoint
+    links: tuple[Link, ...] = ()  # from the passage to this text, in this text's order
+
+    def cut(self, start: int, end: int | None = None) -> "Draft":
+        """A slice, with the marks and links that lie wholly inside it."""
+        end = len(self.text) if end is None else end
+        if (start, end) == (0, len(self.text)):
+            return self
+        marks = _starting_in(self.marks, start, end, lambda mark: mark.start)
+        links = _starting_in(self.links, start, end, lambda link: link.target[0])
+        return Draft(
+            self.text[start:end],
+            tuple(mark.moved(-start) for mark in marks if mark.end <= end),
+            tuple(_moved(link, -start) for link in links if link.target[1] <= end),
+        )
+
+    @staticmethod
+    def join(parts: Iterable["Draft"]) -> "Draft":
+        texts: list[str] = []
+        marks: list[Mark] = []
+        links: list[Link] = []
+        length = 0
+        for part in parts:
+            texts.append(part.text)
+            marks += [mark.moved(length) for mark in part.marks]
+            links += [_moved(link, length) for link in part.links]
+            length += len(part.text)
+        return Draft("".join(texts), tuple(marks), tuple(links))
+
+    def splice(self, edits: Iterable[tuple[int, int, "Draft"]]) -> "Draft":
+        """Replace spans, which are in order and disjoint."""
+        parts, done = [], 0
+        for start, end, new in edits:
+            parts += [self.cut(done, start), new]
+            done = end
+        return Draft.join([*parts, self.cut(done)]) if parts else self
+
+    def respelt(self, characters: list[str]) -> "Draft":
+        """Replace each character by a string, which may be longer: `ß` by `SS`."""
+        at = [0, *accumulate(map(len, characters))]
+        return Draft(
+            "".join(characters),
+            tuple(replace(m, start=at[m.start], end=at[m.end]) for m in self.marks),
+            tuple(replace(k, target=(at[k.target[0]], at[k.target[1]])) for k in self.links),
+        )
+
+    def marked(self, marks: Iterable[Mark]) -> "Draft":
+        """With further marks, which overlap none of the present ones."""
+        everything = sorted([*self.marks, *marks], key=lambda mark: mark.start)
+        return Draft(self.text, tuple(everything), self.links)
+
+    def linked(self, offset: int) -> "Draft":
+        """With each unmarked word linked to itself, in a passage where this starts at `offset`."""
+        words = word_spans(self.blanked())
+        links = tuple(Link((start + offset, end + offset), (start, end), 1) for start, end in words)
+        return Draft(self.text, self.marks, links)
+
+    def blanked(self, filler: Callable[[Mark], str] = lambda _: OBJECT) -> str:
+        """The text at the same length, with each mark overwritten by one repeated character."""
+        parts, done = [], 0
+        for mark in self.marks:
+            parts += [self.text[done : mark.start], filler(mark) * (mark.end - mark.start)]
+            done = mark.end
+        return "".join([*parts, self.text[done:]])
+
+
+def _moved(link: Link, by: int) -> Link:
+    return (
+        Link(link.source, (link.target[0] + by, link.target[1] + by), link.weight) if by else link
+    )
+
+
+def _starting_in(
+    items: tuple[T, ...], start: int, end: int, key: Callable[[T], int]
+) -> tuple[T, ...]:
+    return items[bisect_left(items, start, key=key) : bisect_left(items, end, key=key)]

@@ -1,0 +1,60 @@
+"""Finds where a model has begun to repeat itself."""
+
+from dataclasses import dataclass
+
+from tolka.results import Span
+from tolka.text.words import HOLE, WORD, has_ideographs, pattern
+
+_RUN = pattern(r"(?s) (.{1,24}?) \1++")  # on a string with one character for each word
+
+
+@dataclass(frozen=True)
+class Loop:
+    surplus: Span  # everything after the first time
+    is_whole: bool  # the text says one thing twice, and nothing else: `Suppe Suppe`
+
+
+def most_repeats(text: str) -> int:
+    """How often in a row it says any one thing."""
+    _, letters = _spell(text)
+    return max((len(run[0]) // len(run[1]) for run in _RUN.finditer(letters)), default=1)
+
+
+def find_loop(text: str, source: str) -> Loop | None:
+    """The first run of repeated words that the source gives no reason for."""
+    spans, letters = _spell(text)
+    for run in _RUN.finditer(letters):
+        size, times = len(run[1]), len(run[0]) // len(run[1])
+        first_end, end = spans[run.start() + size - 1][1], spans[run.end() - 1][1]
+        if has_ideographs(text[first_end:end]):
+            size //= 2  # its words have about two characters, and 谢谢 is one of them
+        is_whole = size > 0 and run[0] == letters
+        is_odd = is_whole or times >= (2 if size >= 3 else 3 if size else 6)
+        if is_odd and text[first_end:end].strip("0123456789., ") and times > most_repeats(source):
+            return Loop((first_end, end), is_whole and times == 2)
+    return None
+
+
+def settled_length(text: str, source: str) -> int:
+    """How much of an unfinished output no repair will ever change.
+
+    That is up to the last complete word that is new, since a repeated word may begin a loop.
+    It never passes a loop, nor a letter that the model could not write.
+    """
+    loop = find_loop(text, source)
+    limit = loop.surplus[0] + 1 if loop else len(text)
+    seen, length = set(), 0
+    for word in WORD.finditer(text):
+        if word.end() >= limit or HOLE in word[0]:
+            break
+        if (key := word[0].lower()) not in seen:
+            seen.add(key)
+            length = word.end()
+    return length
+
+
+def _spell(text: str) -> tuple[list[Span], str]:
+    words = list(WORD.finditer(text))
+    numbers: dict[str, int] = {}
+    letters = "".join(chr(numbers.setdefault(word[0].lower(), len(numbers))) for word in words)
+    return [word.span() for word in words], letters

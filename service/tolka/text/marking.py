@@ -1,0 +1,57 @@
+"""Decides which spans of a passage the model must not touch."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from tolka.text.draft import Draft, Mark
+from tolka.text.glossary import Glossary
+from tolka.text.icu import find_choices
+from tolka.text.protected import find_protected
+from tolka.text.words import pattern
+
+_COUNT = pattern(r"\#")
+
+
+def mark_passage(passage: Draft, offset: int, glossary: Glossary, counted: bool = False) -> Draft:
+    """Add choices, glossary terms and protected spans to the spans that a format keeps.
+
+    The text may be a branch of a choice, which starts at `offset` of the whole passage, and in
+    which `#` is a placeholder if it is `counted`.
+    """
+    if choices := list(find_choices(passage.blanked())):
+        marks = [Mark(*span, "choice", content=passage.cut(*span)) for span in choices]
+        passage = Draft(passage.text, tuple(_outside(passage.marks, marks))).marked(marks)
+    text = passage.blanked()
+    protected = list(find_protected(text))
+    if counted:
+        counts = (Mark(*found.span(), "name") for found in _COUNT.finditer(text))
+        protected = sorted([*protected, *_outside(counts, protected)], key=lambda m: m.start)
+    # A term may contain an identifier, as `S3 bucket` does, but is never part of a URL.
+    terms = [
+        Mark(start, end, "term", content=Draft(translation))
+        for start, end, translation in glossary.find(text)
+        if text[start:end] == passage.text[start:end]
+        and not (_splits(protected, start) or _splits(protected, end))
+    ]
+    if not (passage.marks or terms or protected):
+        return passage
+    marks = [
+        mark if mark.origin else replace(mark, origin=(offset + mark.start, offset + mark.end))
+        for mark in passage.marked([*terms, *_outside(protected, terms)]).marks
+    ]
+    return Draft(passage.text, tuple(marks))
+
+
+def _around(marks: Sequence[Mark], index: int) -> Mark | None:
+    after = bisect_right(marks, index, key=lambda mark: mark.start)
+    return marks[after - 1] if after and index < marks[after - 1].end else None
+
+
+def _splits(marks: Sequence[Mark], index: int) -> bool:
+    mark = _around(marks, index)
+    return mark is not None and mark.start < index
+
+
+def _outside(marks: Iterable[Mark], others: Sequence[Mark]) -> list[Mark]:
+    return [mark for mark in marks if _around(others, mark.start) is None]

@@ -1,0 +1,27 @@
+"""Signs that a translation has left something out, or was never made."""
+
+from tolka.text.words import IDEOGRAPH, WORD, pattern
+
+_DENSE = pattern(rf"{IDEOGRAPH} | \p{{Hangul}}")
+_DENSITY = 3  # letters of an alphabet that one such character is worth
+_SLACK = 20  # characters; short texts vary the most
+_SHORTEST, _LONGEST = 0.6, 2.0
+
+
+def is_implausible_length(source: str, translation: str) -> bool:
+    before, after = _length(source), _length(translation)
+    # The estimate is rougher from one kind of script to another.
+    leeway = 1 if bool(_DENSE.search(source)) == bool(_DENSE.search(translation)) else 1.3
+    return not _SHORTEST / leeway <= (after + _SLACK) / (before + _SLACK) <= _LONGEST * leeway
+
+
+def is_copy(source: str, translation: str) -> bool:
+    """Names and single words are often the same in both languages. Whole clauses are not."""
+    words = WORD.findall(source)
+    if words != WORD.findall(translation):
+        return False
+    return sum(word.isalpha() and not word[0].isupper() for word in words) >= 3
+
+
+def _length(text: str) -> int:
+    return len(text) + (_DENSITY - 1) * len(_DENSE.findall(text))

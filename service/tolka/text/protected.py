@@ -1,0 +1,114 @@
+"""Finds what must come back unchanged: addresses, paths, identifiers, placeholders and emoji.
+
+Every repetition here is possessive or bounded, and a token that turns out to be an ordinary word
+is skipped whole, so the scan takes linear time on any input.
+"""
+
+from collections.abc import Iterator
+
+from tolka.text.draft import Kind, Mark
+from tolka.text.words import OBJECT, SPACED, UNSPACED, pattern
+
+_W = rf"[{SPACED}_]"
+_CLOSED = rf"[^{{}}\n{OBJECT}]"  # inside braces
+# Chinese has no space to end a URL, so its characters belong to one only after a separator.
+_URL = rf"""(?: [/=\#]{UNSPACED}++
+              | [^\s<>"`{OBJECT}{UNSPACED}[[\p{{P}}\p{{S}}]--\p{{ASCII}}]] )++"""
+_FILE = rf"[^\s\\/:*?<>|\"“”,;{OBJECT}，。；：！？]"
+_FLAGS = r"[-+\#0']{0,4} (?:\d{1,3}|\*)? (?:\.(?:\d{1,3}|\*))? (?:hh|ll|[hlLqzjt])?"
+_CONVERSION = r"(?: [diuoxXeEfFgGcrspvqSb@] )"
+_PICTURE = r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}--[©®™]]"
+
+_SCANNER = pattern(rf"""
+    \p{{Lu}}?\p{{Ll}}{{1,40}}+ (?: [,.]?\ (?=\p{{L}}) | \.?$ ) (*SKIP)(*FAIL)  # the common case
+  | (?P<emoji> (?: (?={_PICTURE}|[0-9\#*]\ufe0f?\u20e3) \X )++
+      | (?<!\S) (?: [:;]-?[()DP] | <3 ) (?![^\s.,!?]) )
+  | (?P<ordered>
+        (?<!\d) %{_FLAGS}{_CONVERSION} | %[sd@](?!\w)
+      | \{{ (?:[:!]{_CLOSED}{{1,20}}+)? \}}
+      | </? {_W}[{_W}:.\-]{{0,60}}+ (?: \s[^<>=\n]{{1,80}}+=[^<>\n]{{1,400}}+ | \ ?/ )? >
+    )
+  | (?P<name>
+        ``[^`\n]{{1,400}}+`` | `[^`\n]{{1,400}}+`
+      | [$%\#]? \{{ (?! \p{{L}}++(?:,?\ \p{{L}}++){{2}} )  # three words are prose
+            (?&braced) \}}
+      | %% | %(?:\d{{1,2}}\$|\([\w.\-]{{1,60}}\)|<\w{{1,60}}>){_FLAGS}{_CONVERSION}
+      | %\#@\w{{1,60}}@ | (?<!\d)%\d{{1,2}}(?!\d)
+      | \$\w{{0,2}}\([^()\n]{{1,200}}+\) | \$[A-Za-z_]{_W}*+\$? | \$\d(?![\d.,]|\ ?[a-z])
+      | <[%?!][^<>\n]{{1,400}}+> | <\|[^<>\n]{{1,60}}+> | >>\w{{1,20}}<<
+      | \[\[[^\[\]\n]{{1,100}}+\]\] | \[/?[A-Z][A-Z_\d]{{1,30}}\]
+      | &\#?\w{{1,30}}; | \x1b\[[\d;]{{0,20}}[A-Za-z]
+      | \\(?: [nrt] | u\p{{AHex}}{{4}} | x\p{{AHex}}{{2}} )
+      | (?<!{_W}) (?: :[a-z][\w+\-]{{1,40}}+:? | [@\#]{_W}++(?:[.\-/@]{_W}++)*+ )
+    )
+  | (?<!{_W}) (?P<open>  # may have swallowed the punctuation that follows it
+        (?i: [a-z][a-z\d+\-]{{1,20}}+:// | www\. | mailto: | tel:(?=[+\d]) | urn:(?=\w)
+           | data:(?=\w++/) ) {_URL}
+      | (?:[a-z\d\-]{{1,63}}+\.){{1,8}}[a-z\d]{{1,24}}+ (?::\d{{1,5}})? (?=/|\?\w) {_URL}
+      | (?: [A-Za-z]:(?:\\|/(?={_W})) | \\\\ | \.{{1,2}}\\ | %{_W}{{2,60}}%\\ )
+            (?: {_FILE}{{1,255}}+ (?:\ {_FILE}{{1,60}}+){{0,3}} \\++ | {_FILE}{{0,255}}+/ )*+
+            {_FILE}*+
+      | (?:~|\.{{1,2}})? (?: /[{_W}.\-~*+@]++ )++ /?
+      | (?<![^\s(\["'“‘„«/|]) --?[A-Za-z][{_W}\-]*+ (?:={_URL})?
+      | (?<![.\p{{Pe}}\p{{Pf}}]) \*?\.[a-z]{_W}*+ (?:[./\-]{_W}++)*+
+    )
+  | (?P<token> {_W}++
+        (?: (?: [.\-/@=+] | :: | -> | :(?=\d) | '(?=\w{{1,30}}+@)
+              | \\(?![nrt]) | \\(?=\w{{1,60}}+\.\w) ) {_W}++ )*+
+        (?: \(\) | \+\+(?!\w) | (?<=\b[A-Z])\# )? )
+  | (?P<symbol> (?: [\p{{So}}\p{{Sm}}©®™--[\p{{ASCII}}°{OBJECT}{_PICTURE}]] \p{{M}}*+ )++ )
+  (?(DEFINE) (?P<braced>
+        (?: {_CLOSED}{{1,200}}+ | \{{ (?: {_CLOSED}{{1,200}}+ | \{{{_CLOSED}{{0,200}}+\}} ){{0,4}}+ \}}
+        ){{1,8}}+ ) )
+""")
+_VARIABLE = pattern(rf"%[A-Za-z_]{_W}{{2,60}}+%(?![\\sd])")  # `%path%` would pass for `%p`
+
+_IDENTIFIER = pattern(r"""
+    [_@=\\\#] | :: | -> | \(\) | \+\+ | ^(?:Ctrl|Alt|Shift|Cmd|Strg)\+
+  | \p{L}\d | \d\p{Lu}{2} | \p{Lu}-\d                    # x86, 2FA, INV-7
+  | \b\p{Ll}\p{Lu} | (?<!\bM)\p{Ll}\p{Ll}\p{Lu}          # iPhone, userName; not MacLeod
+  | \w\w\.\p{Ll}\w | \w{3}\.\p{Ll}$ | \w\.\p{Ll}{2,4}$ | \w\w\.\p{Lu}{3}$  # a.txt; not p.m.
+  | \d\.\d++\.\d | \d-\d++-\d | ^0\d\d | \d{7}           # versions, phone and serial numbers
+  | ^[a-z]++(?:/[a-z\-]++){3}                            # a path; not he/she/they
+  | ^.{64}
+""")
+_CLOSERS = {")": "(", "]": "[", "}": "{"}
+
+
+def find_protected(text: str) -> Iterator[Mark]:
+    """In order and disjoint."""
+    done = 0
+    for found in _SCANNER.finditer(text):
+        start, end = found.span()
+        kind: Kind = "name"
+        if start < done:
+            continue
+        if variable := _VARIABLE.match(text, start):
+            end = variable.end()
+        elif found["open"]:
+            end = start + _without_punctuation(found[0])
+        elif found["token"]:
+            if not _IDENTIFIER.search(found[0]):
+                continue
+        elif found["ordered"]:
+            kind = "ordered"
+        elif found["emoji"]:
+            kind = "emoji"
+        elif found["symbol"]:
+            kind = "symbol"
+        done = end
+        yield Mark(start, end, kind)
+
+
+def _without_punctuation(address: str) -> int:
+    """The length of a URL or path, less the marks that belong to the sentence around it."""
+    unopened = {shut: address.count(shut) - address.count(pair) for shut, pair in _CLOSERS.items()}
+    end = len(address)
+    while end > 1:
+        last = address[end - 1]
+        if unopened.get(last, 0) > 0:
+            unopened[last] -= 1
+        elif last not in ".,;:!?'":
+            break
+        end -= 1
+    return end

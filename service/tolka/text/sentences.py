@@ -1,0 +1,146 @@
+"""Cuts a passage into the pieces that a model translates well, and keeps what lies between."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Literal
+
+import sentencex
+
+from tolka.results import Span
+from tolka.text.draft import Draft, Mark
+from tolka.text.words import UNSPACED, has_ideographs, has_letters, pattern, trimmed
+
+Split = Literal["lines_and_sentences", "sentences", "none"]
+
+LONGEST = 600  # characters; a longer sentence is cut at its clauses
+_WINDOW = 1500  # sentencex takes quadratic time, so it is shown this much at once
+
+# Private characters that overwrite marks, so that nothing inside a mark looks like a boundary.
+_NAME, _SYMBOL, _EMOJI = "\ue000\ue001\ue002"
+_MARK = f"[{_NAME}{_SYMBOL}{_EMOJI}]"
+_SIGN = f"[{_SYMBOL}{_EMOJI}]"
+
+_NEWLINE = r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]"
+_LINE_BREAK = pattern(rf"{_NEWLINE} | \t | \ {{3}} | \ \|\ ")  # a table's columns stand alone too
+_PARAGRAPH_BREAK = pattern(r"\n[\ \t\r]*+\n")
+_AFTER_EMOJI = pattern(rf"{_EMOJI}\ (?=\p{{Lu}})")
+
+# sentencex never ends a sentence inside quotes, and a model that is given two may drop one.
+_QUOTE = pattern(r"""["“”„«»‘()\[\]「」『』（）] | (?<!\w)['’] | ['’](?!\w)""")
+_CLOSING = pattern(r"""\.*+ (?: ["'’”»“)\]」』）] (?!\w)| [”」』）] | \ »(?!\w) )*+""")
+_GOES_ON = pattern(r"""(?<= ["'’”»“)\]」』）] | [.!?]\ » ) (?: \s*+[\p{Ll},;:，] | と | って )""")
+_ENDS_SENTENCE = pattern(r"[.!?。！？؟।…]")
+
+_CLAUSE_ENDS = (  # the best first
+    pattern(r"[.!?;:]['\"’”»)]?\s | [。！？；：]|\s[-–—]\s | —"),
+    pattern(r"[,،]['\"’”»)]?\s | [，、]"),
+)
+_WORD_ENDS = (pattern(r"\s"), pattern(rf"{UNSPACED}\p{{M}}*+ | \p{{P}}"), pattern(r"\X"))
+
+_LEAD = pattern(rf"""
+    (?: \s | {_SIGN} | [\p{{Cf}}•‣◦·]
+      | (?: [\-*+>\#=–—]++ | \(?(?:\d{{1,3}}|[a-z]|[ivx]{{2,4}})\) | \[[\ xX]\] | // ) (?=\s) )*+
+""")
+_TAIL = pattern(rf"(?r) (?: \s | {_SIGN} | \p{{Cf}} | … | \.{{3,}}+ | (?<=\s)[*=\#\-]++ )*+")
+_WIDE_END = pattern(r"[。！？；：，、.!?;:,”」』）]$")
+
+
+def split_sentences(passage: Draft, language: str, split: Split) -> list[Span]:
+    """Spans in order, with nothing but white space between them."""
+    text = passage.blanked(_filler)
+    breaks = _PARAGRAPH_BREAK if split == "sentences" else _LINE_BREAK
+    cuts = [0, *(found.start() for found in breaks.finditer(text)), len(text)]
+    spans = []
+    for start, end in pairwise(cuts):
+        ends = [] if split == "none" else sorted(_sentence_ends(text[start:end], language))
+        for first, last in pairwise([start, *(start + at for at in ends), end]):
+            spans += _shortened(text, *trimmed(text, first, last))
+    return spans
+
+
+def split_in_two(sentence: Draft, anywhere: bool = False) -> list[Span]:
+    """Two spans that meet at a clause's end near the middle, or none if it has no such place.
+
+    With `anywhere`, the end of a word or of a character will do as well.
+    """
+    text = sentence.blanked(_filler)
+    weights = [len(text) // 5, 1]  # at first, look only where both parts are of some length
+    for ends, margin in [(e, m) for m in weights for e in _CLAUSE_ENDS] + [
+        (e, 1) for e in _WORD_ENDS if anywhere
+    ]:
+        cuts = [
+            cut
+            for found in ends.finditer(text)
+            if max(margin, 1) <= (cut := found.end()) <= len(text) - max(margin, 1)
+            and not _inside_mark(text, cut)
+        ]
+        if cuts:
+            cut = min(cuts, key=lambda cut: abs(2 * cut - len(text)))
+            return [trimmed(text, 0, cut), trimmed(text, cut, len(text))]
+    return []
+
+
+def core(sentence: Draft) -> Span:
+    """The sentence without the bullets, emoji and dots around it, which need no model."""
+    text = sentence.blanked(_filler)
+    lead, tail = _LEAD.match(text), _TAIL.match(text)
+    start, end = lead.end() if lead else 0, tail.start() if tail else len(text)
+    return (start, end) if start < end else (0, 0)
+
+
+def spacing(gap: str, source: str, translation: str) -> str:
+    """The gap after a sentence, in the target's habit: Chinese and Japanese leave none."""
+    if gap == "" and source and source != translation and not has_ideographs(translation):
+        return " " if has_ideographs(source) or has_letters(source[-1]) else gap
+    if gap.strip(" ") == "" and has_ideographs(translation) and not has_ideographs(source):
+        return "" if _WIDE_END.search(translation) else gap
+    return gap
+
+
+def _filler(mark: Mark) -> str:
+    return {"symbol": _SYMBOL, "emoji": _EMOJI}.get(mark.kind, _NAME)
+
+
+def _inside_mark(text: str, index: int) -> bool:
+    return text[index] == text[index - 1] and text[index] in _MARK[1:-1]
+
+
+def _sentence_ends(line: str, language: str) -> set[int]:
+    ends = {found.end() for found in _AFTER_EMOJI.finditer(line)}
+    if not _ENDS_SENTENCE.search(line, 0, max(len(line) - 1, 0)):
+        return ends
+    plain = _QUOTE.sub(" ", line).replace(_NAME, "W").replace("\n", " ")
+    start = 0
+    while start < len(line):
+        window = plain[start : start + _WINDOW]
+        found = sentencex.get_sentence_boundaries(language.partition("-")[0], window)
+        stops = [start + trimmed(window, 0, each["end_index"])[1] for each in found[:-1]]
+        for stop in stops:
+            closing = _CLOSING.match(line, stop)
+            end = closing.end() if closing else stop
+            if end < len(line) and not _GOES_ON.match(line, end) and not _inside_mark(line, end):
+                ends.add(end)
+        if start + _WINDOW >= len(line):
+            break
+        start = max([start + _WINDOW // 2, *stops])
+    return ends
+
+
+def _shortened(text: str, start: int, end: int) -> Iterator[Span]:
+    while end - start > LONGEST:
+        cut = _last_cut(text, start + LONGEST // 4, start + LONGEST)
+        while cut < end and _inside_mark(text, cut):
+            cut += 1
+        yield trimmed(text, start, cut)
+        start = cut
+        while start < end and text[start].isspace():
+            start += 1
+    if start < end:
+        yield start, end
+
+
+def _last_cut(text: str, start: int, end: int) -> int:
+    for ends in (*_CLAUSE_ENDS, *_WORD_ENDS):
+        if cuts := [found.end() for found in ends.finditer(text, start, end)]:
+            return int(cuts[-1])
+    return end

@@ -1,0 +1,49 @@
+"""What counts as a word, in scripts with spaces and without."""
+
+import regex
+
+from tolka.results import Span
+
+OBJECT = "\ufffc"  # takes the place of something that is not text
+HOLE = "\ufffd"  # takes the place of a letter that the model could not write
+
+# Character classes, for patterns compiled by `pattern`.
+IDEOGRAPH = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
+UNSPACED = rf"[{IDEOGRAPH}\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}]"
+SPACED = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]"
+
+
+def pattern(source: str) -> regex.Pattern[str]:
+    """Verbose syntax, with nested sets and their operators."""
+    return regex.compile(source, regex.VERSION1 | regex.VERBOSE)
+
+
+# With no dictionary at hand, each character of an unspaced script is a word.
+WORD = pattern(rf"[{SPACED}{HOLE}]++ | {UNSPACED}\p{{M}}*+")
+_LETTER = pattern(r"\p{L}")
+_IDEOGRAPH = pattern(IDEOGRAPH)
+_SPACED = pattern(SPACED)
+
+
+def word_spans(text: str) -> list[Span]:
+    return [word.span() for word in WORD.finditer(text)]
+
+
+def has_letters(text: str) -> bool:
+    return _LETTER.search(text) is not None
+
+
+def has_ideographs(text: str) -> bool:
+    return _IDEOGRAPH.search(text) is not None
+
+
+def joins_words(text: str, index: int) -> bool:
+    """Whether the character at `index`, if any, would run into a word written next to it."""
+    return 0 <= index < len(text) and _SPACED.match(text, index) is not None
+
+
+def trimmed(text: str, start: int, end: int) -> Span:
+    """The span without the white space at its ends."""
+    part = text[start:end]
+    start = end - len(part.lstrip())
+    return start, start + len(part.strip())

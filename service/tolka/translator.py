@@ -1,0 +1,144 @@
+"""The whole service in this process, with no Ray and no HTTP."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import fields
+from typing import Any, Self, TypeVar, overload
+
+from pydantic import TypeAdapter, ValidationError
+
+from tolka.errors import TolkaError
+from tolka.languages.router import Router
+from tolka.languages.served import open_models
+from tolka.pipeline.options import Options
+from tolka.pipeline.pipeline import Pipeline
+from tolka.results import Detection, Language, TranslatedFile, Translation
+from tolka.settings import load_settings
+from tolka_model.errors import ModelError
+
+T = TypeVar("T")
+
+_OPTIONS = TypeAdapter(Options)
+_FIELDS = {field.name for field in fields(Options)} - {"ignore_tags", "split"}
+
+
+class Translator:
+    """`settings` are those of `tolka serve`, such as `model=` or `device=`.
+
+    Any thread may call it, and concurrent calls share batches. Every failure is a `TolkaError`.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        from tolka.pipeline.local import LocalBackend  # imports torch, which takes seconds
+
+        chosen = load_settings(**settings)
+        try:
+            checkpoints = open_models(chosen)
+            router = Router(checkpoints)
+            self._backend = LocalBackend(checkpoints, chosen.engine_options())
+        except ModelError as error:
+            raise TolkaError(str(error), "bad_model") from error
+        self._pipeline = Pipeline(router, self._backend, chosen.beam_size, chosen.batch_rows)
+        # A loop of its own lets it be called where one is running already, as in a notebook.
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="tolka", daemon=True)
+        self._thread.start()
+        self._lock = threading.Lock()  # no call may start while it closes
+
+    @overload
+    def translate(self, text: str, target_lang: str, **options: Any) -> Translation: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def translate(
+        self, text: Sequence[str], target_lang: str, **options: Any
+    ) -> list[Translation]: ...
+
+    def translate(
+        self,
+        text: str | Sequence[str],
+        target_lang: str,
+        *,
+        on_delta: Callable[[int, str], None] | None = None,
+        **options: Any,
+    ) -> Translation | list[Translation]:
+        """`options` are the fields of POST /translate.
+
+        `on_delta` is given a text's index and more of its translation, as that is written.
+        """
+        texts = list(text) if isinstance(text, Sequence) and not isinstance(text, str) else [text]
+        if not all(isinstance(each, str) for each in texts):
+            raise TolkaError("text must be a string or a list of strings.", "invalid_request")
+        reply = self._run(self._pipeline.translate(texts, _options(target_lang, options), on_delta))
+        return reply.translations[0] if isinstance(text, str) else list(reply.translations)
+
+    def translate_file(
+        self,
+        content: bytes,
+        filename: str,
+        target_lang: str,
+        *,
+        on_progress: Callable[[int, int], None] | None = None,
+        **options: Any,
+    ) -> TranslatedFile:
+        """`on_progress` is given how much is done, and of how much."""
+        chosen = _options(target_lang, options)
+        return self._run(self._pipeline.translate_file(content, filename, chosen, on_progress))[0]
+
+    def languages(self) -> list[Language]:
+        return self._pipeline.router.languages()
+
+    def detect(self, text: str) -> list[Detection]:
+        return self._pipeline.router.detect(text)
+
+    def close(self) -> None:
+        """Stop the engine. Calls that are still running fail."""
+        with self._lock:
+            if self._loop.is_closed():
+                return
+            asyncio.run_coroutine_threadsafe(_cancel_everything(), self._loop).result()
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+            self._backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _run(self, work: Coroutine[Any, Any, T]) -> T:
+        closed = TolkaError("This Translator is closed. Make a new one.", "closed", 503)
+        with self._lock:
+            if self._loop.is_closed():
+                work.close()
+                raise closed
+            future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        except CancelledError:
+            raise closed from None
+        except KeyboardInterrupt:
+            future.cancel()
+            raise
+
+
+def _options(target_lang: str, given: dict[str, Any]) -> Options:
+    if unknown := sorted(given.keys() - _FIELDS):
+        known = ", ".join(sorted(_FIELDS))
+        raise TolkaError(f"Unknown option {unknown[0]}. There are: {known}.", "invalid_request")
+    values = {name: value for name, value in given.items() if value is not None}
+    try:
+        return _OPTIONS.validate_python({**values, "target_lang": target_lang})
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise TolkaError(f"Bad option. {'; '.join(faults)}", "invalid_request") from None
+
+
+async def _cancel_everything() -> None:
+    others = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in others:
+        task.cancel()
+    await asyncio.gather(*others, return_exceptions=True)
