@@ -1,0 +1,66 @@
+import json
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+import redis
+
+from tests.deploy.files import ROOT, output_of
+from tests.fixtures.programs import require_program
+from tests.fixtures.service import free_port, wait_for
+
+
+@contextmanager
+def redis_of_compose(folder):
+    """It ends by kill -9."""
+    port = free_port()
+    command = [require_program("redis-server"), ROOT / "docker/redis.conf", "--dir", folder]
+    command += ["--bind", "127.0.0.1", "--port", str(port), "--maxmemory", "4mb"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+        client = redis.Redis("127.0.0.1", port)
+
+        def answers():
+            try:
+                return client.ping()
+            except redis.ConnectionError:
+                return False
+
+        try:
+            wait_for(answers, "Redis")
+            yield client
+        finally:
+            server.kill()
+
+
+def test_redis_keeps_keys_without_expiry_through_a_full_cache_and_a_kill(tmp_path):
+    glossaries = {f"glossary:{number}".encode(): b"g" * 1000 for number in range(50)}
+    with redis_of_compose(tmp_path) as client:
+        client.mset(glossaries)
+        for batch in range(40):
+            pipeline = client.pipeline(transaction=False)
+            for number in range(25):
+                pipeline.set(f"cache:{batch}:{number}", b"c" * 8000, ex=3600)
+            pipeline.execute()
+        assert client.info()["evicted_keys"] > 0
+        client.set("last", "written")
+    with redis_of_compose(tmp_path) as client:
+        assert client.mget(glossaries) == list(glossaries.values())
+        assert client.get("last") == b"written"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["cpu", "cuda"])
+def test_compose_accepts_the_files_and_what_they_mount_exists(target):
+    files = ["-f", "compose.yaml", *(["-f", "compose.cuda.yaml"] if target == "cuda" else [])]
+    command = [require_program("docker-compose"), *files, "config", "--format", "json"]
+    services = json.loads(output_of(*command, cwd=ROOT / "docker"))["services"]
+
+    assert services.keys() == {"tolka", "redis", "prometheus", "grafana"}
+    build = services["tolka"]["build"]
+    assert f" AS {target}\n" in Path(build["context"], build["dockerfile"]).read_text()
+    assert build["target"] == target
+    for service in services.values():
+        assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", []))
+        for volume in service["volumes"]:
+            assert volume["type"] == "volume" or Path(volume["source"]).exists()
