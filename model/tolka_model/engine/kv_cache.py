@@ -1,10 +1,14 @@
 """The memory behind the block pool, allocated once."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
 
-from tolka_model.engine.blocks import BLOCK_SLOTS
+from tolka_model.engine.blocks import BLOCK_SLOTS, blocks_for
+from tolka_model.engine.gpu_memory import MB, must_fit, no_room, spare_bytes
+from tolka_model.engine.loading import cache_dtype
 from tolka_model.engine.options import CPU_KV_CACHE_MB, EngineOptions
 from tolka_model.errors import ModelError
 from tolka_model.transformer.spec import Spec
@@ -15,10 +19,38 @@ def cache_budget(options: EngineOptions, models: int) -> int:
     return (options.kv_cache_mb or CPU_KV_CACHE_MB) * 2**20
 
 
+def cache_budgets(options: EngineOptions, specs: Sequence[Spec]) -> list[int]:
+    """Bytes for each model's cache. On a GPU, call it once the weights are there."""
+    if options.device == "cpu":
+        return [(options.kv_cache_mb or CPU_KV_CACHE_MB) * MB for _ in specs]
+    spare = spare_bytes(options, specs)
+    if options.kv_cache_mb:
+        if options.kv_cache_mb * MB * len(specs) > spare:
+            most = spare // len(specs) // MB
+            raise ModelError(
+                f"The GPU has room for {most} MB of KV cache for each model. "
+                "Lower TOLKA_KV_CACHE_MB, or leave it unset."
+            )
+        return [options.kv_cache_mb * MB for _ in specs]
+
+    # What one row takes at most: the longest source and the longest output. Plus block 0.
+    dtype = cache_dtype(options)
+    row_bytes = [blocks_for(2 * spec.max_positions) * _block_bytes(spec, dtype) for spec in specs]
+    padding = [_block_bytes(spec, dtype) for spec in specs]
+    rows = min(options.batch_rows, (spare - sum(padding)) / sum(row_bytes))  # more would lie idle
+    if rows < 1:
+        raise no_room("the KV cache")
+    return [int(rows * row) + block for row, block in zip(row_bytes, padding, strict=True)]
+
+
+def _block_bytes(spec: Spec, dtype: torch.dtype) -> int:
+    return spec.decoder_layers * BLOCK_SLOTS * 2 * spec.attention_width * dtype.itemsize
+
+
 class KVCache:
     def __init__(self, spec: Spec, budget_bytes: int, dtype: torch.dtype, device: str) -> None:
         row_bytes = 2 * spec.attention_width * dtype.itemsize
-        blocks = budget_bytes // (spec.decoder_layers * BLOCK_SLOTS * row_bytes)
+        blocks = budget_bytes // _block_bytes(spec, dtype)
         if blocks < 2:
             raise ModelError("The KV cache has no room for one sentence. Raise TOLKA_KV_CACHE_MB.")
         self.usable_blocks = blocks - 1
@@ -27,5 +59,6 @@ class KVCache:
         if device == "cpu":  # NumPy's zeros take memory only once they are written to
             raw = torch.from_numpy(np.zeros(shape, np.uint8))
         else:
-            raw = torch.zeros(shape, dtype=torch.uint8, device=device)
+            with must_fit("the KV cache"):
+                raw = torch.zeros(shape, dtype=torch.uint8, device=device)
         self.layers: list[Tensor] = list(raw.view(dtype))  # each [slots, 2 * attention_width]

@@ -1,25 +1,30 @@
-"""From a checkpoint and options to modules that are ready to run."""
+"""From a checkpoint and options to modules that are ready to run.
+
+Kernels and file readers are imported where they are used, so that the engine itself needs only
+torch and NumPy, and each device only the packages of its own kernels.
+"""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from tolka_model.checkpoints.checkpoint import Checkpoint
-from tolka_model.checkpoints.weights import load_weights
+from tolka_model.engine.gpu_memory import is_out_of_memory, keep_to_share, must_fit
+from tolka_model.engine.graphs import GraphRecorder, GraphStepper
 from tolka_model.engine.options import EngineOptions
+from tolka_model.engine.step import Stepper
 from tolka_model.errors import ModelError
-from tolka_model.kernels.cpu.library import native_library
-from tolka_model.kernels.cpu.modules import int8_stand_in
 from tolka_model.kernels.swap import swap_modules
-from tolka_model.transformer.model import Transformer
+from tolka_model.transformer.attention import ScaledDotProductAttention
+from tolka_model.transformer.model import Decoder, Transformer
 from tolka_model.transformer.spec import Spec
 
 Half = TypeVar("Half", bound=nn.Module)
+Loader = Callable[[Checkpoint, EngineOptions], Transformer]
 
 logger = logging.getLogger(__name__)
 
@@ -34,10 +39,15 @@ def resolve(options: EngineOptions) -> EngineOptions:
     if device == "cuda" and precision == "int8":
         raise ModelError("int8 runs on a CPU only. On a GPU, use --precision bfloat16.")
 
-    if precision == "auto" and device == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        precision = "bfloat16" if native else "float32"
+    if device == "cuda":
+        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        if precision == "bfloat16" and not has_bfloat16:
+            raise ModelError("This GPU has no bfloat16. Use --precision float32.")
+        if precision == "auto":  # never float16, in which some models overflow
+            precision = "bfloat16" if has_bfloat16 else "float32"
     elif precision in ("auto", "int8"):
+        from tolka_model.kernels.cpu.library import native_library
+
         try:
             native_library()
             precision = "int8"
@@ -59,20 +69,69 @@ def cache_dtype(options: EngineOptions) -> torch.dtype:
 
 
 def load_model(checkpoint: Checkpoint, options: EngineOptions) -> Transformer:
-    if options.precision == "float16" and checkpoint.overflows_float16:
-        raise ModelError(f"{checkpoint.name} overflows in float16. Use --precision bfloat16.")
-    return build_model(checkpoint.spec, load_weights(checkpoint))
+    from tolka_model.checkpoints.weights import load_weights
+
+    weights = load_weights(checkpoint)
+    if options.precision == "float16" and (
+        checkpoint.overflows_float16 or not all(w.half().isfinite().all() for w in weights.values())
+    ):
+        raise ModelError(
+            f"{checkpoint.name} overflows in float16. Use --precision bfloat16 or float32."
+        )
+    return build_model(checkpoint.spec, weights)
 
 
 def prepare(half: Half, options: EngineOptions) -> Half:
     """Put the encoder or the decoder on its device, with the kernels for its precision."""
     if options.threads:
         torch.set_num_threads(options.threads)
+    if options.device == "cuda":
+        with must_fit("the weights"):
+            keep_to_share(options)
+            use_triton_kernels(half.to("cuda", activation_dtype(options)))
+        return half
     if options.precision == "int8":
-        swap_modules(half, partial(int8_stand_in, kernels=native_library()))
-        for small in half.parameters():  # a copy, so that the mapped file can be let go
-            small.data = small.data.clone()
-    return half.to(options.device, activation_dtype(options))
+        _use_int8_kernels(half)
+    return half.to(activation_dtype(options))
+
+
+def _use_int8_kernels(half: nn.Module) -> None:
+    from tolka_model.kernels.cpu.library import native_library
+    from tolka_model.kernels.cpu.modules import Int8Kernels
+
+    swap_modules(half, Int8Kernels(native_library()))
+    for small in half.parameters():  # a copy, so that the mapped file can be let go
+        small.data = small.data.clone()
+
+
+def use_triton_kernels(half: nn.Module) -> None:
+    """Unless Triton is missing, cannot compile here, or gives other results than the reference."""
+    try:
+        from tolka_model.kernels.cuda.modules import triton_stand_in
+        from tolka_model.kernels.cuda.trial import try_kernels
+
+        try_kernels(half)
+    except Exception as error:  # a compiler can raise nearly anything
+        if isinstance(error, torch.AcceleratorError) or is_out_of_memory(error):
+            raise
+        logger.warning("Running without the Triton kernels, several times slower: %r", error)
+    else:
+        swap_modules(half, triton_stand_in)
+
+
+def make_stepper(
+    decoder: Decoder, cache: Sequence[Tensor], spec: Spec, options: EngineOptions
+) -> Stepper:
+    # In a graph, the reference attention would read the longest possible history for every row.
+    plain = any(type(module) is ScaledDotProductAttention for module in decoder.modules())
+    if options.device == "cuda" and not plain:
+        try:
+            with must_fit("the CUDA graphs"):
+                return GraphStepper(decoder, cache, spec, options.batch_rows, GraphRecorder())
+        except RuntimeError as error:
+            torch.cuda.synchronize()  # raises again if the device is lost
+            logger.warning("Running without CUDA graphs, several times slower: %r", error)
+    return Stepper(decoder, cache)
 
 
 def build_model(spec: Spec, weights: Mapping[str, Tensor]) -> Transformer:

@@ -1,0 +1,74 @@
+"""A replica's share of a GPU's memory, and what happens when it runs out."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import torch
+
+from tolka_model.engine.options import EngineOptions
+from tolka_model.errors import ModelError
+from tolka_model.transformer.spec import Spec
+
+MB = 2**20
+DRIVER_BYTES = 768 * MB  # a process's CUDA context and kernels, which torch does not count
+SLACK_BYTES = 256 * MB  # cuBLAS workspaces, and gaps between allocations
+
+
+def keep_to_share(options: EngineOptions) -> None:
+    """From now on this process runs out of memory itself, before it takes its neighbour's."""
+    if options.gpu_share < 1:
+        _, total = torch.cuda.mem_get_info()
+        torch.cuda.set_per_process_memory_fraction(_allowance(options, total) / total)
+
+
+def spare_bytes(options: EngineOptions, specs: Sequence[Spec]) -> int:
+    """What the KV caches may take, once the weights are on the GPU."""
+    torch.cuda.empty_cache()
+    free, total = torch.cuda.mem_get_info()
+    unused = _allowance(options, total) - torch.cuda.memory_reserved()
+    return max(0, min(free, unused) - working_bytes(options, specs))
+
+
+def working_bytes(options: EngineOptions, specs: Sequence[Spec]) -> int:
+    """Room for usual batches. One that needs more is halved until it fits."""
+    total = SLACK_BYTES
+    for spec in specs:
+        token = 4 * (3 * spec.feed_forward_width + 6 * max(spec.width, spec.attention_width))
+        encoder = token * max(options.batch_tokens, spec.max_positions)
+        # Once held by the graphs, and twice more for a step without them.
+        decoder = 3 * options.batch_rows * (token + 4 * spec.output_size)
+        total += encoder + decoder
+    return total
+
+
+def _allowance(options: EngineOptions, total: int) -> int:
+    return max(0, int(options.gpu_share * total) - DRIVER_BYTES)
+
+
+@contextmanager
+def must_fit(what: str) -> Iterator[None]:
+    """At start, running out of memory is a refusal that says what to change."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        raise no_room(what) from error
+
+
+def no_room(what: str) -> ModelError:
+    return ModelError(
+        f"The GPU, or this replica's share of it, has no room for {what}. Run fewer replicas or "
+        "programs on it, serve fewer or smaller models, or use --device cpu."
+    )
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch's allocator, the driver, Triton and cuBLAS each have their own way to say it."""
+    signs = ("out of memory", "CUBLAS_STATUS_ALLOC_FAILED")
+    return isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
+
+
+def is_device_lost(error: BaseException) -> bool:
+    """After any CUDA error but a failed allocation, assume that every further call fails."""
+    return isinstance(error, torch.AcceleratorError) and not is_out_of_memory(error)
