@@ -1,7 +1,6 @@
 """Which source tokens the decoder looked at while it wrote each token."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -9,8 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from tolka_model.engine.sentence import Sentence
-from tolka_model.transformer.attention import ScaledDotProductAttention
-from tolka_model.transformer.model import Decoder, DecoderBatch, DecoderLayer
+from tolka_model.transformer.model import Decoder, DecoderBatch
 from tolka_model.transformer.view import int32_tensor, make_view
 
 
@@ -33,12 +31,6 @@ def _cross_attention(
     One more pass over the finished output, so that the steps themselves never record anything.
     """
     layers: list[Tensor] = []
-
-    def record(attend: ScaledDotProductAttention, arguments: tuple[Any, ...]) -> None:
-        query, memory, view, bias = arguments
-        keys, _ = attend.read(memory, view, query.dtype)
-        layers.append(attend.weights(query, keys, view, bias).float())
-
     device, count = cache[0].device, len(tokens)
     slots = sentence.histories[0, :count]  # the search is over, so they may be written again
     batch = DecoderBatch(
@@ -46,18 +38,10 @@ def _cross_attention(
         new_slots=int32_tensor(slots, device).long(),
         target_view=make_view([slots], [count], device, causal=True),
         source_view=make_view([sentence.source_slots], [count], device),
+        attention_log=layers,
     )
-    hooks = [
-        layer.cross_attention.attend.register_forward_pre_hook(record)
-        for layer in decoder.layers
-        if isinstance(layer, DecoderLayer)
-    ]
-    try:
-        decoder(batch, cache)
-    finally:
-        for hook in hooks:
-            hook.remove()
-    return torch.stack(layers)
+    decoder(batch, cache)
+    return torch.stack(layers).float()
 
 
 def _combine(weights: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ which. This plain PyTorch is also the reference for `kernels/`, which swaps in f
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +26,7 @@ class DecoderBatch:
     new_slots: Tensor  # [tokens] int64; where their own keys and values go
     target_view: View
     source_view: View
+    attention_log: list[Tensor] | None = None  # if given, each layer adds its cross-attention
 
 
 class Layer(nn.Module):
@@ -59,9 +61,12 @@ class DecoderLayer(Layer):
         self.cross_attention = CrossAttention(spec)
         self.cross_attention_norm = make_norm(spec)
 
+    def remember_source(self, states: Tensor, slots: Tensor, cache: Tensor) -> None:
+        cache.index_copy_(0, slots, self.cross_attention.key_value(states).to(cache.dtype))
+
     def forward(self, x: Tensor, batch: DecoderBatch, bias: Tensor | None, cache: Tensor) -> Tensor:
         target = (batch.target_view, bias, cache, batch.new_slots)
-        source = (batch.source_view, cache)
+        source = (batch.source_view, cache, batch.attention_log)
         x = self.add_and_norm(self.self_attention_norm, self.self_attention, x, *target)
         x = self.add_and_norm(self.cross_attention_norm, self.cross_attention, x, *source)
         return self.add_and_norm(self.feed_forward_norm, self.feed_forward, x)
@@ -104,8 +109,7 @@ class Decoder(nn.Module):
     def remember_source(self, states: Tensor, slots: Tensor, cache: Sequence[Tensor]) -> None:
         """Store cross-attention's keys and values for these encoder states."""
         for layer, memory in zip(self.layers, cache, strict=True):
-            assert isinstance(layer, DecoderLayer)
-            memory.index_copy_(0, slots, layer.cross_attention.key_value(states).to(memory.dtype))
+            cast(DecoderLayer, layer).remember_source(states, slots, memory)
 
     def forward(self, batch: DecoderBatch, cache: Sequence[Tensor]) -> Tensor:
         """[tokens, width], ready for `output`."""

@@ -1,50 +1,94 @@
-"""The C functions' signatures."""
+"""The C structures and functions, as ctypes sees them."""
 
-import ctypes
 from collections.abc import Sequence
-from ctypes import c_float, c_long, c_void_p
+from ctypes import CDLL, Structure, c_float, c_int, c_long, c_void_p
 from functools import cache
+from typing import Any
 
 from tolka_model.kernels.cpu.build import build_library, native_flags
 
-_TYPES = {"p": c_void_p, "n": c_long, "f": c_float}
-_SIGNATURES = {  # p: a pointer, n: a long, f: a float
-    "pack_weights": "pnnpp",
-    "linear": "ppnpnn",
-    "norm": "pnnppfpn",
-    "attention": "pnnppnnfpnpn",
-    "best_tokens": "ppnpnnppn",
+ACTIVATIONS = (None, "relu", "gelu", "gelu_tanh", "silu")
+SPAN = 32
+SPARSE_COLUMNS = 256
+
+
+def _fields(*groups: tuple[str, Any]) -> list[tuple[str, Any]]:
+    return [(name, kind) for names, kind in groups for name in names.split()]
+
+
+class Matrix(Structure):
+    _fields_ = _fields(("panels scales bias", c_void_p), ("columns depth", c_long))
+
+
+class SparseMatrix(Structure):
+    _fields_ = _fields(("rows row_scales scales bias", c_void_p), ("columns depth", c_long))
+
+
+class Norm(Structure):
+    _fields_ = _fields(("gain bias", c_void_p), ("epsilon", c_float))
+
+
+class View(Structure):
+    _fields_ = _fields(("slots group visible position", c_void_p), ("max_keys", c_long))
+
+
+class Attention(Structure):
+    _fields_ = _fields(
+        ("norm", Norm),
+        ("query key_value output", Matrix),
+        ("heads head_width", c_long),
+        ("scale", c_float),
+    )
+
+
+class FeedForward(Structure):
+    _fields_ = _fields(
+        ("norm", Norm),
+        ("expand gate contract", Matrix),
+        ("sparse_contract", SparseMatrix),
+        ("activation", c_long),
+    )
+
+
+class Layer(Structure):
+    _fields_ = _fields(
+        ("self_attention cross_attention", Attention),
+        ("feed_forward", FeedForward),
+        ("width norm_first", c_long),
+    )
+
+
+class Batch(Structure):
+    _fields_ = _fields(
+        ("count", c_long),
+        ("view", View),
+        ("bias", c_void_p),
+        ("reach", c_long),
+        ("source_view", View),
+        ("cache new_slots source_queries", c_void_p),
+    )
+
+
+_SIGNATURES = {  # the result, and the arguments as p for a pointer and n for a long
+    "panel_width": (c_long, ""),
+    "pack_weights": (None, "pnnpp"),
+    "scratch_bytes": (c_long, "pn"),
+    "run_layer": (None, "ppppn"),
+    "remember_source": (None, "ppnpppn"),
+    "normalize": (None, "ppnnp"),
+    "best_tokens": (c_int, "ppnpnnppn"),
 }
 
 
-class Matrix(ctypes.Structure):
-    _fields_ = (
-        ("panels", c_void_p),
-        ("scales", c_void_p),
-        ("bias", c_void_p),
-        ("columns", c_long),
-        ("depth", c_long),
-    )
-
-
-class View(ctypes.Structure):
-    _fields_ = (
-        ("slots", c_void_p),
-        ("group", c_void_p),
-        ("visible", c_void_p),
-        ("position", c_void_p),
-        ("max_keys", c_long),
-    )
-
-
-def load_library(target_flags: Sequence[str]) -> ctypes.CDLL:
-    library = ctypes.CDLL(str(build_library(target_flags)))
-    for name, signature in _SIGNATURES.items():
-        getattr(library, name).argtypes = [_TYPES[letter] for letter in signature]
-    library.panel_width.restype = c_long
+def load_library(target_flags: Sequence[str]) -> CDLL:
+    library = CDLL(str(build_library(target_flags)))
+    for name, (result, arguments) in _SIGNATURES.items():
+        function = getattr(library, name)
+        function.restype = result
+        function.argtypes = [c_void_p if letter == "p" else c_long for letter in arguments]
     return library
 
 
 @cache
-def native_library() -> ctypes.CDLL:
+def native_library() -> CDLL:
     return load_library(native_flags())

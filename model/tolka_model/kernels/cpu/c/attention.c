@@ -1,6 +1,6 @@
 // Scaled dot-product attention that reads keys and values where they lie in the cache.
 // The arguments are those of transformer/attention.py and transformer/view.py.
-#include "simd.h"
+#include "steps.h"
 
 #define FETCH_AHEAD 3  // slots; the next one may be anywhere, so the processor cannot guess it
 
@@ -77,32 +77,19 @@ INLINE void attend(Keys keys, long head_width, const float *query, float scale, 
     }
 }
 
-typedef struct {
-    const int32_t *slots, *group, *visible, *position;
-    long max_keys;
-} View;
-
-int attention(const float *queries, long count, long query_stride, const half *memory,
-              const View *view, long heads, long head_width, float scale, const float *bias,
-              long reach, float *out, long threads) {
-    int failed = 0;
-#pragma omp parallel num_threads(threads) if (count > 1) reduction(| : failed)
-    {
-        float *scores = malloc(heads * (view->max_keys + LANES) * sizeof(float));
-        failed = !scores;
-#pragma omp for schedule(dynamic, count > 64 ? 8 : 1) nowait
-        for (long i = 0; i < count; i++) {
-            if (failed) continue;
-            long visible = view->visible[i], position = view->position[i];
-            const int32_t *slots = view->slots + view->group[i] * view->max_keys;
-            Keys keys = {memory, slots, visible, heads, CEIL_DIV(visible, LANES) * LANES};
-            const float *query = queries + i * query_stride;
-            float *to = out + i * heads * head_width;
-            // Nearly every model has heads of 64, and a constant unrolls the loops.
-            if (head_width == 64) attend(keys, 64, query, scale, bias, reach, position, scores, to);
-            else attend(keys, head_width, query, scale, bias, reach, position, scores, to);
-        }
-        free(scores);
+void attention(const Attention *module, const float *queries, long count, const half *memory,
+               const View *view, const float *bias, long reach, float *out) {
+    long heads = module->heads, head_width = module->head_width, width = heads * head_width;
+    float scores[heads * (view->max_keys + LANES)], scale = module->scale;
+#pragma omp for schedule(dynamic, count > 64 ? 8 : 1)
+    for (long i = 0; i < count; i++) {
+        long visible = view->visible[i], position = view->position[i];
+        const int32_t *slots = view->slots + view->group[i] * view->max_keys;
+        Keys keys = {memory, slots, visible, heads, CEIL_DIV(visible, LANES) * LANES};
+        const float *query = queries + i * width;
+        float *to = out + i * width;
+        // Nearly every model has heads of 64, and a constant unrolls the loops.
+        if (head_width == 64) attend(keys, 64, query, scale, bias, reach, position, scores, to);
+        else attend(keys, head_width, query, scale, bias, reach, position, scores, to);
     }
-    return failed;
 }

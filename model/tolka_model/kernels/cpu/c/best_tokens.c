@@ -30,12 +30,24 @@ INLINE void offer(Leaders *leaders, long best, float logit, long token) {
 
 INLINE void observe(Leaders *leaders, long best, const vec *logits, long first_token) {
     float old_top = leaders->logits[0];
-    EACH_VECTOR if (any_above(logits[v], leaders->logits[best - 1]))
-        for (int lane = 0; lane < LANES; lane++)
-            offer(leaders, best, logits[v][lane], first_token + v * LANES + lane);
+    EACH_VECTOR EACH_BIT(lane, lanes_above(logits[v], leaders->logits[best - 1]))
+        offer(leaders, best, logits[v][lane], first_token + v * LANES + lane);
     float top = leaders->logits[0];
     if (top != old_top) leaders->mass *= exp_negative(splat(old_top - top));
     EACH_VECTOR leaders->mass += exp_negative(logits[v] - top);
+}
+
+static void scan(const Rows *rows, long block, const Matrix *matrix, long panel,
+                 const uint64_t *ban_bits, Leaders *leaders, long best) {
+    for (long first = block; first < MIN(rows->count, block + BLOCK_ROWS); first += TILE_ROWS) {
+        vec tile[TILE_ROWS][TILE_VECTORS] __attribute__((aligned(64)));
+        multiply_tile(rows, first, matrix, panel, tile);
+        for (long row = first; row < MIN(rows->count, first + TILE_ROWS); row++) {
+            vec *logits = tile[row - first];
+            EACH_BIT(column, ban_bits[row]) ((float *)logits)[column] = -INFINITY;
+            observe(leaders + row, best, logits, panel * PANEL);
+        }
+    }
 }
 
 static void merge(const Leaders *shards, long stride, long best, float *log_probabilities,
@@ -59,10 +71,11 @@ int best_tokens(const Matrix *matrix, const float *x, long count, const int32_t 
                 long max_banned, long best, float *log_probabilities, int64_t *tokens,
                 long threads) {
     long depth = matrix->depth, panels = CEIL_DIV(matrix->columns, PANEL);
-    Rows rows = {0};
+    void *row_memory = malloc(rows_bytes(count, depth));
+    Rows rows = make_rows(row_memory, count);
     Leaders *leaders = malloc(SHARDS * count * sizeof(Leaders));
     uint64_t *ban_bits = calloc(count * panels, sizeof(uint64_t));  // a word for each panel
-    int failed = best > MAX_BEST || !leaders || !ban_bits || allocate_rows(&rows, count, depth);
+    int failed = best > MAX_BEST || !leaders || !ban_bits || !row_memory;
 
 #pragma omp parallel num_threads(threads)
     if (!failed) {
@@ -78,23 +91,14 @@ int best_tokens(const Matrix *matrix, const float *x, long count, const int32_t 
 #pragma omp for collapse(2) schedule(dynamic)
         for (long block = 0; block < count; block += BLOCK_ROWS)
             for (long shard = 0; shard < SHARDS; shard++)
-                for (long panel = panels * shard / SHARDS; panel < panels * (shard + 1) / SHARDS; panel++)
-                    for (long first = block; first < MIN(count, block + BLOCK_ROWS); first += TILE_ROWS) {
-                        vec tile[TILE_ROWS][TILE_VECTORS] __attribute__((aligned(64)));
-                        multiply_tile(&rows, first, matrix, panel, tile);
-                        for (long row = first; row < MIN(count, first + TILE_ROWS); row++) {
-                            vec *logits = tile[row - first];
-                            for (uint64_t bits = ban_bits[panel * count + row]; bits; bits &= bits - 1)
-                                ((float *)logits)[__builtin_ctzll(bits)] = -INFINITY;
-                            observe(leaders + shard * count + row, best, logits, panel * PANEL);
-                        }
-                    }
+                for (long p = panels * shard / SHARDS; p < panels * (shard + 1) / SHARDS; p++)
+                    scan(&rows, block, matrix, p, ban_bits + p * count, leaders + shard * count, best);
 
 #pragma omp for nowait
         for (long row = 0; row < count; row++)
             merge(leaders + row, count, best, log_probabilities + row * best, tokens + row * best);
     }
-    free(rows.spans);
+    free(row_memory);
     free(leaders);
     free(ban_bits);
     return failed;

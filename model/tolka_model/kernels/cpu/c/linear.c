@@ -1,7 +1,5 @@
 // activation(x W + b)
-#include "product.h"
-
-enum { IDENTITY, RELU, GELU, GELU_TANH, SILU };  // as in modules.py
+#include "steps.h"
 
 INLINE vec sigmoid(vec x) {
     vec small = exp_negative(-vec_abs(x));
@@ -27,31 +25,28 @@ INLINE vec activate(vec x, long activation) {
     }
 }
 
-// x is [count][depth] and out is [count][columns].
-int linear(const Matrix *matrix, const float *x, long count, float *out, long activation,
-           long threads) {
-    long depth = matrix->depth, columns = matrix->columns;
-    Rows rows;
-    if (allocate_rows(&rows, count, depth)) return 1;
-
-#pragma omp parallel num_threads(threads)
-    {
-#pragma omp for
-        for (long row = 0; row < count; row++) quantize_row(&rows, row, x + row * depth, depth);
-
-#pragma omp for collapse(2) nowait
-        for (long block = 0; block < count; block += BLOCK_ROWS)
-            for (long panel = 0; panel < CEIL_DIV(columns, PANEL); panel++)
-                for (long first = block; first < MIN(count, block + BLOCK_ROWS); first += TILE_ROWS) {
-                    vec tile[TILE_ROWS][TILE_VECTORS] __attribute__((aligned(64)));
-                    multiply_tile(&rows, first, matrix, panel, tile);
-                    for (long row = first; row < MIN(count, first + TILE_ROWS); row++) EACH_VECTOR {
-                        long column = panel * PANEL + v * LANES;
-                        vec y = activate(tile[row - first][v], activation);
-                        store(out + row * columns + column, y, columns - column);
-                    }
-                }
+INLINE void deliver(Sink sink, long row, long column, long columns, vec y) {
+    long left = columns - column;
+    if (sink.mode == TO_MEMORY) {
+        long slot = sink.slots ? sink.slots[row] : row;
+        return store_half(sink.memory + slot * columns + column, y, left);
     }
-    free(rows.spans);
-    return 0;
+    float *to = sink.out + row * columns + column;
+    if (sink.mode == SET) y = activate(y, sink.activation);
+    else if (sink.mode == ADD) y += load(to, left);
+    else y *= load(to, left);
+    store(to, y, left);
+}
+
+void linear(const Rows *rows, const Matrix *matrix, Sink sink) {
+    long count = rows->count, columns = matrix->columns;
+#pragma omp for collapse(2)
+    for (long block = 0; block < count; block += BLOCK_ROWS)
+        for (long panel = 0; panel < CEIL_DIV(columns, PANEL); panel++)
+            for (long first = block; first < MIN(count, block + BLOCK_ROWS); first += TILE_ROWS) {
+                vec tile[TILE_ROWS][TILE_VECTORS] __attribute__((aligned(64)));
+                multiply_tile(rows, first, matrix, panel, tile);
+                for (long row = first; row < MIN(count, first + TILE_ROWS); row++)
+                    EACH_VECTOR deliver(sink, row, panel * PANEL + v * LANES, columns, tile[row - first][v]);
+            }
 }

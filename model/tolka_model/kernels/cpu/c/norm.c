@@ -1,27 +1,36 @@
-#include "simd.h"
+// LayerNorm and RMSNorm, alone or on the way into a product.
+#include "steps.h"
 
-// LayerNorm, or with no bias RMSNorm. x and out are [count][width].
-int norm(const float *x, long count, long width, const float *gain, const float *bias,
-         float epsilon, float *out, long threads) {
-#pragma omp parallel for num_threads(threads) if (count > 16)
-    for (long row = 0; row < count; row++) {
-        const float *from = x + row * width;
-        vec sum = {0}, squares = {0};
-        if (bias)
-            for (long k = 0; k < width; k += LANES) sum += load(from + k, width - k);
-        float mean = sum_of(sum) / width;
+INLINE void normalize_row(const Norm *norm, const float *x, long width, float *out) {
+    vec sum = {0}, squares = {0};
+    if (norm->bias)
+        for (long k = 0; k < width; k += LANES) sum += load(x + k, width - k);
+    float mean = sum_of(sum) / width;
 
-        for (long k = 0; k < width; k += LANES) {
-            vec centred = load(from + k, width - k) - mean;
-            for (long lane = width - k; lane < LANES; lane++) centred[lane] = 0;
-            squares += centred * centred;
-        }
-        float scale = 1 / sqrtf(sum_of(squares) / width + epsilon);
-
-        for (long k = 0; k < width; k += LANES) {
-            vec y = (load(from + k, width - k) - mean) * scale * load(gain + k, width - k);
-            store(out + row * width + k, bias ? y + load(bias + k, width - k) : y, width - k);
-        }
+    for (long k = 0; k < width; k += LANES) {
+        vec centred = load(x + k, width - k) - mean;
+        if (width - k < LANES) centred = load((float *)&centred, width - k);
+        squares += centred * centred;
     }
-    return 0;
+    float scale = 1 / sqrtf(sum_of(squares) / width + norm->epsilon);
+
+    for (long k = 0; k < width; k += LANES) {
+        vec y = (load(x + k, width - k) - mean) * scale * load(norm->gain + k, width - k);
+        store(out + k, norm->bias ? y + load(norm->bias + k, width - k) : y, width - k);
+    }
+}
+
+void normalize(const Norm *norm, const float *x, long count, long width, float *out) {
+#pragma omp for
+    for (long row = 0; row < count; row++)
+        normalize_row(norm, x + row * width, width, out + row * width);
+}
+
+void quantize(Rows *rows, const Norm *norm, const float *x, long width) {
+    float normed[width] __attribute__((aligned(64)));
+#pragma omp for
+    for (long row = 0; row < rows->count; row++) {
+        if (norm) normalize_row(norm, x + row * width, width, normed);
+        quantize_row(rows, row, norm ? normed : x + row * width, width);
+    }
 }

@@ -6,14 +6,15 @@
 
 long panel_width(void) { return PANEL; }
 
-int allocate_rows(Rows *rows, long count, long depth) {
+long rows_bytes(long count, long depth) {
     long spans = CEIL_DIV(count, TILE_ROWS) * TILE_ROWS * CEIL_DIV(depth, SPAN);
-    rows->spans = malloc(spans * sizeof(Span) + count * (sizeof(float) + sizeof(int32_t)));
-    if (!rows->spans) return 1;
-    rows->scales = (float *)(rows->spans + spans);
-    rows->totals = (int32_t *)(rows->scales + count);
-    rows->count = count;
-    return 0;
+    return count * (sizeof(float) + sizeof(int32_t)) + spans * sizeof(Span);
+}
+
+Rows make_rows(void *memory, long count) {
+    float *scales = memory;
+    int32_t *totals = (int32_t *)(scales + count);
+    return (Rows){(Span *)(totals + count), scales, totals, count};
 }
 
 #if LANES == 16

@@ -3,7 +3,7 @@
 #include "tile.h"
 
 typedef struct {
-    const uint8_t *panels;  // aligned to 64 bytes, with one spare panel to prefetch from
+    const uint8_t *panels;  // aligned to 64 bytes
     const float *scales;    // [columns], padded to whole panels
     const float *bias;      // likewise
     long columns, depth;
@@ -19,8 +19,8 @@ typedef struct {
 // Rows that meet each panel while it is in the cache.
 #define BLOCK_ROWS (132 / TILE_ROWS * TILE_ROWS)
 
-// Returns 0, or 1 without memory. `free(rows->spans)` frees it all.
-int allocate_rows(Rows *rows, long count, long depth);
+long rows_bytes(long count, long depth);
+Rows make_rows(void *memory, long count);
 void quantize_row(Rows *rows, long row, const float *x, long depth);
 
 // Up to TILE_ROWS rows from `first` on, times one panel, scaled and with the bias added.

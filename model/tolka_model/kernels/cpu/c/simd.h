@@ -35,6 +35,12 @@ INLINE vec splat(float x) { return x - (vec){0}; }
 INLINE vec choose(ivec mask, vec a, vec b) { return (vec)((mask & (ivec)a) | (~mask & (ivec)b)); }
 INLINE vec vec_abs(vec x) { return (vec)((ivec)x & 0x7fffffff); }
 
+INLINE int32_t four_bytes(const void *from) {
+    int32_t quad;
+    memcpy(&quad, from, 4);
+    return quad;
+}
+
 // Up to LANES of the `count` values that are left; zeros fill the rest.
 INLINE vec load(const float *from, long count) {
     if (count >= LANES) return *(const vec *)from;
@@ -50,33 +56,54 @@ INLINE void store(float *to, vec x, long count) {
 
 #if defined(__AVX512BW__)
 INLINE vec widen(const half *h) { return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)h)); }
+INLINE void narrow(half *h, vec x) { _mm256_storeu_si256((void *)h, _mm512_cvtps_ph(x, 0)); }
+INLINE vec load_bytes(const int8_t *b) {
+    return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const void *)b)));
+}
 INLINE vec vec_max(vec a, vec b) { return _mm512_max_ps(a, b); }
 INLINE float sum_of(vec x) { return _mm512_reduce_add_ps(x); }
-INLINE int any_above(vec x, float limit) { return _mm512_cmp_ps_mask(x, splat(limit), _CMP_GT_OQ); }
+INLINE unsigned lanes_above(vec x, float limit) {  // a bit for each lane
+    return _mm512_cmp_ps_mask(x, splat(limit), _CMP_GT_OQ);
+}
 #elif defined(__AVX2__)
 INLINE vec widen(const half *h) { return _mm256_cvtph_ps(_mm_loadu_si128((const void *)h)); }
+INLINE void narrow(half *h, vec x) { _mm_storeu_si128((void *)h, _mm256_cvtps_ph(x, 0)); }
+INLINE vec load_bytes(const int8_t *b) {
+    return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const void *)b)));
+}
 INLINE vec vec_max(vec a, vec b) { return _mm256_max_ps(a, b); }
 INLINE float sum_of(vec x) {
     __m128 four = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
     __m128 two = four + _mm_movehl_ps(four, four);
     return two[0] + two[1];
 }
-INLINE int any_above(vec x, float limit) { return _mm256_movemask_ps((vec)(x > limit)); }
+INLINE unsigned lanes_above(vec x, float limit) { return _mm256_movemask_ps((vec)(x > limit)); }
 #elif defined(__aarch64__)
 INLINE vec widen(const half *h) { return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(h))); }
+INLINE void narrow(half *h, vec x) { vst1_u16(h, vreinterpret_u16_f16(vcvt_f16_f32(x))); }
+INLINE vec load_bytes(const int8_t *b) {
+    int8x8_t bytes = vreinterpret_s8_s32(vdup_n_s32(four_bytes(b)));
+    return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(bytes))));
+}
 INLINE vec vec_max(vec a, vec b) { return vmaxq_f32(a, b); }
 INLINE float sum_of(vec x) { return vaddvq_f32(x); }
-INLINE int any_above(vec x, float limit) { return vmaxvq_f32(x) > limit; }
+INLINE unsigned lanes_above(vec x, float limit) { return vaddvq_s32((x > limit) & (ivec){1, 2, 4, 8}); }
 #else
 INLINE vec widen(const half *h) {  // move the bits into place, then mend the exponent's bias
     ivec bits = {h[0], h[1], h[2], h[3]};
     vec magnitude = (vec)((bits & 0x7fff) << 13) * 0x1p112f;
     return choose(bits > 0x7fff, -magnitude, magnitude);
 }
+INLINE void narrow(half *h, vec x) {
+    ivec magnitude = ((ivec)(vec_abs(x) * 0x1p-112f) + 0x1000) >> 13;
+    ivec bits = (magnitude & 0x7fff) | ((x < 0) & 0x8000);
+    for (int lane = 0; lane < LANES; lane++) h[lane] = bits[lane];
+}
+INLINE vec load_bytes(const int8_t *b) { return (vec){b[0], b[1], b[2], b[3]}; }
 INLINE vec vec_max(vec a, vec b) { return choose(a > b, a, b); }
 INLINE float sum_of(vec x) { return (x[0] + x[1]) + (x[2] + x[3]); }
-INLINE int any_above(vec x, float limit) {
-    return x[0] > limit || x[1] > limit || x[2] > limit || x[3] > limit;
+INLINE unsigned lanes_above(vec x, float limit) {
+    return (x[0] > limit) | (x[1] > limit) << 1 | (x[2] > limit) << 2 | (x[3] > limit) << 3;
 }
 #endif
 
@@ -86,6 +113,16 @@ INLINE vec load_half(const half *from, long count) {
     if (count > 0) memcpy(padded, from, count * sizeof(half));
     return widen(padded);
 }
+
+INLINE void store_half(half *to, vec x, long count) {
+    x = vec_max(splat(-65504), -vec_max(splat(-65504), -x));  // the range of float16
+    half padded[LANES];
+    narrow(count >= LANES ? to : padded, x);
+    if (count > 0 && count < LANES) memcpy(to, padded, count * sizeof(half));
+}
+
+#define EACH_BIT(bit, mask) \
+    for (uint64_t rest = mask, bit; rest && (bit = __builtin_ctzll(rest), 1); rest &= rest - 1)
 
 INLINE float max_of(vec x) {
     float largest = x[0];
@@ -102,5 +139,5 @@ INLINE vec exp_negative(vec x) {
     vec shifted = x * 1.44269504f + ROUNDER;
     vec r = x - (shifted - ROUNDER) * 0.693147181f;
     vec taylor = 1 + r * (1 + r * (0.5f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f)))));
-    return taylor * (vec)((((ivec)shifted & 0x1ff) + 127 & 0xff) << 23);
+    return taylor * (vec)((((ivec)shifted + 127) & 0xff) << 23);
 }

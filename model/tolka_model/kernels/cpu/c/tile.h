@@ -32,12 +32,6 @@ typedef ivec Sums[TILE_ROWS][TILE_VECTORS];
 #define EACH_ROW UNROLL for (int row = 0; row < rows; row++)
 #define EACH_VECTOR UNROLL for (int v = 0; v < TILE_VECTORS; v++)
 
-INLINE int32_t four_bytes(const void *from) {
-    int32_t quad;
-    memcpy(&quad, from, 4);
-    return quad;
-}
-
 #if defined(__AVX512BW__) && defined(__AVX512VNNI__)
 #define DOT_QUADS _mm512_dpbusd_epi32
 #elif !defined(__AVX512BW__) && defined(__AVXVNNI__)

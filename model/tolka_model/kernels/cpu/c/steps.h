@@ -1,0 +1,47 @@
+// The steps of a layer. Every thread of a team calls each step, and they share its loop.
+// The structures are mirrored in library.py.
+#pragma once
+#include "product.h"
+
+enum { IDENTITY, RELU, GELU, GELU_TANH, SILU };
+
+typedef struct {
+    const float *gain;
+    const float *bias;  // LayerNorm has one, and RMSNorm none
+    float epsilon;
+} Norm;
+
+typedef struct {
+    const int32_t *slots, *group, *visible, *position;
+    long max_keys;
+} View;
+
+typedef struct {
+    Norm norm;
+    Matrix query, key_value, output;
+    long heads, head_width;
+    float scale;
+} Attention;
+
+typedef struct {
+    const int8_t *rows;          // [depth][columns], with columns padded to a multiple of 256
+    const float *row_scales;     // [depth]
+    const float *scales, *bias;  // [columns]
+    long columns, depth;
+} SparseMatrix;
+
+// Where a product's result goes.
+typedef struct {
+    enum { SET, ADD, MULTIPLY, TO_MEMORY } mode;
+    float *out;
+    long activation;  // with SET
+    half *memory;     // with TO_MEMORY; a row goes to its slot, or with no slots to its own number
+    const int64_t *slots;
+} Sink;
+
+void normalize(const Norm *norm, const float *x, long count, long width, float *out);
+void quantize(Rows *rows, const Norm *norm_or_null, const float *x, long width);
+void linear(const Rows *rows, const Matrix *matrix, Sink sink);
+void add_sparse_product(const float *x, long count, const SparseMatrix *matrix, float *out);
+void attention(const Attention *module, const float *queries, long count, const half *memory,
+               const View *view, const float *bias, long reach, float *out);

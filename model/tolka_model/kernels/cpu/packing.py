@@ -1,0 +1,108 @@
+"""Turns float weights into the structures that the C kernels read."""
+
+import mmap
+from contextlib import suppress
+from ctypes import CDLL
+
+import torch
+from torch import Tensor, nn
+
+from tolka_model.kernels.cpu import library as c
+from tolka_model.transformer.attention import CrossAttention, SelfAttention
+from tolka_model.transformer.layers import FeedForward
+from tolka_model.transformer.model import DecoderLayer, Layer
+
+_CHUNK_BYTES = 64 * 2**20
+
+
+def _round_up(size: int, multiple: int) -> int:
+    return -(-size // multiple) * multiple
+
+
+class Packer:
+    """Owns the memory that its structures point to, so it must outlive them."""
+
+    def __init__(self, kernels: CDLL) -> None:
+        self.kernels = kernels
+        self._kept: list[Tensor] = []
+        self._free = torch.empty(0, dtype=torch.uint8)
+
+    def layer(self, layer: Layer) -> c.Layer:
+        packed = c.Layer(
+            self_attention=self._attention(layer.self_attention, layer.self_attention_norm),
+            feed_forward=self._feed_forward(layer.feed_forward, layer.feed_forward_norm),
+            width=layer.feed_forward.expand.in_features,
+            norm_first=layer.norm_first,
+        )
+        if isinstance(layer, DecoderLayer):
+            cross = self._attention(layer.cross_attention, layer.cross_attention_norm)
+            packed.cross_attention = cross
+        return packed
+
+    def norm(self, norm: nn.Module) -> c.Norm:
+        assert isinstance(norm, nn.LayerNorm | nn.RMSNorm)
+        bias = self._keep(norm.bias.float()) if isinstance(norm, nn.LayerNorm) else None
+        return c.Norm(self._keep(norm.weight.float()), bias, norm.eps)
+
+    def matrix(self, linear: nn.Linear, part: slice = slice(None)) -> c.Matrix:
+        weight = linear.weight[part].float().contiguous()
+        columns, depth = weight.shape
+        padded = _round_up(columns, self.kernels.panel_width())
+        panels = self._keep(torch.full((padded, _round_up(depth, c.SPAN)), 128, dtype=torch.uint8))
+        scales = self._keep(torch.zeros(padded))
+        self.kernels.pack_weights(weight.data_ptr(), columns, depth, panels, scales)
+        bias = torch.full((padded,), -torch.inf)  # padding is never the best token
+        bias[:columns] = 0 if linear.bias is None else linear.bias[part]
+        return c.Matrix(panels, scales, self._keep(bias), columns, depth)
+
+    def _sparse_matrix(self, linear: nn.Linear) -> c.SparseMatrix:
+        weight = linear.weight.float().T  # a row for each hidden unit
+        depth, columns = weight.shape
+        scales = weight.abs().amax(0).clamp(min=1e-15)
+        weight = weight / scales
+        row_scales = weight.abs().amax(1).clamp(min=1e-15) / 127
+        rows = torch.zeros(depth, _round_up(columns, c.SPARSE_COLUMNS), dtype=torch.int8)
+        rows[:, :columns] = (weight / row_scales[:, None]).round()
+        bias = torch.zeros(columns) if linear.bias is None else linear.bias.float()
+        return c.SparseMatrix(*map(self._keep, (rows, row_scales, scales, bias)), columns, depth)
+
+    def _attention(self, module: SelfAttention | CrossAttention, norm: nn.Module) -> c.Attention:
+        if isinstance(module, SelfAttention):
+            query = self.matrix(module.query_key_value, slice(module.widths[0]))
+            key_value = self.matrix(module.query_key_value, slice(module.widths[0], None))
+        else:
+            query, key_value = self.matrix(module.query), self.matrix(module.key_value)
+        output, attend = self.matrix(module.output), module.attend
+        return c.Attention(
+            self.norm(norm), query, key_value, output, attend.heads, attend.head_width, attend.scale
+        )
+
+    def _feed_forward(self, module: FeedForward, norm: nn.Module) -> c.FeedForward:
+        packed = c.FeedForward(
+            norm=self.norm(norm),
+            expand=self.matrix(module.expand),
+            activation=c.ACTIVATIONS.index(module.activation),
+        )
+        if module.gate is not None:
+            packed.gate = self.matrix(module.gate)
+        if module.activation == "relu" and module.gate is None:
+            packed.sparse_contract = self._sparse_matrix(module.contract)
+        else:
+            packed.contract = self.matrix(module.contract)
+        return packed
+
+    def _keep(self, tensor: Tensor) -> int:
+        """Copy it to the next aligned address. A step then reads the weights front to back."""
+        size = _round_up(tensor.nbytes, 64)
+        if size > len(self._free):
+            self._free = _huge_pages(max(size, _CHUNK_BYTES))
+            self._kept.append(self._free)
+        place, self._free = self._free[: tensor.nbytes], self._free[size:]
+        return place.view(tensor.dtype).copy_(tensor.flatten()).data_ptr()
+
+
+def _huge_pages(size: int) -> Tensor:
+    memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    with suppress(AttributeError, OSError):  # only a hint, and only on Linux
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return torch.frombuffer(memory, dtype=torch.uint8)
