@@ -28,7 +28,7 @@ class Download(Snapshot):
         constants.HF_HUB_DISABLE_TELEMETRY = True
         self._repository, self._revision = _split(name)
         with _explained(name):
-            info = huggingface_hub.model_info(
+            info = huggingface_hub.HfApi().model_info(
                 self._repository, revision=self._revision, timeout=LISTING_TIMEOUT_S
             )
         self._listing = {sibling.rfilename for sibling in info.siblings or ()}

@@ -37,6 +37,10 @@ class PlainTokenizer(ABC):
     @abstractmethod
     def _join(self, tokens: list[int]) -> str: ...
 
+    def opening(self, spelling: str) -> tuple[int, ...]:
+        """The tokens of a text that begins with this control token. A space may come first."""
+        return tuple(piece.token for piece in self.split(spelling))
+
     def reserve(self, spellings: Collection[str]) -> None:
         """Count these as control tokens, whether or not the files mark them so."""
         for target, tokens in self._control.items():
@@ -87,8 +91,9 @@ class JsonTokenizer(PlainTokenizer):
         inner.no_truncation()  # a saved setting would cut text off silently
         inner.no_padding()
         self._inner = inner
-        added = inner.get_added_tokens_decoder().values()
-        super().__init__([token.content for token in added if token.special], unknown)
+        added = inner.get_added_tokens_decoder()
+        self._added = {entry.content: token for token, entry in added.items()}
+        super().__init__([entry.content for entry in added.values() if entry.special], unknown)
 
     @classmethod
     def read(cls, path: Path, unknown: str | None = UNKNOWN) -> "JsonTokenizer":
@@ -100,6 +105,9 @@ class JsonTokenizer(PlainTokenizer):
     def vocabulary(self) -> Mapping[str, int]:
         vocabulary: dict[str, int] = self._inner.get_vocab()
         return vocabulary
+
+    def opening(self, spelling: str) -> tuple[int, ...]:
+        return (self._added[spelling],) if spelling in self._added else super().opening(spelling)
 
     def split(self, text: str, target: bool = False) -> Iterable[Piece]:
         self._inner.encode_special_tokens = True  # as text; pickling forgets this

@@ -1,6 +1,7 @@
 """A checkpoint's tensors, under the names that our Transformer gives them."""
 
 import pickle
+import re
 import zipfile
 from collections.abc import Mapping
 from itertools import pairwise
@@ -18,6 +19,7 @@ from tolka_model.transformer.model import Transformer
 from tolka_model.transformer.positions import sinusoids
 
 OUTPUT_BIAS = "final_logits_bias"  # [1, vocabulary], and left out where it is all zeros
+LAYER = re.compile(r"(en|de)coder\.(layers|block)\.\d+\.")
 TABLES = (
     "encoder.embedding.tokens.weight",
     "decoder.embedding.tokens.weight",
@@ -42,12 +44,19 @@ def load_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
 
     with torch.device("meta"):
         wanted = Transformer(checkpoint.spec).state_dict()
-    weights = {}
+    weights, used = {}, set[str]()
     for name, template in wanted.items():
         parts = family.stored_parts(name)
         shape = (len(template) // len(parts), *template.shape[1:])
         tensors = [_take(checkpoint, stored, names, shape) for names in parts]
+        used.update(*parts)
         weights[name] = torch.cat(tensors) if len(tensors) > 1 else tensors[0]
+
+    # Files hold odd leftovers, but a whole further layer means that the configuration is wrong.
+    layers = {match[0] for name in used if (match := LAYER.match(name))}
+    for name in stored:
+        if (match := LAYER.match(name)) and match[0] not in layers:
+            raise ModelError(f"{checkpoint.name} has the weight {name}, in one layer too many.")
 
     for earlier, later in pairwise(TABLES):  # older files store a tied table several times
         first, second = weights[earlier], weights[later]

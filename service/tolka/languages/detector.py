@@ -12,7 +12,8 @@ from tolka_model.checkpoints.tags import standard_tag
 
 SAMPLE = 300  # characters, from each of a long text's start, middle and end
 NOT_PROSE = re.compile(
-    r"(?:https?://|www\.)[!-~]+|[!-~]+@[!-~]+|</?[a-zA-Z][^<>]*>|\{[^{}\s]*\}|`[^`]*`|%\(?\w+\)?\w?"
+    r"(?:https?://|www\.)[!-\u024f]+|(?<![!-~])[!-~]+@[!-~]+"  # addresses
+    r"|</?[a-zA-Z][^<>]*>|\{[^{}\s]*\}|%\(\w+\)\w|`[^`]*`"  # tags, placeholders and code
     r"|[\d_\ufffc\ud800-\udfff]+",
     re.ASCII,
 )
@@ -49,7 +50,8 @@ class Detector:
             and (plain := _without_accents(prose)) != prose
         ):
             # A few borrowed words, as in "The café serves crème brûlée", are no proof.
-            second = self._rank(plain, odds)
+            # Taking accents away is a favour already, so this second look leans less.
+            second = self._rank(plain, {tag: value**0.5 for tag, value in odds.items()})
             ranking = second if odds.get(second[0][0], 1.0) > best_odds else ranking
         return ranking
 

@@ -13,8 +13,8 @@ from tolka_model.checkpoints.tags import english_name, standard_tag, without_reg
 __all__ = ["Leg", "Route", "Router"]
 
 # How much likelier a text is to be in a language that we read, or in one that we only write.
-SOURCE_ODDS = 100.0
-TARGET_ODDS = 20.0
+SOURCE_ODDS = 40.0
+TARGET_ODDS = 10.0
 MOST_DETECTIONS = 5
 MOST_LISTED = 24  # languages in an error message
 

@@ -74,7 +74,8 @@ class Bart(BartLayout):
             return JsonTokenizer.read(path)
         vocabulary = self.files.json("vocab.json")
         lines = path.read_text("utf-8").splitlines()
-        merges = [tuple(line.split(" ")) for line in lines if not line.startswith("#version")]
+        rules = (line.split(" ") for line in lines if line and not line.startswith("#version"))
+        merges = [(left, right) for left, right in rules]
         try:
             inner = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, merges))
         except Exception as error:  # the library raises nothing narrower

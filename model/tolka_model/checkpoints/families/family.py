@@ -84,6 +84,12 @@ class Family(ABC):
     def tokenizer_settings(self) -> Mapping[str, Any]:
         return self.files.json("tokenizer_config.json", optional=True)
 
+    def language_tokens(self, pattern: re.Pattern[str]) -> dict[str, str]:
+        """The tokens that match, by the code in the pattern's group. They are never text."""
+        found = {m[1]: m[0] for m in map(pattern.fullmatch, self.tokenizer.vocabulary()) if m}
+        self.tokenizer.reserve(found.values())
+        return found
+
     def start_and_end(self) -> tuple[int, int]:
         end = self.generation["eos_token_id"]
         end = end[0] if isinstance(end, list) else end

@@ -65,8 +65,7 @@ class Marian(BartLayout):
     def _target_prompts(self) -> Mapping[str, Prompt]:
         """Empty unless the model writes several languages, and must be told which."""
         vocabulary = self.tokenizer.vocabulary()
-        tokens = {m[1]: m[0] for m in map(TARGET_TOKEN.fullmatch, vocabulary) if m}
-        self.tokenizer.reserve(tokens.values())
+        tokens = self.language_tokens(TARGET_TOKEN)
         prompts = by_tag(tokens, lambda code: Prompt(prefix=(vocabulary[tokens[code]],)))
         declared = self._declared("target_lang")
         return {} if len(declared) == 1 and declared[0] not in prompts else prompts

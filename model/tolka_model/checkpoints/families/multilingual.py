@@ -39,9 +39,7 @@ class Multilingual(BartLayout):
 
     @cached_property
     def every_pair(self) -> EveryPair:
-        vocabulary = self.tokenizer.vocabulary()
-        found = {m[1]: m[0] for m in map(self.language_token.fullmatch, vocabulary) if m}
-        self.tokenizer.reserve(found.values())
+        vocabulary, found = self.tokenizer.vocabulary(), self.language_tokens(self.language_token)
         ids = {code: vocabulary[spelling] for code, spelling in found.items()}
         if not ids or max(ids.values()) >= self.spec().vocab_size:
             raise ModelError(f"{self.files.name} lacks the language tokens of {self.name}.")

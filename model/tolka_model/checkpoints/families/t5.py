@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import ClassVar
 
 from tolka_model.checkpoints.checkpoint import Prompt
@@ -84,14 +85,8 @@ class T5(Family):
         return SentencePieceTokenizer(Side(path))
 
     def prompts(self) -> Mapping[Pair, Prompt]:
-        _, end = self.start_and_end()
-        vocabulary = self.tokenizer.vocabulary()
-        targets = {m[1]: m[0] for m in map(TARGET_TOKEN.fullmatch, vocabulary) if m}
-        if targets:
-            self.tokenizer.reserve(targets.values())
-            space = vocabulary["▁"]  # SentencePiece begins every text with one
-            prompts = by_tag(targets, lambda code: Prompt((space, vocabulary[targets[code]])))
-            return EveryPair(dict.fromkeys(prompts, Prompt(suffix=(end,))), prompts)
+        if targets := self._target_prompts:
+            return EveryPair(dict.fromkeys(targets, Prompt()), targets)
 
         tasks = {}
         for task, settings in self.config.get("task_specific_params", {}).items():
@@ -102,10 +97,16 @@ class T5(Family):
         return tasks
 
     def prompt_for_stated(self, pair: Pair) -> Prompt | None:
-        if isinstance(self.prompts(), EveryPair):
-            return None
+        if targets := self._target_prompts:
+            return targets.get(pair[1]) or targets.get(without_region(pair[1]))
         source, target = (english_name(without_region(tag)) for tag in pair)
         return self._instruct(f"translate {source} to {target}: ")
+
+    @cached_property
+    def _target_prompts(self) -> Mapping[str, Prompt]:
+        """MADLAD is told only the target. It reads any language that it writes."""
+        tokens, (_, end) = self.language_tokens(TARGET_TOKEN), self.start_and_end()
+        return by_tag(tokens, lambda code: Prompt(self.tokenizer.opening(tokens[code]), (end,)))
 
     def _instruct(self, instruction: str) -> Prompt:
         prefix = tuple(piece.token for piece in self.tokenizer.encode(instruction.strip()))
