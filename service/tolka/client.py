@@ -101,7 +101,8 @@ class Client:
 
     def languages(self) -> list[Language]:
         with self._request("GET", "/languages") as response:
-            return [Language(x["code"], x["name"], tuple(x["targets"])) for x in _json(response)]
+            rows = [row for row in _json(response) if "alias_of" not in row]
+        return [Language(row["code"], row["name"], tuple(row["targets"])) for row in rows]
 
     def detect(self, text: str) -> list[Detection]:
         with self._request("POST", "/detect", **_json_body({"text": text})) as response:

@@ -78,6 +78,10 @@ class Desk:
         await self._quotas.spend(account, self._measure([text]))
         return self.router.detect(text)
 
+    async def count_request(self, account: Account) -> None:
+        """Put a request that translates nothing under the account's rate limit."""
+        await self._quotas.spend(account, 0)
+
     async def characters_used(self, account: Account) -> int:
         return await self._quotas.add_usage(account, 0)
 

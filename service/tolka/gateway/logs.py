@@ -20,7 +20,7 @@ class JsonFormatter(logging.Formatter):
 
 
 def log_as_json(stream: TextIO | None = None) -> None:
-    """Send the gateway's and the store's logs to `stream` or standard error. The first call wins."""
+    """Log the gateway and the store to `stream`, or standard error. The first call wins."""
     for name in ("tolka.gateway", "tolka.store"):
         logger = logging.getLogger(name)
         if not logger.handlers:

@@ -22,7 +22,7 @@ from tolka.settings import Settings
 
 _HUNG_UP = 499  # nginx's status for a client that left before its answer
 _REFUSALS = {401: "unauthorized", 413: "too_large", 429: "rate_limited", 503: "overloaded"}
-_UNRECORDED_ROUTES = frozenset({"/healthz", "/readyz", "/metrics", "/status"})
+_UNRECORDED_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics", "/status"})
 _PLAIN_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 
 _log = logging.getLogger(__name__)

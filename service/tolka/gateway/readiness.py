@@ -55,5 +55,6 @@ class Readiness:
             for target in language.targets
             if target != language.code
         )
+        await asyncio.to_thread(self._pipeline.router.detect, "Hello.")  # loads the detector
         # Raw and uncached, so that it reaches the model whatever the language.
         await self._pipeline.translate(["Hello."], Options(target, source, raw=True, cache=False))

@@ -9,6 +9,8 @@ from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
+from tolka.metrics import REDIS_FAILURES
+
 Command = tuple[str | bytes | int, ...]
 
 _RECONNECT_SECONDS = 0.5
@@ -100,5 +102,8 @@ class RedisLink:
                 if execution.done():
                     return execution.result()
             raise TimeoutError
+        except Exception:
+            REDIS_FAILURES.inc()
+            raise
         finally:
             execution.cancel()
