@@ -67,8 +67,8 @@ class Client:
 
         `on_delta` is given a text's index and more of its translation, as that is written.
         """
-        texts = [text] if isinstance(text, str) else list(text)
-        fields = {**options, "text": texts, "target_lang": target_lang, "stream": bool(on_delta)}
+        texts = list(text) if isinstance(text, Sequence) and not isinstance(text, str) else [text]
+        fields = _given(options, text=texts, target_lang=target_lang, stream=on_delta is not None)
         with self._request("POST", "/translate", **_json_body(fields)) as response:
             if on_delta is None:
                 reply = _json(response)
@@ -89,8 +89,7 @@ class Client:
         """`on_progress` is given how much is done, and of how much."""
         fields = {
             name: value if isinstance(value, str) else _dumps(value)
-            for name, value in {**options, "target_lang": target_lang, "stream": True}.items()
-            if value is not None
+            for name, value in _given(options, target_lang=target_lang, stream=True).items()
         }
         # A name from the file system may hold bytes that are not UTF-8.
         files = {"file": (filename.encode(errors="replace").decode(), content)}
@@ -141,6 +140,10 @@ class Client:
             url = self._http.base_url.copy_with(userinfo=b"")
             message = f"No answer from {url}: {str(cause) or type(cause).__name__}"
             raise TolkaError(message, "unreachable", 503) from cause
+
+
+def _given(options: dict[str, Any], **fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in (options | fields).items() if value is not None}
 
 
 def _dumps(value: object) -> str:

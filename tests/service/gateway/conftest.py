@@ -1,0 +1,50 @@
+import io
+import logging
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+from tests.fixtures.backends import Gate
+from tolka.gateway.logs import JsonFormatter
+
+
+def connect(url):
+    return httpx.Client(base_url=url, timeout=120, verify=False)  # certificates are slow to load
+
+
+@pytest.fixture(scope="module")
+def http(app_url):
+    with connect(app_url) as client:
+        yield client
+
+
+@pytest.fixture
+def gate():
+    return Gate()
+
+
+@pytest.fixture
+def gateway(start_app, gate):
+    """`gateway(**settings)`: a client of a new gateway, whose model stands behind `gate`."""
+    with ExitStack() as stack:
+
+        def start(**given):
+            client = stack.enter_context(connect(start_app(wrap=gate.wrap, **given)))
+            gate.requests.clear()
+            return client
+
+        yield start
+        gate.open = True
+
+
+@pytest.fixture
+def log(app_url):
+    """What the gateway logs, as a file."""
+    stream = io.StringIO()
+    handler = logging.StreamHandler(stream)
+    handler.setFormatter(JsonFormatter())
+    logger = logging.getLogger("tolka.gateway")
+    logger.addHandler(handler)
+    yield stream
+    logger.removeHandler(handler)
