@@ -19,8 +19,9 @@ def align(
     tokens = sentence.search.ended[0].tokens
     if not tokens:
         return np.zeros((0, len(sentence.source_slots)), np.float16)
-    weights = _cross_attention(decoder, cache, sentence, (start_token, *tokens[:-1]))
-    return _combine(weights).half().cpu().numpy()
+    inputs = (start_token, *tokens)[: sentence.histories.shape[1]]  # a cut-off output has no room
+    weights = _cross_attention(decoder, cache, sentence, inputs)
+    return _combine(weights, len(tokens)).half().cpu().numpy()
 
 
 def _cross_attention(
@@ -44,5 +45,13 @@ def _cross_attention(
     return torch.stack(layers).float()
 
 
-def _combine(weights: Tensor) -> Tensor:
-    return weights[len(weights) // 2 :].mean(dim=(0, 2))
+def _combine(weights: Tensor, count: int) -> Tensor:
+    """A token is seen twice: at the step that writes it, and at the next, which reads it.
+
+    The upper layers look for the source of the token to be written. The lower layers still deal
+    with the token just read, and look at its source, which is the sharper sign of the two.
+    """
+    layers, steps = weights.shape[:2]
+    writing = weights[layers // 2 :].mean(dim=(0, 2))[:count]
+    reading = weights[: max(layers // 3, 1)].mean(dim=(0, 2))[1:]
+    return (writing + 2 * torch.cat([reading, writing[steps - 1 :]])) / 3

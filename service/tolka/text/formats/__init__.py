@@ -1,5 +1,6 @@
 """Markup and files. Each format has a reader, which turns its source into a `Template`."""
 
+from collections.abc import Iterable
 from functools import partial
 from pathlib import PurePath
 
@@ -7,6 +8,7 @@ from tolka.errors import TolkaError
 from tolka.text.formats import html, json, markdown, po, subtitles, txt, xml
 from tolka.text.formats.encoding import Encoding, decode
 from tolka.text.formats.limits import check_size
+from tolka.text.formats.tags import TagRules
 from tolka.text.formats.template import Reader, Template
 from tolka.text.passage import Document
 
@@ -23,27 +25,37 @@ class FileDocument(Template):
         return self._encoding.encode(rendered, "xmlcharrefreplace")
 
 
-def parse_markup(text: str, format: str, *, ignore_tags: frozenset[str] = frozenset()) -> Document:
+def parse_markup(
+    text: str,
+    format: str,
+    *,
+    ignore_tags: Iterable[str] = (),
+    splitting_tags: Iterable[str] = (),
+    non_splitting_tags: Iterable[str] = (),
+) -> Document:
     readers = {"html": html.read, "xml": xml.read, "markdown": markdown.read}
     if format not in readers:
         raise TolkaError(
             f"Unknown format {format!r}. Use {', '.join(readers)}.", "unsupported_format"
         )
     check_size(len(text))
-    return Template(partial(readers[format], ignore_tags=ignore_tags), text)
+    given = ignore_tags, splitting_tags, non_splitting_tags
+    rules = TagRules(*(frozenset(map(str.lower, names)) for names in given))
+    return Template(partial(readers[format], rules=rules), text)
 
 
 def parse_file(content: bytes, filename: str, target_lang: str) -> FileDocument:
     """The file's name gives its format."""
     read: Reader
-    declared = None
+    declared, is_page = None, False
     match PurePath(filename).suffix.lower():
         case ".txt":
             read = txt.read
         case ".md" | ".markdown":
-            read = markdown.read
+            read = partial(markdown.read, rules=TagRules())
         case ".html" | ".htm":
-            read, declared = html.read, html.declared_charset(content)
+            read, declared = partial(html.read, rules=TagRules()), html.declared_charset(content)
+            is_page = True
         case ".srt":
             read = subtitles.read_srt
         case ".vtt":
@@ -61,4 +73,4 @@ def parse_file(content: bytes, filename: str, target_lang: str) -> FileDocument:
     check_size(len(content))
     source, encoding = decode(content, declared)
     # A page's encoding may be stated by its server, so it must not change.
-    return FileDocument(read, source, encoding if read is html.read else encoding.as_unicode())
+    return FileDocument(read, source, encoding if is_page else encoding.as_unicode())

@@ -5,14 +5,14 @@ from html.parser import HTMLParser
 
 from tolka.text.formats.inline.flow import Flow
 from tolka.text.formats.inline.nodes import Break, Kept, Mark
-from tolka.text.formats.tags import STYLE, TagReader
+from tolka.text.formats.tags import STYLE, TagReader, TagRules
 from tolka.text.formats.template import Part, Template
 
 _CHARSET = re.compile(rb"<meta[^<>]{0,200}?charset\s{0,9}=[\s\"']{0,9}([\w-]{1,30})", re.IGNORECASE)
 
 
-def read(source: str, template: Template, ignore_tags: frozenset[str] = frozenset()) -> Part:
-    return read_flow(source, template, TagReader(template, ignore_tags)).styled(STYLE)
+def read(source: str, template: Template, rules: TagRules) -> Part:
+    return read_flow(source, template, TagReader(template, rules)).styled(STYLE)
 
 
 def declared_charset(content: bytes) -> str | None:

@@ -11,7 +11,7 @@ from tolka.results import Span
 from tolka.text.formats import html
 from tolka.text.formats.limits import MAX_DEPTH, check_depth
 from tolka.text.formats.markdown_inline import Container, InlineReader
-from tolka.text.formats.tags import STYLE, TagReader
+from tolka.text.formats.tags import STYLE, TagReader, TagRules
 from tolka.text.formats.template import Part, Template, Translations, fill, splice
 
 _FRONT_MATTER = re.compile(
@@ -21,7 +21,7 @@ _FRONT_MATTER = re.compile(
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 
 
-def read(source: str, template: Template, ignore_tags: frozenset[str] = frozenset()) -> Part:
+def read(source: str, template: Template, rules: TagRules) -> Part:
     skipped = int(source.startswith("\ufeff"))
     if front_matter := _FRONT_MATTER.match(source, skipped):
         skipped = front_matter.end()
@@ -34,8 +34,8 @@ def read(source: str, template: Template, ignore_tags: frozenset[str] = frozense
     tokens = parser.parse(body, env)
     check_depth(max((token.level for token in tokens), default=0))
 
-    inline = InlineReader(template, env, ignore_tags)
-    tags = TagReader(template, ignore_tags)  # an HTML element may span many blocks
+    inline = InlineReader(template, env, rules)
+    tags = TagReader(template, rules)  # an HTML element may span many blocks
     edits = []
     for token, container, lines in _locate(tokens, body, starts):
         lines = [(skipped + start, skipped + end) for start, end in lines]

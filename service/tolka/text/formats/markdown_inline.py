@@ -16,7 +16,7 @@ from tolka.text.formats.inline.flow import Close, Flow, Open
 from tolka.text.formats.inline.nodes import Break, Fold, Kept, Mark, Node, Text, literal
 from tolka.text.formats.inline.run import Style
 from tolka.text.formats.markdown_tokens import located_tokens, make_parser
-from tolka.text.formats.tags import TagReader
+from tolka.text.formats.tags import TagReader, TagRules
 from tolka.text.formats.template import Part, Template, Translations, join, splice
 
 Container = Literal["paragraph", "heading", "cell", "bare cell"]  # a bare cell begins its line
@@ -43,12 +43,10 @@ _IN_TITLE = _escaping(re.compile(rf"{_ALWAYS}|[\"'|]"))
 
 
 class InlineReader:
-    def __init__(
-        self, template: Template, env: MutableMapping[str, Any], ignore_tags: frozenset[str]
-    ) -> None:
+    def __init__(self, template: Template, env: MutableMapping[str, Any], rules: TagRules) -> None:
         self._template = template
         self._env = env
-        self._ignore_tags = ignore_tags
+        self._rules = rules
         self._parser = make_parser()
 
     def read(self, source: str, container: Container) -> Part:
@@ -88,7 +86,7 @@ class InlineReader:
         return str(render(text, {"references": references}))
 
     def _flow(self, source: str) -> Flow:
-        reader = TagReader(self._template, self._ignore_tags)
+        reader = TagReader(self._template, self._rules)
         done = 0
         labels: list[int] = []  # where the text of each open link begins
         for token, start, end in located_tokens(self._parser, source, self._env):

@@ -3,6 +3,7 @@
 import gettext
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import polib
@@ -21,6 +22,7 @@ _STRING = re.compile(
 )
 _CHARSET = re.compile(r"charset=([\w-]{1,30})")
 _PLURAL_FORMS = re.compile(r"nplurals\s*+=\s*+([1-9])\s*+;\s*+plural\s*+=([^;]{1,500})")
+_TWO_FORMS = "nplurals=2; plural=(n != 1);"  # what gettext assumes
 _MAX_ENTRY_LINES = 5000  # polib's time grows with the square of an entry's lines
 
 Edit = tuple[int, int, Part]
@@ -59,8 +61,13 @@ def read(source: str, template: Template, target_lang: str) -> Part:
     edits: list[Edit] = []
     for entry in messages:
         edits += _fill_in(entry, source, count, singular, newline, template)
-    if header and edits:
-        edits += _update_header(header, fields, any(len(m.forms) > 1 for m in messages), newline)
+    has_plurals = any("msgid_plural" in entry.strings for entry in messages)
+    if not header and edits and has_plurals and count != 2:
+        text = f"Content-Type: text/plain; charset=UTF-8\nPlural-Forms: {fields['Plural-Forms']}\n"
+        added = [f'msgid ""{newline}', _field("msgstr", text, newline), newline * 2]
+        edits.insert(0, (0, 0, join(added)))
+    if header and (edits or not source.isascii()):  # the charset may change even so
+        edits += _update_header(header, fields if edits else {}, has_plurals, newline)
     return splice(source, sorted(edits, key=lambda edit: edit[0]))
 
 
@@ -115,11 +122,7 @@ def _header_fields(
     stated = dict(re.findall(r"^(Language|Plural-Forms): *+(.*)", text, re.MULTILINE))
     base, *rest = re.split("[-_]", target_lang)
     locale = "_".join([base.lower(), *(s.upper() if len(s) == 2 else s.title() for s in rest)])
-    try:
-        forms = f"{get_plural(base.lower()).plural_forms}"
-    except (UnknownLocaleError, ValueError):
-        forms = "nplurals=2; plural=(n != 1);"
-    fields = {"Language": locale, "Plural-Forms": forms}
+    fields = {"Language": locale, "Plural-Forms": _usual_plural_forms(locale)}
 
     language = re.split("[-_@. ]", stated.get("Language", ""))[0].lower()
     if language not in ("", base.lower()):
@@ -135,6 +138,18 @@ def _header_fields(
     if _PLURAL_FORMS.search(stated.get("Plural-Forms", "")):
         fields["Plural-Forms"] = stated["Plural-Forms"]
     return fields
+
+
+def _usual_plural_forms(locale: str) -> str:
+    for name in (locale, locale.partition("_")[0]):
+        with suppress(UnknownLocaleError, ValueError):
+            rule = get_plural(name)
+            if rule.num_plurals != 3 or "1000000" not in rule.plural_expr:
+                return rule.plural_forms
+            # CLDR gives French and its kin a form for millions, which catalogues do not have.
+            zero_is_singular = gettext.c2py(rule.plural_expr)(0) == 0
+            return "nplurals=2; plural=(n > 1);" if zero_is_singular else _TWO_FORMS
+    return _TWO_FORMS
 
 
 def _plural_rule(forms: str) -> tuple[int, int | None]:

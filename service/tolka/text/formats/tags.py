@@ -2,6 +2,7 @@
 
 import html
 import re
+from dataclasses import dataclass
 from html.entities import html5
 
 from tolka.text.formats.inline.flow import Close, Flow, Open
@@ -37,7 +38,7 @@ _UNSEEN = _names("area param script source style track wbr")
 _OBJECTS = _names("audio canvas embed iframe img input meter object progress video")
 # HTML ends these elements by itself when one of the others begins.
 _ENDED_BY = {
-    "p": _BLOCKS - _VOID - {"noscript", "select", "template"},
+    "p": _BLOCKS - _VOID - {"noscript", "select", "template", "title"},
     "li": _names("li"),
     "option": _names("option optgroup"),
     "tr": _names("tr"),
@@ -66,17 +67,24 @@ def escape(text: str) -> str:
 STYLE = Style(escape)
 
 
+@dataclass(frozen=True)
+class TagRules:
+    """A caller's word on elements, by name in lower case."""
+
+    ignored: frozenset[str] = frozenset()  # kept as they are
+    splitting: frozenset[str] = frozenset()  # no sentence goes on across them
+    non_splitting: frozenset[str] = frozenset()
+
+
 class TagReader:
     """Collects nodes from the tokens of a parser."""
 
-    def __init__(
-        self, template: Template, ignore_tags: frozenset[str] = frozenset(), *, xml: bool = False
-    ) -> None:
+    def __init__(self, template: Template, rules: TagRules, *, xml: bool = False) -> None:
         self.nodes: list[Node] = []
         self._template = template
         self._xml = xml
-        self._kept_names = _CODE | {name.lower() for name in ignore_tags}
-        self._blocks = _XML_BLOCKS if xml else _BLOCKS
+        self._kept_names = _CODE | rules.ignored
+        self._blocks = ((_XML_BLOCKS if xml else _BLOCKS) | rules.splitting) - rules.non_splitting
         self._open: list[str] = []
         self._keeping: tuple[int, int] | None = None  # its place in `_open`, and in `nodes`
 
@@ -89,8 +97,8 @@ class TagReader:
         self.nodes += [Text(raw, raw)] if self.keeping else read_text(raw, self._xml)
 
     def start(self, name: str, raw: str, *, empty: bool = False) -> None:
-        while not self._xml and self._open and name in _ENDED_BY.get(self._open[-1], ()):
-            self._pop(len(self._open) - 1)
+        if name in _BLOCKS and not self._xml:
+            self._end_implied(name)
         attributes = list(_ATTRIBUTE.finditer(raw, len(name) + 1))
         refuses = any(map(_forbids_translation, attributes))
         is_kept = refuses or name.rpartition(":")[2] in self._kept_names or name in self._kept_names
@@ -133,6 +141,13 @@ class TagReader:
             self._keeping = self._keeping[0], 0
         nodes, self.nodes = self.nodes, []
         return nodes
+
+    def _end_implied(self, name: str) -> None:
+        for depth in reversed(range(len(self._open))):
+            if name in _ENDED_BY.get(self._open[depth], ()):
+                self._pop(depth)
+            elif self._open[depth] in _BLOCKS or (self._keeping and self._keeping[0] == depth):
+                return
 
     def _pop(self, depth: int) -> None:
         if self._keeping and depth <= self._keeping[0]:

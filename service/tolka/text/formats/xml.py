@@ -8,7 +8,7 @@ from tolka.text.formats import html, txt
 from tolka.text.formats.inline.flow import Flow
 from tolka.text.formats.inline.nodes import Break, Mark
 from tolka.text.formats.limits import check_depth
-from tolka.text.formats.tags import STYLE, TagReader
+from tolka.text.formats.tags import STYLE, TagReader, TagRules
 from tolka.text.formats.template import Part, Template, fill, join
 
 _PROLOG = re.compile(r"(?:\s++|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
@@ -17,15 +17,17 @@ _NAME = re.compile(r"[^\s/<>]+")
 _ROOT = "<fragment>", "</fragment>"
 
 
-def read(source: str, template: Template, ignore_tags: frozenset[str] = frozenset()) -> Part:
+def read(source: str, template: Template, rules: TagRules) -> Part:
     prolog, tokens = _tokenize(source)
-    reader = TagReader(template, ignore_tags, xml=True)
+    reader = TagReader(template, rules, xml=True)
     for raw in tokens:
         name = match[0].lower() if (match := _NAME.search(raw)) else ""
         if not raw.startswith("<"):
             reader.text(raw)
         elif raw.startswith("<![CDATA[") and not reader.keeping:
-            reader.nodes.append(Break(join([raw[:9], _read_cdata(raw[9:-3], template), raw[-3:]])))
+            reader.nodes.append(
+                Break(join([raw[:9], _read_cdata(raw[9:-3], template, rules), raw[-3:]]))
+            )
         elif raw.startswith(("<!", "<?")):
             reader.nodes.append(Mark(raw))
         elif raw.startswith("</"):
@@ -35,10 +37,10 @@ def read(source: str, template: Template, ignore_tags: frozenset[str] = frozense
     return join([prolog, Flow(reader.take(), template).styled(STYLE)])
 
 
-def _read_cdata(content: str, template: Template) -> Part:
+def _read_cdata(content: str, template: Template, rules: TagRules) -> Part:
     """Feeds and resource files keep HTML there."""
     is_html = re.search(r"</\w+>|<br\s?/?>|&#?\w{1,9};", content)
-    body = (html.read if is_html else txt.read)(content, template)
+    body = html.read(content, template, rules) if is_html else txt.read(content, template)
     return lambda translations: fill(body, translations).replace("]]>", "]]]]><![CDATA[>")
 
 

@@ -42,7 +42,7 @@ class Writer:
             *extras,
             *[element] * (3 * (depth < 3)),
         ]
-        return self.some(makers, self.rng.choice([" ", " ", ",", "\n  "]))
+        return self.some(makers, self.rng.choice([" ", " ", ", ", "\n  "]))
 
     def html(self):
         extras = [lambda: "<br/>", lambda: "red&#160;door"]

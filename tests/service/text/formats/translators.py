@@ -47,7 +47,7 @@ def saying(*translations):
         spans = dict(reversed(tokens(passage)))
         objects = iter(passage.kept)
         pieces = []
-        for match in re.finditer(r"(\w+)@(\w+)|\w+|\W", next(remaining)):
+        for match in re.finditer(r"(\w+)@([A-Za-z0-9]+)|\w+|\W", next(remaining)):
             if match[0] == "\ufffc":
                 pieces.append((match[0], next(objects)))
             else:

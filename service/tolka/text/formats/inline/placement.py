@@ -17,10 +17,14 @@ from tolka.results import Link, Span
 from tolka.text.passage import Passage, TranslatedPassage
 
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
+_NUMBER = regex.compile(r"(?<!\d)\d++(?:[.,:\u00a0\u202f]\d++)++")
 _EDGE = regex.compile(r"[^\p{L}\p{N}\p{M}\ufffc]*")
 _PUNCTUATION = regex.compile(r"(?|()\p{P}+|(\s)\p{P}+(?=\s))")  # French has « mot »
 
-_THRESHOLD = 0.4  # a word with a higher share is worth taking
+# A word is worth taking if its share is this much of the best word's. The bar is higher for a short
+# span, since an article looks at its noun.
+_THRESHOLD = 0.3
+_SHORT_SPAN = 0.6  # added, over the span's length in words
 _OBJECT_WEIGHT = 4.0  # where an object went is certain, so it counts as several words
 
 
@@ -47,7 +51,7 @@ class Placer:
             totals[self._word_at(link.target[0])] += link.weight
         self._linked = set(totals)
         self._links = sorted(  # source span, target word, share
-            (link.source, word, link.weight / totals[word])
+            (link.source, word, link.weight / max(totals[word], 1.0))
             for link in links
             for word in [self._word_at(link.target[0])]
         )
@@ -56,15 +60,15 @@ class Placer:
         """Places for siblings, in target order. Their parent went from `source` to `target`."""
         room = range(bisect_left(self._starts, target[0]), bisect_left(self._starts, target[1]))
         elements = {index: span for index, span in enumerate(spans) if span[0] < span[1]}
-        shares = {index: self._shares(span, room) for index, span in elements.items()}
+        gains = {index: self._gains(span, room) for index, span in elements.items()}
 
         owners: dict[int, int] = {}  # of target words
         anchors: dict[int, int] = {}  # of elements
         bids = [
-            (self._bid(shares[index], word, best), word, index)
+            ((word in best, gain), word, index)
             for index in elements
-            for best in [self._best_range(shares[index])]
-            for word in shares[index]
+            for best in [self._best_range(gains[index])]
+            for word, gain in gains[index].items()
         ]
         for _, word, index in sorted(bids, key=lambda bid: bid[0], reverse=True):
             if index not in anchors and word not in owners:
@@ -79,7 +83,7 @@ class Placer:
         ranges: dict[int, Span] = {}  # first and last word
         for index in sorted(anchors, key=anchors.__getitem__):
             first, last = (
-                self._grow(anchors[index], d, shares[index], room, owners) for d in (-1, 1)
+                self._grow(anchors[index], d, gains[index], room, owners) for d in (-1, 1)
             )
             owners.update(dict.fromkeys(range(first, last + 1), index))
             ranges[index] = first, last
@@ -114,24 +118,29 @@ class Placer:
                 shares[word] += share
         return dict(shares)
 
-    def _gain(self, shares: Mapping[int, float], word: int) -> float:
-        if word not in self._linked:
-            return -0.01
-        gain = shares.get(word, 0.0) - _THRESHOLD
-        return gain * _OBJECT_WEIGHT if word in self._objects else gain
+    def _gains(self, span: Span, room: range) -> dict[int, float]:
+        """What each word that looked at the span is worth to its element."""
+        shares = self._shares(span, room)
+        length = len(_WORD.findall(self._source, *span))
+        threshold = max(shares.values(), default=0) * (_THRESHOLD + _SHORT_SPAN / max(length, 1))
+        return {
+            word: (share - threshold) * (_OBJECT_WEIGHT if word in self._objects else 1)
+            for word, share in shares.items()
+        }
 
-    def _bid(self, shares: Mapping[int, float], word: int, best: range) -> tuple[bool, float]:
-        gain = self._gain(shares, word)
-        return word in best and gain > 0, gain
+    def _gain(self, gains: Mapping[int, float], word: int) -> float:
+        if word in gains or word not in self._linked:
+            return gains.get(word, -0.01)
+        return -_THRESHOLD * (_OBJECT_WEIGHT if word in self._objects else 1)
 
-    def _best_range(self, shares: Mapping[int, float]) -> range:
+    def _best_range(self, gains: Mapping[int, float]) -> range:
         """The consecutive words with the highest total gain."""
         best, highest = range(0), 0.0
         start, total = 0, 0.0
-        for word in range(min(shares, default=0), max(shares, default=-1) + 1):
+        for word in range(min(gains, default=0), max(gains, default=-1) + 1):
             if total <= 0:
                 start, total = word, 0.0
-            total += self._gain(shares, word)
+            total += self._gain(gains, word)
             if total > highest:
                 best, highest = range(start, word + 1), total
         return best
@@ -140,16 +149,16 @@ class Placer:
         self,
         anchor: int,
         step: int,
-        shares: Mapping[int, float],
+        gains: Mapping[int, float],
         room: range,
         owners: Mapping[int, int],
     ) -> int:
         """The farthest word worth taking in one direction."""
-        farthest = (max if step > 0 else min)(shares, default=anchor)
+        farthest = (max if step > 0 else min)(gains, default=anchor)
         best, highest, total = anchor, 0.0, 0.0
         word = anchor + step
         while word in room and word not in owners and (farthest - word) * step >= 0:
-            total += self._gain(shares, word)
+            total += self._gain(gains, word)
             if total > highest:
                 best, highest = word, total
             word += step
@@ -183,14 +192,21 @@ class Placer:
             word = self._word_at(_in_proportion(offset, source, target))
             return self._words[word][trails] if word in room else target[1]
         point = self._words[max(shares, key=shares.__getitem__)][trails]
-        if trails and _is_punctuation(before):
+        start, end = self._links[nearest][0]
+        if not trails:
+            gap = self._source[offset:start]
+            return self._outside_words(point - len(gap) * self._target.endswith(gap, 0, point))
+        if self._target.startswith(gap := self._source[end:offset], point):
+            return self._outside_words(point + len(gap))
+        if _is_punctuation(before):  # such as a footnote's sign after a full stop
             same = regex.compile(regex.escape(before) + r"(?!\S)")
             if found := same.search(self._target, point, min(point + 200, target[1])):
                 return self._outside_words(found.end())
         return point
 
     def _outside_words(self, offset: int) -> int:
-        return max(offset, self._words[self._word_at(offset - 1)][1])
+        start, end = self._words[self._word_at(offset)]
+        return end if start < offset < end else offset
 
     def _word_at(self, offset: int) -> int:
         return max(bisect_right(self._starts, offset) - 1, 0)
@@ -202,7 +218,7 @@ class Placer:
             (start, end), (to, to_end) = link.source, link.target
             inner = cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]
             same = inner and self._source[start:end] == self._target[to:to_end]
-            initial = inner == [start + 1] and to_end - to > 1 and link.weight >= _THRESHOLD
+            initial = inner == [start + 1] and to_end - to > 1 and link.weight > 0.5
             if same or initial:
                 edges = [start, *inner, end]
                 moved = [to, *(to + cut - start for cut in inner), to_end]
@@ -228,10 +244,11 @@ def _word_links(passage: Passage, translated: TranslatedPassage) -> list[Link]:
 
 
 def _words(text: str, links: Sequence[Link]) -> list[Span]:
-    """The spans that no tag may cut: the linked words, and any others between them."""
+    """The spans that no tag may cut: numbers, the linked words, and any others between them."""
     words: list[Span] = []
     done = 0
-    for start, end in sorted({link.target for link in links}):
+    numbers = (match.span() for match in _NUMBER.finditer(text))
+    for start, end in sorted({*numbers, *(link.target for link in links)}):
         if start < done:
             words[-1] = words[-1][0], max(end, done)
         else:

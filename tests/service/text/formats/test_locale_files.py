@@ -1,0 +1,117 @@
+import polib
+import pytest
+
+from tests.service.text.formats.translators import file, render, saying, shout
+from tolka.errors import TolkaError
+from tolka.text.formats import parse_file
+
+TEMPLATE = r"""msgid ""
+msgstr ""
+"Language: \n"
+"Content-Type: text/plain; charset=CHARSET\n"
+"Plural-Forms: nplurals=INTEGER; plural=EXPRESSION;\n"
+
+#: a.c:1
+#, c-format
+msgctxt "menu"
+msgid "one file"
+msgid_plural "many files"
+msgstr[0] ""
+msgstr[1] ""
+"""
+
+
+def catalogue(body, language="de"):
+    header = f"Language: {language}\\nPlural-Forms: nplurals=2; plural=n != 1;\\n"
+    return f'msgid ""\nmsgstr "{header}"\n\n{body}'
+
+
+@pytest.mark.parametrize(
+    ("target", "locale", "forms"),
+    [
+        ("de", "de", ["ONE FILE", "MANY FILES"]),
+        ("ro", "ro", ["ONE FILE", "MANY FILES", "MANY FILES"]),
+        ("zh-hans", "zh_Hans", ["MANY FILES"]),
+        ("AR", "ar", ["MANY FILES", "ONE FILE", *["MANY FILES"] * 4]),
+        ("fr", "fr", ["ONE FILE", "MANY FILES"]),
+        ("pt-br", "pt_BR", ["ONE FILE", "MANY FILES"]),
+    ],
+)
+def test_a_template_gets_the_plural_forms_of_the_target(target, locale, forms):
+    result = polib.pofile(file(TEMPLATE, "a.pot", target_lang=target))
+    assert list(result[0].msgstr_plural.values()) == forms
+    assert (result[0].msgctxt, result[0].flags) == ("menu", ["fuzzy", "c-format"])
+    assert result.metadata["Language"] == locale
+    assert result.metadata["Plural-Forms"].startswith(f"nplurals={len(forms)};")
+    assert result.metadata["Content-Type"].endswith("UTF-8")
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ('msgid "a"\nmsgstr ""\n"kept"\n', 'msgid "a"\nmsgstr ""\n"kept"\n'),
+        ('#~ msgid "a"\n#~ msgstr ""\n', '#~ msgid "a"\n#~ msgstr ""\n'),
+        (
+            '# c\n#| msgid "b"\nmsgid "a"\nmsgstr ""\n# end',
+            '# c\n#, fuzzy\n#| msgid "b"\nmsgid "a"\nmsgstr "A"\n# end',
+        ),
+        (
+            '#, fuzzy\nmsgid "a \\"b\\"\\n"\n"c\u2028d"\nmsgstr ""',
+            '#, fuzzy\nmsgid "a \\"b\\"\\n"\n"c\u2028d"\nmsgstr ""\n"A \\"B\\"\\n"\n"C\u2028D"',
+        ),
+        (
+            'msgid "a"\nmsgid_plural "b"\nmsgstr[0] "kept"\nmsgstr[1] ""\n',
+            '#, fuzzy\nmsgid "a"\nmsgid_plural "b"\nmsgstr[0] "kept"\nmsgstr[1] "B"\n',
+        ),
+    ],
+)
+def test_only_empty_translations_are_filled_in(body, expected):
+    assert file(catalogue(body), "a.po") == catalogue(expected)
+
+
+def test_a_header_is_added_when_the_plural_forms_need_one():
+    result = polib.pofile(file(TEMPLATE.partition("\n\n")[2], "a.po", target_lang="ro"))
+    assert result.metadata["Plural-Forms"].startswith("nplurals=3")
+    assert len(result[0].msgstr_plural) == 3
+
+
+def test_a_catalogue_in_a_legacy_encoding_comes_back_as_utf_8():
+    source = (
+        'msgid ""\nmsgstr "Content-Type: text/plain; charset=%s\\n"\n\nmsgid "a"\nmsgstr "Łódź"\n'
+    )
+    assert file((source % "ISO-8859-2").encode("iso-8859-2"), "a.po") == (source % "UTF-8").encode()
+
+
+def test_translations_into_another_language_are_pointed_out():
+    document = parse_file(catalogue('msgid "a"\nmsgstr "b"\n', "fr").encode(), "a.po", "de")
+    render(document, shout)
+    assert [warning.code for warning in document.warnings] == ["language_mismatch"]
+
+
+def test_json_values_are_translated_and_nothing_else_moves():
+    source = '{ "a b" : "%s",\n\t"c": [1.50, true, "%s", {"d": ""}], "a b": "\\u0031" }'
+    assert file(source % ('say \\"é\\"', "x"), "a.json") == source % ('SAY \\"É\\"', "X")
+
+
+def test_tags_in_a_message_go_around_their_words():
+    translate = saying("Bitte die@the <b> Regeln@terms \ufffc lesen@Read")
+    result = file('["Read the <0>terms</0> <1/> now"]', "a.json", translate)
+    assert result == '["Bitte die &lt;b> <0>Regeln</0> <1/> lesen"]'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.json", '{\n "a": "b",, }', "line 2, column 11"),
+        ("a.json", "[" * 100_000, "nested"),
+        ("a.po", 'msgid "a"\nmsgstr "b\n', "line 2"),
+        ("a.po", 'msgid "a"\nmsgid "b"\nmsgstr ""', "line 2"),
+        ("a.po", 'msgid "a"\n', "no msgstr"),
+        ("a.po", "pyproject.toml", "line 1"),
+        ("a.po", catalogue("").replace("n != 1", "open(n)"), "Plural-Forms"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_broken_file_is_refused(name, content, message):
+    with pytest.raises(TolkaError, match=message):
+        file(content, name)

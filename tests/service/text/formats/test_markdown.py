@@ -1,0 +1,83 @@
+import pytest
+
+from tests.service.text.formats.translators import markup, passages, saying
+from tolka.errors import TolkaError
+from tolka.text.formats import parse_markup
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (
+            "---\ntitle: No\n---\n# Yes #\n\n    no\n\n```\nno\n```",
+            "---\ntitle: No\n---\n# YES #\n\n    no\n\n```\nno\n```",
+        ),
+        ("+++\ntitle = 'No'\n+++\nYes", "+++\ntitle = 'No'\n+++\nYES"),
+        ("---\n\nYes\n\n---\n", "---\n\nYES\n\n---\n"),
+        (
+            "> - one two\r\n>   three  \r\n>   four\r\n",
+            "> - ONE TWO\r\n>   THREE  \r\n>   FOUR\r\n",
+        ),
+        ("- [x] done\n- [ ] open", "- [x] DONE\n- [ ] OPEN"),
+        (
+            "> [!Note]\n> Read it[^a].\n\n[^a]: A note.",
+            "> [!Note]\n> READ IT[^a].\n\n[^a]: A NOTE.",
+        ),
+        ("## Title {#my-id}\n\n:::tip\nYes\n:::", "## TITLE {#my-id}\n\n:::tip\nYES\n:::"),
+        ("So $a_b * c$ costs $5 or $6.", "SO $a_b * c$ COSTS $5 OR $6."),
+        ("a | b\n--|--\nc \\| d | `e\\|f` g", "A | B\n--|--\nC \\| D | `e\\|f` G"),
+        (
+            '![A cat](a.png "My cat") or <https://a.org>',
+            '![A CAT](a.png "MY CAT") OR <https://a.org>',
+        ),
+        ("[![Build](a.svg)](b)", "[![BUILD](a.svg)](b)"),
+        (
+            "See [it], [it][] or [b][it].\n\n[it]: /a",
+            "SEE [IT][it], [IT][it] OR [B][it].\n\n[it]: /a",
+        ),
+        ("Use ***both*** and __this__ <!-- no -->", "USE ***BOTH*** AND __THIS__ <!-- no -->"),
+        (
+            '<div translate="no">\n\nNo *no*\n\n</div>\n\nYes',
+            '<div translate="no">\n\nNo *no*\n\n</div>\n\nYES',
+        ),
+        (
+            "<details>\n<summary>More</summary>\n\nYes\n\n</details>",
+            "<details>\n<summary>MORE</summary>\n\nYES\n\n</details>",
+        ),
+        (
+            'A <span class="notranslate">no [no](b)</span> c',
+            'A <span class="notranslate">no [no](b)</span> C',
+        ),
+        ("A snake_case [1] and 2 * 3 \\* 4", "A SNAKE_CASE [1] AND 2 \\* 3 \\* 4"),
+    ],
+)
+def test_only_the_text_changes(source, expected):
+    assert markup(source, "markdown") == expected
+
+
+def test_a_wrapped_sentence_is_one_passage():
+    source = "> Read the **new\n> guide** at https://a.org/_b_/c today."
+    assert passages(source, "markdown") == ["Read the new guide at https://a.org/_b_/c today."]
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "expected"),
+    [
+        ("January 1", "1. Januar", "1\\. Januar"),
+        ("Text", "# *a* [b](c) <i> `d`", "\\# \\*a\\* \\[b\\](c) \\<i> \\`d\\`"),
+        ("Text", "a * b [1] C:\\Users ~ &amp;", "a * b [1] C:\\Users ~ \\&amp;"),
+        ("# Title", "C #", "# C \\#"),
+        ("| Head |\n|---|", "a | b", "| a \\| b |\n|---|"),
+        ("See [it](a)", "Da@See!es@it", "Da\\![es](a)"),
+        ("It is _very_ good", "这@It很@very好@good", "这<em>很</em>好"),
+        ("One two.\nThree four five six.", "A b c d e. F g.", "A b c d e.\nF g."),
+    ],
+)
+def test_a_translation_never_becomes_markup(source, translation, expected):
+    assert markup(source, "markdown", saying(translation)) == expected
+
+
+@pytest.mark.parametrize("source", ["> " * 200 + "a", "- " * 200 + "a"])
+def test_deep_nesting_is_refused_and_not_dropped(source):
+    with pytest.raises(TolkaError, match="nested"):
+        parse_markup(source, "markdown")
