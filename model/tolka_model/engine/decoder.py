@@ -11,14 +11,21 @@ from tolka_model.engine.blocks import BlockPool
 from tolka_model.engine.checks import find_fault
 from tolka_model.engine.hosting import SharedStage
 from tolka_model.engine.isolation import isolate
-from tolka_model.engine.kv_cache import KVCache, cache_budget
-from tolka_model.engine.loading import activation_dtype, cache_dtype, load_model, prepare, resolve
+from tolka_model.engine.kv_cache import KVCache, cache_budgets
+from tolka_model.engine.loading import (
+    Loader,
+    activation_dtype,
+    cache_dtype,
+    load_model,
+    make_stepper,
+    prepare,
+    resolve,
+)
 from tolka_model.engine.messages import Encoded, Failed, Finished, Load, Progress, Result, Update
 from tolka_model.engine.options import EngineOptions, fingerprint
 from tolka_model.engine.plan import plan_step
 from tolka_model.engine.scheduler import Scheduler
 from tolka_model.engine.sentence import Sentence, blocks_needed
-from tolka_model.engine.step import Stepper
 from tolka_model.transformer.model import Decoder
 
 
@@ -33,7 +40,7 @@ class ModelDecoder:
         self._options = options
         self._fingerprint = fingerprint(checkpoint.revision, options.precision)
         self._cache = KVCache(checkpoint.spec, cache_bytes, cache_dtype(options), options.device)
-        self._stepper = Stepper(decoder, self._cache.layers)
+        self._stepper = make_stepper(decoder, self._cache.layers, checkpoint.spec, options)
         pool = BlockPool(self._cache.usable_blocks)
         self._scheduler = Scheduler(pool, options.batch_rows, checkpoint.end_token)
         self._batch_size = 0
@@ -84,9 +91,10 @@ class ModelDecoder:
         raw = bytearray().join(sentence.states for sentence in sentences)
         states = torch.frombuffer(raw, dtype=activation_dtype(self._options))
         slots = torch.from_numpy(np.concatenate([sentence.source_slots for sentence in sentences]))
-        device = self._options.device
         self._decoder.remember_source(
-            states.view(len(slots), -1).to(device), slots.long().to(device), self._cache.layers
+            states.view(len(slots), -1).to(self._options.device, non_blocking=True),
+            slots.long().to(self._options.device, non_blocking=True),
+            self._cache.layers,
         )
         return []
 
@@ -120,14 +128,16 @@ class ModelDecoder:
 
 
 class DecoderStage(SharedStage[Encoded, Update]):
-    def __init__(self, checkpoints: Sequence[Checkpoint], options: EngineOptions) -> None:
+    def __init__(
+        self, checkpoints: Sequence[Checkpoint], options: EngineOptions, load: Loader = load_model
+    ) -> None:
         self.options = options = resolve(options)
         # Weights first: on a GPU, the caches share what they leave.
-        halves = [prepare(load_model(c, options).decoder, options) for c in checkpoints]
-        cache_bytes = cache_budget(options, len(checkpoints))
+        halves = [prepare(load(c, options).decoder, options) for c in checkpoints]
+        budgets = cache_budgets(options, [checkpoint.spec for checkpoint in checkpoints])
         decoders = {
-            checkpoint.name: ModelDecoder(checkpoint, half, options, cache_bytes)
-            for checkpoint, half in zip(checkpoints, halves, strict=True)
+            checkpoint.name: ModelDecoder(checkpoint, half, options, budget)
+            for checkpoint, half, budget in zip(checkpoints, halves, budgets, strict=True)
         }
         super().__init__(
             decoders,

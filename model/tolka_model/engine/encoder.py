@@ -9,7 +9,7 @@ from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.checks import find_fault
 from tolka_model.engine.hosting import SharedStage
 from tolka_model.engine.isolation import isolate
-from tolka_model.engine.loading import load_model, prepare, resolve
+from tolka_model.engine.loading import Loader, load_model, prepare, resolve
 from tolka_model.engine.messages import Encoded, Failed, Job, Load
 from tolka_model.engine.options import EngineOptions, fingerprint
 
@@ -17,11 +17,11 @@ from tolka_model.engine.options import EngineOptions, fingerprint
 class ModelEncoder:
     """One model's encoder. A batch is the oldest jobs that fit the token budget, end to end."""
 
-    def __init__(self, checkpoint: Checkpoint, options: EngineOptions) -> None:
+    def __init__(self, checkpoint: Checkpoint, options: EngineOptions, load: Loader) -> None:
         self._spec = checkpoint.spec
         self._options = options
         self._fingerprint = fingerprint(checkpoint.revision, options.precision)
-        self._encoder = prepare(load_model(checkpoint, options).encoder, options)
+        self._encoder = prepare(load(checkpoint, options).encoder, options)
         self._waiting: OrderedDict[str, Job] = OrderedDict()
         self._batch_size = 0
 
@@ -70,9 +70,11 @@ class ModelEncoder:
 
 
 class EncoderStage(SharedStage[Job, Encoded | Failed]):
-    def __init__(self, checkpoints: Sequence[Checkpoint], options: EngineOptions) -> None:
+    def __init__(
+        self, checkpoints: Sequence[Checkpoint], options: EngineOptions, load: Loader = load_model
+    ) -> None:
         self.options = resolve(options)
-        encoders = {c.name: ModelEncoder(c, self.options) for c in checkpoints}
+        encoders = {c.name: ModelEncoder(c, self.options, load) for c in checkpoints}
         super().__init__(
             encoders,
             job_of=lambda job: job,

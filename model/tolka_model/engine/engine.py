@@ -6,15 +6,18 @@ from dataclasses import replace
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.decoder import DecoderStage
 from tolka_model.engine.encoder import EncoderStage
+from tolka_model.engine.loading import Loader, load_model
 from tolka_model.engine.messages import Failed, Job, Load, Update
 from tolka_model.engine.options import EngineOptions
 
 
 class Engine:
-    def __init__(self, checkpoints: Sequence[Checkpoint], options: EngineOptions) -> None:
-        self._encoder = EncoderStage(checkpoints, options)
+    def __init__(
+        self, checkpoints: Sequence[Checkpoint], options: EngineOptions, load: Loader = load_model
+    ) -> None:
+        self._encoder = EncoderStage(checkpoints, options, load)
         self.options = self._encoder.options
-        self._decoder = DecoderStage(checkpoints, self.options)
+        self._decoder = DecoderStage(checkpoints, self.options, load)
 
     @property
     def busy(self) -> bool:

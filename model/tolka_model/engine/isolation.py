@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-import torch
+from tolka_model.engine.gpu_memory import is_device_lost
 
 Item = TypeVar("Item")
 Out = TypeVar("Out")
@@ -22,9 +22,9 @@ def isolate(
         return
     try:
         outputs = work(batch)
-    except torch.AcceleratorError:
-        raise  # the device is lost to this process, which must be replaced
     except Exception as error:
+        if is_device_lost(error):
+            raise  # this process must be replaced
         reason = f"The model failed on this text: {type(error).__name__}: {error}"
         if len(batch) == 1:
             logger.exception("A job failed")

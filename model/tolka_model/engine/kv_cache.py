@@ -14,11 +14,6 @@ from tolka_model.errors import ModelError
 from tolka_model.transformer.spec import Spec
 
 
-def cache_budget(options: EngineOptions, models: int) -> int:
-    """Bytes for each model's cache."""
-    return (options.kv_cache_mb or CPU_KV_CACHE_MB) * 2**20
-
-
 def cache_budgets(options: EngineOptions, specs: Sequence[Spec]) -> list[int]:
     """Bytes for each model's cache. On a GPU, call it once the weights are there."""
     if options.device == "cpu":

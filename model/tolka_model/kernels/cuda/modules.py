@@ -13,6 +13,8 @@ from tolka_model.transformer.attention import ScaledDotProductAttention
 from tolka_model.transformer.layers import OutputLayer
 from tolka_model.transformer.view import View
 
+KERNELS = (attend, best_of_chunk, best_of_row)
+
 _ALIGNED_COLUMNS = 16  # cuBLAS has its fast products only for rows that start on a round address
 _USUAL_COUNT = 16  # any count up to this shares one compiled kernel
 

@@ -1,0 +1,103 @@
+"""Tokens a second, ours and transformers', and the time of one decoder step."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from statistics import median
+from time import perf_counter
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from torch.nn.utils.rnn import pad_sequence
+
+from loadtest.bench.gpu.seeded import START, Seeded
+from tolka_model.engine.engine import Engine
+from tolka_model.engine.graphs import GraphStepper
+from tolka_model.engine.messages import Job, Request
+from tolka_model.engine.plan import Plan
+from tolka_model.engine.step import Choices
+
+
+def tokens_per_second(work: Callable[[], object], requests: list[Request], runs: int) -> float:
+    """The median of `runs`, after one to warm up. `work` must wait for its results."""
+    seconds = [_seconds(work) for _ in range(1 + runs)][1:]
+    return sum(request.max_tokens for request in requests) / median(seconds)
+
+
+def generate(peer: Any, requests: list[Request], batch_size: int) -> None:
+    """Batches sorted by source length, each of which runs until its longest output has ended."""
+    ordered = sorted(requests, key=lambda request: len(request.source))
+    for first in range(0, len(ordered), batch_size):
+        batch = ordered[first : first + batch_size]
+        sources = [torch.tensor(request.source) for request in batch]
+        padded = pad_sequence(sources, batch_first=True, padding_value=START).to(peer.device)
+        longest = max(request.max_tokens for request in batch)
+        written = peer.generate(
+            input_ids=padded,
+            attention_mask=(padded != START).long(),
+            min_new_tokens=longest,
+            max_new_tokens=longest,
+            do_sample=False,
+        ).tolist()
+        if len(written[0]) != 1 + longest:
+            raise RuntimeError(f"transformers wrote {len(written[0]) - 1} of {longest} tokens")
+
+
+@dataclass(frozen=True)
+class StepTime:
+    whole: float  # seconds, with scheduling and search
+    graph: float | None  # of which the copy, the graph and the wait; None if no graph ran
+    host_syncs: int
+
+
+def time_step(seeded: Seeded, engine: Engine, sequences: int, steps: int) -> StepTime:
+    """The median step of a batch that nobody joins or leaves."""
+    settling = sequences  # steps in which the encoder may still be feeding the batch
+    for index, request in enumerate(seeded.requests(sequences)):
+        engine.add(Job(str(index), replace(request, max_tokens=settling + steps + 2)))
+    engine.step()
+    while engine.load().waiting:
+        engine.step()
+    if engine.load().running != sequences:
+        raise RuntimeError(f"only {engine.load().running} of {sequences} sequences are running")
+
+    with _timed_graphs() as graph_seconds:
+        seconds = [_seconds(engine.step) for _ in range(steps)]
+    syncs = _count_syncs(engine.step) if engine.options.device == "cuda" else 0
+    for index in range(sequences):
+        engine.cancel(str(index))
+    return StepTime(median(seconds), median(graph_seconds) if graph_seconds else None, syncs)
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = perf_counter()
+    work()
+    return perf_counter() - start
+
+
+@contextmanager
+def _timed_graphs() -> Iterator[list[float]]:
+    seconds: list[float] = []
+    step = GraphStepper.__call__
+
+    def timed(stepper: GraphStepper, plan: Plan) -> Choices:
+        start = perf_counter()
+        choices = step(stepper, plan)
+        seconds.append(perf_counter() - start)
+        return choices
+
+    with patch.object(GraphStepper, "__call__", timed):
+        yield seconds
+
+
+def _count_syncs(work: Callable[[], object]) -> int:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        torch.cuda.set_sync_debug_mode("warn")
+        try:
+            work()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    return sum("called a synchronizing" in str(warning.message) for warning in caught)

@@ -1,0 +1,178 @@
+"""Choosing a device, falling back and budgeting memory, against a pretended GPU."""
+
+import sys
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from tests.fixtures import gpu
+from tolka_model.engine import gpu_memory, loading
+from tolka_model.engine.engine import Engine
+from tolka_model.engine.gpu_memory import DRIVER_BYTES, MB, working_bytes
+from tolka_model.engine.kv_cache import KVCache, cache_budgets
+from tolka_model.engine.messages import Failed, Request, Result
+from tolka_model.engine.options import EngineOptions
+from tolka_model.engine.sentence import blocks_needed
+from tolka_model.engine.step import Stepper
+from tolka_model.errors import ModelError
+from tolka_model.kernels.swap import swap_modules
+from tolka_model.transformer.attention import ScaledDotProductAttention
+from tolka_model.transformer.spec import Spec
+
+GB = 1024 * MB
+CUDA = EngineOptions("cuda", "bfloat16")
+BASE = Spec(32128, decoder_layers=12, width=768, heads=12, feed_forward_width=3072)
+OUT_OF_MEMORY = [
+    torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB"),
+    torch.AcceleratorError("CUDA error: out of memory"),
+    RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+]
+
+
+@pytest.fixture
+def card(monkeypatch):
+    card = SimpleNamespace(total=80 * GB, free=78 * GB, ours=1 * GB, bfloat16=True, fraction=None)
+    for name, answer in {
+        "is_available": lambda: True,
+        "is_bf16_supported": lambda including_emulation: card.bfloat16,
+        "mem_get_info": lambda: (card.free, card.total),
+        "memory_reserved": lambda: card.ours,
+        "empty_cache": lambda: None,
+        "synchronize": lambda: None,
+        "set_per_process_memory_fraction": lambda fraction: setattr(card, "fraction", fraction),
+    }.items():
+        monkeypatch.setattr(torch.cuda, name, answer)
+    return card
+
+
+def raising(error):
+    def fail(*_):
+        raise error
+
+    return fail
+
+
+def test_auto_takes_the_gpu_and_never_float16(card):
+    assert loading.resolve(EngineOptions()) == CUDA
+    card.bfloat16 = False
+    assert loading.resolve(EngineOptions()).precision == "float32"
+    with pytest.raises(ModelError, match="no bfloat16"):
+        loading.resolve(CUDA)
+
+
+def test_float16_is_refused_where_it_overflows(monkeypatch):
+    weights = gpu.seeded_model(gpu.PAPER).state_dict()
+    monkeypatch.setattr("tolka_model.checkpoints.weights.load_weights", lambda _: weights)
+    checkpoint, options = gpu.bare_checkpoint(gpu.PAPER), replace(CUDA, precision="float16")
+    loading.load_model(checkpoint, options)
+    with pytest.raises(ModelError, match="overflows in float16"):
+        loading.load_model(replace(checkpoint, overflows_float16=True), options)
+    weights["decoder.output.bias"][3] = 70000
+    with pytest.raises(ModelError, match="overflows in float16"):
+        loading.load_model(checkpoint, options)
+
+
+def test_a_float16_overflow_fails_only_its_own_request():
+    def load(checkpoint, options):
+        model = gpu.seeded_model(gpu.PAPER)
+        model.decoder.embedding.tokens.weight[300] = 60000  # and then it is scaled up
+        return model
+
+    engine = Engine([gpu.bare_checkpoint(gpu.PAPER)], EngineOptions("cpu", "float16"), load)
+    jobs = {"sound": gpu.request(4, 3, banned=(300,)), "huge": gpu.request(4, 3, forced=(300,))}
+    outcomes = gpu.run(engine, {0: jobs})
+    assert isinstance(outcomes["sound"], Result)
+    assert isinstance(outcomes["huge"], Failed)
+
+
+def test_the_pool_is_no_larger_than_a_full_batch_can_use(card):
+    (budget,) = cache_budgets(CUDA, [BASE])
+    longest = Request("", (0,) * BASE.max_positions, BASE.max_positions)
+    cache = KVCache(BASE, budget, torch.bfloat16, "meta")
+    assert cache.usable_blocks == CUDA.batch_rows * blocks_needed(longest)
+
+
+def test_pools_fill_the_share_but_leave_room_to_work(card):
+    options, specs = replace(CUDA, gpu_share=0.1), [BASE, Spec()]
+    budgets = cache_budgets(options, specs)
+    taken = DRIVER_BYTES + card.ours + working_bytes(options, specs) + sum(budgets)
+    assert 8 * GB - MB < taken <= 8 * GB
+    assert budgets[0] == pytest.approx(3 * budgets[1])  # the same number of slots
+
+
+def test_the_pool_yields_to_other_programs(card):
+    card.free = 2 * GB
+    assert cache_budgets(CUDA, [BASE])[0] <= 2 * GB - working_bytes(CUDA, [BASE])
+
+
+@pytest.mark.parametrize("share", [0.001, 0.025])
+def test_a_share_with_no_room_for_one_sentence_is_refused(card, share):
+    with pytest.raises(ModelError, match="no room for the KV cache"):
+        cache_budgets(replace(CUDA, gpu_share=share), [BASE])
+
+
+def test_a_stated_size_is_taken_or_refused(card):
+    assert cache_budgets(replace(CUDA, kv_cache_mb=100), [BASE, BASE]) == [100 * MB] * 2
+    with pytest.raises(ModelError, match=r"room for 3\d{4} MB .* Lower TOLKA_KV_CACHE_MB"):
+        cache_budgets(replace(CUDA, kv_cache_mb=50000), [BASE, BASE])
+
+
+def test_only_a_shared_gpu_limits_the_process(card):
+    gpu_memory.keep_to_share(CUDA)
+    assert card.fraction is None
+    gpu_memory.keep_to_share(replace(CUDA, gpu_share=0.5))
+    assert card.fraction == pytest.approx(0.5 - DRIVER_BYTES / card.total)
+
+
+@pytest.mark.parametrize("error", OUT_OF_MEMORY, ids=lambda error: type(error).__name__)
+def test_weights_that_do_not_fit_are_refused_in_one_line(card, monkeypatch, error):
+    encoder = gpu.seeded_model(gpu.T5).encoder
+    monkeypatch.setattr(encoder, "to", raising(error))
+    with pytest.raises(ModelError, match=r"^[^\n]*no room for the weights[^\n]*$"):
+        loading.prepare(encoder, CUDA)
+
+
+@pytest.mark.parametrize("error", OUT_OF_MEMORY, ids=lambda error: type(error).__name__)
+def test_running_out_of_memory_fails_one_request(error):
+    def load(checkpoint, options):
+        model = gpu.seeded_model(gpu.T5)
+        model.encoder.register_forward_pre_hook(
+            lambda _, inputs: raising(error)() if len(inputs[0]) > 20 else None
+        )
+        return model
+
+    engine = Engine([gpu.bare_checkpoint(gpu.T5)], EngineOptions("cpu", "float32"), load)
+    outcomes = gpu.run(engine, {0: {str(n): gpu.request(n, 2) for n in (15, 21, 16)}})
+    assert {job: type(outcome) for job, outcome in outcomes.items()} == {
+        "15": Result,
+        "21": Failed,
+        "16": Result,
+    }
+
+
+def test_any_other_cuda_error_loses_the_device():
+    assert gpu_memory.is_device_lost(torch.AcceleratorError("CUDA error: illegal memory access"))
+
+
+@pytest.mark.parametrize("fault", ["missing", "cannot launch"])
+def test_without_triton_the_reference_runs_eagerly(monkeypatch, caplog, fault):
+    if fault == "missing":
+        monkeypatch.setitem(sys.modules, "tolka_model.kernels.cuda.modules", None)
+    decoder = gpu.seeded_model(gpu.T5).decoder  # on the CPU, where Triton cannot launch
+    loading.use_triton_kernels(decoder)
+    assert "without the Triton kernels" in caplog.text
+    assert type(decoder.layers[0].self_attention.attend) is ScaledDotProductAttention
+    assert type(loading.make_stepper(decoder, [], gpu.T5, CUDA)) is Stepper
+
+
+def test_graphs_that_cannot_be_recorded_or_do_not_fit(card, monkeypatch, caplog):
+    decoder, cache = gpu.seeded_model(gpu.T5).decoder, [torch.zeros(16, 64)] * 2
+    swap_modules(decoder, lambda m: torch.nn.Identity() if hasattr(m, "head_width") else None)
+    monkeypatch.setattr(loading, "GraphRecorder", lambda: raising(RuntimeError("not permitted")))
+    assert type(loading.make_stepper(decoder, cache, gpu.T5, CUDA)) is Stepper
+    assert "without CUDA graphs" in caplog.text
+    monkeypatch.setattr(loading, "GraphRecorder", lambda: raising(OUT_OF_MEMORY[0]))
+    with pytest.raises(ModelError, match="no room for the CUDA graphs"):
+        loading.make_stepper(decoder, cache, gpu.T5, CUDA)

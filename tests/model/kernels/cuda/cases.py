@@ -1,0 +1,188 @@
+"""The Triton kernels against the reference. `test_kernels.py` runs this file in a new process,
+since Triton chooses between its interpreter and its compiler when it is imported.
+"""
+
+import os
+
+import numpy as np
+import pytest
+import torch
+
+from tests.fixtures import gpu
+from tolka_model.engine import loading
+from tolka_model.engine.engine import Engine
+from tolka_model.engine.options import EngineOptions
+from tolka_model.kernels.cuda import modules
+from tolka_model.kernels.cuda.best_tokens import BANS_AT_ONCE, CHUNK
+from tolka_model.kernels.cuda.modules import FusedOutputLayer, PagedAttention
+from tolka_model.kernels.cuda.trial import try_kernels
+from tolka_model.transformer.attention import ScaledDotProductAttention
+from tolka_model.transformer.layers import OutputLayer
+from tolka_model.transformer.view import View, int32_tensor, make_view, packed_slots
+
+INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
+DEVICE = torch.device("cpu" if INTERPRETED else "cuda")
+TOLERANCES = {torch.float32: 1e-5, torch.bfloat16: 1e-2, torch.float16: 1e-3}
+
+pytestmark = pytest.mark.usefixtures("float32_products")
+every_dtype = pytest.mark.parametrize("dtype", TOLERANCES, ids=str)
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+def noise(*shape, dtype=torch.float32):
+    return torch.randn(shape).to(DEVICE, dtype)
+
+
+def check_attention(query, memory, view, bias, heads, scale=1.0):
+    reference = ScaledDotProductAttention(heads, query.shape[1] // heads, scale)
+    found = PagedAttention(reference)(query, memory, view, bias)
+    expected = reference(query.float(), memory.nan_to_num(), view, bias)
+    assert found.dtype == query.dtype
+    tolerance = TOLERANCES[query.dtype]
+    torch.testing.assert_close(found.float(), expected, atol=tolerance, rtol=tolerance)
+
+
+@every_dtype
+def test_a_step_reads_scattered_slots_and_nothing_else(dtype):
+    lengths = [1, 63, 64, 65, 200]
+    slots = np.split(np.random.default_rng(0).permutation(399) + 1, np.cumsum(lengths))
+    memory = noise(400, 256, dtype=dtype)
+    memory[[0, *slots.pop()]] = torch.nan
+    view = make_view(slots, [1] * len(lengths), DEVICE)
+    view = View(view.slots, view.group, view.visible, view.visible - 1, 1)
+    check_attention(noise(5, 128, dtype=dtype), memory, view, noise(2, 257, dtype=dtype), heads=2)
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("head_width", [16, 24])
+def test_packed_sentences_attend_to_themselves(causal, head_width):
+    lengths, width = [9, 1, 4], 2 * head_width
+    query, memory = noise(14, 3 * width).split_with_sizes([width, 2 * width], dim=1)
+    view = make_view(packed_slots(lengths), lengths, DEVICE, causal=causal)
+    check_attention(query, memory, view, noise(2, 7), heads=2)
+
+
+def test_beams_share_their_source():
+    view = make_view([np.arange(5, 90), np.arange(1, 4)], [3, 2], DEVICE)
+    check_attention(noise(5, 384), noise(90, 768), view, None, heads=3, scale=128**-0.5)
+
+
+def test_large_scores_do_not_overflow():
+    view = make_view([np.arange(130)], [2], DEVICE)
+    query, memory = 300 * noise(2, 16, dtype=torch.half), 300 * noise(130, 32, dtype=torch.half)
+    check_attention(query, memory, view, None, heads=1)
+
+
+def test_slots_beyond_two_billion_values():
+    rows, width = 2**21 + 8, 1024  # the rows that nobody writes take no memory on a CPU
+    memory = torch.empty(rows, width, dtype=torch.half, device=DEVICE)
+    memory[-4:] = noise(4, width)
+    view = make_view([np.arange(rows - 4, rows)], [1], DEVICE)
+    query, reference = noise(1, 512, dtype=torch.half), ScaledDotProductAttention(4, 128, 0.1)
+    found = PagedAttention(reference)(query, memory, view, None)
+    expected = reference(query.float(), memory, view, None)
+    torch.testing.assert_close(found.float(), expected, atol=2e-3, rtol=0)
+
+
+def output_layers(size, dtype=torch.float32, bias=True):
+    layer = OutputLayer(32, size, bias).requires_grad_(False).to(DEVICE, dtype)
+    return FusedOutputLayer(layer), layer.float()
+
+
+def bans(*rows):
+    width = max(map(len, rows))
+    return int32_tensor([[*row, *[-1] * (width - len(row))] for row in rows], DEVICE)
+
+
+def check_best(fused, reference, states, count, banned):
+    scores, tokens = fused.best(states, count, banned)
+    expected_scores, expected_tokens = reference.best(states.float(), count, banned)
+    torch.testing.assert_close(scores, expected_scores, atol=1e-4, rtol=0)
+    possible = expected_scores.isfinite()
+    assert tokens[possible].tolist() == expected_tokens[possible].tolist()
+
+
+@every_dtype
+@pytest.mark.parametrize(("size", "count"), [(2 * CHUNK + 37, 16), (CHUNK, 1), (5, 5)])
+def test_best_tokens(dtype, size, count):
+    fused, reference = output_layers(size, dtype, bias=size != CHUNK)
+    states = noise(2, 32, dtype=dtype)
+    check_best(fused, reference, states, count, bans([], []))
+    torch.testing.assert_close(fused(states), reference(states.float()))
+
+
+def test_banned_tokens_get_no_probability():
+    size = CHUNK + 3
+    fused, reference = output_layers(size)
+    states = noise(4, 32)
+    favourites = reference(states)[0].topk(BANS_AT_ONCE + 5).indices.tolist()
+    whole_chunk, all_but_two = range(CHUNK), range(2, size)
+    banned = bans(favourites, whole_chunk, all_but_two, [0, 0, size - 1])
+    check_best(fused, reference, states, 4, banned)
+
+
+def test_ties_give_different_tokens_lowest_first():
+    fused, _ = output_layers(CHUNK + 3, bias=False)
+    scores, tokens = fused.best(0 * noise(1, 32), 3, bans([1]))
+    assert tokens.tolist() == [[0, 2, 3]]
+    assert scores[0].tolist() == pytest.approx([-np.log(CHUNK + 2)] * 3)
+
+
+@pytest.mark.parametrize("poison", [torch.nan, torch.inf])
+def test_an_overflow_shows_in_its_own_row_only(poison):
+    fused, _ = output_layers(CHUNK + 3)
+    states = noise(3, 32)
+    states[1, 0] = poison
+    scores, _ = fused.best(states, 2, bans([], [], []))
+    assert scores[:, 0].isfinite().tolist() == [True, False, True]
+
+
+@every_dtype
+@gpu.both_families
+def test_the_trial_passes(spec, dtype):
+    decoder = gpu.seeded_model(spec).decoder.to(DEVICE, dtype)
+    loading.use_triton_kernels(decoder)
+    assert isinstance(decoder.output, FusedOutputLayer)
+    assert isinstance(decoder.layers[1].cross_attention.attend, PagedAttention)
+
+
+def test_the_trial_notices_a_kernel_that_ignores_the_position_bias(monkeypatch):
+    forward = PagedAttention.forward
+    monkeypatch.setattr(PagedAttention, "forward", lambda *given: forward(*given[:-1], None))
+    with pytest.raises(ArithmeticError, match="attention"):
+        try_kernels(gpu.seeded_model(gpu.T5).encoder.to(DEVICE))
+
+
+def test_the_trial_notices_a_kernel_that_ignores_bans(monkeypatch):
+    best = FusedOutputLayer.best
+    monkeypatch.setattr(FusedOutputLayer, "best", lambda *given: best(*given[:-1], bans([], [])))
+    with pytest.raises(ArithmeticError, match="token choice"):
+        try_kernels(gpu.seeded_model(gpu.PAPER).decoder.to(DEVICE))
+
+
+@pytest.mark.skipif(not INTERPRETED, reason="test_graphs.py runs the engine on a GPU")
+@gpu.both_families
+def test_the_engine_with_kernels_and_fixed_buffers(spec, monkeypatch):
+    def with_kernels(checkpoint, options):
+        model = gpu.seeded_model(spec)
+        loading.swap_modules(model, modules.triton_stand_in)
+        return model
+
+    def with_buffers(decoder, cache, spec, options):
+        return loading.GraphStepper(decoder, cache, spec, options.batch_rows, lambda work: work)
+
+    checkpoints, options = (
+        [gpu.bare_checkpoint(spec)],
+        EngineOptions("cpu", "float32", batch_rows=4),
+    )
+    arrivals = {
+        0: {"beams": gpu.request(3, 3, beams=2, banned=(5, 6))},
+        1: {"aligned": gpu.request(2, 2, attention=True)},
+    }
+    expected = gpu.run(Engine(checkpoints, options, gpu.load_seeded), arrivals)
+    monkeypatch.setattr("tolka_model.engine.decoder.make_stepper", with_buffers)
+    gpu.assert_same_results(gpu.run(Engine(checkpoints, options, with_kernels), arrivals), expected)
