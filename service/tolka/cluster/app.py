@@ -26,4 +26,5 @@ def build(args: dict[str, Any]) -> serve.Application:
     encoder = serve.deployment(Encoder, **options).bind(settings)
     decoder = serve.deployment(Decoder, **options).bind(settings)
     gateway = serve.deployment(serve.ingress()(Gateway), graceful_shutdown_wait_loop_s=1, **options)
-    return gateway.bind(settings, encoder, decoder)
+    application: serve.Application = gateway.bind(settings, encoder, decoder)
+    return application

@@ -98,13 +98,15 @@ class _Driver:
         return client.get_serve_details() if client else {"applications": {}}
 
     def nodes(self) -> dict[str, Resources]:
-        return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+        nodes = ray.nodes()  # type: ignore[no-untyped-call]
+        return {node["NodeID"]: node["Resources"] for node in nodes if node["Alive"]}
 
     def apply(self, config: Json) -> None:
         schema = ServeDeploySchema.model_validate(config)
         if not _get_global_client(raise_if_no_controller_running=False):
             serve.start(schema.proxy_location, schema.http_options.model_dump())
-        _get_global_client().deploy_apps(schema)
+        client: Any = _get_global_client()
+        client.deploy_apps(schema)
 
 
 class _Dashboard:

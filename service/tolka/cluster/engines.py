@@ -29,7 +29,7 @@ class _EngineReplica:
         from tolka_model.engine.loading import resolve
 
         checkpoints = open_models(settings)
-        reserved = ray.get_runtime_context().get_assigned_resources()
+        reserved = ray.get_runtime_context().get_assigned_resources()  # type: ignore[no-untyped-call]
         options = resolve(
             replace(
                 settings.engine_options(),

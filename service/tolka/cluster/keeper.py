@@ -102,15 +102,10 @@ class Keeper:
                 raise TolkaError(f"Ray's {dead[0][0]} has died.", "start_failed")
 
     def _drain(self, cluster: control.Control) -> None:
-        """Wait until the gateways have answered what they took. They hold the engines so long."""
+        """Gateways answer what they have taken, and hold the engines until they have."""
         cluster.apply(control.config_with(cluster.details(), None))
         deadline = time.monotonic() + self._settings.request_timeout + 10
-        while time.monotonic() < deadline:
-            app = control.tolka_details(cluster.details())
-            if not app or (
-                self._node and not app["deployments"].get("Gateway", {}).get("replicas")
-            ):
-                return
+        while control.tolka_details(cluster.details()) and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
 
 

@@ -11,7 +11,7 @@ from tolka.cluster.host import Item, Output, job_id
 from tolka.cluster.replica import CALL_BYTES, Line, Replica, Ticket
 from tolka_model.engine.messages import Tokens
 
-GATHER_SECONDS = 0.06  # the longest that a segment waits for company
+GATHER_SECONDS = 0.1  # the longest that a segment waits for company
 WORTH_A_CALL = 8  # segments; a busy lane does not split a group into smaller parts
 
 

@@ -76,14 +76,14 @@ def watch_replicas(listeners: Mapping[str, Callable[[list[ServeLine]], None]]) -
         listener(lines)
 
     context = serve.get_replica_context()
+    client: Any = _get_global_client()
+    subscriptions: dict[Any, Any] = {}
+    for name, listener in listeners.items():
+        key = LongPollNamespace.DEPLOYMENT_TARGETS, DeploymentID(name, context.app_name)
+        subscriptions[key] = partial(tell, listener)
     return LongPollClient(
-        _get_global_client()._controller,
-        {
-            (LongPollNamespace.DEPLOYMENT_TARGETS, DeploymentID(name, context.app_name)): partial(
-                tell, listener
-            )
-            for name, listener in listeners.items()
-        },
+        client._controller,
+        subscriptions,
         call_in_event_loop=asyncio.get_running_loop(),
         client_id=f"tolka-{context.replica_tag}",
     )
