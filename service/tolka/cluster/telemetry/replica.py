@@ -51,7 +51,7 @@ class Telemetry:
             "deployment": context.deployment.lower(),
             "replica": context.replica_tag,
             "node": ray.get_runtime_context().get_node_id(),
-            "address": ray.util.get_node_ip_address(),
+            "address": ray.util.get_node_ip_address(),  # type: ignore[no-untyped-call]
             "pid": os.getpid(),
             **details,
         }
@@ -136,7 +136,7 @@ class Telemetry:
         Serve's handles would leave out replicas that are draining, and show the autoscaler a
         scrape as load.
         """
-        calls = {}
+        calls: dict[str, Any] = {}
         for name in self._retire_the_dead():
             with suppress(ValueError):  # it has died since
                 actor = ray.get_actor(name, namespace=SERVE_NAMESPACE)
