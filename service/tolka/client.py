@@ -48,7 +48,7 @@ class Client:
             raise TolkaError(f"The service's URL is not valid: {error}", "bad_url") from None
 
     @overload
-    def translate(self, text: str, target_lang: str, **options: Any) -> Translation: ...  # type: ignore[overload-overlap]
+    def translate(self, text: str, target_lang: str, **options: Any) -> Translation: ...
 
     @overload
     def translate(

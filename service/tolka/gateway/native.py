@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import orjson
 from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
 
 from tolka.errors import TolkaError
 from tolka.gateway import openapi
@@ -23,10 +24,17 @@ from tolka.gateway.schemas import DetectFields, OptionFields, TranslateFields, v
 Handler = Callable[[Request, Mapping[str, Any]], Awaitable[Response]]
 
 
+class _PlainRoute(APIRoute):
+    """Hands the request straight to the endpoint, without the cost of FastAPI's injection."""
+
+    def get_route_handler(self) -> Callable[..., Any]:
+        return self.endpoint
+
+
 def native_routes(
     desk: Desk, *, translate_q: Handler | None = None, detect_q: Handler | None = None
 ) -> APIRouter:
-    routes = APIRouter(tags=["Translation"])
+    routes = APIRouter(tags=["Translation"], route_class=_PlainRoute)
 
     @routes.post("/translate", **openapi.translate_route())
     async def translate(request: Request) -> Response:
@@ -54,7 +62,9 @@ def native_routes(
         """Translate a file, and keep its format."""
         account = desk.authenticate(request, header_key(request))
         upload, fields = _read_upload(request)
-        job = (account, upload.content, upload.filename, fields.options())
+        # The extension says how a file is read, and `format` overrules it.
+        name = upload.filename + ("" if fields.format == "text" else f".{fields.format}")
+        job = (account, upload.content, name, fields.options())
         if not fields.stream:
             file = await desk.translate_file(*job)
             headers = _attachment(upload.filename, fields.target_lang)
@@ -80,7 +90,7 @@ def native_routes(
         return json_reply(await desk.detect(account, validate(DetectFields, values).text))
 
     @routes.get("/languages", **openapi.languages_route())
-    async def languages() -> Response:
+    async def languages(request: Request) -> Response:
         """List the language pairs that are served."""
         return json_reply(desk.router.languages())
 

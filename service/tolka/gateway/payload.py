@@ -1,9 +1,9 @@
 """Reads a request's JSON or form. Bytes that are not UTF-8 are refused, never replaced."""
 
+import re
 import sys
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qsl
 
 import orjson
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
@@ -14,6 +14,8 @@ from tolka.errors import TolkaError
 from tolka.gateway.exchange import exchange_of
 
 _MAX_FORM_FIELDS = 10_000
+_TOO_MANY_FIELDS = f"it has over {_MAX_FORM_FIELDS:,} fields."
+_PERCENT = re.compile(rb"%(?=[0-9A-Fa-f]{2})")
 
 
 @dataclass(frozen=True)
@@ -71,10 +73,16 @@ def _content_type(request: Request) -> tuple[str, dict[bytes, bytes]]:
 
 
 def _urlencoded(data: bytes) -> list[tuple[str, str | Upload]]:
-    pairs = parse_qsl(
-        data.decode(), keep_blank_values=True, errors="strict", max_num_fields=_MAX_FORM_FIELDS
-    )
-    return [*pairs]
+    if data.count(b"&") >= _MAX_FORM_FIELDS:
+        raise ValueError(_TOO_MANY_FIELDS)
+    pairs = (field.partition(b"=") for field in data.split(b"&") if field)
+    return [(_unquote(name), _unquote(value)) for name, _, value in pairs]
+
+
+def _unquote(quoted: bytes) -> str:
+    """By way of Python's own escapes: urllib loops over each, and would stall the gateway."""
+    escaped = _PERCENT.sub(rb"\\x", quoted.replace(b"+", b" ").replace(b"\\", b"\\\\"))
+    return escaped.decode("unicode_escape").encode("latin-1").decode()
 
 
 def _multipart(body: bytes, boundary: bytes | None) -> list[tuple[str, str | Upload]]:
@@ -86,7 +94,7 @@ def _multipart(body: bytes, boundary: bytes | None) -> list[tuple[str, str | Upl
 
     def add(part: Field | File) -> None:
         if len(fields) >= _MAX_FORM_FIELDS:
-            raise ValueError(f"it has over {_MAX_FORM_FIELDS:,} fields.")
+            raise ValueError(_TOO_MANY_FIELDS)
         name = (part.field_name or b"").decode()
         if isinstance(part, Field):
             fields.append((name, (part.value or b"").decode()))

@@ -9,7 +9,7 @@ from tolka.settings.fields import CommaList
 
 class GatewaySettings(BaseModel):
     # Limits on one request
-    max_body_bytes: int = Field(default=4 << 20, ge=1, description="Bytes in a request's body.")
+    max_body_bytes: int = Field(default=2 << 20, ge=1, description="Bytes in a request's body.")
     max_file_bytes: int = Field(default=1 << 20, ge=1, description="Bytes in an uploaded file.")
     max_texts: int = Field(default=2000, ge=1, description="Texts in a request.")
     max_characters: int = Field(

@@ -81,7 +81,7 @@ def test_a_missing_field_is_named(http):
 
 
 def test_an_error_stays_short_however_many_faults_there_are(http):
-    response = translate(http, **{f"{'x' * 100}{n}": n for n in range(20_000)})
+    response = translate(http, **{f"{'x' * 100}{n}": n for n in range(10_000)})
     assert refusal(response) == (400, "unknown_field")
     assert len(response.content) < 1000
 
