@@ -8,6 +8,7 @@ from typing import Any
 from tolka_model.kernels.cpu.build import build_library, native_flags
 
 ACTIVATIONS = (None, "relu", "gelu", "gelu_tanh", "silu")
+FINALISTS = 16
 SPAN = 32
 SPARSE_COLUMNS = 256
 
@@ -76,7 +77,7 @@ _SIGNATURES = {  # the result, and the arguments as p for a pointer and n for a 
     "run_layer": (None, "ppppn"),
     "remember_source": (None, "ppnpppn"),
     "normalize": (None, "ppnnp"),
-    "best_tokens": (c_int, "ppnpnnppn"),
+    "best_tokens": (c_int, "pppnpnppn"),
 }
 
 

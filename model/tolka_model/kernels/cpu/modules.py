@@ -22,6 +22,7 @@ class Int8Kernels:
         self.library = library
         self.packer = Packer(library)
         self._scratch = torch.empty(0, dtype=torch.uint8)
+        self._last_table = torch.empty(0)
 
     def __call__(self, module: nn.Module) -> nn.Module | None:
         match module:
@@ -34,8 +35,15 @@ class Int8Kernels:
             case nn.LayerNorm() | nn.RMSNorm():
                 return RowNorm(module, self)
             case nn.Embedding():
-                return HalfEmbedding(module)
+                return HalfEmbedding(self.half_table(module.weight))
         return None
+
+    def half_table(self, weight: Tensor) -> Tensor:
+        """A float16 copy. An output layer that is tied to the embedding shares its copy."""
+        table = weight.to(torch.float16, copy=True).contiguous()
+        if not torch.equal(table, self._last_table):
+            self._last_table = table
+        return self._last_table
 
     def scratch(self, layer: c.Layer, rows: int) -> int:
         size = self.library.scratch_bytes(addressof(layer), rows)
@@ -104,25 +112,27 @@ class Int8OutputLayer(nn.Module):
         super().__init__()
         self.kernels = kernels
         self.packed = kernels.packer.matrix(reference)
+        self.table = kernels.half_table(reference.weight)
 
     def best(self, states: Tensor, count: int, banned: Tensor) -> tuple[Tensor, Tensor]:
+        """At most `FINALISTS` tokens, which is enough for 8 beams."""
         rows = states.shape[0]
-        log_probabilities = torch.empty(rows, count)
-        tokens = torch.empty(rows, count, dtype=torch.int64)
+        log_probabilities = torch.empty(rows, c.FINALISTS, dtype=torch.float32)
+        tokens = torch.empty(rows, c.FINALISTS, dtype=torch.int64)
         failed = self.kernels.library.best_tokens(
             addressof(self.packed),
+            self.table.data_ptr(),
             states.data_ptr(),
             rows,
             banned.data_ptr(),
             banned.shape[1],
-            count,
             log_probabilities.data_ptr(),
             tokens.data_ptr(),
             torch.get_num_threads(),
         )
         if failed:
-            raise MemoryError(f"no room to rank {count} tokens for {rows} rows")
-        return log_probabilities, tokens
+            raise MemoryError(f"no room to rank the tokens of {rows} rows")
+        return log_probabilities[:, :count], tokens[:, :count]
 
 
 class RowNorm(nn.Module):
@@ -140,9 +150,9 @@ class RowNorm(nn.Module):
 class HalfEmbedding(nn.Module):
     """The largest table of a model, in half the memory."""
 
-    def __init__(self, reference: nn.Embedding) -> None:
+    def __init__(self, table: Tensor) -> None:
         super().__init__()
-        self.table = reference.weight.to(torch.float16, copy=True)
+        self.table = table
 
     def forward(self, tokens: Tensor) -> Tensor:
         return self.table.index_select(0, tokens).float()
