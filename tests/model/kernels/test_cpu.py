@@ -1,0 +1,139 @@
+"""The C kernels against the plain modules, for each instruction set that this processor runs."""
+
+import copy
+import platform
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+from tests.model.tiny import SPECS, seeded_model
+from tolka_model.engine.loading import resolve
+from tolka_model.engine.options import EngineOptions
+from tolka_model.errors import ModelError
+from tolka_model.kernels.cpu.library import load_library, native_library
+from tolka_model.kernels.cpu.modules import Int8Kernels
+from tolka_model.kernels.swap import swap_modules
+from tolka_model.transformer.layers import OutputLayer
+from tolka_model.transformer.model import DecoderBatch
+from tolka_model.transformer.view import make_view, packed_slots
+
+AVX2 = ["-mavx2", "-mfma", "-mf16c"]
+TARGETS = {
+    "avx2": [*AVX2, "-O1"],
+    "emulated vnni": [*AVX2, "-include", str(Path(__file__).with_name("emulate_vnni.h")), "-O1"],
+    "portable": ["-march=x86-64", "-O1"],
+}
+CPU = torch.device("cpu")
+NO_BANS = torch.empty(1000, 0, dtype=torch.int32)
+
+
+@pytest.fixture(scope="module", params=["native", *TARGETS])
+def library(request):
+    if request.param == "native":
+        return native_library()
+    if platform.machine() != "x86_64" or torch.backends.cpu.get_cpu_capability() == "DEFAULT":
+        pytest.skip("this processor has no AVX2")
+    return load_library(TARGETS[request.param])
+
+
+@pytest.fixture(autouse=True)
+def same_threads_afterwards():
+    threads = torch.get_num_threads()
+    yield
+    torch.set_num_threads(threads)
+
+
+def in_int8(model, library):
+    model = copy.deepcopy(model)
+    swap_modules(model, Int8Kernels(library))
+    return model
+
+
+def forward(model, sources, targets, cache_dtype):
+    """Encoder states, decoder states and cross-attention, through a cache in shuffled order."""
+    source_lengths, target_lengths = [len(s) for s in sources], [len(t) for t in targets]
+    encoded = model.encoder(torch.cat(sources), source_lengths)
+    slots = torch.randperm(len(encoded) + sum(target_lengths))
+    shape = (len(slots), 2 * model.spec.attention_width)
+    cache = [torch.zeros(shape, dtype=cache_dtype) for _ in model.decoder.layers]
+    model.decoder.remember_source(encoded, slots[: len(encoded)], cache)
+    rows = [slots[row].numpy() for row in packed_slots(source_lengths + target_lengths)]
+    batch = DecoderBatch(
+        torch.cat(targets),
+        slots[len(encoded) :],
+        make_view(rows[len(sources) :], target_lengths, CPU, causal=True),
+        make_view(rows[: len(sources)], target_lengths, CPU),
+        attention_log=[],
+    )
+    return encoded, model.decoder(batch, cache), torch.stack(batch.attention_log)
+
+
+def sentences(*lengths):
+    return [torch.randint(200, (length,)) for length in lengths]
+
+
+@pytest.mark.parametrize("spec", SPECS.values(), ids=SPECS)
+def test_every_row_is_close_to_the_reference(spec, library):
+    model = seeded_model(spec)
+    inputs = sentences(60, 1, 17, 33, 40), sentences(5, 50, 1, 64, 19)
+    expected = forward(model, *inputs, torch.float32)
+    found = forward(in_int8(model, library), *inputs, torch.float16)
+    for ours, reference in zip(found[:2], expected[:2], strict=True):
+        assert ((ours - reference).norm(dim=1) / reference.norm(dim=1)).max() < 0.05
+    assert (found[2] - expected[2]).abs().mean() < 1e-3
+
+
+@pytest.mark.parametrize("spec", SPECS.values(), ids=SPECS)
+def test_a_sentence_gets_the_same_bits_in_any_batch_on_any_threads(spec, library):
+    model = in_int8(seeded_model(spec), library)
+    sources, targets = sentences(60, 1, 17, 33, 40), sentences(5, 50, 1, 64, 19)
+
+    def answer(sources, targets):
+        states = forward(model, sources, targets, torch.float16)[1]
+        return torch.cat(model.decoder.output.best(states, 4, NO_BANS), dim=1)
+
+    torch.set_num_threads(1)
+    alone = torch.cat([answer([s], [t]) for s, t in zip(sources, targets, strict=True)])
+    torch.set_num_threads(3)
+    assert torch.equal(answer(sources, targets), alone)
+
+
+def test_best_tokens_match_softmax_and_honour_bans(library):
+    torch.manual_seed(0)
+    layer = OutputLayer(96, 1003).requires_grad_(False)
+    states = 4 * torch.randn(140, 96)
+    banned = layer(states).topk(3).indices.int()
+    banned[::2, 1:] = -1
+    scores, tokens = Int8Kernels(library)(layer).best(states, 16, banned)
+
+    all_scores, order = layer.best(states, 1003, banned)
+    by_token = torch.empty_like(all_scores).scatter_(1, order, all_scores)
+    torch.testing.assert_close(scores, all_scores[:, :16], atol=0.1, rtol=0)
+    torch.testing.assert_close(scores, by_token.gather(1, tokens), atol=0.02, rtol=0)
+
+
+def test_sums_in_16_bits_never_overflow(library):
+    """Rows and columns that line up perfectly give the largest sums that there can be."""
+    torch.manual_seed(0)
+    patterns = [torch.ones(256), torch.tensor([1.0, -1] * 128), torch.tensor([1.0, 1, 0, 0] * 64)]
+    patterns += [(torch.arange(256) < n).float() for n in (1, 2, 6)]
+    patterns += [torch.randn(256).sign(), torch.randn(256) ** 3]
+    rows = torch.stack([sign * p / p.norm() for p in patterns for sign in (1, -1)])
+    model = seeded_model(replace(SPECS["paper"], width=256, heads=1, head_width=8))
+    layer = model.decoder.layers[0]
+    layer.cross_attention.key_value.weight.copy_(rows)
+    products = torch.zeros(16, 16, dtype=torch.float16)
+    Int8Kernels(library)(layer).remember_source(rows, torch.arange(16), products)
+    expected = layer.cross_attention.key_value(rows)
+    torch.testing.assert_close(products.float(), expected, atol=0.03, rtol=0)
+
+
+def test_without_a_compiler_auto_is_float32_and_int8_is_refused(monkeypatch, caplog):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    native_library.cache_clear()
+    assert resolve(EngineOptions(device="cpu")).precision == "float32"
+    assert "C compiler" in caplog.text
+    with pytest.raises(ModelError, match="no-such-compiler"):
+        resolve(EngineOptions(precision="int8"))
