@@ -1,0 +1,1 @@
+"""Benchmarks. `python -m loadtest.bench` compares speed with CTranslate2."""

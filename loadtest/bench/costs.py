@@ -1,0 +1,96 @@
+"""How near the engine comes to the int8 ceiling, and how its cost grows with its input.
+
+python -m loadtest.bench.costs FOLDER
+"""
+
+import argparse
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from loadtest.bench.workload import generate, make_request, read_ntrex
+from tolka.translator import Translator
+from tolka_model.checkpoints.loader import open_checkpoint
+from tolka_model.engine.engine import Engine
+from tolka_model.engine.messages import Request
+from tolka_model.engine.options import EngineOptions
+from tolka_model.kernels.cpu.library import native_library
+from tolka_model.kernels.cpu.modules import Int8DecoderLayer, Int8Kernels
+from tolka_model.transformer.model import DecoderLayer
+from tolka_model.transformer.spec import Spec
+
+MODEL = "google-t5/t5-small"
+
+
+def product_ceiling(seconds: float = 3) -> float:
+    """Operations a second of our int8 product alone, with all its data in the cache."""
+    rows, width = 132 * torch.get_num_threads(), 512
+    layer = Int8DecoderLayer(
+        DecoderLayer(Spec()).requires_grad_(False), Int8Kernels(native_library())
+    )
+    states, cache = torch.randn(rows, width), torch.empty(rows, 2 * width, dtype=torch.float16)
+    slots, began, calls = torch.arange(rows), time.perf_counter(), 0
+    while time.perf_counter() - began < seconds:
+        layer.remember_source(states, slots, cache)
+        calls += 1
+    return calls * 2 * rows * width * 2 * width / (time.perf_counter() - began)
+
+
+def dense_operations(spec: Spec, source_tokens: int, target_tokens: int) -> int:
+    """Those of the int8 products. The sparse product after ReLU is not among them."""
+    square, expand = spec.width * spec.attention_width, spec.width * spec.feed_forward_width
+    source = spec.encoder_layers * (4 * square + expand) + spec.decoder_layers * 2 * square
+    target = spec.decoder_layers * (6 * square + expand) + spec.width * spec.output_size
+    return 2 * (source_tokens * source + target_tokens * target)
+
+
+def run(engine: Engine, requests: Sequence[Request]) -> tuple[float, int, int]:
+    """Seconds, source tokens and target tokens."""
+    began = time.perf_counter()
+    outputs = generate(engine, requests)
+    seconds = time.perf_counter() - began
+    return seconds, sum(len(r.source) for r in requests), sum(len(o) + 1 for o in outputs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="The ceiling, and ten times the usual input.")
+    parser.add_argument("folder", type=Path, help="holds NTREX-128 as en.txt and de.txt")
+    work = read_ntrex(parser.parse_args().folder, "de")
+    checkpoint = open_checkpoint(MODEL)
+    engine = Engine([checkpoint], EngineOptions("cpu", "int8"))
+
+    before = product_ceiling()
+    seconds, *tokens = run(engine, work.requests(checkpoint))
+    ceiling, reached = (
+        (before + product_ceiling()) / 2,
+        dense_operations(checkpoint.spec, *tokens) / seconds,
+    )
+    print(
+        f"{reached / 1e9:.0f} of {ceiling / 1e9:.0f} GOPS: {reached / ceiling:.0%} of the ceiling"
+    )
+
+    for joined in (1, 10):
+        texts = [" ".join(work.sources[i : i + joined]) for i in range(0, 320, joined)]
+        # The model would stop early on such input, so each output is made as long as its source.
+        requests = [
+            replace(request, max_tokens=len(request.source), banned=(checkpoint.end_token,))
+            for request in (make_request(checkpoint, text, "de", 1) for text in texts)
+            if len(request.source) <= checkpoint.spec.max_positions
+        ]
+        seconds, source_tokens, _ = run(engine, requests)
+        length = source_tokens / len(requests)
+        print(f"Sentences of {length:.0f} tokens: {1000 * seconds / source_tokens:.2f} ms a token")
+
+    with Translator(model=[MODEL], precision="int8") as translator:
+        for size in (5, 50, 500):
+            began = time.perf_counter()
+            for start in range(0, 500, size):
+                translator.translate("\n".join(work.sources[start : start + size]), "de")
+            print(f"Requests of {size} lines: {2 * (time.perf_counter() - began):.1f} ms a line")
+
+
+if __name__ == "__main__":
+    main()

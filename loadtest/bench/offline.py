@@ -1,0 +1,75 @@
+"""The two engines in this process, on tokens."""
+
+import statistics
+import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from loadtest.bench.peer import Peer, PeerSetting
+from loadtest.bench.samples import Sample
+from loadtest.bench.workload import Workload, generate
+from tolka_model.checkpoints.loader import open_checkpoint
+from tolka_model.engine.engine import Engine
+from tolka_model.engine.messages import Request, Tokens
+from tolka_model.engine.options import EngineOptions
+
+Generate = Callable[[Sequence[Request]], list[Tokens]]
+
+
+class Match:
+    """Both engines, ready for one model and one number of beams."""
+
+    def __init__(self, model: str, work: Workload, beams: int, cores: int) -> None:
+        self.checkpoint = open_checkpoint(model)
+        self.work = work
+        self.cores = cores
+        self.requests = work.requests(self.checkpoint, beams)
+        engine = Engine([self.checkpoint], EngineOptions("cpu", "int8", threads=cores))
+        self.ours: Generate = partial(generate, engine)
+        self.ours(self.requests[:4])
+
+    def best_peer(self, batches: Sequence[int]) -> Peer:
+        """The fastest setting on sentences of middling length, which pad as the whole set does."""
+        by_length = sorted(self.requests, key=lambda request: len(request.source))
+        trial = by_length[len(by_length) // 3 :][: max(batches) * self.cores]
+        settings = [PeerSetting(self.cores, 1, batch) for batch in batches]
+        settings.append(PeerSetting(1, self.cores, max(batches)))
+
+        def seconds(peer: Peer) -> float:
+            peer.generate(trial[:2])
+            taken = _timed(peer.generate, trial)[0]
+            print(f"  {peer.setting}: {len(trial) / taken:.1f} sentences/s", file=sys.stderr)
+            return taken
+
+        return min((Peer(self.checkpoint, setting) for setting in settings), key=seconds)
+
+    def throughput(self, engine: Generate) -> Sample:
+        seconds, outputs = _timed(engine, self.requests)
+        return Sample(len(outputs) / seconds, self._bleu(outputs))
+
+    def latencies(self) -> tuple[Sample, Sample]:
+        """Ours and the peer's median for one sentence at a time, in turns of ten sentences."""
+        peer = Peer(self.checkpoint, PeerSetting(1, self.cores, 1))
+        runs: dict[Generate, list[tuple[float, list[Tokens]]]] = {self.ours: [], peer.generate: []}
+        for start in range(0, len(self.requests), 10):
+            for engine, run in runs.items():
+                time.sleep(0.25)  # until the other engine's threads have stopped spinning
+                run += [_timed(engine, [request]) for request in self.requests[start : start + 10]]
+        ours, theirs = (
+            Sample(
+                1000 * statistics.median(seconds for seconds, _ in run),
+                self._bleu([tokens for _, (tokens,) in run]),
+            )
+            for run in runs.values()
+        )
+        return ours, theirs
+
+    def _bleu(self, outputs: Sequence[Tokens]) -> float:
+        return self.work.bleu([self.checkpoint.tokenizer.decode(tokens) for tokens in outputs])
+
+
+def _timed(engine: Generate, requests: Sequence[Request]) -> tuple[float, list[Tokens]]:
+    began = time.perf_counter()
+    outputs = engine(requests)
+    return time.perf_counter() - began, outputs

@@ -1,0 +1,61 @@
+"""CTranslate2 in int8, used as its documentation advises for throughput."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import ctranslate2
+from platformdirs import user_cache_path
+from tokenizers import Tokenizer
+
+from tolka_model.checkpoints.checkpoint import Checkpoint
+from tolka_model.engine.messages import Request, Tokens
+
+os.environ.setdefault("CT2_PACKED_GEMM", "1")  # faster products where it runs on MKL
+
+
+@dataclass(frozen=True)
+class PeerSetting:
+    workers: int
+    threads: int  # of each worker
+    batch: int  # sentences
+
+
+class Peer:
+    def __init__(self, checkpoint: Checkpoint, setting: PeerSetting) -> None:
+        self.setting = setting
+        self._tokenizer = Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))
+        self._translator = ctranslate2.Translator(
+            str(_converted(checkpoint)),
+            compute_type="int8",
+            inter_threads=setting.workers,
+            intra_threads=setting.threads,
+            max_queued_batches=-1,
+        )
+
+    def generate(self, requests: Sequence[Request]) -> list[Tokens]:
+        """In batches of like length, the longest first so that the workers end together."""
+        order = sorted(range(len(requests)), key=lambda index: -len(requests[index].source))
+        pending = []
+        for start in range(0, len(order), self.setting.batch):
+            batch = [requests[index] for index in order[start : start + self.setting.batch]]
+            pending += self._translator.translate_batch(
+                [[self._tokenizer.id_to_token(token) for token in r.source] for r in batch],
+                beam_size=batch[0].beams,  # its default patience of 1 is our stopping rule
+                max_decoding_length=batch[0].max_tokens,  # it has one limit for a batch
+                asynchronous=True,
+            )
+        outputs: list[Tokens] = [()] * len(requests)
+        for index, future in zip(order, pending, strict=True):
+            pieces = future.result().hypotheses[0][: requests[index].max_tokens]
+            outputs[index] = tuple(self._tokenizer.token_to_id(piece) or 0 for piece in pieces)
+        return outputs
+
+
+def _converted(checkpoint: Checkpoint) -> Path:
+    folder = user_cache_path("tolka") / "ctranslate2" / checkpoint.revision
+    if not (folder / "model.bin").exists():
+        converter = ctranslate2.converters.TransformersConverter(str(checkpoint.folder))
+        converter.convert(str(folder), quantization="int8", force=True)
+    return folder

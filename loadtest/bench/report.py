@@ -1,0 +1,44 @@
+"""The comparison as a Markdown table, and as a chart."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from loadtest.bench.samples import Row
+
+
+def table(rows: Sequence[Row]) -> str:
+    lines = [
+        "| Work | Tolka | Peer | Ratio (range) | Target | BLEU, Tolka / peer |",
+        "|" + " --- |" * 6,
+    ]
+    for row in rows:
+        comparison = row.comparison
+        cells = [
+            comparison.work,
+            f"{row.ours.value:.1f} {comparison.unit}",
+            f"{row.peer.value:.1f}",
+            f"**{row.ratio:.2f}** ({min(row.ratios):.2f} to {max(row.ratios):.2f})",
+            f"{comparison.target}" + ("" if row.ratio >= comparison.target else ", missed"),
+            f"{row.ours.bleu:.2f} / {row.peer.bleu:.2f}" if row.ours.bleu is not None else "",
+        ]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def draw(rows: Sequence[Row], path: Path) -> None:
+    figure = Figure(figsize=(9, 1.2 + 0.4 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    places = range(len(rows))
+    bars = axes.barh(places, [row.ratio for row in rows], height=0.6, color="#7fb2e5")
+    axes.bar_label(bars, fmt="%.2f×", padding=4)
+    targets = [row.comparison.target for row in rows]
+    axes.scatter(targets, places, marker="|", s=250, color="#b3261e", label="target", zorder=3)
+    axes.axvline(1, color="black", linewidth=1, label="CTranslate2")
+    axes.set_yticks(places, [row.comparison.work for row in rows])
+    axes.invert_yaxis()
+    axes.set_xlabel("Tolka's speed over the peer's")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="upper right", frameon=False)
+    figure.savefig(path, dpi=100)
