@@ -21,7 +21,8 @@ from tolka_model.errors import ModelError
 T = TypeVar("T")
 
 _OPTIONS = TypeAdapter(Options)
-_FIELDS = {field.name for field in fields(Options)} - {"ignore_tags", "split"}
+_DIALECT_FIELDS = {"ignore_tags", "splitting_tags", "non_splitting_tags", "split"}
+_FIELDS = {field.name for field in fields(Options)} - _DIALECT_FIELDS
 
 
 class Translator:

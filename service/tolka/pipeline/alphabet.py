@@ -2,15 +2,16 @@
 
 import unicodedata
 from functools import lru_cache
+from typing import Literal
 
 from tolka.text.draft import Draft, Mark
 from tolka.text.words import SPACED, pattern
 from tolka_model.checkpoints.checkpoint import Tokenizer
 
 _UNIT = pattern(rf"{SPACED}++ | \S\p{{M}}*+")
-# Ligatures, half-width kana, the soft hyphen and joiners are typography: no meaning is lost.
-_TYPOGRAPHY = pattern(r"[\ufb00-\ufb06\uff61-\uff9f\u200c\u200d\u2060\xad]")
-_INVISIBLE = "\xad\u2060"
+# Ligatures, half-width kana, joiners and the ellipsis are typography: no meaning is lost.
+_TYPOGRAPHY = pattern(r"[\s\ufb00-\ufb06\uff61-\uff9f\u200c\u200d…]")
+_INVISIBLE = "\xad\u2060"  # the soft hyphen and the word joiner
 _PLAINER = dict(zip("‘’‚“”„«»‐‑–—−，、。！？：；（）", '\'\'\'"""""-----,,.!?:;()', strict=True))
 
 
@@ -19,46 +20,54 @@ class Alphabet:
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
-        self._reads = lru_cache(maxsize=2**16)(self._probe)
-        self._plainer = {old: new for old, new in _PLAINER.items() if self._is_unknown(old)}
+        self._fate = lru_cache(maxsize=2**16)(self._probe)
+        self._plainer = {old: new for old, new in _PLAINER.items() if not self.knows(old)}
         self._plainer |= dict.fromkeys(_INVISIBLE, "")
 
     def mark_unreadable(self, sentence: Draft) -> Draft:
         """Mark whole words, so that `Łukasz` stays one name, and symbols on their own."""
         text = sentence.blanked(lambda _: " ")
-        if all(map(self._reads, set(text))) and unicodedata.is_normalized("NFC", text):
+        if all(self._fate(character) == "read" for character in set(text)):
             return sentence
-        marks = [
+        return sentence.marked(
             Mark(*unit.span(), "verbatim" if unit[0][0].isalnum() else "symbol")
             for unit in _UNIT.finditer(text)
-            if not all(map(self._reads, unicodedata.normalize("NFC", unit[0])))
-        ]
-        return sentence.marked(marks)
+            if not self._reads(unit[0])
+        )
 
     def simplify(self, sentence: Draft) -> Draft:
-        """Spell typography in the way that the tokeniser knows. The sentence has no marks."""
-        if self._plainer.keys().isdisjoint(sentence.text):
+        """Spell typography in the way that the tokeniser knows."""
+        text = sentence.text
+        if self._plainer.keys().isdisjoint(text):
             return sentence
-        return sentence.respelt([self._plainer.get(old, old) for old in sentence.text])
+        return sentence.respelt([self._plainer.get(old, old) for old in text])
 
-    def can_read(self, text: str) -> bool:
-        return all(map(self._reads, text))
+    def knows(self, text: str) -> bool:
+        return self._tokenizer.unknown_token not in self._tokens(text)
 
-    def _is_unknown(self, text: str) -> bool:
-        return self._tokenizer.unknown_token in self._tokens(text)
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenizer.encode(text))
+
+    def _reads(self, word: str) -> bool:
+        fates = set(map(self._fate, unicodedata.normalize("NFC", word)))
+        if fates == {"read"} and unicodedata.is_normalized("NFC", word):
+            return True
+        # A vocabulary of whole words knows none of their letters.
+        return "altered" not in fates and self.knows(word)
 
     def _tokens(self, text: str) -> list[int]:
         return [piece.token for piece in self._tokenizer.encode(text)]
 
-    def _probe(self, character: str) -> bool:
-        if character.isspace() or _TYPOGRAPHY.match(character):
-            return True
-        if self._is_unknown(character):
-            return character in _PLAINER and not self._is_unknown(_PLAINER[character])
-        plainer = unicodedata.normalize("NFKC", character)
-        if character in _PLAINER or character == "…":
-            return True
-        bare = unicodedata.normalize("NFD", character)[0]
+    def _probe(self, character: str) -> Literal["read", "unknown", "altered"]:
+        if _TYPOGRAPHY.match(character):
+            return "read"
+        if not self.knows(self._plainer.get(character, character)):
+            return "unknown"
+        if character in _PLAINER or character in _INVISIBLE or not self.knows("aa"):
+            return "read"
+        # Is it dropped, or turned into another, as `½` into `1⁄2` and `é` into `e`?
+        others = {"", " ", unicodedata.normalize("NFKC", character)}
+        others.add(unicodedata.normalize("NFD", character)[0])
         tokens = self._tokens(f"a{character}a")
-        others = {"", " ", plainer, bare} - {character}  # dropped, or turned into another
-        return all(tokens != self._tokens(f"a{other}a") for other in others)
+        same = any(tokens == self._tokens(f"a{other}a") for other in others - {character})
+        return "altered" if same else "read"

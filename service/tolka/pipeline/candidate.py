@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from tolka.languages.router import Leg
 from tolka.results import Span
 from tolka.text.draft import Draft
-from tolka.text.loops import find_loop
-from tolka.text.numbers import changed_currency, changed_numbers
-from tolka.text.plausibility import is_copy, is_implausible_length
+from tolka.text.loops import added_bullet, find_loop
+from tolka.text.numbers import changed_numbers, invents_number
+from tolka.text.plausibility import breaks_off, is_copy, is_implausible_length
 from tolka.text.standins import Masked
 from tolka.text.warnings import Code
 from tolka.text.words import HOLE, WORD, pattern
@@ -26,14 +27,15 @@ class Candidate:
         return not self.usable, len(self.faults)
 
 
-def judge(source: Draft, masked: Masked, output: Draft, truncated: bool) -> Candidate:
+def judge(source: Draft, masked: Masked, output: Draft, truncated: bool, leg: Leg) -> Candidate:
     asked = masked.draft.text
-    if output.text.split() == asked.split() and not truncated:
+    if output.text == " ".join(asked.split()) and not truncated:
         return Candidate(source, ("untranslated",) if is_copy(asked, asked) else ())
     faults: list[Code] = ["truncated"] if truncated else []
     if HOLE in output.text:
         output = _without(output, [w.span() for w in WORD.finditer(output.text) if HOLE in w[0]])
         faults.append("unwritable_word")
+    output = output.cut(added_bullet(output.text))
     while loop := find_loop(output.text, asked):
         output = output.splice([(*loop.surplus, Draft(""))])
         if not loop.is_whole and "repetition" not in faults:
@@ -42,16 +44,16 @@ def judge(source: Draft, masked: Masked, output: Draft, truncated: bool) -> Cand
         output = output.splice((*dots.span(), Draft("…")) for dots in _DOTS.finditer(output.text))
     restored = masked.restore(output)
     before, after = source.blanked(), restored.draft.blanked()
-    numbers = changed_numbers(before, after)
+    numbers = changed_numbers(before, after, leg.target_lang)
     if restored.mended:
         faults.append("protected_span_moved")
-    if numbers or changed_currency(before, after):
+    if numbers or (leg.source_lang.partition("-")[0] == "en" and invents_number(before, after)):
         faults.append("number_changed")
-    if is_implausible_length(asked, output.text):
+    if is_implausible_length(asked, output.text) or breaks_off(asked, output.text):
         faults.append("implausible_length")
     if is_copy(asked, output.text):
         faults.append("untranslated")
-    usable = not restored.lost and WORD.search(output.text) is not None
+    usable = not restored.lost and WORD.search(after) is not None
     return Candidate(restored.draft, tuple(faults), usable, tuple(numbers))
 
 

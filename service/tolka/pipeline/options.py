@@ -22,4 +22,6 @@ class Options:
     model: str | None = None
     # Only the DeepL dialect sets these.
     ignore_tags: frozenset[str] = frozenset()  # elements whose content is kept as it is
+    splitting_tags: frozenset[str] = frozenset()  # elements that end a sentence
+    non_splitting_tags: frozenset[str] = frozenset()  # and elements that never do
     split: Literal["lines_and_sentences", "sentences", "none"] = "lines_and_sentences"

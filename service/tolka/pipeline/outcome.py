@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tolka.results import Span, TranslationWarning
@@ -19,6 +19,9 @@ class Outcome:
 
     def draft(self, rank: int) -> Draft:
         return self.drafts[rank if rank < len(self.drafts) else 0]
+
+    def changed(self, change: Callable[[Draft], Draft]) -> "Outcome":
+        return Outcome(tuple(map(change, self.drafts)), self.warnings)
 
     def warned(self, *warnings: TranslationWarning) -> "Outcome":
         return Outcome(self.drafts, (*warnings, *self.warnings))

@@ -1,5 +1,6 @@
 """One passage along one route: split into sentences, and put together again."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
@@ -56,6 +57,8 @@ class PassageTranslator:
             last = step is self._steps[-1]
             translated = await step.translate(outcome.best, on_text if last else None)
             outcome = translated.warned(*outcome.warnings)
+        if nesting:
+            outcome = outcome.changed(lambda draft: _without_new_syntax(draft, sentence))
         if not sentence.marks:
             return outcome
         contents = {}
@@ -85,6 +88,7 @@ class PassageTranslator:
         nesting = (*nesting, counts(text))
         outcomes = []
         for start, end in branches:
+            await asyncio.sleep(0)  # there may be thousands that need no model
             offset = mark.origin[0] + start
             branch, spans = await compute(
                 end - start, self.split, choice.cut(start, end), offset, any(nesting)
@@ -97,6 +101,12 @@ class PassageTranslator:
             ]
             outcomes.append(assemble(branch, spans, sentences, respace=True))
         return assemble(choice, branches, outcomes)
+
+
+def _without_new_syntax(draft: Draft, source: Draft) -> Draft:
+    """A brace or `#` that the model made up would change the meaning of the choice around it."""
+    new = set("{}#") - set(source.blanked())
+    return draft.splice((at, at + 1, Draft("")) for at, c in enumerate(draft.blanked()) if c in new)
 
 
 def _filled_in(draft: Draft, choices: dict[Span | None, Draft], link: bool) -> Draft:

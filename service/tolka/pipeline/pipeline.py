@@ -51,7 +51,7 @@ class Pipeline:
             raise TolkaError("alignment is only given for the format text.", "invalid_request")
 
         def plan() -> list[Task]:
-            glossary = Glossary(options.glossary)
+            glossary = _glossary(options)
             return [self._plan(_parse(text, options), glossary, session) for text in texts]
 
         characters = sum(map(len, texts))
@@ -78,9 +78,7 @@ class Pipeline:
             raise TolkaError("A file has no room for alignment or alternatives.", "invalid_request")
         size = len(content) + _OVERHEAD * len(options.glossary)
         document = await compute(size, parse_file, content, filename, options.target_lang)
-        task = await compute(
-            size, lambda: self._plan(document, Glossary(options.glossary), session)
-        )
+        task = await compute(size, lambda: self._plan(document, _glossary(options), session))
         [translation] = await self._run([task], session, on_progress)
         return (
             TranslatedFile(document.encode(translation.text), translation.warnings),
@@ -136,14 +134,25 @@ def _parse(text: str, options: Options) -> str | Document:
     if options.format == "text":
         return text
     _check_unicode(text)
-    return parse_markup(text, options.format, ignore_tags=options.ignore_tags)
+    return parse_markup(
+        text,
+        options.format,
+        ignore_tags=options.ignore_tags,
+        splitting_tags=options.splitting_tags,
+        non_splitting_tags=options.non_splitting_tags,
+    )
 
 
-def _check_unicode(text: str) -> None:
+def _glossary(options: Options) -> Glossary:
+    _check_unicode("".join(options.glossary.values()), "glossary")
+    return Glossary(options.glossary)
+
+
+def _check_unicode(text: str, name: str = "text") -> None:
     try:
         text.encode()
     except UnicodeEncodeError as error:
         raise TolkaError(
-            f"The text has half a surrogate pair at character {error.start}. Send valid Unicode.",
+            f"The {name} has half a surrogate pair, {text[error.start]!r}. Send valid Unicode.",
             "invalid_request",
         ) from None

@@ -1,4 +1,4 @@
-"""Asks the model for a segment until the answer has no hole and no loop.
+"""Asks the model for a segment until the answer is whole, with no hole and no loop.
 
 These repairs keep the sound beginning of an answer and have the model go on from there, so that
 beginning can be streamed before anyone knows whether a repair will follow.
@@ -28,6 +28,7 @@ async def search(segment: Segment, request: Request, on_text: OnText | None = No
         outputs = await segment.generate(request, on_tokens)
         return [replace(o, text=fill_holes(o.text, segment.leg.target_lang)) for o in outputs]
 
+    longer = min(2 * request.max_tokens, segment.leg.checkpoint.spec.max_positions)
     outputs = await generate(request, on_text and stream_words(segment, on_text))
     for _ in range(_MOST_REPAIRS):
         best = outputs[0]
@@ -40,6 +41,10 @@ async def search(segment: Segment, request: Request, on_text: OnText | None = No
             settled = settled_length(best.text, segment.source.text)
             forced = _tokens_up_to(segment, request, best, settled)
             request = replace(request, forced=forced, no_repeat_ngram=_NO_REPEAT)
+        elif best.hypothesis.truncated and request.max_tokens < longer and not _ran_away(best):
+            # Some languages need more tokens than the usual limit allows for.
+            forced = best.hypothesis.tokens
+            request = replace(request, forced=forced, max_tokens=longer)
         else:
             break
         if len(request.forced) >= request.max_tokens:

@@ -44,10 +44,10 @@ class Segment:
         return [Output(self.decode(each.tokens), each, result) for each in result.hypotheses]
 
     def decode(self, tokens: Tokens) -> str:
-        """With a `HOLE` for each unknown token."""
-        if self.tokenizer.unknown_token in tokens:
-            return self.decode_pieces(tokens)[0]
-        return self.tokenizer.decode(tokens)
+        """One line, with a `HOLE` for each unknown token."""
+        has_holes = self.tokenizer.unknown_token in tokens
+        text = self.decode_pieces(tokens)[0] if has_holes else self.tokenizer.decode(tokens)
+        return text.replace("\n", " ").replace("\r", " ")
 
     def decode_pieces(self, tokens: Tokens) -> tuple[str, list[Piece]]:
         unknown = self.tokenizer.unknown_token

@@ -10,16 +10,17 @@ from tolka.pipeline.search import OnText, search
 from tolka.pipeline.segment import Segment
 from tolka.pipeline.session import Session
 from tolka.results import Span, TranslationWarning
-from tolka.text.casing import is_all_caps, to_sentence_case, to_upper_case
+from tolka.text.casing import find_capitals, is_all_caps, to_sentence_case, to_upper_case
 from tolka.text.draft import Draft, Mark
 from tolka.text.loops import most_repeats
-from tolka.text.sentences import core, split_in_two
+from tolka.text.sentences import as_clause, core, split_in_two
 from tolka.text.standins import LETTERS, Masked, hidden_spans
 from tolka.text.warnings import warning
 from tolka.text.words import has_ideographs, has_letters, pattern, trimmed
 
-_LONGEST = 160  # tokens; models leave out parts of longer sentences, whatever their limit
+_LONGEST = 90  # tokens; models leave out parts of longer sentences, whatever their limit
 _RETRY_BEAMS = 4
+# Numbers, typography that is put back afterwards, and texts of one or two words.
 _MAY_BE_REWRITTEN = pattern(r"[\d…\p{Cf}] | [^\S\ ] | \ \ | ^\S*+\ ?\S*+$")
 
 
@@ -28,16 +29,33 @@ class SentenceTranslator:
         self._leg = leg
         self._alphabet = alphabet
         self._session = session
+        self._is_english = leg.source_lang.partition("-")[0] == "en"
 
     async def translate(self, sentence: Draft, on_text: OnText | None = None) -> Outcome:
         if not has_letters(sentence.blanked()):
             return Outcome((sentence,))
-        shouted = is_all_caps(sentence)
-        source = self._alphabet.mark_unreadable(to_sentence_case(sentence) if shouted else sentence)
-        outcome = await self._translate(source, None if shouted else on_text)
-        if shouted:
-            drafts = (to_upper_case(draft, self._leg.target_lang) for draft in outcome.drafts)
-            outcome = replace(outcome, drafts=tuple(drafts))
+        language = self._leg.target_lang
+        if is_all_caps(sentence):
+            outcome = await self._read(to_sentence_case(sentence, [(0, len(sentence.text))]))
+            return outcome.changed(lambda draft: to_upper_case(draft, language))
+        runs = [run for run in find_capitals(sentence) if self._are_words(sentence.cut(*run).text)]
+        if not runs:
+            return await self._read(sentence, on_text)
+        # Attention tells which words of the translation to put in capitals.
+        linked = sentence if sentence.links else sentence.linked(0)
+        origins = {link.source for run in runs for link in linked.cut(*run).links}
+        outcome = await self._read(to_sentence_case(linked, runs))
+        outcome = outcome.changed(lambda draft: to_upper_case(draft, language, origins))
+        return outcome if sentence.links else outcome.changed(lambda d: replace(d, links=()))
+
+    def _are_words(self, capitals: str) -> bool:
+        """A vocabulary spells acronyms best in capitals, and ordinary words in small letters."""
+        count = self._alphabet.count_tokens
+        return 3 * count(capitals.lower()) <= 2 * count(capitals)
+
+    async def _read(self, sentence: Draft, on_text: OnText | None = None) -> Outcome:
+        source = self._alphabet.mark_unreadable(sentence)
+        outcome = await self._translate(source, on_text)
         if len(source.marks) > len(sentence.marks):
             return outcome.warned(*_about_unreadable(sentence, source))
         return outcome
@@ -51,22 +69,17 @@ class SentenceTranslator:
         return assemble(source, [(start, end)], [outcome])
 
     async def _translate_words(self, source: Draft, on_text: OnText | None) -> Outcome:
-        if source.marks and not self._alphabet.can_read(f"{LETTERS}0123456789"):
+        if source.marks and not self._alphabet.knows(f"{LETTERS[0]}1"):
             return await self._around_marks(source)
         masked, segment = self._prepare(source, LETTERS[0])
         if len(segment.pieces) > min(_LONGEST, segment.room * 2 // 3):
             if halves := split_in_two(source, anywhere=True):
                 return await self._in_parts(source, halves)
             return _untranslated(source)
-        # A plain sentence is never translated afresh, so its words can be sent as they come.
-        plain = not (
-            source.marks
-            or segment.source.text != source.text
-            or _MAY_BE_REWRITTEN.search(source.text)
-            or most_repeats(source.text) > 1
-        )
-        found = await self._candidates(source, masked, segment, on_text if plain else None)
-        if not found[0].usable or (found[0].faults and not plain):
+        if on_text and not _is_plain(source, segment):
+            on_text = None
+        found = await self._candidates(source, masked, segment, on_text)
+        if not found[0].usable or (found[0].faults and not _is_plain(source, segment)):
             return await self._repair(source, found)
         return self._outcome(source, found)
 
@@ -93,8 +106,9 @@ class SentenceTranslator:
         return await self._around_marks(source) if source.marks else _untranslated(source)
 
     async def _in_parts(self, source: Draft, spans: list[Span]) -> Outcome:
-        outcomes = [await self._translate(source.cut(*span)) for span in spans]
-        return assemble(source, spans, outcomes, respace=True)
+        first, second = [await self._translate(source.cut(*span)) for span in spans]
+        first = first.changed(lambda draft: as_clause(source.cut(*spans[0]).text, draft))
+        return assemble(source, spans, [first, second], respace=True)
 
     async def _around_marks(self, source: Draft) -> Outcome:
         """The last resort: marks stay in place, and the words between go one run at a time."""
@@ -106,7 +120,7 @@ class SentenceTranslator:
         )
 
     def _prepare(self, source: Draft, letter: str) -> tuple[Masked, Segment]:
-        masked = Masked(source, letter)
+        masked = Masked(source, letter, numerals=self._is_english and letter == LETTERS[0])
         return masked, Segment(self._alphabet.simplify(masked.draft), self._leg, self._session)
 
     async def _retry(self, source: Draft, letter: str, beams: int) -> list[Candidate]:
@@ -123,7 +137,8 @@ class SentenceTranslator:
         found = []
         for output in await search(segment, segment.request, on_text):
             draft = await segment.linked(output)
-            found.append(judge(source, masked, draft, output.hypothesis.truncated))
+            truncated = output.hypothesis.truncated
+            found.append(judge(source, masked, draft, truncated, self._leg))
             if sum(each.usable and not each.faults for each in found) == self._session.hypotheses:
                 break
         return found
@@ -139,6 +154,19 @@ class SentenceTranslator:
             (best.draft, *drafts.values())[: self._session.hypotheses],
             tuple(warning(code, source.text) for code in best.faults),
         )
+
+
+def _is_plain(source: Draft, segment: Segment) -> bool:
+    """A plain sentence is never translated afresh, so its words can be sent as they come.
+
+    That holds whether or not anyone listens: a stream has the same result as any other request.
+    """
+    return not (
+        source.marks
+        or segment.source.text != source.text
+        or _MAY_BE_REWRITTEN.search(source.text)
+        or most_repeats(source.text) > 1
+    )
 
 
 def _untranslated(source: Draft) -> Outcome:

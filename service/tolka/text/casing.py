@@ -1,9 +1,15 @@
 """ALL CAPS is rare in training data, so it is translated as ordinary text."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
+from tolka.results import Span
 from tolka.text.draft import Draft, Mark
 from tolka.text.words import OBJECT, pattern
 
 _CAPITALS = pattern(r"\p{Lu}{3} | \p{Lu}{2}\W++\p{Lu}{2}")  # `OK` and `US` are no shouting
+_WORD = r"\p{Lu}++ (?:['’\-]\p{Lu}++)*+ (?!\w)"
+_RUN = pattern(rf"(?<![\w'’\-]) {_WORD} (?: ,?\ {_WORD} )++ | ^ \p{{Lu}}{{4,}}+ (?=[:!])")
 _STAYS_CAPITAL = pattern(r"\A\P{L}*+\K\p{L} | \bI\b")
 
 
@@ -12,21 +18,37 @@ def is_all_caps(sentence: Draft) -> bool:
     return text.isupper() and _CAPITALS.search(text) is not None
 
 
-def to_sentence_case(sentence: Draft) -> Draft:
+def find_capitals(sentence: Draft) -> list[Span]:
+    """Runs of words in capitals, and a heading such as `WARNING:`. They may be acronyms."""
+    return [run.span() for run in _RUN.finditer(sentence.blanked()) if _CAPITALS.search(run[0])]
+
+
+def to_sentence_case(sentence: Draft, spans: Sequence[Span]) -> Draft:
     text = sentence.blanked()
-    capitals = {found.start() for found in _STAYS_CAPITAL.finditer(text)}
-    return sentence.respelt([
-        old if text[at] == OBJECT or at in capitals or old.lower().upper() != old else old.lower()
-        for at, old in enumerate(sentence.text)
-    ])  # fmt: skip
+    stays = {found.start() for found in _STAYS_CAPITAL.finditer(text)}
+    characters = list(sentence.text)
+    for start, end in spans:
+        for at in range(start, end):
+            lower = text[at].lower()
+            if at not in stays and lower != text[at] and lower.upper() == text[at]:
+                characters[at] = lower
+    return sentence.respelt(characters)
 
 
-def to_upper_case(sentence: Draft, language: str) -> Draft:
+def to_upper_case(sentence: Draft, language: str, origins: set[Span] | None = None) -> Draft:
+    """Every word, or those that are linked mostly to these words of the passage."""
+
     def filler(mark: Mark) -> str:
         return " " if mark.kind == "verbatim" else OBJECT
 
+    shares: defaultdict[Span, float] = defaultdict(float)
+    for link in sentence.links if origins else ():
+        shares[link.target] += link.weight if link.source in (origins or ()) else -link.weight
+    spans = [span for span, share in shares.items() if share > 0]
     dotted = {"i": "İ"} if language.partition("-")[0] in ("tr", "az") else {}
-    return sentence.respelt([
-        old if blank == OBJECT else dotted.get(old, old.upper())
-        for old, blank in zip(sentence.text, sentence.blanked(filler), strict=True)
-    ])  # fmt: skip
+    text, characters = sentence.blanked(filler), list(sentence.text)
+    for start, end in [(0, len(text))] if origins is None else spans:
+        for at in range(start, end):
+            if text[at] != OBJECT:
+                characters[at] = dotted.get(characters[at], characters[at].upper())
+    return sentence.respelt(characters)

@@ -7,26 +7,28 @@ from tolka.text.words import pattern
 
 _HEADER = pattern(r"\{ \s*+ [\w.$\-]++ \s*+,\s*+ (?:plural|selectordinal|select) \s*+,")
 _BRACE = pattern(r"'[{}]' (*SKIP)(*FAIL) | [{}]")  # a quoted brace is text
+_REST_OF_LINE = pattern(r"[^\r\n]*+")
 
 
 def find_choices(text: str) -> Iterator[Span]:
-    """The outermost choices. One that is never closed runs to the end of the text."""
-    end = 0
+    """The outermost choices. One that is never closed runs to the end of its line."""
+    ends, end = None, 0
     while header := _HEADER.search(text, end):
-        end = _closed_at(text, header.start()) or len(text)
+        ends = _pair_braces(text) if ends is None else ends
+        line = None if header.start() in ends else _REST_OF_LINE.match(text, header.end())
+        end = line.end() if line else ends[header.start()]
         yield header.start(), end
 
 
 def find_branches(choice: str) -> list[Span]:
     """The messages of one choice, without their braces; none if it is malformed."""
-    if _closed_at(choice, 0) is None:
-        return []
+    ends = _pair_braces(choice)
     branches, end = [], 1
     while (start := choice.find("{", end)) >= 0:
-        if (closed := _closed_at(choice, start)) is None:
+        if 0 not in ends or start not in ends:
             return []
-        branches.append((start + 1, closed - 1))
-        end = closed
+        end = ends[start]
+        branches.append((start + 1, end - 1))
     return branches
 
 
@@ -35,10 +37,12 @@ def counts(choice: str) -> bool:
     return choice.split(",", 2)[1].strip() != "select"
 
 
-def _closed_at(text: str, start: int) -> int | None:
-    depth = 0
-    for brace in _BRACE.finditer(text, start):
-        depth += 1 if brace[0] == "{" else -1
-        if depth == 0:
-            return int(brace.end())
-    return None
+def _pair_braces(text: str) -> dict[int, int]:
+    """From the start of each closed pair to its end."""
+    ends, unclosed = {}, []
+    for brace in _BRACE.finditer(text):
+        if brace[0] == "{":
+            unclosed.append(brace.start())
+        elif unclosed:
+            ends[unclosed.pop()] = brace.end()
+    return ends

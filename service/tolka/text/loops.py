@@ -1,11 +1,14 @@
 """Finds where a model has begun to repeat itself."""
 
+import re
 from dataclasses import dataclass
 
 from tolka.results import Span
-from tolka.text.words import HOLE, WORD, has_ideographs, pattern
+from tolka.text.words import HOLE, WORD, has_ideographs, pattern, word_spans
 
-_RUN = pattern(r"(?s) (.{1,24}?) \1++")  # on a string with one character for each word
+_RUN = re.compile(r"(.{1,24}?)\1+", re.DOTALL)  # on a string with one character for each word
+
+_BULLET = pattern(r"[\-–—•*]\ ++")
 
 
 @dataclass(frozen=True)
@@ -16,14 +19,14 @@ class Loop:
 
 def most_repeats(text: str) -> int:
     """How often in a row it says any one thing."""
-    _, letters = _spell(text)
-    return max((len(run[0]) // len(run[1]) for run in _RUN.finditer(letters)), default=1)
+    return max((len(run[0]) // len(run[1]) for run in _RUN.finditer(_spell(text))), default=1)
 
 
 def find_loop(text: str, source: str) -> Loop | None:
     """The first run of repeated words that the source gives no reason for."""
-    spans, letters = _spell(text)
+    letters = _spell(text)
     for run in _RUN.finditer(letters):
+        spans = word_spans(text)
         size, times = len(run[1]), len(run[0]) // len(run[1])
         first_end, end = spans[run.start() + size - 1][1], spans[run.end() - 1][1]
         if has_ideographs(text[first_end:end]):
@@ -35,12 +38,20 @@ def find_loop(text: str, source: str) -> Loop | None:
     return None
 
 
+def added_bullet(text: str) -> int:
+    """The length of a dash at the start, a habit from subtitles. No source has one left."""
+    found = _BULLET.match(text)
+    return found.end() if found else 0
+
+
 def settled_length(text: str, source: str) -> int:
     """How much of an unfinished output no repair will ever change.
 
     That is up to the last complete word that is new, since a repeated word may begin a loop.
     It never passes a loop, nor a letter that the model could not write.
     """
+    if added_bullet(text):
+        return 0
     loop = find_loop(text, source)
     limit = loop.surplus[0] + 1 if loop else len(text)
     seen, length = set(), 0
@@ -53,8 +64,6 @@ def settled_length(text: str, source: str) -> int:
     return length
 
 
-def _spell(text: str) -> tuple[list[Span], str]:
-    words = list(WORD.finditer(text))
+def _spell(text: str) -> str:
     numbers: dict[str, int] = {}
-    letters = "".join(chr(numbers.setdefault(word[0].lower(), len(numbers))) for word in words)
-    return [word.span() for word in words], letters
+    return "".join([chr(numbers.setdefault(w.lower(), len(numbers))) for w in WORD.findall(text)])

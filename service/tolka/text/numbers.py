@@ -9,7 +9,14 @@ _SPACES = r"\ \u00a0\u202f\u2009"
 _NUMBER = pattern(
     rf"\d{{1,3}} (?: [.,'’{_SPACES}]\d{{3}}(?!\d) )++ (?:[.,:]\d++)? | \d++(?:[.,:]\d++)*+"
 )
+_AMOUNT = pattern(rf"""
+    (?P<sign>[$€£]) [{_SPACES}]? (?P<digits>{_NUMBER.pattern})
+  | (?P<digits>{_NUMBER.pattern}) (?: [{_SPACES}]? (?P<sign>[$€£]) (?!\d) )?
+""")
 _THOUSANDS = pattern(rf"[.,'’{_SPACES}](?=\d{{3}}(?!\d))")
+_WELL_FORMED = pattern(
+    r"\d++ (?: (?P<group>\D)\d{3} (?:(?P=group)\d{3})*+ )? (?: (?!(?P=group))\D\d++ )?"
+)
 _DIGITS = pattern(r"\d++")
 _SPACE = pattern(rf"[{_SPACES}]")
 _TWELVE_HOURS = pattern(r"(?i) \d\ ?[ap]\.?m\b | o'clock | [上下]午 | 午[前後] | 晚上")
@@ -17,20 +24,31 @@ _MYRIADS = pattern(r"[万萬亿億만억]")  # these count in ten thousands: 3�
 _CURRENCIES = {
     "$": pattern(r"(?i) \$ | \bUSD\b | \bdoll?ar | \bdólar"),
     "€": pattern(r"(?i) € | \bEUR\b | \beuros?\b"),
-    "£": pattern(r"(?i) £ | \bGBP\b | \bpound | \bpfund | \blivres?\b | \blire\b | \blibras?\b"),
+    "£": pattern(
+        r"(?i) £ | \bGBP\b | \bpound | \bpfund | \blivres?\b | \blire\b | \blibras?\b | \bliră"
+    ),
 }
+_NUMBER_WORD = pattern(r"""(?i) \b(?:
+    zero | nil | two | three | four | five | six | seven | eight | nine | ten | eleven | twel | twen
+  | thir | fort | fif | hundred | thousand | [mb]illion | trillion | dozen | second | twice | double
+  | half | quarter | decade | centur | noon | midnight
+  | jan | feb | march | april | may | june | july | aug | sep | oct | nov | dec ) | \d(?:s|k|m|bn)\b
+""")
+_NAMED_IN = ("en", "de", "fr", "es", "pt", "ro")  # languages whose words for them are above
 _SPELT_OUT = 20  # a number up to this may have become a word
 
 
-def changed_numbers(source: str, translation: str) -> list[Span]:
-    """The source's numbers that the translation lacks."""
-    numbers = list(_NUMBER.finditer(source))
-    if not numbers:
+def changed_numbers(source: str, translation: str, language: str) -> list[Span]:
+    """The source's numbers and amounts that a translation into `language` lacks."""
+    if not _DIGITS.search(source):
         return []
-    written = [number[0] for number in _NUMBER.finditer(translation)]
+    numbers = list(_AMOUNT.finditer(source))
+    currencies = _changed_currencies(source, translation, language)
+    # `1.200,011.50` has the right digits, and is no number.
+    written = [n for n in _NUMBER.findall(translation) if n in source or _is_well_formed(n)]
     # `5 100` is one number or two.
     found = {v for n in written for part in (n, *_SPACE.split(n)) for v in _values(part)}
-    expected = {value for number in numbers for value in _values(number[0])}
+    expected = {value for number in numbers for value in _values(number["digits"])}
     invented = any(not set(_values(number)) <= expected for number in written)
     clock = _TWELVE_HOURS.search(source) or _TWELVE_HOURS.search(translation)
     scaled = _MYRIADS.search(source) or _MYRIADS.search(translation)
@@ -47,18 +65,37 @@ def changed_numbers(source: str, translation: str) -> list[Span]:
             return values[0] in found or not invented
         return all(value in found for value in values)
 
-    return [number.span() for number in numbers if not is_there(number[0])]
+    return [
+        number.span()
+        for number in numbers
+        if number["sign"] in currencies or not is_there(number["digits"])
+    ]
 
 
-def changed_currency(source: str, translation: str) -> bool:
-    """Whether pounds have become euros, as they often do between English and German."""
-    if not any(sign in source for sign in _CURRENCIES):
+def invents_number(english: str, translation: str) -> bool:
+    """Whether it has a number that the source has neither in digits nor, perhaps, in words."""
+    if not _DIGITS.search(translation) or _NUMBER_WORD.search(english):
         return False
+    if _TWELVE_HOURS.search(english) or _MYRIADS.search(translation):
+        return False
+    expected = {value for number in _NUMBER.findall(english) for value in _values(number)}
+    expected |= {"1", *(digits.lstrip("0") for digits in _DIGITS.findall(english))}  # 1 is `a`
+    return any(
+        _values(number)[0] not in expected and _values(_SPACE.split(number)[0])[0] not in expected
+        for number in _NUMBER.findall(translation)
+    )
+
+
+def _changed_currencies(source: str, translation: str, language: str) -> set[str]:
+    """The signs that are gone. Between English and German, pounds often become euros."""
+    signs = {sign for sign in _CURRENCIES if sign in source}
+    if not signs:
+        return signs
     before, after = (
         {sign for sign, written in _CURRENCIES.items() if written.search(text)}
         for text in (source, translation)
     )
-    return bool(after - before)
+    return signs - after if after - before or language.partition("-")[0] in _NAMED_IN else set()
 
 
 def _values(number: str) -> list[str]:
@@ -67,6 +104,10 @@ def _values(number: str) -> list[str]:
         number = "".join(str(unicodedata.digit(c)) if c.isdigit() else c for c in number)
     whole, *rest = _DIGITS.findall(_THOUSANDS.sub("", number))
     return [whole.lstrip("0") or "0", *(part for part in rest if part.strip("0"))]
+
+
+def _is_well_formed(number: str) -> bool:
+    return len(_THOUSANDS.findall(number)) == 0 or _WELL_FORMED.fullmatch(number) is not None
 
 
 def _significant(number: str) -> str:

@@ -1,6 +1,6 @@
 """Signs that a translation has left something out, or was never made."""
 
-from tolka.text.words import IDEOGRAPH, WORD, pattern
+from tolka.text.words import IDEOGRAPH, WORD, joins_words, pattern
 
 _DENSE = pattern(rf"{IDEOGRAPH} | \p{{Hangul}}")
 _DENSITY = 3  # letters of an alphabet that one such character is worth
@@ -11,12 +11,20 @@ _SHORTEST, _LONGEST = 0.6, 2.0
 def is_implausible_length(source: str, translation: str) -> bool:
     before, after = _length(source), _length(translation)
     # The estimate is rougher from one kind of script to another.
-    leeway = 1 if bool(_DENSE.search(source)) == bool(_DENSE.search(translation)) else 1.3
+    leeway = 1 if (before > len(source)) == (after > len(translation)) else 1.3
     return not _SHORTEST / leeway <= (after + _SLACK) / (before + _SLACK) <= _LONGEST * leeway
+
+
+def breaks_off(source: str, translation: str) -> bool:
+    """Whether a whole sentence has become a shorter one that stops at a word."""
+    stops_short = joins_words(translation, len(translation) - 1) and source[-1] in ".!?。！？"
+    return stops_short and _length(translation) + _SLACK < _length(source)
 
 
 def is_copy(source: str, translation: str) -> bool:
     """Names and single words are often the same in both languages. Whole clauses are not."""
+    if abs(len(source) - len(translation)) > 4:  # more than punctuation differs
+        return False
     words = WORD.findall(source)
     if words != WORD.findall(translation):
         return False
@@ -24,4 +32,6 @@ def is_copy(source: str, translation: str) -> bool:
 
 
 def _length(text: str) -> int:
+    if max(text, default="") < "\u1100":  # where the first of those scripts begins
+        return len(text)
     return len(text) + (_DENSITY - 1) * len(_DENSE.findall(text))

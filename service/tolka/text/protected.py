@@ -21,8 +21,11 @@ _PICTURE = r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}-
 
 _SCANNER = pattern(rf"""
     \p{{Lu}}?\p{{Ll}}{{1,40}}+ (?: [,.]?\ (?=\p{{L}}) | \.?$ ) (*SKIP)(*FAIL)  # the common case
+  | \d{{1,3}}+ (?:[,'’\ \u00a0\u202f]\d{{3}}(?!\d))++ (?:[.,]\d++)? (*SKIP)(*FAIL)  # an amount
+  | \d++,\d++ (*SKIP)(*FAIL)
   | (?P<emoji> (?: (?={_PICTURE}|[0-9\#*]\ufe0f?\u20e3) \X )++
       | (?<!\S) (?: [:;]-?[()DP] | <3 ) (?![^\s.,!?]) )
+  | (?P<name> %[A-Za-z_]{_W}{{2,60}}+%(?![\\sd]) )  # before `%path%` passes for `%p`
   | (?P<ordered>
         (?<!\d) %{_FLAGS}{_CONVERSION} | %[sd@](?!\w)
       | \{{ (?:[:!]{_CLOSED}{{1,20}}+)? \}}
@@ -30,7 +33,7 @@ _SCANNER = pattern(rf"""
     )
   | (?P<name>
         ``[^`\n]{{1,400}}+`` | `[^`\n]{{1,400}}+`
-      | [$%\#]? \{{ (?! \p{{L}}++(?:,?\ \p{{L}}++){{2}} )  # three words are prose
+      | [$%\#]? \{{ (?! \p{{L}}++(?:\ \p{{L}}++){{2}} )  # three words are prose
             (?&braced) \}}
       | %% | %(?:\d{{1,2}}\$|\([\w.\-]{{1,60}}\)|<\w{{1,60}}>){_FLAGS}{_CONVERSION}
       | %\#@\w{{1,60}}@ | (?<!\d)%\d{{1,2}}(?!\d)
@@ -53,22 +56,22 @@ _SCANNER = pattern(rf"""
       | (?<![.\p{{Pe}}\p{{Pf}}]) \*?\.[a-z]{_W}*+ (?:[./\-]{_W}++)*+
     )
   | (?P<token> {_W}++
-        (?: (?: [.\-/@=+] | :: | -> | :(?=\d) | '(?=\w{{1,30}}+@)
+        (?: (?: [.\-/@=+] | :: | -> | :(?=\d) | :(?<=@[\w.\-]{{1,60}}:) | '(?=\w{{1,30}}+@)
               | \\(?![nrt]) | \\(?=\w{{1,60}}+\.\w) ) {_W}++ )*+
         (?: \(\) | \+\+(?!\w) | (?<=\b[A-Z])\# )? )
   | (?P<symbol> (?: [\p{{So}}\p{{Sm}}©®™--[\p{{ASCII}}°{OBJECT}{_PICTURE}]] \p{{M}}*+ )++ )
   (?(DEFINE) (?P<braced>
-        (?: {_CLOSED}{{1,200}}+ | \{{ (?: {_CLOSED}{{1,200}}+ | \{{{_CLOSED}{{0,200}}+\}} ){{0,4}}+ \}}
+        (?: {_CLOSED}{{1,200}}+
+          | \{{ (?: {_CLOSED}{{1,200}}+ | \{{{_CLOSED}{{0,200}}+\}} ){{0,4}}+ \}}
         ){{1,8}}+ ) )
 """)
-_VARIABLE = pattern(rf"%[A-Za-z_]{_W}{{2,60}}+%(?![\\sd])")  # `%path%` would pass for `%p`
 
 _IDENTIFIER = pattern(r"""
     [_@=\\\#] | :: | -> | \(\) | \+\+ | ^(?:Ctrl|Alt|Shift|Cmd|Strg)\+
-  | \p{L}\d | \d\p{Lu}{2} | \p{Lu}-\d                    # x86, 2FA, INV-7
+  | \p{L}\d | \d\p{Lu}{2} | \p{Lu}-\d | \p{Ll}:\d{4}     # x86, 2FA, INV-7, host:8000
   | \b\p{Ll}\p{Lu} | (?<!\bM)\p{Ll}\p{Ll}\p{Lu}          # iPhone, userName; not MacLeod
   | \w\w\.\p{Ll}\w | \w{3}\.\p{Ll}$ | \w\.\p{Ll}{2,4}$ | \w\w\.\p{Lu}{3}$  # a.txt; not p.m.
-  | \d\.\d++\.\d | \d-\d++-\d | ^0\d\d | \d{7}           # versions, phone and serial numbers
+  | \d\.\d++\.\d | \d[\-/]\d++[\-/]\d | ^0\d\d | \d{7}   # versions, dates, serial numbers
   | ^[a-z]++(?:/[a-z\-]++){3}                            # a path; not he/she/they
   | ^.{64}
 """)
@@ -77,15 +80,10 @@ _CLOSERS = {")": "(", "]": "[", "}": "{"}
 
 def find_protected(text: str) -> Iterator[Mark]:
     """In order and disjoint."""
-    done = 0
     for found in _SCANNER.finditer(text):
         start, end = found.span()
         kind: Kind = "name"
-        if start < done:
-            continue
-        if variable := _VARIABLE.match(text, start):
-            end = variable.end()
-        elif found["open"]:
+        if found["open"]:
             end = start + _without_punctuation(found[0])
         elif found["token"]:
             if not _IDENTIFIER.search(found[0]):
@@ -96,7 +94,6 @@ def find_protected(text: str) -> Iterator[Mark]:
             kind = "emoji"
         elif found["symbol"]:
             kind = "symbol"
-        done = end
         yield Mark(start, end, kind)
 
 

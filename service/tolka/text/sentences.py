@@ -8,7 +8,7 @@ import sentencex
 
 from tolka.results import Span
 from tolka.text.draft import Draft, Mark
-from tolka.text.words import UNSPACED, has_ideographs, has_letters, pattern, trimmed
+from tolka.text.words import IDEOGRAPH, UNSPACED, pattern, trimmed
 
 Split = Literal["lines_and_sentences", "sentences", "none"]
 
@@ -17,7 +17,6 @@ _WINDOW = 1500  # sentencex takes quadratic time, so it is shown this much at on
 
 # Private characters that overwrite marks, so that nothing inside a mark looks like a boundary.
 _NAME, _SYMBOL, _EMOJI = "\ue000\ue001\ue002"
-_MARK = f"[{_NAME}{_SYMBOL}{_EMOJI}]"
 _SIGN = f"[{_SYMBOL}{_EMOJI}]"
 
 _NEWLINE = r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]"
@@ -29,12 +28,14 @@ _AFTER_EMOJI = pattern(rf"{_EMOJI}\ (?=\p{{Lu}})")
 _QUOTE = pattern(r"""["“”„«»‘()\[\]「」『』（）] | (?<!\w)['’] | ['’](?!\w)""")
 _CLOSING = pattern(r"""\.*+ (?: ["'’”»“)\]」』）] (?!\w)| [”」』）] | \ »(?!\w) )*+""")
 _GOES_ON = pattern(r"""(?<= ["'’”»“)\]」』）] | [.!?]\ » ) (?: \s*+[\p{Ll},;:，] | と | って )""")
+_TITLE = pattern(r"(?<= \b(?:Ms|Mx|Mmes?|Sens?|Reps?|[Aa]pprox|incl|excl|vs|cf|e\.g|i\.e) \. )")
 _ENDS_SENTENCE = pattern(r"[.!?。！？؟।…]")
 
 _CLAUSE_ENDS = (  # the best first
     pattern(r"[.!?;:]['\"’”»)]?\s | [。！？；：]|\s[-–—]\s | —"),
     pattern(r"[,،]['\"’”»)]?\s | [，、]"),
 )
+_CLAUSE_STOPS = dict(zip(",;:，、；：،", ",;:,,;:,", strict=True)) | dict.fromkeys("-–—", " –")
 _WORD_ENDS = (pattern(r"\s"), pattern(rf"{UNSPACED}\p{{M}}*+ | \p{{P}}"), pattern(r"\X"))
 
 _LEAD = pattern(rf"""
@@ -42,7 +43,8 @@ _LEAD = pattern(rf"""
       | (?: [\-*+>\#=–—]++ | \(?(?:\d{{1,3}}|[a-z]|[ivx]{{2,4}})\) | \[[\ xX]\] | // ) (?=\s) )*+
 """)
 _TAIL = pattern(rf"(?r) (?: \s | {_SIGN} | \p{{Cf}} | … | \.{{3,}}+ | (?<=\s)[*=\#\-]++ )*+")
-_WIDE_END = pattern(r"[。！？；：，、.!?;:,”」』）]$")
+_WIDE_END = pattern(rf"(?r) [{IDEOGRAPH}。！？；：，、」』）] [”’]*+")
+_UNSPACED = pattern(UNSPACED)
 
 
 def split_sentences(passage: Draft, language: str, split: Split) -> list[Span]:
@@ -64,16 +66,11 @@ def split_in_two(sentence: Draft, anywhere: bool = False) -> list[Span]:
     With `anywhere`, the end of a word or of a character will do as well.
     """
     text = sentence.blanked(_filler)
-    weights = [len(text) // 5, 1]  # at first, look only where both parts are of some length
-    for ends, margin in [(e, m) for m in weights for e in _CLAUSE_ENDS] + [
-        (e, 1) for e in _WORD_ENDS if anywhere
-    ]:
-        cuts = [
-            cut
-            for found in ends.finditer(text)
-            if max(margin, 1) <= (cut := found.end()) <= len(text) - max(margin, 1)
-            and not _inside_mark(text, cut)
-        ]
+    wide = max(len(text) // 5, 1)  # at first, look only where both parts are of some length
+    tries = [(ends, margin) for margin in (wide, 1) for ends in _CLAUSE_ENDS]
+    for ends, margin in tries + [(ends, 1) for ends in _WORD_ENDS if anywhere]:
+        cuts = [found.end() for found in ends.finditer(text)]
+        cuts = [c for c in cuts if margin <= c <= len(text) - margin and not _inside_mark(text, c)]
         if cuts:
             cut = min(cuts, key=lambda cut: abs(2 * cut - len(text)))
             return [trimmed(text, 0, cut), trimmed(text, cut, len(text))]
@@ -90,11 +87,19 @@ def core(sentence: Draft) -> Span:
 
 def spacing(gap: str, source: str, translation: str) -> str:
     """The gap after a sentence, in the target's habit: Chinese and Japanese leave none."""
-    if gap == "" and source and source != translation and not has_ideographs(translation):
-        return " " if has_ideographs(source) or has_letters(source[-1]) else gap
-    if gap.strip(" ") == "" and has_ideographs(translation) and not has_ideographs(source):
-        return "" if _WIDE_END.search(translation) else gap
+    if gap == "" and source != translation and not _WIDE_END.match(translation):
+        return " " if _UNSPACED.search(source) else gap
+    if gap in (" ", "  ") and _WIDE_END.match(translation) and not _WIDE_END.match(source):
+        return gap if translation[-1].isalpha() else ""
     return gap
+
+
+def as_clause(source: str, translation: Draft) -> Draft:
+    """Given the first half of a sentence, models like to end it with a full stop."""
+    stop = "" if source[-1].isalnum() else _CLAUSE_STOPS.get(source[-1])
+    if stop is None or not translation.blanked().endswith("."):
+        return translation
+    return Draft.join([translation.cut(0, len(translation.text) - 1), Draft(stop)])
 
 
 def _filler(mark: Mark) -> str:
@@ -102,7 +107,7 @@ def _filler(mark: Mark) -> str:
 
 
 def _inside_mark(text: str, index: int) -> bool:
-    return text[index] == text[index - 1] and text[index] in _MARK[1:-1]
+    return text[index] == text[index - 1] and text[index] in (_NAME, _SYMBOL, _EMOJI)
 
 
 def _sentence_ends(line: str, language: str) -> set[int]:
@@ -118,7 +123,8 @@ def _sentence_ends(line: str, language: str) -> set[int]:
         for stop in stops:
             closing = _CLOSING.match(line, stop)
             end = closing.end() if closing else stop
-            if end < len(line) and not _GOES_ON.match(line, end) and not _inside_mark(line, end):
+            goes_on = _GOES_ON.match(line, end) or _TITLE.match(line, end)
+            if end < len(line) and not goes_on and not _inside_mark(line, end):
                 ends.add(end)
         if start + _WINDOW >= len(line):
             break

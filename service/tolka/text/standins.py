@@ -8,13 +8,26 @@ from tolka.text.draft import Draft
 from tolka.text.words import has_letters, joins_words, pattern
 
 LETTERS = "XZ"  # a label is one of these and a number; the second letter is for a second try
-_LABELS = {
-    letter: pattern(
-        rf"[{letter}{letter.lower()}](\d{{1,3}})(?!\d) | (?<!\w){letter}[\ \-](\d\d?)\b"
-    )
+_LABELS = {  # as a model may write them, and the numerals that may be labels too
+    letter: pattern(rf"""
+        [{letter}{letter.lower()}] (?P<number>\d{{1,3}})(?!\d)
+      | (?<!\w){letter}[\ \-] (?P<number>\d\d?)\b
+      | (?<!\d|\d[.,]) (?P<numeral>\d\d?) (?![.,]?\d)
+    """)
     for letter in LETTERS
 }
 _ELISION = pattern(r"(?<=\p{L})'$")
+
+# `X1 files` reads like a kind of file, and becomes `X1-Dateien`. So a count gets a numeral.
+_COUNT = pattern(r"""
+    \# | %(?:\d\$|\(\w+\))? [\d.']*+ l?l?[diu]
+  | [$%]? \{{1,2} \ ? (?i: n | num | num_\w+ | number | \w*?(?<!ac|dis)count | total ) \ ? \}{1,2}
+""")
+_PLURAL = pattern(
+    r"(?: \ \p{L}++ ){0,2}? \ (?: \p{L}{2,}[^\Ws]s | people | children | (?:wo)?men )\b"
+)
+_SINGULAR = pattern(r"\ \p{Ll}")
+_MANY = ("37", "48", "56", "64", "72", "83", "95")
 
 
 @dataclass(frozen=True)
@@ -35,46 +48,42 @@ class Restored:
 
 
 class Masked:
-    """`Hi {name}!` as `Hi X1!`"""
+    """`Hi {name}!` as `Hi X1!`. Choosing `numerals` takes English grammar."""
 
-    def __init__(self, source: Draft, letter: str = LETTERS[0]) -> None:
-        self._label = _LABELS[letter]
-        self._hidden: dict[int, _Hidden] = {}
-        # Text that looks like a label is nearly always marked; what is not keeps its number.
-        self._taken = {
-            int(found[1] or found[2]) for found in self._label.finditer(source.blanked())
-        }
-        numbers = (number for number in count(1) if number not in self._taken)
+    def __init__(self, source: Draft, letter: str = LETTERS[0], numerals: bool = False) -> None:
+        self._letter = letter
+        self._hidden: dict[str, _Hidden] = {}  # by label, in the source's order
+        # What the text itself has that looks like a label stays text.
+        self._taken = {label for label, _ in self._find(source.blanked())} if source.marks else ()
+        labels = (f"{letter}{number}" for number in count(1))
         edits = []
-        for (start, end), number in zip(hidden_spans(source), numbers, strict=False):
+        for start, end in hidden_spans(source):
+            choices = _numerals_for(source.text, start, end) if numerals else ()
+            label = next(
+                each
+                for candidates in (choices, labels)
+                for each in candidates
+                if each not in self._taken and each not in self._hidden
+            )
             before, after = joins_words(source.text, start - 1), joins_words(source.text, end)
-            self._hidden[number] = _Hidden(source.cut(start, end), (before, after))
-            edits.append((start, end, Draft(f"{' ' * before}{letter}{number}{' ' * after}")))
+            self._hidden[label] = _Hidden(source.cut(start, end), (before, after))
+            edits.append((start, end, Draft(f"{' ' * before}{label}{' ' * after}")))
         self.draft = source.splice(edits)
-
-    def without_labels(self, text: str) -> str:
-        if not self._hidden:
-            return text
-        return self._label.sub(
-            lambda found: found[0] if int(found[1] or found[2]) in self._taken else " ", text
-        )
 
     def restore(self, output: Draft) -> Restored:
         if not self._hidden:
             return Restored(output)
-        places: dict[int, Span] = {}
+        places: dict[str, Span] = {}
         surplus = []
-        for found in self._label.finditer(output.text):
-            number = int(found[1] or found[2])
-            if number in self._hidden and number not in places:
-                places[number] = found.span()
-            elif number not in self._taken:
-                surplus.append(found.span())
-        ordered = [number for number in places if self._hidden[number].ordered]
-        swapped = {
-            was: now for was, now in zip(ordered, sorted(ordered), strict=True) if was != now
-        }
-        edits = [(span, self._hidden[swapped.get(n, n)]) for n, span in places.items()]
+        for label, span in self._find(output.text):
+            if label in self._hidden and label not in places:
+                places[label] = span
+            elif label in self._hidden or not (label in self._taken or label.isdigit()):
+                surplus.append(span)
+        found = [label for label in places if self._hidden[label].ordered]
+        wanted = [label for label in self._hidden if label in found]
+        swapped = {was: now for was, now in zip(found, wanted, strict=True) if was != now}
+        edits = [(span, self._hidden[swapped.get(label, label)]) for label, span in places.items()]
         edits += [(span, _Hidden(Draft(""), (span[0] > 0, span[0] == 0))) for span in surplus]
         return Restored(
             _put_back(output, sorted(edits, key=lambda edit: edit[0])),
@@ -82,21 +91,32 @@ class Masked:
             mended=len(surplus) + len(swapped),
         )
 
+    def _find(self, text: str) -> list[tuple[str, Span]]:
+        return [
+            (found["numeral"] or f"{self._letter}{found['number']}", found.span())
+            for found in _LABELS[self._letter].finditer(text)
+        ]
+
 
 def hidden_spans(source: Draft) -> list[Span]:
-    """Marks with only a space or nothing between them share a label: fewer are lost."""
+    """Marks with only a space or a sign between them share a label: fewer are lost."""
     spans: list[Span] = []
     for mark in source.marks:
-        between = source.text[spans[-1][1] : mark.start] if spans else None
-        if between is not None and len(between) <= 3 and not _parts(between):
+        if spans and not _keeps_apart(source.text[spans[-1][1] : mark.start]):
             spans[-1] = spans[-1][0], mark.end
         else:
             spans.append((mark.start, mark.end))
     return spans
 
 
-def _parts(between: str) -> bool:
-    return has_letters(between) or any(character in between for character in ",，、;0123456789")
+def _keeps_apart(between: str) -> bool:
+    return len(between) > 3 or has_letters(between) or any(c in ",，、;0123456789" for c in between)
+
+
+def _numerals_for(text: str, start: int, end: int) -> tuple[str, ...]:
+    if not _COUNT.fullmatch(text, start, end) or text[start - 1 : start] not in ("", " ", "("):
+        return ()
+    return _MANY if _PLURAL.match(text, end) else ("1",) if _SINGULAR.match(text, end) else ()
 
 
 def _put_back(output: Draft, places: list[tuple[Span, _Hidden]]) -> Draft:

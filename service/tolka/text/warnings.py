@@ -20,7 +20,7 @@ Code = Literal[
 _MESSAGES: dict[Code, str] = {
     "truncated": "The translation of {} reached the output limit and is cut off.",
     "repetition": "The model repeated itself while translating {}; the repetition was removed.",
-    "number_changed": "A number or currency in {} is missing from the translation, or changed.",
+    "number_changed": "The numbers or currencies of {} differ from those of its translation.",
     "implausible_length": "The translation of {} is too short or too long to be complete and true.",
     "untranslated": "{} was left untranslated.",
     "unreadable_word": "The model cannot read {}, which was kept as it is.",
