@@ -1,6 +1,5 @@
 """CTranslate2 in int8, used as its documentation advises for throughput."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +10,6 @@ from tokenizers import Tokenizer
 
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.messages import Request, Tokens
-
-os.environ.setdefault("CT2_PACKED_GEMM", "1")  # faster products where it runs on MKL
 
 
 @dataclass(frozen=True)
