@@ -2,10 +2,10 @@
 
     python -m loadtest.bench.link_placement NTREX_FOLDER --to de
 
-The right answer does not come from attention. A word's translation is the word that stands in the
-human references wherever it stands in the sources. A sentence is usable when it has such a word once
-and the model's plain translation has its partner once. Words that stay the same, such as names, are
-left out as too easy. Odd lines are for tuning, and even lines for reporting.
+The right answer does not come from attention. A word's partner is the word that stands in the
+human references wherever it stands in the sources. A sentence is usable when it has such a word
+once, and the model's plain translation has its partner once. Words that stay the same, such as
+names, are left out as too easy. Odd lines are for tuning, and even lines for reporting.
 """
 
 import argparse

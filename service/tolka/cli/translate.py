@@ -1,5 +1,6 @@
 """`tolka translate`: a file or standard input, in this process or through a server."""
 
+import os
 import re
 import shutil
 import sys
@@ -155,6 +156,8 @@ def _check_output(output: Path, file: Path | None) -> None:
         raise TolkaError(f"{output} is a folder. Give -o the name of a file.", "bad_output")
     if not output.parent.is_dir():
         raise TolkaError(f"The folder {output.parent} does not exist.", "bad_output")
+    if not os.access(output if output.exists() else output.parent, os.W_OK):
+        raise TolkaError(f"Cannot write {output}: permission denied.", "bad_output")
 
 
 def _write(content: bytes, output: Path | None) -> None:

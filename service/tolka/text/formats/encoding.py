@@ -1,6 +1,7 @@
 """Bytes to text and back."""
 
 import codecs
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from tolka.errors import TolkaError
 
 # UTF-32 comes first, because its little-endian mark begins with UTF-16's.
 _UNICODE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
+_UTF_8_LETTER = re.compile(rb"\xc3[\xa0-\xbf]|\xe2\x80[\x80-\xbf]")  # é or ’, as Ã© or â€™
 _MARK = "\ufeff"
 
 
@@ -29,6 +31,13 @@ def decode(content: bytes, declared: str | None = None) -> tuple[str, Encoding]:
     for encoding in _candidates(content, declared):
         with suppress(UnicodeError, LookupError):
             text = content.decode(encoding.name)
+            if encoding.name == "cp1252" and (mixed := _UTF_8_LETTER.search(content)):
+                line = content.count(b"\n", 0, mixed.start()) + 1
+                raise TolkaError(
+                    f"Line {line} is in UTF-8, but another part of the file is not. "
+                    "Save all of it as UTF-8.",
+                    "bad_encoding",
+                )
             if "\0" not in text:
                 return text.removeprefix(_MARK), encoding
     raise TolkaError(

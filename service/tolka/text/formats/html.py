@@ -1,6 +1,7 @@
 """HTML, as sloppy as browsers take it. The parser only says where each token begins."""
 
 import re
+from collections.abc import Callable
 from html.parser import HTMLParser
 
 from tolka.text.formats.inline.flow import Flow
@@ -21,9 +22,7 @@ def declared_charset(content: bytes) -> str | None:
 
 
 def read_flow(source: str, template: Template, reader: TagReader) -> Flow:
-    tokens = _Tokenizer(source).tokens
-    ends = [start for start, _, _ in tokens[1:]] + [len(source)]
-    for (start, kind, name), end in zip(tokens, ends, strict=True):
+    def on_token(kind: str, name: str, start: int, end: int) -> None:
         raw = source[start:end]
         if kind in ("start", "empty"):
             reader.start(name, raw, empty=kind == "empty")
@@ -43,23 +42,31 @@ def read_flow(source: str, template: Template, reader: TagReader) -> Flow:
             reader.nodes.append(Break(raw))
         else:
             reader.text(raw)
+
+    _Tokenizer(source, on_token)
     return Flow(reader.take(), template)
 
 
 class _Tokenizer(HTMLParser):
-    def __init__(self, source: str) -> None:
+    CDATA_CONTENT_ELEMENTS = ("script", "style", "textarea", "xmp")  # type: ignore[misc]
+
+    def __init__(self, source: str, on_token: Callable[[str, str, int, int], None]) -> None:
         super().__init__()
-        self.tokens: list[tuple[int, str, str]] = [(0, "text", "")]  # offset, kind, name
+        self._on_token = on_token
+        self._current = "text", "", 0  # kind, name and offset; it ends where the next begins
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", source))]
         # References are read later; hidden here, they cannot hold text back. `close` is not
         # called: it takes quadratic time on tags that never end.
         self.feed(source.replace("&", "_"))
         self._add("rest")
+        on_token(*self._current, len(source))
 
     def _add(self, kind: str, name: str = "") -> None:
         line, column = self.getpos()
-        if not kind == self.tokens[-1][1] == "text":
-            self.tokens.append((self._line_starts[line - 1] + column, kind, name))
+        if not kind == self._current[0] == "text":
+            offset = self._line_starts[line - 1] + column
+            self._on_token(*self._current, offset)
+            self._current = kind, name, offset
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
         self._add("start", tag)

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, pairwise, repeat
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
+from tolka.errors import TolkaError
 from tolka.results import Span
 from tolka.text.formats import html
 from tolka.text.formats.limits import MAX_DEPTH, check_depth
@@ -28,11 +30,11 @@ def read(source: str, template: Template, rules: TagRules) -> Part:
     body = source[skipped:].replace("\0", "\ufffd")  # as the parser does
     starts = list(accumulate(map(len, _LINE.findall(body)), initial=0))
 
-    parser = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 2})
+    parser = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 3})
     parser.enable("table").disable(["inline", "text_join"])
+    parser.block.ruler.before("table", "limits", _check_limits)
     env: dict[str, object] = {}  # gathers the link definitions
     tokens = parser.parse(body, env)
-    check_depth(max((token.level for token in tokens), default=0))
 
     inline = InlineReader(template, env, rules)
     tags = TagReader(template, rules)  # an HTML element may span many blocks
@@ -51,6 +53,14 @@ def read(source: str, template: Template, rules: TagRules) -> Part:
     return splice(source, edits)
 
 
+def _check_limits(state: StateBlock, *_: object) -> bool:
+    """Before each block. Left alone, the parser drops what is too deep, and pads short rows."""
+    check_depth(state.level)
+    if len(state.tokens) > 5 * len(state.src) + 100_000:
+        raise TolkaError("The tables have too many missing cells.", "too_large", 413)
+    return False
+
+
 def _locate(
     tokens: Sequence[Token], body: str, starts: Sequence[int]
 ) -> Iterator[tuple[Token, Container, list[Span]]]:
@@ -65,6 +75,11 @@ def _locate(
         lines = []
         for number, line in enumerate(token.content.removesuffix("\n").split("\n"), token.map[0]):
             text = line.lstrip(" \t")
+            if (
+                token.type == "html_block"
+                and body.find(line, starts[number], starts[number + 1]) >= 0
+            ):
+                text = line  # a <pre> keeps its indentation, even if lines before it are joined
             if previous.type in ("th_open", "td_open"):
                 text = text.replace("|", "\\|")
                 start = body.find(text, max(done, starts[number]), starts[number + 1])

@@ -15,31 +15,32 @@ from markdown_it.token import Token
 from tolka.text.formats.inline.flow import Close, Flow, Open
 from tolka.text.formats.inline.nodes import Break, Fold, Kept, Mark, Node, Text, literal
 from tolka.text.formats.inline.run import Style
-from tolka.text.formats.markdown_tokens import located_tokens, make_parser
+from tolka.text.formats.markdown_tokens import ADDRESS, located_tokens, make_parser
 from tolka.text.formats.tags import TagReader, TagRules
 from tolka.text.formats.template import Part, Template, Translations, join, splice
 
 Container = Literal["paragraph", "heading", "cell", "bare cell"]  # a bare cell begins its line
 
 _ALWAYS = r"\\(?![^\W_]| )|&(?=#?\w{1,32};)"
-_UNSAFE = re.compile(_ALWAYS)
-_SPECIAL = re.compile(rf"{_ALWAYS}|[`*\[\]<~|]|(?<![^\W_])_|_(?![^\W_])|!\Z")
+_SPECIAL = rf"{_ALWAYS}|[`*\[\]<~|]|(?<![^\W_])_|_(?![^\W_])|!\Z"
 _BLOCK_START = re.compile(r"^(?:[0-9]{1,9}(?=[.)](?!\S))|(?=>|(?:#{1,6}|\+|[-=]++)(?!\S)))", re.M)
 _TITLE = re.compile(r"""\s(?:"((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)')\s*+\)\Z""")
+_MARKUP = re.compile(r"[`*_\[<~|]")
 _TAG = re.compile(r"<[^\s<>]+")
 
 
-def _escaping(special: re.Pattern[str], **more: Any) -> Style:
-    return Style(lambda text: special.sub(r"\\\g<0>", text), **more)
+def _escaping(special: str, **more: Any) -> Style:
+    pattern = re.compile(f"({ADDRESS})|{special}")
+    return Style(lambda text: pattern.sub(lambda m: m[1] or "\\" + m[0], text), **more)
 
 
-_LENIENT = _escaping(_UNSAFE)
+_LENIENT = _escaping(_ALWAYS)
 _STRICT = _escaping(_SPECIAL)
 _AS_HTML = _escaping(  # for where the delimiters do not work, as in 这是**“重要”**的
     _SPECIAL,
     tags={"*": ("<em>", "</em>"), "**": ("<strong>", "</strong>"), "~~": ("<s>", "</s>")},
 )
-_IN_TITLE = _escaping(re.compile(rf"{_ALWAYS}|[\"'|]"))
+_IN_TITLE = Style(lambda text: re.sub(rf"{_ALWAYS}|[\"']", r"\\\g<0>", text))
 
 
 class InlineReader:
@@ -55,6 +56,8 @@ class InlineReader:
 
         def render(translations: Translations) -> str:
             lenient = self._write(flow, translations, _LENIENT, container)
+            if not _MARKUP.search(lenient):  # most paragraphs
+                return lenient
             expected = sorted(_TAG.findall(self._as_html(source, container)))
             for style in (_STRICT, _AS_HTML):
                 text = self._write(flow, translations, style, container)

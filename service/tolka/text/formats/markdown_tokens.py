@@ -12,6 +12,8 @@ from tolka.text.formats.tags import TEMPLATE_CODE
 
 Rule = Callable[[StateInline, bool], bool]
 
+ADDRESS = r"://[^\s<>\[\]`]{0,2000}[^\s<>\[\]`*_~.,)]"  # a _ or * in it is no emphasis
+
 # Widely used syntax that CommonMark reads as text.
 _EXTENSION = re.compile(
     r"(?P<syntax>\A\[[ xX]\](?=\s)"  # a task
@@ -21,7 +23,7 @@ _EXTENSION = re.compile(
     r"|(?P<note>\[\^[^\s\[\]]{1,50}\])"
     r"|(?P<object>\$\$[^$]{1,5000}+\$\$|\$(?![\s\d])[^$\n]{1,300}+(?<!\s)\$(?!\d)"  # mathematics
     rf"|\[\[[^\[\]\n]{{1,200}}+\]\]|{TEMPLATE_CODE})"
-    r"|(?P<address>://[^\s<>\[\]`]{0,2000}[^\s<>\[\]`*_~.,)])"  # its _ and * are not emphasis
+    rf"|(?P<address>{ADDRESS})"
 )
 
 

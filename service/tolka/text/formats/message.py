@@ -7,6 +7,7 @@ from tolka.text.formats.inline.flow import Close, Flow, Open
 from tolka.text.formats.inline.nodes import Break, Kept, Node, split_text
 from tolka.text.formats.inline.run import Style
 from tolka.text.formats.template import Part, Template
+from tolka.text.words import has_letters
 
 _MARKUP = re.compile(
     r"<(?:code|kbd)>[^<]*+</(?:code|kbd)>|&#?\w{1,32};"
@@ -21,7 +22,7 @@ def read(source: str, template: Template) -> Part:
     closed = set(re.findall(r"</([\w:-]+)", source))
     # In an ICU message a tag belongs to its branch, so the pipeline protects it where it is.
     if not closed or _ICU.search(source):
-        return txt.read(source, template) if any(map(str.isalpha, source)) else source
+        return txt.read(source, template) if has_letters(source) else source
 
     def node(match: re.Match[str]) -> Node:
         raw, name = match[0], match["name"]

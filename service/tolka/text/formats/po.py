@@ -95,7 +95,7 @@ def _entries(source: str) -> Iterator[_Entry]:
         if not string or not (string[1] or entry.strings):
             raise TolkaError(f"The PO file is not valid at line {number}.", "bad_document")
         keyword = string[1] or keyword
-        entry.strings[keyword] = entry.strings.get(keyword, "") + polib.unescape(string[2])
+        entry.strings[keyword] = entry.strings.get(keyword, "") + _unescape(string[2])
         entry.spans[keyword] = entry.spans.get(keyword, line.span(1))[0], line.end(1)
     if entry.forms:
         yield entry
@@ -207,10 +207,26 @@ def _update_header(
     return [] if new == old else [(*header.spans["msgstr"], _field("msgstr", new, newline))]
 
 
+def _unescape(text: str) -> str:
+    """As in C. polib knows only the escapes with letters."""
+
+    def character(match: re.Match[str]) -> str:
+        if not match[1]:
+            return "\a" if match[0] == r"\a" else polib.unescape(match[0])
+        codes = (int(c[1:], 16) if c[0] == "x" else int(c, 8) for c in match[1].split("\\")[1:])
+        return bytes(code % 256 for code in codes).decode(errors="replace")
+
+    return re.sub(r"((?:\\[0-7]{1,3}|\\x[0-9a-fA-F]{1,2})++)|\\.", character, text)
+
+
+def _escape(text: str) -> str:
+    return re.sub(r"[\0-\x1f]", lambda match: f"\\{ord(match[0]):03o}", polib.escape(text))
+
+
 def _field(keyword: str, text: Part, newline: str) -> Part:
     def render(translations: Translations) -> str:
         lines = re.findall(r"[^\n]*+\n|[^\n]++", fill(text, translations))
         strings = lines if len(lines) == 1 else ["", *lines]
-        return f"{keyword} " + newline.join(f'"{polib.escape(line)}"' for line in strings)
+        return f"{keyword} " + newline.join(f'"{_escape(line)}"' for line in strings)
 
     return render

@@ -68,9 +68,10 @@ def _cues(source: str, vtt: bool) -> Iterator[Span]:
     span: Span | None = None
     for number, (line, next_is_timed) in enumerate(zip(lines, [*timed[1:], False], strict=True)):
         text = line[1].strip()
-        if not timed[number] and re.match(r"[\d:., ]{5,20}-{1,3} ?>", text):
+        if not timed[number] and re.match(r"\d++:\d\d[:.,][\d:., ]{1,20}+-{1,3} ?>", text):
             raise TolkaError(f"The times on line {number + 1} are not valid.", "bad_document")
-        if text and in_cue and not timed[number] and not (next_is_timed and text.isdigit()):
+        is_label = next_is_timed and (text.isdigit() or (vtt and not lines[number - 1][1].strip()))
+        if text and in_cue and not timed[number] and not is_label:
             span = span[0] if span else line.start(), line.end(1)
             continue
         if span:

@@ -54,7 +54,7 @@ _ATTRIBUTE = re.compile(
 TEMPLATE_CODE = r"\{%[^{}]{0,300}?%\}|\{\{(?=[^{}]{0,300}?[\s<>&|])[^{}]{1,300}+\}\}"
 _TOKEN = re.compile(
     rf"(?P<code>{TEMPLATE_CODE}|<%[^<]{{0,300}}?%>)"
-    r"|(?P<reference>&#?[\w.-]{1,40};|&#?\w{2,8}(?![\w=]))"
+    r"|(?P<reference>&#?[\w.:-]{1,40};|&#?\w{2,8}(?![\w=]))"
     r"|(?P<space>[ \t\r\n\f]{2,}+|[\t\r\n\f])"
 )
 _ILLEGAL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # XML has no way to write them
@@ -201,7 +201,7 @@ def read_text(raw: str, exact: bool = False) -> list[Node]:
 
 def _reference(raw: str) -> Node:
     if raw[1:] in html5 or re.fullmatch(r"&#(?:[0-9]+|[xX][0-9a-fA-F]+);?", raw):
-        return Text(raw, html.unescape(raw))
+        return Text(raw, html.unescape(raw).replace("\xad", ""))  # hyphenation does not carry over
     return Kept(raw) if raw.endswith(";") else Text(raw, raw)
 
 

@@ -117,9 +117,10 @@ class Writer:
             makers = [self.words, self.words, lambda: f"<font {self.keep()}>{self.words()}</font>"]
             return self.rng.choice(["", "", "- "]) + self.some(makers, " ")
 
+        times = "{0}\n00:00:0{0}{1}000 --> 00:00:0{0}{1}900\n"
+        numbers = range(1, self.rng.randint(2, 6))
         return "\n".join(
-            f"{n}\n00:00:0{n}{decimal}000 --> 00:00:0{n}{decimal}900\n{self.some([line], chr(10), 2)}\n"
-            for n in range(1, self.rng.randint(2, 6))
+            times.format(n, decimal) + self.some([line], "\n", 2) + "\n" for n in numbers
         )
 
     def srt(self):

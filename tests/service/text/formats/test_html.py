@@ -2,7 +2,9 @@ import pytest
 
 from tests.service.text.formats.translators import file, markup, passages, render, saying, shout
 from tolka.errors import TolkaError
+from tolka.results import Link
 from tolka.text.formats import parse_markup
+from tolka.text.passage import TranslatedPassage
 
 
 @pytest.mark.parametrize(
@@ -26,6 +28,7 @@ from tolka.text.formats import parse_markup
         ("<div><code>No</div>Yes", ["Yes"]),
         ("<textarea placeholder='Yes'>No</textarea><style>a {}</style><pre>No</pre>", ["Yes"]),
         ("<![odd[ no ]]><p>Yes</p>", ["Yes"]),
+        ("<div><textarea></div>No</textarea> Hy&shy;phen", ["Hyphen"]),
         ("<p>42 <b>!</b></p>", []),
     ],
 )
@@ -68,6 +71,18 @@ def test_what_the_model_sees(source, expected):
 )
 def test_tags_go_around_the_words_that_they_belong_to(source, translation, expected):
     assert markup(source, "html", saying(translation)) == expected
+
+
+def test_an_article_that_looks_at_its_noun_stays_outside_a_one_word_link():
+    links = (Link((4, 9), (0, 2), 0.6), Link((4, 9), (3, 9), 0.9), Link((0, 3), (0, 2), 0.3))
+    translated = [TranslatedPassage("la maison", links=links)]
+    assert parse_markup("the <a>house</a>", "html").render(translated) == "la <a>maison</a>"
+
+
+def test_a_placeholder_does_not_crowd_out_the_word_beside_it():
+    links = (Link((3, 6), (3, 6), 1.0), Link((7, 12), (7, 14), 0.55))
+    translated = [TranslatedPassage("Ja {n} Dateien", links=links)]
+    assert parse_markup("So <b>{n} files</b>", "html").render(translated) == "Ja <b>{n} Dateien</b>"
 
 
 def test_links_are_asked_for_only_when_a_tag_needs_placing():

@@ -50,6 +50,10 @@ def test_a_template_gets_the_plural_forms_of_the_target(target, locale, forms):
     ("body", "expected"),
     [
         ('msgid "a"\nmsgstr ""\n"kept"\n', 'msgid "a"\nmsgstr ""\n"kept"\n'),
+        (
+            'msgid "\\033 a \\\\1"\nmsgstr ""',
+            '#, fuzzy\nmsgid "\\033 a \\\\1"\nmsgstr "\\033 A \\\\1"',
+        ),
         ('#~ msgid "a"\n#~ msgstr ""\n', '#~ msgid "a"\n#~ msgstr ""\n'),
         (
             '# c\n#| msgid "b"\nmsgid "a"\nmsgstr ""\n# end',

@@ -66,6 +66,7 @@ def test_a_wrapped_sentence_is_one_passage():
         ("January 1", "1. Januar", "1\\. Januar"),
         ("Text", "# *a* [b](c) <i> `d`", "\\# \\*a\\* \\[b\\](c) \\<i> \\`d\\`"),
         ("Text", "a * b [1] C:\\Users ~ &amp;", "a * b [1] C:\\Users ~ \\&amp;"),
+        ("Text", "*a* https://a.org/x_y_/*z.", "\\*a\\* https://a.org/x_y_/*z."),
         ("# Title", "C #", "# C \\#"),
         ("| Head |\n|---|", "a | b", "| a \\| b |\n|---|"),
         ("See [it](a)", "Da@See!es@it", "Da\\![es](a)"),
@@ -75,6 +76,17 @@ def test_a_wrapped_sentence_is_one_passage():
 )
 def test_a_translation_never_becomes_markup(source, translation, expected):
     assert markup(source, "markdown", saying(translation)) == expected
+
+
+def test_code_keeps_its_indentation_when_lines_before_it_are_joined():
+    source = "<div>\none\ntwo\n<pre>\n  a\n    b\n</pre>\n</div>"
+    assert markup(source, "markdown", saying("一二")) == source.replace("one\ntwo", "一二")
+
+
+def test_tables_that_would_be_padded_to_a_huge_size_are_refused():
+    table = "a|" * 200 + "\n" + "-|" * 200 + "\n" + "a\n" * 200 + "\n"
+    with pytest.raises(TolkaError, match="missing cells"):
+        parse_markup(table * 3, "markdown")
 
 
 @pytest.mark.parametrize("source", ["> " * 200 + "a", "- " * 200 + "a"])

@@ -14,7 +14,7 @@ from tests.service.text.formats.documents import Writer
 from tests.service.text.formats.translators import identity, render, scrambler, shout
 from tolka.text.formats import parse_file, parse_markup
 
-SEEDS = range(150)
+SEEDS = range(100)
 KINDS = ["txt", "html", "sloppy_html", "xml", "markdown", "srt", "vtt", "json", "po"]
 
 

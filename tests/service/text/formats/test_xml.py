@@ -72,6 +72,14 @@ def test_entities_are_neither_expanded_nor_read(tmp_path):
     assert result == doctype + '<r a="&e12;">SEE &e12; AND &f; &amp; MORE</r>'
 
 
+def test_a_whole_internal_subset_is_kept():
+    doctype = """<!DOCTYPE r SYSTEM "r.dtd" [
+    <!ENTITY % p "<!ENTITY a 'b'>"> %p; <!ENTITY c "d"><!ENTITY c "e"> <!-- <r> -->
+    <!ELEMENT r (#PCDATA | s)*> <!ATTLIST r a CDATA "é"> <!NOTATION n PUBLIC "n"> <?pi ?>
+    ]>"""
+    assert markup(doctype + "<r>Text</r>\n", "xml") == doctype + "<r>TEXT</r>\n"
+
+
 def test_deep_nesting_is_refused():
     assert passages("<a>" * 100 + "b" + "</a>" * 100, "xml") == ["b"]
     with pytest.raises(TolkaError, match="nested"):

@@ -20,15 +20,16 @@ def tokens(passage):
 
 
 def assemble(passage, pieces):
-    text, kept, links = "", {}, []
+    kept, links, end = dict.fromkeys(passage.kept), [], 0
     for piece, source in pieces:
-        target = len(text), len(text) + len(piece)
-        text += piece
-        if source in passage.kept:
+        target = end, end + len(piece)
+        end = target[1]
+        if source in kept:
             kept[source] = target
         elif source and passage.align and piece[0].isalnum():
             links.append(Link(source, target, 1.0))
-    return TranslatedPassage(text, tuple(kept[span] for span in passage.kept), tuple(links))
+    text = "".join(piece for piece, _ in pieces)
+    return TranslatedPassage(text, tuple(kept.values()), tuple(links))
 
 
 def identity(passage):

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tolka.text.formats.inline.nodes import (
-    OBJECT,
     Break,
     Element,
     Fold,
@@ -20,6 +19,7 @@ from tolka.text.formats.inline.nodes import (
 from tolka.text.formats.inline.run import Run, Style
 from tolka.text.formats.limits import check_depth
 from tolka.text.formats.template import Part, Template, Translations, fill
+from tolka.text.words import OBJECT
 
 _EMPHASIS = frozenset({"b", "c", "em", "font", "i", "mark", "s", "strong", "u", "*", "**", "~~"})
 _STYLING = _EMPHASIS | {"g", "span"}

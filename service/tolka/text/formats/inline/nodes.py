@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tolka.text.formats.template import Part, join
-
-OBJECT = "\ufffc"  # stands in a passage for a `Kept` node
+from tolka.text.words import OBJECT, has_letters
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ def plain(nodes: Iterable[Node]) -> str:
 
 
 def has_words(node: Node) -> bool:
-    return isinstance(node, Text | Element) and any(map(str.isalpha, node.plain))
+    return isinstance(node, Text | Element) and has_letters(node.plain)
 
 
 def verbatim(nodes: Iterable[Node]) -> Part:

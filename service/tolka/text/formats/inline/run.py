@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from tolka.results import Span
 from tolka.text.formats.inline.folding import refold
 from tolka.text.formats.inline.nodes import (
-    OBJECT,
     Element,
     Fold,
     Kept,
@@ -17,9 +16,11 @@ from tolka.text.formats.inline.nodes import (
     plain,
     verbatim,
 )
-from tolka.text.formats.inline.placement import Placer
+from tolka.text.formats.inline.placement import place
+from tolka.text.formats.inline.word_map import WordMap
 from tolka.text.formats.template import Part, Template, Translations, fill, join
 from tolka.text.passage import Passage
+from tolka.text.words import OBJECT
 
 _ASIDES = frozenset({"rp", "rt", "sub", "sup"})  # glued to a word, but no part of it
 
@@ -120,7 +121,7 @@ class Run:
         ]
         inserts += refold(self._passage.text, self._folds, text)
         inserts.sort()
-        placer = Placer(self._passage, translated, self._cuts) if self._tags else None
+        words = WordMap(self._passage, translated, self._cuts) if self._tags else None
 
         def prose(start: int, end: int) -> Iterator[str]:
             first = bisect_left(inserts, start, key=lambda insert: insert[0][0])
@@ -133,20 +134,20 @@ class Run:
         def write(tags: Sequence[_Tag], source: Span, target: Span) -> Iterator[str]:
             done = target[0]
             spans = [tag.span for tag in tags]
-            for place in placer.place(spans, source, target) if placer and tags else ():
-                tag = tags[place.index]
+            for spot in place(words, spans, source, target) if words and tags else ():
+                tag = tags[spot.index]
                 opening, closing = style.tags.get(tag.name, (tag.open, tag.close))
-                yield from prose(done, place.span[0])
-                done = place.span[1]
-                if place.guessed:
+                yield from prose(done, spot.span[0])
+                done = spot.span[1]
+                if spot.guessed:
                     self._template.warn(
                         "tag_misplaced", f"Check the markup around {self._quote(tag.span)}."
                     )
-                homeless = bool(tag.name) and place.span[0] == done
+                homeless = bool(tag.name) and spot.span[0] == done
                 yield " " * homeless + fill(opening, translations)
                 if homeless:  # an empty link or emphasis would be lost, so it keeps its old words
                     yield self._escape(self._words(tag.span), style)
-                yield from write(tag.children, tag.span, place.span)
+                yield from write(tag.children, tag.span, spot.span)
                 yield fill(closing, translations)
             yield from prose(done, target[1])
 
