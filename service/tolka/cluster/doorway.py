@@ -25,9 +25,11 @@ def claim_port(host: str, port: int) -> socket.socket:
         choices = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, kind, protocol, _, address = min(choices)  # IPv4 first
         listener = socket.socket(family, kind, protocol)
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # despite old connections
-        listener.bind(address)
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)  # or another could bind too
+        try:
+            listener.bind(address)  # which keeps out a second launcher, though nobody listens yet
+        except OSError:  # perhaps only the closed connections of an earlier run
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            listener.bind(address)
     except (OSError, UnicodeError) as error:
         if listener:
             listener.close()
@@ -72,6 +74,6 @@ def enter() -> tuple[socket.socket, TextIO] | None:
         launcher.connect(path)
         _, (port, terminal), _, _ = socket.recv_fds(launcher, 1, 2)
     listener = socket.socket(fileno=port)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # `listen` checks again
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # for the next run's sake
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener, os.fdopen(terminal, "w", buffering=1, encoding="utf-8")

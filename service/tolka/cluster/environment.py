@@ -26,6 +26,9 @@ _LEAN = {
     "RAY_task_events_report_interval_ms": "0",
     "RAY_prestart_worker_first_driver": "0",  # or one idle Python for each core
     "RAY_enable_worker_prestart": "0",
+    "RAY_agent_register_timeout_ms": "120000",  # a busy machine is slow, not broken
+    "RAY_raylet_start_wait_time_s": "120",
+    "RAY_worker_register_timeout_seconds": "180",
     "RAY_worker_niceness": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "SERVE_SOCKET_REUSE_PORT_ENABLED": "0",

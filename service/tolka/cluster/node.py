@@ -1,6 +1,10 @@
 """Starts a Ray node on this machine that contacts nothing and listens on loopback."""
 
 import os
+import random
+import socket
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +13,14 @@ from ray._private.parameter import RayParams
 from ray._private.services import wait_for_node
 
 from tolka.cluster.environment import QUIET
+
+# Left to choose these, a raylet aborts unless it hears of them in 15 s, as on a busy machine.
+_AGENT_PORTS = (
+    "dashboard_agent_listen_port",
+    "metrics_agent_port",
+    "metrics_export_port",
+    "runtime_env_agent_port",
+)
 
 
 class QuietNode(Node):
@@ -31,7 +43,7 @@ class QuietNode(Node):
             "min_worker_port": 0,
             "max_worker_port": 0,
             "node_manager_port": 0,
-            "dashboard_agent_listen_port": 0,
+            **dict(zip(_AGENT_PORTS, _free_ports(), strict=False)),
         }
         parameters = {**defaults, **parameters}
         super().__init__(
@@ -57,3 +69,11 @@ class QuietNode(Node):
         """Without a dashboard, all that this process would do is gather usage statistics."""
         if include_dashboard:
             super().start_api_server(include_dashboard=True, **options)
+
+
+def _free_ports() -> Iterator[int]:
+    """From below the range that the kernel hands out, so that they stay free for a while."""
+    for port in random.sample(range(20_000, 30_000), 1000):
+        with suppress(OSError):
+            socket.create_server(("127.0.0.1", port)).close()
+            yield port

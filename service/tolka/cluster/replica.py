@@ -131,7 +131,8 @@ class Replica:
         self._watching = False
 
     def _needs_watching(self) -> bool:
-        return bool(self._calls) or (self.listed and not self.healthy)
+        wanted = self.listed or self._hold is not None
+        return bool(self._calls) or (wanted and not self.healthy)
 
     async def _ping(self) -> None:
         try:
