@@ -37,7 +37,6 @@ def generate(peer: Any, requests: list[Request], batch_size: int) -> None:
         written = peer.generate(
             input_ids=padded,
             attention_mask=(padded != START).long(),
-            min_new_tokens=longest,
             max_new_tokens=longest,
             do_sample=False,
         ).tolist()
@@ -54,12 +53,9 @@ class StepTime:
 
 def time_step(seeded: Seeded, engine: Engine, sequences: int, steps: int) -> StepTime:
     """The median step of a batch that nobody joins or leaves."""
-    settling = sequences  # steps in which the encoder may still be feeding the batch
     for index, request in enumerate(seeded.requests(sequences)):
-        engine.add(Job(str(index), replace(request, max_tokens=settling + steps + 2)))
+        engine.add(Job(str(index), replace(request, max_tokens=steps + 3)))
     engine.step()
-    while engine.load().waiting:
-        engine.step()
     if engine.load().running != sequences:
         raise RuntimeError(f"only {engine.load().running} of {sequences} sequences are running")
 

@@ -6,7 +6,9 @@ torch and NumPy, and each device only the packages of its own kernels.
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from importlib import import_module
 from typing import TypeVar
 
 import torch
@@ -115,6 +117,8 @@ def use_triton_kernels(half: nn.Module) -> None:
         if isinstance(error, torch.AcceleratorError) or is_out_of_memory(error):
             raise
         logger.warning("Running without the Triton kernels, several times slower: %r", error)
+        with suppress(ImportError):  # from 2.13, torch's own `bmm` calls Triton for some shapes
+            import_module("torch.backends.python_native").triton.disable()
     else:
         swap_modules(half, triton_stand_in)
 

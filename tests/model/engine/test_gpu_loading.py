@@ -162,6 +162,9 @@ def test_without_triton_the_reference_runs_eagerly(monkeypatch, caplog, fault):
         monkeypatch.setitem(sys.modules, "tolka_model.kernels.cuda.modules", None)
     decoder = gpu.seeded_model(gpu.T5).decoder  # on the CPU, where Triton cannot launch
     loading.use_triton_kernels(decoder)
+    if native := getattr(torch.backends, "python_native", None):
+        assert not native.triton.enabled
+        native.triton.enable()
     assert "without the Triton kernels" in caplog.text
     assert type(decoder.layers[0].self_attention.attend) is ScaledDotProductAttention
     assert type(loading.make_stepper(decoder, [], gpu.T5, CUDA)) is Stepper

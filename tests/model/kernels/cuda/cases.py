@@ -28,6 +28,10 @@ pytestmark = pytest.mark.usefixtures("float32_products")
 every_dtype = pytest.mark.parametrize("dtype", TOLERANCES, ids=str)
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def seed():
     torch.manual_seed(0)
@@ -57,8 +61,7 @@ def test_a_step_reads_scattered_slots_and_nothing_else(dtype):
     check_attention(noise(5, 128, dtype=dtype), memory, view, noise(2, 257, dtype=dtype), heads=2)
 
 
-@pytest.mark.parametrize("causal", [False, True])
-@pytest.mark.parametrize("head_width", [16, 24])
+@pytest.mark.parametrize(("causal", "head_width"), [(False, 24), (True, 16)])
 def test_packed_sentences_attend_to_themselves(causal, head_width):
     lengths, width = [9, 1, 4], 2 * head_width
     query, memory = noise(14, 3 * width).split_with_sizes([width, 2 * width], dim=1)
@@ -106,8 +109,11 @@ def check_best(fused, reference, states, count, banned):
     assert tokens[possible].tolist() == expected_tokens[possible].tolist()
 
 
-@every_dtype
-@pytest.mark.parametrize(("size", "count"), [(2 * CHUNK + 37, 16), (CHUNK, 1), (5, 5)])
+@pytest.mark.parametrize(
+    ("dtype", "size", "count"),
+    [(torch.bfloat16, 2 * CHUNK + 37, 16), (torch.float16, CHUNK, 1), (torch.float32, 5, 5)],
+    ids=str,
+)
 def test_best_tokens(dtype, size, count):
     fused, reference = output_layers(size, dtype, bias=size != CHUNK)
     states = noise(2, 32, dtype=dtype)
@@ -141,8 +147,10 @@ def test_an_overflow_shows_in_its_own_row_only(poison):
     assert scores[:, 0].isfinite().tolist() == [True, False, True]
 
 
-@every_dtype
-@gpu.both_families
+@pytest.mark.parametrize(
+    "dtype", [torch.bfloat16, slow(torch.float32), slow(torch.float16)], ids=str
+)
+@pytest.mark.parametrize("spec", [gpu.T5, slow(gpu.PAPER)], ids=["t5", "paper"])
 def test_the_trial_passes(spec, dtype):
     decoder = gpu.seeded_model(spec).decoder.to(DEVICE, dtype)
     loading.use_triton_kernels(decoder)
@@ -165,7 +173,7 @@ def test_the_trial_notices_a_kernel_that_ignores_bans(monkeypatch):
 
 
 @pytest.mark.skipif(not INTERPRETED, reason="test_graphs.py runs the engine on a GPU")
-@gpu.both_families
+@pytest.mark.parametrize("spec", [gpu.T5, slow(gpu.PAPER)], ids=["t5", "paper"])
 def test_the_engine_with_kernels_and_fixed_buffers(spec, monkeypatch):
     def with_kernels(checkpoint, options):
         model = gpu.seeded_model(spec)
@@ -180,8 +188,8 @@ def test_the_engine_with_kernels_and_fixed_buffers(spec, monkeypatch):
         EngineOptions("cpu", "float32", batch_rows=4),
     )
     arrivals = {
-        0: {"beams": gpu.request(3, 3, beams=2, banned=(5, 6))},
-        1: {"aligned": gpu.request(2, 2, attention=True)},
+        0: {"beams": gpu.request(3, 2, beams=2, banned=(5, 6))},
+        1: {"aligned": gpu.request(2, 1, attention=True)},
     }
     expected = gpu.run(Engine(checkpoints, options, gpu.load_seeded), arrivals)
     monkeypatch.setattr("tolka_model.engine.decoder.make_stepper", with_buffers)

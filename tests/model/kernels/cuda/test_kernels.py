@@ -12,20 +12,21 @@ pytest.importorskip("triton")
 HERE = Path(__file__).parent
 
 
-def run_cases(interpret):
+def run_cases(interpret, marks):
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", f"--confcutdir={HERE}", HERE / "cases.py"],
-        env={**os.environ, "TRITON_INTERPRET": interpret},
+        [sys.executable, "-m", "pytest", "-m", marks, f"--confcutdir={HERE}", HERE / "cases.py"],
+        env={**os.environ, "TRITON_INTERPRET": interpret, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_the_kernels_match_the_reference_in_the_interpreter():
-    run_cases(interpret="1")
+@pytest.mark.parametrize("marks", ["not slow", pytest.param("slow", marks=pytest.mark.slow)])
+def test_the_kernels_match_the_reference_in_the_interpreter(marks):
+    run_cases("1", marks)
 
 
 @needs_gpu
 def test_the_kernels_match_the_reference_on_a_gpu():
-    run_cases(interpret="0")
+    run_cases("0", "slow or not slow")
