@@ -21,6 +21,7 @@ class JsonFormatter(logging.Formatter):
 
 def log_as_json(stream: TextIO | None = None) -> None:
     """Log the gateway and the store to `stream`, or standard error. The first call wins."""
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes broken bodies
     for name in ("tolka.gateway", "tolka.store"):
         logger = logging.getLogger(name)
         if not logger.handlers:

@@ -75,6 +75,8 @@ class RedisLink:
                 self.up = False
                 batch, self._waiting = batch + self._waiting, []
                 values = [error] * len(batch)
+            if any(isinstance(value, Exception) for value in values):  # a full Redis too
+                REDIS_FAILURES.inc()
             for (_, answer), value in zip(batch, values, strict=True):
                 if answer is not None and not answer.done():
                     answer.set_result(value)
@@ -86,9 +88,11 @@ class RedisLink:
         try:
             self.up = await self._execute([("PING",)]) == [True]
         except Exception:
-            return
+            self.up = False
         if self.up:
             _log.info("redis_up")
+        else:
+            REDIS_FAILURES.inc()
 
     async def _execute(self, commands: list[Command]) -> list[Any]:
         pipeline = self._client.pipeline(transaction=False)
@@ -102,8 +106,5 @@ class RedisLink:
                 if execution.done():
                     return execution.result()
             raise TimeoutError
-        except Exception:
-            REDIS_FAILURES.inc()
-            raise
         finally:
             execution.cancel()

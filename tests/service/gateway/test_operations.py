@@ -5,6 +5,7 @@ import json
 from tests.fixtures.waiting import wait_until
 from tests.service.gateway.calls import events, metric, refusal, samples, send_raw, translate
 from tolka.errors import TolkaError
+from tolka.gateway.service import ThisProcess
 
 
 def lines(log, count):
@@ -24,7 +25,7 @@ def test_ready_only_once_a_translation_has_passed(gateway, gate):
 
 
 def test_metrics_and_status_are_the_whole_service_s(gateway):
-    class Cluster:
+    class Cluster(ThisProcess):
         async def metrics(self):
             return b"tolka_replicas 3\n"
 

@@ -7,6 +7,7 @@ import pytest
 
 from tests.fixtures.backends import Gate, Reverser
 from tests.fixtures.waiting import eventually
+from tolka.metrics import REGISTRY
 from tolka.store.cache import CachedBackend
 from tolka.store.counters import Counters
 from tolka.store.redis_link import RedisLink, RedisUnavailable
@@ -80,8 +81,10 @@ async def test_a_full_redis_or_a_damaged_entry_costs_only_the_hit(connect, redis
     redis_server.client.set(redis_server.client.randomkey(), b"damaged")
     redis_server.client.config_set("maxmemory", 1)
     await translate(cached, [1, 2])
+    failures = REGISTRY.get_sample_value("tolka_redis_failures_total")
     with pytest.raises(RedisUnavailable):
         await link.call("SET", "key", "value")
+    assert REGISTRY.get_sample_value("tolka_redis_failures_total") > failures
     assert link.up
     assert len(gate.requests) == 3
 
