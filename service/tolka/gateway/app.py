@@ -12,12 +12,15 @@ from starlette.exceptions import HTTPException
 
 from tolka.errors import TolkaError
 from tolka.gateway.desk import Desk
+from tolka.gateway.dialects import deepl
+from tolka.gateway.dialects.libretranslate import LibreTranslate
 from tolka.gateway.exchange import exchange_of
 from tolka.gateway.logs import log_as_json
 from tolka.gateway.middleware import ExchangeMiddleware
 from tolka.gateway.native import native_routes
 from tolka.gateway.openapi import declare_keys
 from tolka.gateway.operations import operations_routes
+from tolka.gateway.playground import playground_routes
 from tolka.gateway.readiness import Readiness
 from tolka.gateway.replies import WARNINGS_HEADER
 from tolka.gateway.service import ServiceView, ThisProcess
@@ -27,6 +30,9 @@ from tolka.pipeline.pipeline import Pipeline
 from tolka.settings import Settings
 from tolka.store.cache import CachedBackend
 from tolka.store.counters import Counters
+from tolka.store.glossaries.library import Library
+from tolka.store.glossaries.redis_table import RedisTable
+from tolka.store.glossaries.sqlite_table import SqliteTable
 from tolka.store.redis_link import RedisLink
 from tolka.store.shelves import MemoryShelf, RedisShelf
 
@@ -50,6 +56,9 @@ def create_app(
     )
     pipeline = Pipeline(router, CachedBackend(backend, shelf, fingerprints), settings.beam_size)
     desk = Desk(settings, pipeline, Counters(redis))
+    table = RedisTable(redis) if redis else SqliteTable(settings.data_dir, service.node_count)
+    library = Library(table)
+    libre = LibreTranslate(desk)
     readiness = Readiness(pipeline)
 
     @asynccontextmanager
@@ -70,11 +79,14 @@ def create_app(
         # FastAPI's own would record URLs, which may hold text and keys.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.include_router(native_routes(desk))
+    app.include_router(native_routes(desk, library, libre))
     app.include_router(operations_routes(desk, readiness, service, redis))
+    app.include_router(libre.routes())
+    app.include_router(deepl.deepl_routes(desk, library))
+    app.include_router(playground_routes())
     declare_keys(app)
 
-    app.add_middleware(ExchangeMiddleware, settings=settings, error_renderers={})
+    app.add_middleware(ExchangeMiddleware, settings=settings, error_renderers=deepl.ERROR_RENDERERS)
     if settings.cors_origins:  # added last, so that it also marks errors
         app.add_middleware(
             CORSMiddleware,

@@ -1,8 +1,9 @@
 """Tolka's own API."""
 
 import base64
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import quote
@@ -14,14 +15,14 @@ from fastapi.routing import APIRoute
 from tolka.errors import TolkaError
 from tolka.gateway import openapi
 from tolka.gateway.desk import Desk
+from tolka.gateway.dialects.libretranslate import LibreTranslate, with_aliases
 from tolka.gateway.events import Emit, EventStream
-from tolka.gateway.keys import header_key
+from tolka.gateway.keys import Account, header_key
 from tolka.gateway.payload import Upload, form_fields, is_json, json_object
 from tolka.gateway.replies import json_reply, reply_fields, warnings_header
 from tolka.gateway.schemas import DetectFields, OptionFields, TranslateFields, validate
-
-# Takes over a request that has the field `q`, given its JSON object or its form.
-Handler = Callable[[Request, Mapping[str, Any]], Awaitable[Response]]
+from tolka.pipeline.options import Options
+from tolka.store.glossaries.library import Library
 
 
 class _PlainRoute(APIRoute):
@@ -31,21 +32,28 @@ class _PlainRoute(APIRoute):
         return self.endpoint
 
 
-def native_routes(
-    desk: Desk, *, translate_q: Handler | None = None, detect_q: Handler | None = None
-) -> APIRouter:
+def native_routes(desk: Desk, library: Library, libre: LibreTranslate) -> APIRouter:
+    """A request that has the field `q` is LibreTranslate's."""
     routes = APIRouter(tags=["Translation"], route_class=_PlainRoute)
+
+    async def options_of(account: Account, fields: OptionFields) -> Options:
+        options = fields.options()
+        if fields.glossary_id is None:
+            return options
+        glossary = await library.get(account.id, fields.glossary_id)
+        stored = glossary.terms(options.source_lang, options.target_lang)
+        return replace(options, glossary={**stored, **options.glossary})
 
     @routes.post("/translate", **openapi.translate_route())
     async def translate(request: Request) -> Response:
         """Translate one text or several."""
         values = _json_or_q_form(request)
-        if translate_q is not None and "q" in values:
-            return await translate_q(request, values)
+        if "q" in values:
+            return await libre.translate(request, values)
         account = desk.authenticate(request, header_key(request))
         fields = validate(TranslateFields, values)
         texts = [fields.text] if isinstance(fields.text, str) else fields.text
-        options = fields.options()
+        options = await options_of(account, fields)
         if not fields.stream:
             return json_reply(reply_fields(await desk.translate(account, texts, options)))
 
@@ -64,7 +72,7 @@ def native_routes(
         upload, fields = _read_upload(request)
         # The extension says how a file is read, and `format` overrules it.
         name = upload.filename + ("" if fields.format == "text" else f".{fields.format}")
-        job = (account, upload.content, name, fields.options())
+        job = (account, upload.content, name, await options_of(account, fields))
         if not fields.stream:
             file = await desk.translate_file(*job)
             headers = _attachment(upload.filename, fields.target_lang)
@@ -84,15 +92,15 @@ def native_routes(
     async def detect(request: Request) -> Response:
         """Tell the language of a text."""
         values = _json_or_q_form(request)
-        if detect_q is not None and "q" in values:
-            return await detect_q(request, values)
+        if "q" in values:
+            return await libre.detect(request, values)
         account = desk.authenticate(request, header_key(request))
         return json_reply(await desk.detect(account, validate(DetectFields, values).text))
 
     @routes.get("/languages", **openapi.languages_route())
     async def languages(request: Request) -> Response:
         """List the language pairs that are served."""
-        return json_reply(desk.router.languages())
+        return json_reply(with_aliases(desk.router.languages()))
 
     return routes
 

@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import BaseModel, Field
 
+from tolka.gateway.dialects import libretranslate as libre
 from tolka.gateway.replies import WARNINGS_HEADER
 from tolka.gateway.schemas import DetectFields, OptionFields, TranslateFields
 from tolka.results import Detection, Language, Reply
@@ -16,6 +17,8 @@ NEEDS_KEY: dict[str, Any] = {"security": [{"key": []}, {}]}  # {}: a service wit
 _ERRORS = {
     400: "Bad input, or a language pair that is not served.",
     401: "The API key is missing or wrong.",
+    403: "The API key is wrong, in a LibreTranslate request.",
+    404: "This key has no such glossary.",
     408: "The body did not arrive in time.",
     413: "Past a size limit.",
     429: "Past the key's rate limit.",
@@ -35,7 +38,7 @@ class Error(BaseModel):
     code: str = Field(description="A stable name for the cause.", examples=["invalid_request"])
 
 
-def error_responses(*statuses: int, model: type[BaseModel] = Error) -> Responses:
+def error_responses(*statuses: int, model: Any = Error) -> Responses:
     """The given errors, or all. Any request may meet those of the body and of the service."""
     return {
         status: {"model": model, "description": description}
@@ -64,6 +67,10 @@ def _body(media_type: str, schema: dict[str, Any], **examples: dict[str, Any]) -
     return {"requestBody": {"required": True, "content": content}, **NEEDS_KEY}
 
 
+def _either(native: type[BaseModel], libretranslate: type[BaseModel]) -> dict[str, Any]:
+    return {"anyOf": [native.model_json_schema(), libretranslate.model_json_schema()]}
+
+
 def _json(model: Any, description: str, example: Any) -> dict[str, Any]:
     content = {"application/json": {"example": example}}
     return {"model": model, "description": description, "content": content}
@@ -80,7 +87,7 @@ def translate_route() -> dict[str, Any]:
     }
     usage = {"characters": 19, "source_tokens": 11, "target_tokens": 6}
     success = _json(
-        Reply,
+        Reply | libre.LibreReply,
         "The translations, in the order given. With `stream`: `delta` events, then one `result` "
         "or `error`.",
         {"translations": [translation], "usage": usage},
@@ -88,15 +95,17 @@ def translate_route() -> dict[str, Any]:
     success["content"]["text/event-stream"] = {"schema": _EVENT}
     body = _body(
         "application/json",
-        TranslateFields.model_json_schema(),
+        _either(TranslateFields, libre.LibreTranslateFields),
         sentence=house,
         several={"text": ["Good morning.", "Thank you."], "source_lang": "en", "target_lang": "fr"},
         html={"text": "Read <b>the manual</b> first.", "target_lang": "de", "format": "html"},
         glossary=house | {"glossary": {"house": "Gebäude"}},
         alternatives=house | {"alternatives": 2, "alignment": True},
         stream=house | {"stream": True},
+        libretranslate={"q": "The house is small.", "source": "en", "target": "de"},
     )
-    return {"responses": {200: success, **error_responses()}, "openapi_extra": body}
+    errors = error_responses(model=Error | libre.LibreError)
+    return {"responses": {200: success, **errors}, "openapi_extra": body}
 
 
 def file_route() -> dict[str, Any]:
@@ -121,9 +130,10 @@ def file_route() -> dict[str, Any]:
 def detect_route() -> dict[str, Any]:
     example = [{"language": "de", "confidence": 99.0}]
     success = _json(list[Detection], "Best first. Confidence is from 0 to 100.", example)
-    schema = DetectFields.model_json_schema()
+    schema = _either(DetectFields, libre.LibreDetectFields)
     body = _body("application/json", schema, german={"text": "Das Haus ist klein."})
-    return {"responses": {200: success, **error_responses(400, 401, 429)}, "openapi_extra": body}
+    errors = error_responses(400, 401, 403, 429, model=Error | libre.LibreError)
+    return {"responses": {200: success, **errors}, "openapi_extra": body}
 
 
 def languages_route() -> dict[str, Any]:

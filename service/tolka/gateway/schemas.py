@@ -54,6 +54,9 @@ class OptionFields(BaseModel):
         default=0, ge=0, lt=MAX_BEAMS, description="Further translations, best first."
     )
     glossary: Terms | None = Field(default=None, description="Source term to target term.")
+    glossary_id: str | None = Field(
+        default=None, description="A glossary stored with POST /v3/glossaries."
+    )
     alignment: bool = Field(default=False, description="Say where each target word came from.")
     stream: bool = Field(default=False, description="Answer with server-sent events.")
     cache: bool = Field(default=True, description="False neither reads nor writes the cache.")

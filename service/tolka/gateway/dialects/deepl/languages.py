@@ -1,0 +1,130 @@
+"""The served languages, as DeepL lists them."""
+
+from functools import cached_property
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field
+
+from tolka.gateway.desk import Desk
+from tolka.gateway.dialects.deepl.wire import authenticate, described, read
+from tolka.gateway.replies import json_reply
+from tolka.languages.router import Router
+from tolka.store.glossaries.glossary import Pair, base_language
+from tolka_model.checkpoints.tags import english_name
+
+# DeepL has no plain target EN or PT, and its own client refuses them.
+_VARIANTS = {"en": ("en-GB", "en-US"), "pt": ("pt-BR", "pt-PT"), "zh": ("zh-Hans",)}
+_ONLY_IN_VARIANTS = ("en", "pt")
+
+
+class Listings:
+    """Made on first use, and once: one model may serve 200,000 pairs."""
+
+    def __init__(self, router: Router) -> None:
+        self._router = router
+
+    @cached_property
+    def sources(self) -> list[str]:
+        return [language.code for language in self._router.languages() if language.targets]
+
+    @cached_property
+    def targets(self) -> list[str]:
+        codes = {target for language in self._router.languages() for target in language.targets}
+        return sorted({*codes, *(variant for code in codes for variant in _VARIANTS.get(code, ()))})
+
+    @cached_property
+    def glossary_pairs(self) -> frozenset[Pair]:
+        languages = self._router.languages()
+        base = {language.code: base_language(language.code) for language in languages}
+        return frozenset((base[x.code], base[target]) for x in languages for target in x.targets)
+
+
+class V2LanguageQuery(BaseModel):
+    type: Literal["source", "target"] = "source"
+
+
+class V3LanguageQuery(BaseModel):
+    resource: str = Field(
+        description="`translate_text` or `glossary`. Any other has no languages.",
+        examples=["translate_text"],
+    )
+
+
+class V2Language(BaseModel):
+    language: str
+    name: str
+    supports_formality: bool | None = None
+
+
+class V3Language(BaseModel):
+    lang: str
+    name: str
+    usable_as_source: bool
+    usable_as_target: bool
+    status: str
+    features: dict[str, dict[str, str]]
+
+
+class LanguagePair(BaseModel):
+    source_lang: str = Field(max_length=64, examples=["en"])
+    target_lang: str = Field(max_length=64, examples=["de"])
+
+
+class LanguagePairs(BaseModel):
+    supported_languages: list[LanguagePair]
+
+
+def pair_fields(pair: Pair) -> dict[str, Any]:
+    return {"source_lang": pair[0], "target_lang": pair[1]}
+
+
+def language_routes(desk: Desk, listings: Listings) -> APIRouter:
+    routes = APIRouter()
+
+    @routes.post("/v2/languages", include_in_schema=False)
+    @routes.get("/v2/languages", **described(list[V2Language], query=V2LanguageQuery))
+    async def deepl_v2_languages(request: Request) -> Response:
+        """The source or the target languages."""
+        authenticate(desk, request)
+        codes, more = listings.sources, {}
+        if read(request, V2LanguageQuery).type == "target":
+            codes = [code for code in listings.targets if code not in _ONLY_IN_VARIANTS]
+            more = {"supports_formality": False}
+        return json_reply([{"language": c.upper(), "name": english_name(c), **more} for c in codes])
+
+    @routes.get("/v3/languages", **described(list[V3Language], query=V3LanguageQuery))
+    async def deepl_v3_languages(request: Request) -> Response:
+        """The languages of translation, or of glossaries."""
+        authenticate(desk, request)
+        sources: set[str] = set()
+        targets: set[str] = set()
+        features: tuple[str, ...] = ()
+        match read(request, V3LanguageQuery).resource:
+            case "translate_text":
+                sources, targets = set(listings.sources), set(listings.targets)
+                features = ("auto_detection", "glossary", "tag_handling")
+            case "glossary":
+                sources = {source for source, _ in listings.glossary_pairs}
+                targets = {target for _, target in listings.glossary_pairs}
+        languages = [
+            {
+                "lang": code,
+                "name": english_name(code),
+                "usable_as_source": code in sources,
+                "usable_as_target": code in targets,
+                "status": "stable",
+                "features": {feature: {"status": "stable"} for feature in features},
+            }
+            for code in sorted(sources | targets)
+        ]
+        return json_reply(languages)
+
+    @routes.get("/v2/glossary-language-pairs", **described(LanguagePairs))
+    async def deepl_glossary_pairs(request: Request) -> Response:
+        """The pairs that a glossary may have terms for."""
+        authenticate(desk, request)
+        pairs = [pair_fields(pair) for pair in sorted(listings.glossary_pairs)]
+        return json_reply({"supported_languages": pairs})
+
+    return routes

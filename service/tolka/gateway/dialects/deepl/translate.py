@@ -1,0 +1,170 @@
+"""Translation, and the count of it."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, BeforeValidator, Field
+
+from tolka.errors import TolkaError
+from tolka.gateway.desk import Desk
+from tolka.gateway.dialects.deepl.wire import authenticate, described, read
+from tolka.gateway.replies import json_reply, warnings_header
+from tolka.pipeline.options import Options
+from tolka.results import TranslationWarning
+from tolka.store.glossaries.glossary import base_language
+from tolka.store.glossaries.library import Library
+
+_UNLIMITED = 10**12  # clients take a limit of 0 or -1 for one that is used up
+_QUALITY_BEAMS = 4
+_MAX_GLOSSARIES = 5
+_SPLITS: dict[str, Literal["none", "lines_and_sentences", "sentences"]] = {
+    "0": "none",
+    "1": "lines_and_sentences",
+    "nonewlines": "sentences",
+}
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _split_at_commas(value: object) -> object:
+    items = _as_list(value)
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        return value
+    return [name.strip() for item in items for name in item.split(",") if name.strip()]
+
+
+def _as_digit(value: object) -> object:
+    return str(int(value)) if isinstance(value, int) else value
+
+
+Names = Annotated[list[str], BeforeValidator(_split_at_commas)]
+
+
+class DeepLTranslateFields(BaseModel):
+    text: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+        min_length=1, examples=[["The house is small."]]
+    )
+    target_lang: str = Field(max_length=64, examples=["DE"])
+    source_lang: str | None = Field(default=None, max_length=64)
+    tag_handling: Literal["xml", "html"] | None = None
+    ignore_tags: Names = []
+    splitting_tags: Names = []
+    non_splitting_tags: Names = []
+    split_sentences: Annotated[
+        Literal["0", "1", "nonewlines"] | None, BeforeValidator(_as_digit)
+    ] = None
+    glossary_id: str | None = None
+    glossary_ids: Names = Field(default=[], max_length=_MAX_GLOSSARIES)
+    model_type: (
+        Literal["quality_optimized", "prefer_quality_optimized", "latency_optimized"] | None
+    ) = None
+    formality: Literal["default", "more", "less", "prefer_more", "prefer_less"] = Field(
+        default="default", description="`more` and `less` are refused."
+    )
+    context: str | None = Field(default=None, description="Ignored, with a warning.")
+    style_id: str | None = Field(default=None, description="Refused.")
+    custom_instructions: Names = Field(default=[], description="Refused.")
+    translation_memory_id: str | None = Field(default=None, description="Refused.")
+
+    def refuse_what_cannot_be_honoured(self) -> None:
+        if self.formality in ("more", "less"):
+            message = "'formality' is not supported for given 'target_lang'."
+            raise TolkaError(f"{message} Use prefer_{self.formality}.", "unsupported_option")
+        for name in ("style_id", "custom_instructions", "translation_memory_id"):
+            if getattr(self, name):
+                raise TolkaError(f"'{name}' is not supported by Tolka.", "unsupported_option")
+
+    def glossaries(self) -> list[str]:
+        if self.glossary_id and self.glossary_ids:
+            raise TolkaError("Give 'glossary_id' or 'glossary_ids', not both.", "invalid_request")
+        ids = [self.glossary_id] if self.glossary_id else self.glossary_ids
+        if ids and not self.source_lang:
+            raise TolkaError("A glossary needs 'source_lang'.", "invalid_request")
+        return ids
+
+    def beams(self, most: int) -> int | None:
+        if self.model_type is None:
+            return None
+        if self.model_type == "quality_optimized" and most == 1:
+            message = "'quality_optimized' needs several beams, and TOLKA_MAX_BEAMS is 1."
+            raise TolkaError(message, "unsupported_option")
+        return 1 if self.model_type == "latency_optimized" else min(_QUALITY_BEAMS, most)
+
+
+class DeepLTranslation(BaseModel):
+    text: str
+    detected_source_language: str
+    billed_characters: int
+    model_type_used: str | None = None
+
+
+class DeepLReply(BaseModel):
+    translations: list[DeepLTranslation]
+
+
+class DeepLUsage(BaseModel):
+    character_count: int
+    character_limit: int
+
+
+def translate_routes(desk: Desk, library: Library) -> APIRouter:
+    routes = APIRouter()
+
+    @routes.get("/v2/translate", include_in_schema=False)
+    @routes.post("/v2/translate", **described(DeepLReply, body=DeepLTranslateFields))
+    async def deepl_translate(request: Request) -> Response:
+        """Translate texts. A form will do as well as JSON."""
+        account = authenticate(desk, request)
+        fields = read(request, DeepLTranslateFields)
+        fields.refuse_what_cannot_be_honoured()
+        source, target = fields.source_lang or "auto", fields.target_lang
+        terms: dict[str, str] = {}
+        for id in fields.glossaries():  # for a term in several, the first counts
+            terms = {**(await library.get(account.id, id)).terms(source, target), **terms}
+        usual_split = "nonewlines" if fields.tag_handling == "html" else "1"
+        options = Options(
+            target,
+            source,
+            fields.tag_handling or "text",
+            beam_size=fields.beams(desk.settings.max_beams),
+            glossary=terms,
+            ignore_tags=frozenset(fields.ignore_tags),
+            splitting_tags=frozenset(fields.splitting_tags),
+            non_splitting_tags=frozenset(fields.non_splitting_tags),
+            split=_SPLITS[fields.split_sentences or usual_split],
+        )
+        translations = (await desk.translate(account, fields.text, options)).translations
+
+        used = "latency_optimized" if options.beam_size == 1 else "quality_optimized"
+        replies = [
+            {
+                "text": translation.text,
+                "detected_source_language": (
+                    base_language(translation.source_lang) if source.lower() == "auto" else source
+                ).upper(),
+                "billed_characters": len(text),
+                **({"model_type_used": used} if fields.model_type else {}),
+            }
+            for text, translation in zip(fields.text, translations, strict=True)
+        ]
+        warnings = [warning for translation in translations for warning in translation.warnings]
+        if fields.context:  # a hint, which DeepL too is free to disregard
+            warnings.append(TranslationWarning("context_ignored", "The model takes no context."))
+        return json_reply({"translations": replies}, headers=warnings_header(warnings))
+
+    @routes.post("/v2/usage", include_in_schema=False)
+    @routes.get("/v2/usage", **described(DeepLUsage))
+    async def deepl_usage(request: Request) -> Response:
+        """The characters translated for this key, through any protocol."""
+        count = await desk.characters_used(authenticate(desk, request))
+        return json_reply({"character_count": count, "character_limit": _UNLIMITED})
+
+    @routes.post("/v2/document", include_in_schema=False)
+    @routes.api_route("/v2/document/{rest:path}", methods=["GET", "POST"], include_in_schema=False)
+    async def deepl_document() -> Response:
+        message = "Tolka does not serve DeepL's document routes. Use POST /translate/file."
+        raise TolkaError(message, "unsupported_route")  # not 501: clients would retry that
+
+    return routes

@@ -1,0 +1,105 @@
+// Point at a word, in either pane or in the heat map, and its links light up in all three.
+
+import { linkWords, percent, sentences, shade } from "./alignment.js";
+import { byId, element } from "./dom.js";
+import { HeatMap } from "./heat-map.js";
+
+const INVITATION = "Point at a word to see where the decoder looked while writing it.";
+
+export class Attention {
+  #heatMap = new HeatMap((word) => this.#choose(word));
+  #spans = new Map(); // word -> its element in a pane
+  #words = new WeakMap(); // and back
+  #written = [];
+  #chosen = null;
+
+  constructor() {
+    for (const pane of [byId("source"), byId("target")]) {
+      for (const type of ["pointermove", "pointerdown"]) {
+        pane.addEventListener(type, (event) => this.#point(event));
+      }
+    }
+    for (const area of [byId("source"), byId("target"), byId("heat-map")]) {
+      area.addEventListener("pointerleave", (event) => {
+        if (event.pointerType !== "touch") this.#choose(null); // a finger leaves as it lifts
+      });
+    }
+    for (const area of [byId("target"), byId("heat-map")]) {
+      area.addEventListener("keydown", (event) => this.#step(event));
+    }
+  }
+
+  show(sourceText, translation) {
+    this.clear(INVITATION);
+    const sides = linkWords(sourceText, translation.text, translation.alignment);
+    this.#mark(byId("mirror"), sides.source);
+    this.#mark(byId("target"), sides.target);
+    this.#written = sides.target.words;
+    this.#heatMap.show(sentences(sides));
+  }
+
+  /** Forgets the links, and leaves the last heat map's place to `hint`. */
+  clear(hint) {
+    this.#choose(null);
+    this.#spans.clear();
+    this.#words = new WeakMap();
+    this.#written = [];
+    this.#heatMap.show([]);
+    byId("reading").textContent = hint;
+  }
+
+  #mark(pane, side) {
+    const content = document.createDocumentFragment();
+    let position = 0;
+    for (const word of side.words) {
+      if (word.start < position) continue;
+      const span = element("span", { className: "word" }, word.text);
+      this.#spans.set(word, span);
+      this.#words.set(span, word);
+      content.append(side.slice(position, word.start), span);
+      position = word.end;
+    }
+    content.append(side.slice(position));
+    pane.replaceChildren(content);
+  }
+
+  #point({ clientX, clientY }) {
+    // The source's words lie behind its textarea. Between two words, the last one stays chosen.
+    const span = document.elementsFromPoint(clientX, clientY).find((e) => this.#words.has(e));
+    if (span) this.#choose(this.#words.get(span));
+  }
+
+  #step(event) {
+    const index = this.#written.indexOf(this.#chosen);
+    const [next, previous] = [index + 1, Math.max(index, 0) - 1];
+    const goal = { ArrowRight: next, ArrowDown: next, ArrowLeft: previous, ArrowUp: previous };
+    if (event.key === "Escape") this.#choose(null);
+    if (!(event.key in goal) || !this.#written.length || event.altKey || event.shiftKey) return;
+    event.preventDefault();
+    this.#choose(this.#written.at(goal[event.key] % this.#written.length));
+  }
+
+  #choose(word) {
+    if (word === this.#chosen) return;
+    this.#light(this.#chosen, false);
+    this.#light(word, true);
+    this.#chosen = word;
+    this.#heatMap.choose(word);
+    byId("reading").textContent = word ? this.#describe(word) : INVITATION;
+  }
+
+  #light(word, on) {
+    if (!word) return;
+    this.#spans.get(word)?.classList.toggle("chosen", on);
+    for (const [other, weight] of word.links) {
+      this.#spans.get(other)?.style.setProperty("--weight", on ? shade(weight) : "");
+    }
+  }
+
+  #describe(word) {
+    const strongest = [...word.links].sort((a, b) => b[1] - a[1]).slice(0, 3);
+    const others = strongest.map(([other, weight]) => `“${other.text}” ${percent(weight)}`);
+    const verb = this.#written.includes(word) ? "came from" : "went into";
+    return `“${word.text}” ${verb} ${others.join(", ")}`;
+  }
+}

@@ -1,0 +1,75 @@
+// The two language pickers. The second offers only what the first can be translated into.
+
+import { byId } from "./dom.js";
+
+const DETECT = "Detect language";
+
+export class Pickers {
+  #source = byId("source-lang");
+  #target = byId("target-lang");
+  #languages;
+  #detected = null;
+
+  constructor(languages, firstTarget, onChange) {
+    const listed = languages.filter((language) => !language.alias_of);
+    listed.sort((a, b) => a.name.localeCompare(b.name));
+    this.#languages = new Map(listed.map((language) => [language.code, language]));
+    const sources = listed.filter((language) => language.targets.length);
+    this.#source.replaceChildren(new Option(DETECT, "auto"), ...sources.map(option));
+    this.#offerTargets(firstTarget);
+    for (const picker of [this.#source, this.#target]) {
+      picker.addEventListener("change", () => {
+        this.#offerTargets(this.#target.value);
+        onChange();
+      });
+    }
+  }
+
+  get fields() {
+    const source = this.#source.value;
+    return { ...(source !== "auto" && { source_lang: source }), target_lang: this.#target.value };
+  }
+
+  serves(code) {
+    return Boolean(this.#languages.get(code)?.targets.length);
+  }
+
+  /** The text is now in this language. */
+  expect(code) {
+    if (this.#source.value !== "auto") this.#source.value = code;
+    this.#offerTargets(this.#target.value);
+  }
+
+  showDetected(code) {
+    this.#detected = this.#source.value === "auto" ? code : null;
+    const name = this.#languages.get(code)?.name ?? code;
+    this.#source.options[0].text = this.#detected ? `${name} (detected)` : DETECT;
+    this.#offerSwap();
+  }
+
+  swap() {
+    const source = this.#actualSource;
+    this.#source.value = this.#target.value;
+    this.#offerTargets(source);
+  }
+
+  get #actualSource() {
+    return this.#source.value === "auto" ? this.#detected : this.#source.value;
+  }
+
+  #offerTargets(wanted) {
+    const all = [...this.#languages.values()];
+    const source = this.#languages.get(this.#source.value);
+    const codes = new Set((source ? [source] : all).flatMap((language) => language.targets));
+    this.#target.replaceChildren(...all.filter(({ code }) => codes.has(code)).map(option));
+    if (codes.has(wanted)) this.#target.value = wanted;
+    this.#offerSwap();
+  }
+
+  #offerSwap() {
+    const { targets } = this.#languages.get(this.#target.value);
+    byId("swap").disabled = !targets.includes(this.#actualSource);
+  }
+}
+
+const option = ({ name, code }) => new Option(name, code);

@@ -1,0 +1,1 @@
+"""Stored glossaries: in Redis if there is one, and otherwise in an SQLite file."""

@@ -1,0 +1,58 @@
+"""Glossaries in Redis: two hashes for each owner, which never expire."""
+
+from contextlib import suppress
+from typing import Any
+
+from tolka.errors import TolkaError
+from tolka.store.glossaries.glossary import Record
+from tolka.store.glossaries.table import unavailable
+from tolka.store.redis_link import RedisLink, RedisUnavailable
+
+# KEYS are the hashes of heads and of bodies. ARGV[1] is the id.
+_GET = "return {redis.call('HGET', KEYS[1], ARGV[1]), redis.call('HGET', KEYS[2], ARGV[1])}"
+_HEADS = "return redis.call('HVALS', KEYS[1])"
+_SWAP = """
+if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
+redis.call('HSET', KEYS[2], ARGV[1], ARGV[4])
+return 1
+"""
+_DELETE = "redis.call('HDEL', KEYS[2], ARGV[1]) return redis.call('HDEL', KEYS[1], ARGV[1])"
+
+
+class RedisTable:
+    def __init__(self, link: RedisLink) -> None:
+        self._link = link
+
+    async def get(self, owner: str, id: str) -> Record | None:
+        head, body = await self._run(_GET, owner, id)
+        return Record(head, body) if head and body else None
+
+    async def heads(self, owner: str) -> list[bytes]:
+        return list(await self._run(_HEADS, owner))
+
+    async def swap(self, owner: str, id: str, old_head: bytes | None, new: Record) -> bool:
+        await self._check_eviction()
+        return bool(await self._run(_SWAP, owner, id, old_head or b"", *new))
+
+    async def delete(self, owner: str, id: str) -> bool:
+        return bool(await self._run(_DELETE, owner, id))
+
+    async def _run(self, script: str, owner: str, *arguments: str | bytes) -> Any:
+        keys = f"tolka:glossary:{owner}:heads", f"tolka:glossary:{owner}:bodies"
+        try:
+            return await self._link.call("EVAL", script, len(keys), *keys, *arguments)
+        except RedisUnavailable:
+            raise unavailable("Redis does not answer, or is full") from None
+
+    async def _check_eviction(self) -> None:
+        """The cache fills Redis. Under an `allkeys` policy it would push glossaries out."""
+        with suppress(RedisUnavailable):  # an ACL may forbid INFO; if Redis is down, the write says
+            memory = await self._link.call("INFO", "memory")
+            policy = memory.get("maxmemory_policy", "")
+            if memory.get("maxmemory") and policy.startswith("allkeys"):
+                message = (
+                    f"Redis's maxmemory-policy is {policy}, which may evict a glossary. "
+                    "Set it to volatile-lru."
+                )
+                raise TolkaError(message, "glossaries_unsafe")

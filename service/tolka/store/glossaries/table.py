@@ -1,0 +1,25 @@
+"""What a place for glossaries must do."""
+
+from typing import Protocol
+
+from tolka.errors import TolkaError
+from tolka.store.glossaries.glossary import Record
+
+
+class Table(Protocol):
+    """Records by owner and id. Each call is atomic, and a failure is a `TolkaError`."""
+
+    async def get(self, owner: str, id: str) -> Record | None: ...
+
+    async def heads(self, owner: str) -> list[bytes]: ...
+
+    async def swap(self, owner: str, id: str, old_head: bytes | None, new: Record) -> bool:
+        """Store `new`, unless the head that is there is no longer `old_head`."""
+
+    async def delete(self, owner: str, id: str) -> bool:
+        """Whether there was such a record."""
+
+
+def unavailable(cause: str) -> TolkaError:
+    message = f"Glossaries cannot be read or stored just now: {cause}."
+    return TolkaError(message, "glossaries_unavailable", 503)
