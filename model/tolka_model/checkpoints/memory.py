@@ -22,5 +22,7 @@ def weight_bytes(spec: Spec, precision: Precision, part: Part | None = None) -> 
         output_layer = embedded
         multiplied = spec.decoder_layers * (2 * attention + feed_forward) + output_layer
     if precision in ("auto", "int8"):
-        return multiplied + 2 * embedded  # embeddings stay in 16 bits
+        # Embeddings stay in 16 bits. So does a copy of an untied output layer, as gated T5 has.
+        tables = 2 if part == "decoder" and spec.gated else 1
+        return multiplied + 2 * tables * embedded
     return (multiplied + embedded) * (4 if precision == "float32" else 2)

@@ -1,6 +1,7 @@
 """One spelling for each language, whatever a model or a person calls it."""
 
 import re
+from functools import lru_cache
 
 import langcodes
 
@@ -26,8 +27,11 @@ def standard_tag(code: str) -> str | None:
     None if the code names no language.
     """
     code = code.strip().lower().replace("_", "-")
-    if not SHAPE.fullmatch(code):
-        return None
+    return _standardise(code) if SHAPE.fullmatch(code) else None
+
+
+@lru_cache(maxsize=1024)  # every request asks
+def _standardise(code: str) -> str | None:
     try:
         parsed = langcodes.Language.get(ALIASES.get(code, code)).prefer_macrolanguage()
     except ValueError:

@@ -91,6 +91,7 @@ class JsonTokenizer(PlainTokenizer):
         inner.no_truncation()  # a saved setting would cut text off silently
         inner.no_padding()
         self._inner = inner
+        unknown = getattr(inner.model, "unk_token", None) or unknown  # Unigram does not tell
         added = inner.get_added_tokens_decoder()
         self._added = {entry.content: token for token, entry in added.items()}
         super().__init__([entry.content for entry in added.values() if entry.special], unknown)

@@ -7,7 +7,7 @@ PIVOT = "en"
 _SYMMETRIC = "af ar bg ca cs da de es et fi fr hi hu id is it nl ru sk sv uk vi zh"
 _TO_AND_FROM_ENGLISH = {
     **{code: (f"{code}-en", f"en-{code}") for code in _SYMMETRIC.split()},
-    "el": ("tc-big-el-en", "en-el"),
+    "el": ("grk-en", "en-el"),
     "he": ("tc-big-he-en", "en-he"),
     "pl": ("pl-en", "en-zlw"),
     "pt": ("ROMANCE-en", "tc-big-en-pt"),

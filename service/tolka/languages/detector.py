@@ -11,6 +11,7 @@ import langcodes
 from tolka_model.checkpoints.tags import standard_tag
 
 SAMPLE = 300  # characters, from each of a long text's start, middle and end
+NEGLIGIBLE = 1e-6  # a probability that no expectation could make up for
 NOT_PROSE = re.compile(
     r"(?:https?://|www\.)[!-\u024f]+|(?<![!-~])[!-~]+@[!-~]+"  # addresses
     r"|</?[a-zA-Z][^<>]*>|\{[^{}\s]*\}|%\(\w+\)\w|`[^`]*`"  # tags, placeholders and code
@@ -45,10 +46,8 @@ class Detector:
         prose = NOT_PROSE.sub(" ", _sample(text))
         ranking = self._rank(prose, odds)
         best_odds = odds.get(ranking[0][0], 1.0)
-        if (
-            best_odds < max(odds.values(), default=1.0)
-            and (plain := _without_accents(prose)) != prose
-        ):
+        has_rival = any(odds.get(tag, 1.0) > best_odds for tag, _ in ranking)
+        if has_rival and (plain := _without_accents(prose)) != prose:
             # A few borrowed words, as in "The café serves crème brûlée", are no proof.
             # Taking accents away is a favour already, so this second look leans less.
             second = self._rank(plain, {tag: value**0.5 for tag, value in odds.items()})
@@ -59,11 +58,13 @@ class Detector:
         scores: dict[str, float] = defaultdict(float)
         is_ascii = prose.isascii()
         for label, probability in self._model.rank(prose):
+            if probability < NEGLIGIBLE:
+                break
             if tag := self._tags.get(label):
                 fits_script = 1.0 if tag in self._latin or not is_ascii else 1e-4
                 language = tag if tag in odds else VARIETIES.get(tag, tag)
                 scores[language] += probability * self._prior[tag] * fits_script
-        if scores["zh"] and _is_traditional(prose):
+        if "zh" in scores and _is_traditional(prose):
             scores["zh-Hant"] = scores.pop("zh")
         weighed = {language: score * odds.get(language, 1.0) for language, score in scores.items()}
         total = sum(weighed.values())

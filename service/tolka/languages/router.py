@@ -1,6 +1,6 @@
 """From a text and a pair of language codes to the models that translate it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tolka.errors import TolkaError
@@ -34,7 +34,8 @@ class Router:
         alone = len(checkpoints) == 1
         self._pairs[None] = self._pairs[checkpoints[0].name] if alone else Pairs(checkpoints)
         self._languages: list[Language] = []
-        self._sources_for: dict[tuple[Pairs, str], list[str]] = {}
+        self._odds = _odds(self._pairs[None].sources, self._pairs[None].targets)
+        self._odds_for: dict[tuple[Pairs, str], Mapping[str, float]] = {}
 
     def languages(self) -> list[Language]:
         pairs = self._pairs[None]
@@ -46,8 +47,7 @@ class Router:
 
     def detect(self, text: str) -> list[Detection]:
         """The likeliest languages, served or not. Confidence is 0 for text without letters."""
-        pairs = self._pairs[None]
-        best, *others = shared_detector().rank(text, _odds(pairs.sources, pairs.targets))
+        best, *others = shared_detector().rank(text, self._odds)
         if not any(map(str.isalpha, text)):
             return [Detection(best[0], 0.0)]
         ranking = [best, *(other for other in others[: MOST_DETECTIONS - 1] if other[1] >= 0.01)]
@@ -56,7 +56,7 @@ class Router:
     def check(self, source: str, target: str, model: str | None = None) -> None:
         """Raise `TolkaError` if no text could be translated like this."""
         if _is_auto(source):
-            self._sources(self._tag(target, "target_lang", model), model)
+            self._expected(self._tag(target, "target_lang", model), model)
         else:
             self.route("", source, target, model)
 
@@ -81,12 +81,13 @@ class Router:
         return None
 
     def _detected_route(self, text: str, target: str, model: str | None) -> Route:
-        pairs, detector = self._pairs_of(model), shared_detector()
-        sources = self._sources(target, model)
-        odds = _odds([*sources, *filter(None, [pairs.source(target)])], [target])
+        pairs, odds = self._pairs_of(model), self._expected(target, model)
+        detector = shared_detector()
         source = detector.rank(text, odds)[0][0]
-        if source not in odds and len(sources) == 1 and sources[0] not in detector.languages:
-            source = sources[0]  # it could never be detected
+        if source not in odds:
+            sources = odds.keys() - {without_region(target)}
+            if len(sources) == 1 and sources.isdisjoint(detector.languages):
+                (source,) = sources  # the only one, and it could never be detected
         if route := self._route(source, target, model):
             return route
         warning = TranslationWarning(
@@ -96,15 +97,17 @@ class Router:
         )
         return Route(source, pairs.target(target) or target, warnings=(warning,))
 
-    def _sources(self, target: str, model: str | None) -> list[str]:
-        """The languages that can be translated to this one."""
+    def _expected(self, target: str, model: str | None) -> Mapping[str, float]:
+        """The odds of the languages that a text for this target may come in."""
         pairs = self._pairs_of(model)
         served = pairs.target(target)
         if served is None:
             raise self._unserved(f"Cannot translate to {target}", model)
-        if (pairs, served) not in self._sources_for:
-            self._sources_for[pairs, served] = [s for s in pairs.sources if pairs.path(s, served)]
-        return self._sources_for[pairs, served]
+        if (pairs, served) not in self._odds_for:
+            own = pairs.source(served)
+            sources = (s for s in pairs.sources if s == own or pairs.path(s, served))
+            self._odds_for[pairs, served] = _odds(sources, [served])
+        return self._odds_for[pairs, served]
 
     def _pairs_of(self, model: str | None) -> Pairs:
         if model not in self._pairs:

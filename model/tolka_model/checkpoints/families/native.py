@@ -48,8 +48,9 @@ class Native(Family):
         where = f"{self.files.name}: {self.settings_file}"
         if (version := self.config.get("version")) != FORMAT_VERSION:
             raise ModelError(f"{where} has version {version}. This Tolka reads {FORMAT_VERSION}.")
+        text = self.files.require(self.settings_file).read_text("utf-8-sig")
         try:
-            return Manifest.model_validate_json(self.files.require(self.settings_file).read_bytes())
+            return Manifest.model_validate_json(text)
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             raise ModelError(f"{where} is wrong. {'; '.join(faults)}") from None
