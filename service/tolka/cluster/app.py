@@ -14,7 +14,6 @@ _COMMON: dict[str, Any] = {
     "max_surge_percent": 100,  # an update starts the new replica before it drains the old
     "health_check_period_s": 3,
     "health_check_timeout_s": 20,
-    "max_constructor_retry_count": 2,
     "logging_config": {"enable_access_log": False},
 }
 

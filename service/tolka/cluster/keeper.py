@@ -91,7 +91,7 @@ class Keeper:
             messages = [app.get("message", "")]
             messages += [one["message"] for one in app.get("deployments", {}).values()]
             report = "\n".join(messages)
-            if app.get("status") == "DEPLOY_FAILED":
+            if app.get("status") == "DEPLOY_FAILED" or "ModelError: " in report:  # no retry helps
                 print(report, flush=True)
                 raise TolkaError(f"The service did not start. {cause_in(report)}", "start_failed")
         return False
