@@ -48,10 +48,10 @@ def parse_models(entries: Iterable[str]) -> dict[str, list[Pair]]:
     """Names, with the pairs stated for each: `NAME=en:de`, or `NAME=en+fr:de+it` for four."""
     models: dict[str, list[Pair]] = {}
     for entry in entries:
-        if "=" not in entry or Path(entry).expanduser().is_dir():
-            models.setdefault(entry, [])
+        name, stated = _split_entry(entry)
+        if stated is None:
+            models.setdefault(name, [])
             continue
-        name, _, stated = entry.rpartition("=")
         sides = stated.split(":")
         sources, targets = (side.split("+") for side in sides) if len(sides) == 2 else ([], [])
         pairs = [(_tag(s), _tag(t)) for s in sources for t in targets if _tag(s) != _tag(t)]
@@ -59,6 +59,16 @@ def parse_models(entries: Iterable[str]) -> dict[str, list[Pair]]:
             raise ModelError(f"Cannot read {entry}. State a model's languages as {name}=en:de.")
         models.setdefault(name, []).extend(pairs)
     return models
+
+
+def with_absolute_folders(entries: Iterable[str]) -> list[str]:
+    """The same models, for a process that has another working directory."""
+    absolute = []
+    for entry in entries:
+        name, _ = _split_entry(entry)
+        folder = Path(name).expanduser()
+        absolute.append(str(folder.resolve()) + entry[len(name) :] if folder.is_dir() else entry)
+    return absolute
 
 
 def pick_from_catalogue(languages: Sequence[str], served: Pairs) -> dict[str, list[Pair]]:
@@ -79,6 +89,13 @@ def pick_from_catalogue(languages: Sequence[str], served: Pairs) -> dict[str, li
             if pair not in picked.setdefault(CATALOGUE[pair], []):
                 picked[CATALOGUE[pair]].append(pair)
     return picked
+
+
+def _split_entry(entry: str) -> tuple[str, str | None]:
+    if "=" not in entry or Path(entry).expanduser().is_dir():
+        return entry, None
+    name, _, stated = entry.rpartition("=")
+    return name, stated
 
 
 def _open_named(name: str, pairs: Sequence[Pair]) -> Checkpoint:

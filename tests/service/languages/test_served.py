@@ -8,7 +8,12 @@ from tolka.cli.main import app
 from tolka.languages.catalogue import LANGUAGES
 from tolka.languages.pairs import Pairs
 from tolka.languages.router import Router
-from tolka.languages.served import open_models, parse_models, pick_from_catalogue
+from tolka.languages.served import (
+    open_models,
+    parse_models,
+    pick_from_catalogue,
+    with_absolute_folders,
+)
 from tolka.settings.models import ModelSettings
 from tolka_model.errors import ModelError
 
@@ -87,6 +92,14 @@ def test_stated_languages():
     }
     with pytest.raises(ModelError, match="as a/b=en:de"):
         parse_models(["a/b=en-de"])
+
+
+def test_folders_can_be_made_absolute(tmp_path, monkeypatch):
+    (tmp_path / "lr=0.1").mkdir()
+    monkeypatch.chdir(tmp_path)
+    folder = tmp_path.resolve() / "lr=0.1"
+    entries = ["lr=0.1", "./lr=0.1=en:de", "org/name=en:de"]
+    assert with_absolute_folders(entries) == [str(folder), f"{folder}=en:de", "org/name=en:de"]
 
 
 def test_a_model_without_languages_asks_for_them(tmp_path):
