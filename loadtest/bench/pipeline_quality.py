@@ -26,7 +26,8 @@ class Run:
     seconds: float = 0
 
     def chrf(self, references: list[str]) -> float:
-        return CHRF().corpus_score([each.text for each in self.translations], [references]).score
+        texts = [each.text for each in self.translations]
+        return float(CHRF().corpus_score(texts, [references]).score)
 
 
 def compare(translator: Translator, sources: list[str], target: str) -> tuple[Run, Run]:

@@ -49,7 +49,7 @@ class Translator:
         self._lock = threading.Lock()  # no call may start while it closes
 
     @overload
-    def translate(self, text: str, target_lang: str, **options: Any) -> Translation: ...  # type: ignore[overload-overlap]
+    def translate(self, text: str, target_lang: str, **options: Any) -> Translation: ...
 
     @overload
     def translate(

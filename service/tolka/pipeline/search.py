@@ -65,9 +65,12 @@ def stream_words(segment: Segment, on_text: OnText) -> OnTokens:
 
 
 def _ran_away(output: Output) -> bool:
+    """Whether it reached the limit by repeating itself."""
+    if not output.hypothesis.truncated:
+        return False
     tokens = output.hypothesis.tokens
-    runs = [tokens[at : at + _NO_REPEAT] for at in range(len(tokens) * output.hypothesis.truncated)]
-    return len(set(runs)) < len(runs)
+    runs = {tokens[at : at + _NO_REPEAT] for at in range(len(tokens))}
+    return len(runs) < 0.8 * len(tokens)
 
 
 async def _with_another_word(segment: Segment, request: Request, output: Output) -> Tokens:

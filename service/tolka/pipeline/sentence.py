@@ -34,6 +34,7 @@ class SentenceTranslator:
     async def translate(self, sentence: Draft, on_text: OnText | None = None) -> Outcome:
         if not has_letters(sentence.blanked()):
             return Outcome((sentence,))
+        await self._session.take_turn()
         language = self._leg.target_lang
         if is_all_caps(sentence):
             outcome = await self._read(to_sentence_case(sentence, [(0, len(sentence.text))]))
@@ -61,6 +62,7 @@ class SentenceTranslator:
         return outcome
 
     async def _translate(self, source: Draft, on_text: OnText | None = None) -> Outcome:
+        await self._session.take_turn()
         start, end = core(source)
         words = source.cut(start, end)
         if not has_letters(words.blanked()):

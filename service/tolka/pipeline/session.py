@@ -1,6 +1,7 @@
 """What the sentences of one request share."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Iterable
 from typing import ParamSpec, TypeVar
 
@@ -14,6 +15,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _BRIEF = 5000  # characters that take a few milliseconds to prepare
+_TURN = 0.002  # seconds for which one request may hold the event loop
 _STARTS_IN_A_ROW = 8
 
 
@@ -26,11 +28,21 @@ class Session:
         self.source_tokens = 0
         self.target_tokens = 0
         self._backend = backend
+        self._turn = asyncio.Lock()
+        self._turn_ends = time.monotonic() + _TURN
+
+    async def take_turn(self) -> None:
+        """Call before computing: many sentences may be ready at once, and other requests wait."""
+        async with self._turn:
+            if time.monotonic() > self._turn_ends:
+                await asyncio.sleep(0)
+                self._turn_ends = time.monotonic() + _TURN
 
     async def generate(self, request: Request, on_tokens: OnTokens | None = None) -> Result:
         result = await self._backend.generate(
             request, on_tokens=on_tokens, cache=self.options.cache
         )
+        await self.take_turn()
         best = result.hypotheses[0]
         self.source_tokens += len(request.source)
         self.target_tokens += len(best.tokens) + (not best.truncated)  # the end token

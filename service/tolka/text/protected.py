@@ -18,12 +18,13 @@ _FILE = rf"[^\s\\/:*?<>|\"“”,;{OBJECT}，。；：！？]"
 _FLAGS = r"[-+\#0']{0,4} (?:\d{1,3}|\*)? (?:\.(?:\d{1,3}|\*))? (?:hh|ll|[hlLqzjt])?"
 _CONVERSION = r"(?: [diuoxXeEfFgGcrspvqSb@] )"
 _PICTURE = r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}--[©®™]]"
+_JOINS = r"[\p{M}\u200d\U000e0020-\U000e007f]"  # variants, joiners and the tags of flags
 
 _SCANNER = pattern(rf"""
     \p{{Lu}}?\p{{Ll}}{{1,40}}+ (?: [,.]?\ (?=\p{{L}}) | \.?$ ) (*SKIP)(*FAIL)  # the common case
   | \d{{1,3}}+ (?:[,'’\ \u00a0\u202f]\d{{3}}(?!\d))++ (?:[.,]\d++)? (*SKIP)(*FAIL)  # an amount
   | \d++,\d++ (*SKIP)(*FAIL)
-  | (?P<emoji> (?: (?={_PICTURE}|[0-9\#*]\ufe0f?\u20e3) \X )++
+  | (?P<emoji> (?: (?: {_PICTURE} | [0-9\#*]\ufe0f?\u20e3 ) {_JOINS}*+ )++
       | (?<!\S) (?: [:;]-?[()DP] | <3 ) (?![^\s.,!?]) )
   | (?P<name> %[A-Za-z_]{_W}{{2,60}}+%(?![\\sd]) )  # before `%path%` passes for `%p`
   | (?P<ordered>

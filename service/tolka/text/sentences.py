@@ -52,7 +52,7 @@ def split_sentences(passage: Draft, language: str, split: Split) -> list[Span]:
     text = passage.blanked(_filler)
     breaks = _PARAGRAPH_BREAK if split == "sentences" else _LINE_BREAK
     cuts = [0, *(found.start() for found in breaks.finditer(text)), len(text)]
-    spans = []
+    spans: list[Span] = []
     for start, end in pairwise(cuts):
         ends = [] if split == "none" else sorted(_sentence_ends(text[start:end], language))
         for first, last in pairwise([start, *(start + at for at in ends), end]):

@@ -1,0 +1,80 @@
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.fixtures.toy import toy_sentences, write_toy_checkpoint
+from tolka.errors import TolkaError
+from tolka.translator import Translator
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return str(write_toy_checkpoint(tmp_path_factory.mktemp("toy"), train=True))
+
+
+@pytest.fixture(scope="module")
+def translator(folder):
+    with Translator(model=[folder], kv_cache_mb=8) as translator:
+        yield translator
+
+
+def test_a_text_or_a_list(translator):
+    assert translator.translate("three one", "DE", source_lang="en").text == "drei eins"
+    results = translator.translate(("two\nsix", ""), "de", source_lang="en")
+    assert [result.text for result in results] == ["zwei\nsechs", ""]
+    assert [language.code for language in translator.languages() if language.targets] == ["en"]
+
+
+def test_a_model_with_no_token_for_a_stand_in_still_keeps_spans(translator):
+    assert translator.translate("two {n} six", "de", source_lang="en").text == "zwei {n} sechs"
+
+
+def test_a_file_with_progress(translator):
+    seen = []
+    file = translator.translate_file(
+        b"one\r\ntwo\r\n", "a.txt", "de", source_lang="en", on_progress=lambda *p: seen.append(p)
+    )
+    assert (file.content, seen[-1]) == (b"eins\r\nzwei\r\n", (2, 2))
+
+
+def test_from_many_threads_and_from_a_running_loop(translator):
+    sources, answers = zip(*toy_sentences(20), strict=True)
+
+    def translate(text):
+        return translator.translate(text, "de", source_lang="en").text
+
+    async def in_a_loop():
+        return translate(sources[0])
+
+    with ThreadPoolExecutor(4) as pool:
+        assert tuple(pool.map(translate, sources)) == answers
+    assert asyncio.run(in_a_loop()) == answers[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("one", {"beams": 2}, "Unknown option beams"),
+        ("one", {"format": "pdf"}, "format"),
+        ("one", {"glossary": ["a"]}, "glossary"),
+        (b"one", {}, "string"),
+        (None, {}, "string"),
+    ],
+)
+def test_bad_arguments_are_named(translator, text, options, cause):
+    with pytest.raises(TolkaError, match=cause):
+        translator.translate(text, "de", **options)
+
+
+def test_a_closed_translator_says_so(folder):
+    translator = Translator(model=[folder], kv_cache_mb=8)
+    translator.close()
+    translator.close()
+    with pytest.raises(TolkaError, match="closed"):
+        translator.translate("one", "de")
+
+
+def test_a_folder_without_a_model(tmp_path):
+    with pytest.raises(TolkaError, match=tmp_path.name):
+        Translator(model=[str(tmp_path)])
