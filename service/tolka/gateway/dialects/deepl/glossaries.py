@@ -17,6 +17,7 @@ from tolka.store.glossaries.glossary import Glossary, Pair, Summary, Terms, base
 from tolka.store.glossaries.library import Library
 
 _MAX_NAME_CHARACTERS = 1024
+_TSV = "text/tab-separated-values"
 
 
 class Dictionary(LanguagePair):
@@ -107,10 +108,16 @@ def glossary_routes(desk: Desk, library: Library, listings: Listings) -> APIRout
         glossary = await library.get(await owner(request), glossary_id)
         return json_reply(_v2_info(glossary.summary()))
 
-    @routes.get("/v2/glossaries/{glossary_id}/entries", response_class=_Tsv, **described())
+    @routes.get(
+        "/v2/glossaries/{glossary_id}/entries",
+        response_class=Response,
+        responses={200: {"content": {_TSV: {}}}},
+        **described(),
+    )
     async def get_v2_entries(request: Request, glossary_id: str) -> Response:
         glossary = await library.get(await owner(request), glossary_id)
-        return _Tsv(as_tsv(glossary.dictionaries[_only_pair(glossary.dictionaries)]))
+        terms = glossary.dictionaries[_only_pair(glossary.dictionaries)]
+        return Response(as_tsv(terms), media_type=_TSV)
 
     @routes.post("/v3/glossaries", **described(V3Info, 201, body=NewV3Glossary))
     async def create_glossary(request: Request) -> Response:
@@ -181,10 +188,6 @@ def glossary_routes(desk: Desk, library: Library, listings: Listings) -> APIRout
         return Response(status_code=204)
 
     return routes
-
-
-class _Tsv(Response):
-    media_type = "text/tab-separated-values"
 
 
 def _pair(fields: LanguagePair) -> Pair:

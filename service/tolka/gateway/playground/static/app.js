@@ -9,6 +9,7 @@ import { Pickers } from "./pickers.js";
 const TYPING_PAUSE = 300; // milliseconds
 const LONG_TEXT = 400; // characters, from which the type is smaller
 const MOST_ALIGNED = 10_000;
+const NOTHING_YET = "Translate some text to see which words the decoder attends to.";
 const EXAMPLES = [
   "Yesterday the old cat drank the milk that we had bought.",
   "Please send the ½ page report to Łukasz at lukasz@example.org before 5 May. 🙂",
@@ -39,7 +40,7 @@ function fields() {
 function invalidate() {
   clearTimeout(typing);
   textJob.abort();
-  attention.clear("Translate some text to see which words the decoder attends to.");
+  attention.suspend();
   byId("mirror").textContent = source.value;
   byId("curl").textContent = api.curl("translate", fields());
   document.body.classList.toggle("long", source.value.length > LONG_TEXT);
@@ -56,6 +57,7 @@ async function translate() {
   showNotices([]);
   if (!request.text.trim()) {
     target.replaceChildren();
+    attention.clear(NOTHING_YET);
     return pickers.showDetected(null);
   }
 
@@ -77,6 +79,7 @@ async function translate() {
   } catch (error) {
     if (signal.aborted) return;
     target.replaceChildren(); // half a translation could pass for the whole
+    attention.clear(NOTHING_YET);
     fail(error, translate);
   }
   target.classList.remove("stale");

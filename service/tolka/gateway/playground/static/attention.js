@@ -38,12 +38,18 @@ export class Attention {
     this.#heatMap.show(sentences(sides));
   }
 
-  /** Forgets the links, and leaves the last heat map's place to `hint`. */
-  clear(hint) {
+  /** Forgets the links. The heat map stays, dimmed, so that the page does not jump. */
+  suspend() {
     this.#choose(null);
     this.#spans.clear();
     this.#words = new WeakMap();
     this.#written = [];
+    this.#heatMap.suspend(true);
+  }
+
+  /** Shows `hint` in place of a heat map. */
+  clear(hint) {
+    this.suspend();
     this.#heatMap.show([]);
     byId("reading").textContent = hint;
   }

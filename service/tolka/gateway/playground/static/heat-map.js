@@ -19,9 +19,14 @@ export class HeatMap {
 
   show(sentences) {
     this.#sentences = sentences;
+    this.suspend(false);
     byId("pager").hidden = sentences.length < 2;
     if (sentences.length) this.#turnTo(0);
     else byId("heat-map").replaceChildren();
+  }
+
+  suspend(inert) {
+    byId("heat-map").inert = byId("pager").inert = inert;
   }
 
   /** Marks a word's row or column, in whichever sentence it is. */

@@ -3,6 +3,7 @@
 import { byId } from "./dom.js";
 
 const DETECT = "Detect language";
+const NAMES = new Intl.DisplayNames("en", { type: "language" });
 
 export class Pickers {
   #source = byId("source-lang");
@@ -42,8 +43,7 @@ export class Pickers {
 
   showDetected(code) {
     this.#detected = this.#source.value === "auto" ? code : null;
-    const name = this.#languages.get(code)?.name ?? code;
-    this.#source.options[0].text = this.#detected ? `${name} (detected)` : DETECT;
+    this.#source.options[0].text = this.#detected ? `${NAMES.of(code)} (auto)` : DETECT;
     this.#offerSwap();
   }
 

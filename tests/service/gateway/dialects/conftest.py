@@ -1,0 +1,36 @@
+from dataclasses import replace
+
+import deepl
+import pytest
+
+from tests.fixtures.app import serving
+from tests.fixtures.backends import Reverser
+from tests.fixtures.toy import write_toy_checkpoint
+from tests.service.gateway.conftest import connect
+from tolka.gateway.app import create_app
+from tolka.languages.router import Router
+from tolka.settings import Settings
+from tolka_model.checkpoints.loader import open_checkpoint
+
+
+@pytest.fixture(autouse=True)
+def patient_deepl(monkeypatch):
+    """The client waits long for a noisy machine, and only briefly between its tries."""
+    monkeypatch.setattr(deepl.http_client, "min_connection_timeout", 120)
+    monkeypatch.setattr(deepl.http_client._BackoffTimer, "BACKOFF_INITIAL", 0.01)
+
+
+@pytest.fixture(scope="session")
+def polyglot(tmp_path_factory):
+    """A gateway that has more languages than T5, and models that write nonsense."""
+    folder = tmp_path_factory.mktemp("polyglot")
+    toy = open_checkpoint(str(write_toy_checkpoint(folder / "toy")))
+    prompt = toy.prompts["en", "de"]
+    others = ["de", "he", "nb", "pt", "zh"]
+    pairs = [pair for code in others for pair in [("en", code), (code, "en")]]
+    checkpoint = replace(toy, prompts=dict.fromkeys(pairs, prompt))
+    app = create_app(
+        Settings(data_dir=folder), Router([checkpoint]), Reverser(), fingerprints={toy.name: "1"}
+    )
+    with serving(app) as url, connect(url) as http:
+        yield http

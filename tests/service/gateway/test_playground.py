@@ -1,0 +1,197 @@
+"""The page at /, in a real browser. Its screenshots are left in pytest's temporary folder."""
+
+import json
+import os
+import re
+import subprocess
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.fixtures.programs import require_program
+from tests.fixtures.waiting import wait_until
+from tests.service.gateway.calls import HAUS, admitted
+from tolka.errors import TolkaError
+
+HOUSE = "The house is small."
+PATIENCE = 120_000  # milliseconds
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+QUIET += ["--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+
+
+@pytest.fixture(scope="module")  # no longer: while it runs, this thread can run no event loop
+def browser():
+    chromium = require_program("chromium")
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visit(browser):
+    """`visit(url)` opens the page. A script error or an outside request fails the test."""
+    faults, pages = [], []
+
+    def open_page(url, width=1200, height=760, **options):
+        url = str(url).rstrip("/")
+        page = browser.new_page(viewport={"width": width, "height": height}, **options)
+        pages.append(page)
+        page.set_default_timeout(PATIENCE)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda request: url in request.url or faults.append(request.url))
+        page.goto(url)
+        expect(page.locator("#curl")).to_contain_text("curl")
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert faults == []
+
+
+def settled(page, text):
+    expect(page.locator("#target[aria-busy=false]")).to_contain_text(text)
+
+
+def word(page, pane, text):
+    return page.locator(f"#{pane} .word", has_text=text).first
+
+
+def brightest(page, pane):
+    """The word of the pane that is lit most."""
+    return page.locator(f"#{pane} .word").evaluate_all("""words => {
+        const weight = (word) => Number(word.style.getPropertyValue("--weight"));
+        const [best] = words.filter(weight).sort((a, b) => weight(b) - weight(a));
+        return best?.textContent;
+    }""")
+
+
+def test_typed_text_streams_in(visit, gateway, gate):
+    http = gateway()
+    page = visit(http.base_url)
+    assert page.locator("#target-lang option").all_inner_texts() == ["French", "German", "Romanian"]
+    gate.open, gate.free_passes = False, 1
+    page.keyboard.insert_text(f"{HOUSE} The garden is large.")
+    expect(page.locator("#target[aria-busy=true]")).to_contain_text(HAUS)
+    assert "Garten" not in page.locator("#target").inner_text()
+    gate.open = True
+    settled(page, "Garten")
+    expect(page.locator("#source-lang option").first).to_have_text("English (auto)")
+
+    gate.open = False
+    page.keyboard.type(" It rains.")
+    wait_until(lambda: gate.waiting)
+    page.fill("#source", "")  # abandons the request
+    expect(page.locator("#target")).to_be_empty()
+    wait_until(lambda: admitted(http) == 0)
+
+    gate.open, gate.error = True, TolkaError("No decoder is up.", "overloaded", 503)
+    page.fill("#source", f"{HOUSE} It snows.")
+    expect(page.get_by_role("alert")).to_have_text("No decoder is up.")
+    expect(page.locator("#target")).to_be_empty()
+
+
+def test_pointing_at_a_word_lights_up_its_links(visit, app_url, tmp_path):
+    page = visit(app_url)
+    page.get_by_role("button", name="Example").click()
+    settled(page, "Katze")
+    word(page, "target", "Katze").hover()
+    assert brightest(page, "mirror") == "cat"
+    expect(page.locator("#reading")).to_contain_text("“Katze” came from “cat”")
+    expect(page.locator("#heat-map th.chosen")).to_have_text("Katze")
+    page.screenshot(path=tmp_path / "wide.png", full_page=True, animations="disabled")
+    page.emulate_media(color_scheme="dark")
+    word(page, "mirror", "milk").hover(force=True)  # it lies behind the textarea
+    assert brightest(page, "target") == "Milch"
+    page.screenshot(path=tmp_path / "dark.png", full_page=True, animations="disabled")
+
+    page.fill("#source", f"🙂🙂 The garden is large. {HOUSE}")  # spans count code points
+    settled(page, HAUS)
+    expect(page.locator("#page")).to_have_text("Sentence 1 of 2")
+    word(page, "target", "Haus").hover()
+    assert brightest(page, "mirror") == "house"
+    expect(page.locator("#page")).to_have_text("Sentence 2 of 2")
+    page.locator("#heat-map tbody th", has_text="klein").hover()
+    assert brightest(page, "mirror").startswith("small")
+
+
+def test_by_keyboard_with_a_key(visit, gateway):
+    page = visit(gateway(api_keys=["clé-secrète"]).base_url)
+    expect(page.locator("#key")).to_be_focused()
+    page.keyboard.type("wrong\n")
+    page.keyboard.insert_text(HOUSE)
+    expect(page.get_by_role("alert")).to_contain_text("not one of this service's")
+    expect(page.locator("#key")).to_be_focused()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type("clé-secrète\n")
+    settled(page, HAUS)
+    for key in ["Tab"] * 4 + ["ArrowRight"] * 2:
+        page.keyboard.press(key)
+    assert brightest(page, "mirror") == "house"
+    page.keyboard.press("Tab")
+    page.keyboard.press("Space")
+    expect(page.locator("#alternatives li").first).to_contain_text("Haus")
+
+    page.fill("#source", "It's $HOME's \"house\".")
+    settled(page, "$HOME")
+    command = page.locator("#curl").inner_text()
+    assert "secrète" not in command
+    require_program("curl")
+    environment = {"PATH": os.environ["PATH"], "TOLKA_API_KEY": "clé-secrète"}
+    reply = subprocess.run(["sh", "-c", command], env=environment, capture_output=True, check=True)
+    [translation] = json.loads(reply.stdout)["translations"]
+    assert translation["text"] == page.locator("#target").inner_text()
+
+
+def test_files(visit, app_url):
+    page = visit(app_url)
+    subtitles = f"1\n00:00:01,000 --> 00:00:02,000\n{HOUSE}\n"
+    with page.expect_file_chooser() as chooser:
+        page.get_by_text("Translate a file").click()
+    chooser.value.set_files({"name": "film.srt", "mimeType": "", "buffer": subtitles.encode()})
+    with page.expect_download() as download:
+        page.get_by_text("Download").click()
+    assert download.value.suggested_filename == "film.de.srt"
+    assert download.value.path().read_text() == subtitles.replace(HOUSE, HAUS)
+    expect(page.locator("#curl")).to_contain_text('file=@"film.srt"')
+
+    dropped = page.evaluate_handle("""() => {
+        const transfer = new DataTransfer();
+        transfer.items.add(new File(["x"], "<b>photo</b>.png"));
+        return transfer;
+    }""")
+    page.dispatch_event("#source", "drop", {"dataTransfer": dropped})
+    expect(page.get_by_role("alert")).to_contain_text(re.compile(r"\.png.*must end in"))
+    expect(page.locator("#file-job")).to_be_hidden()
+    assert page.locator("main b").count() == 0
+
+
+def test_on_a_phone_and_markup_stays_text(visit, app_url, tmp_path):
+    page = visit(app_url, 375, 740, has_touch=True, is_mobile=True)
+    page.get_by_role("button", name="Example").tap()
+    settled(page, "Katze")
+    word(page, "target", "Milch").tap()
+    assert brightest(page, "mirror") == "milk"
+    page.screenshot(path=tmp_path / "narrow.png", full_page=True, animations="disabled")
+
+    markup = f"<img src=x onerror=alert(1)> {HOUSE} <script>alert({'2' * 80})</script>"
+    page.check("#want-alternatives")
+    page.fill("#source", markup)
+    settled(page, "<img src=x")
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    page.select_option("#format", "html")
+    settled(page, HAUS)
+    assert page.locator("main img, main script").count() == 0
+
+    page.fill("#source", "Сегодня очень хорошая погода, и мы идём гулять.")
+    expect(page.locator("#warnings")).to_contain_text("Russian")
+    page.screenshot(path=tmp_path / "warning.png", full_page=True, animations="disabled")
+
+
+def test_only_the_pages_own_files_are_served(http):
+    assert "default-src 'self'" in http.get("/").headers["Content-Security-Policy"]
+    assert http.get("/playground/app.js").headers["Content-Type"].startswith("text/javascript")
+    assert http.get("/playground/__init__.py").status_code == 404
