@@ -48,7 +48,8 @@ export function sentences({ target }) {
     const linked = [...word.links.keys()];
     const hasEnded = last && /[.!?。！？؟।\n]/u.test(target.slice(last.end - 1, word.start));
     // The model sees one sentence at a time, so no link crosses the end of one.
-    if (!last || (hasEnded && linked.every((other) => other.start >= reach))) found.push([]);
+    const isNew = hasEnded && linked.every((other) => other.start >= reach);
+    if (!last || (isNew && /[\p{L}\p{N}]/u.test(word.text))) found.push([]);
     found.at(-1).push(word);
     reach = Math.max(reach, ...linked.map((other) => other.end));
     last = word;

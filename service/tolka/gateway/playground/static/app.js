@@ -13,7 +13,7 @@ const NOTHING_YET = "Translate some text to see which words the decoder attends 
 const EXAMPLES = [
   "Yesterday the old cat drank the milk that we had bought.",
   "Please send the ½ page report to Łukasz at lukasz@example.org before 5 May. 🙂",
-  "Attention is all you need. The model reads the whole sentence, and then writes word by word.",
+  "The model first reads the whole sentence. Then it writes the translation word by word.",
 ];
 
 const api = new Api();
