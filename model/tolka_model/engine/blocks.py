@@ -16,7 +16,8 @@ def blocks_for(slots: int) -> int:
 
 def slots_of(blocks: list[int]) -> Slots:
     firsts = np.array(blocks, np.int32)[:, None] * BLOCK_SLOTS
-    return (firsts + np.arange(BLOCK_SLOTS, dtype=np.int32)).ravel()
+    slots: Slots = (firsts + np.arange(BLOCK_SLOTS, dtype=np.int32)).ravel()
+    return slots
 
 
 class BlockPool:

@@ -32,6 +32,8 @@ class Search:
         request = self.request
         if self.length < len(request.forced):
             ranked = [(0.0, 0, request.forced[self.length])]
+        elif request.beams == 1:  # nothing to sort
+            ranked = [(-(self.beams[0].score + log_probabilities[0][0]), 0, tokens[0][0])]
         else:
             ranked = sorted(
                 (-(beam.score + log_probabilities[parent][i]), parent, tokens[parent][i])
