@@ -31,18 +31,20 @@ def decode(content: bytes, declared: str | None = None) -> tuple[str, Encoding]:
     for encoding in _candidates(content, declared):
         with suppress(UnicodeError, LookupError):
             text = content.decode(encoding.name)
-            if encoding.name == "cp1252" and (mixed := _UTF_8_LETTER.search(content)):
-                line = content.count(b"\n", 0, mixed.start()) + 1
-                raise TolkaError(
-                    f"Line {line} is in UTF-8, but another part of the file is not. "
-                    "Save all of it as UTF-8.",
-                    "bad_encoding",
-                )
-            if "\0" not in text:
-                return text.removeprefix(_MARK), encoding
-    raise TolkaError(
-        "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.", "bad_encoding"
-    )
+            break
+    else:
+        raise _refusal("The file is not text in UTF-8, UTF-16 or Windows-1252.")
+    if (offset := text.find("\0")) >= 0:
+        line = text.count("\n", 0, offset) + 1
+        raise _refusal(f"The file is not plain text: line {line} has a NUL character.")
+    if encoding.name == "cp1252" and (mixed := _UTF_8_LETTER.search(content)):
+        line = content.count(b"\n", 0, mixed.start()) + 1
+        raise _refusal(f"Line {line} is in UTF-8, but another part of the file is not.")
+    return text.removeprefix(_MARK), encoding
+
+
+def _refusal(cause: str) -> TolkaError:
+    return TolkaError(f"{cause} Save it as text in UTF-8.", "bad_encoding")
 
 
 def _candidates(content: bytes, declared: str | None) -> list[Encoding]:

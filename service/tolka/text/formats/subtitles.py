@@ -30,7 +30,8 @@ _MARKUP = re.compile(
 # Where a line may end: at a space, or between two characters of a script that has no spaces.
 _WRAP = regex.compile(
     rf"{_TAG}|\{{[^{{}}]{{0,100}}\}}"
-    r"|(?P<gap> +|(?<=[\p{Han}\p{Hiragana}\p{Katakana}，。、！？])(?=[\p{Han}\p{Katakana}]))"
+    r"|(?P<gap> +"
+    r"|(?<=[\p{Han}\p{Hiragana}\p{Katakana}，。、！？])(?=\p{Han}|(?<!\p{Katakana})\p{Katakana}))"
 )
 
 
