@@ -55,9 +55,11 @@ class Image:
         try:
             yield process
         finally:
-            started = process.children(recursive=True) if process.poll() is None else []
-            process.terminate()
-            for straggler in psutil.wait_procs([process, *started], timeout=60)[1]:
+            started = []
+            with suppress(psutil.NoSuchProcess):
+                started = [process, *process.children(recursive=True)]
+                process.terminate()
+            for straggler in psutil.wait_procs(started, timeout=60)[1]:
                 with suppress(psutil.Error):
                     straggler.kill()
 
@@ -115,10 +117,12 @@ def test_its_command_translates_turns_healthy_and_stops_cleanly(image):
         done = subprocess.run(check, env=image.variables | place, capture_output=True)
         return done.returncode == 0
 
+    url = f"http://127.0.0.1:{place['TOLKA_PORT']}"
     assert not healthy()
     with image.running(*command, **place) as service:
-        wait_for(healthy, "the health check")
-        reply = httpx.post(f"http://127.0.0.1:{place['TOLKA_PORT']}/translate", json=HOUSE)
+        wait_for(lambda: httpx.get(f"{url}/readyz").is_success, "Tolka")
+        assert healthy()
+        reply = httpx.post(f"{url}/translate", json=HOUSE, timeout=60)
         assert reply.json()["translations"][0]["text"] == "Das Haus ist klein."
         service.terminate()
         assert service.wait(60) == 0
