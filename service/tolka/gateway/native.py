@@ -70,9 +70,7 @@ def native_routes(desk: Desk, library: Library, libre: LibreTranslate) -> APIRou
         """Translate a file, and keep its format."""
         account = desk.authenticate(request, header_key(request))
         upload, fields = _read_upload(request)
-        # The extension says how a file is read, and `format` overrules it.
-        name = upload.filename + ("" if fields.format == "text" else f".{fields.format}")
-        job = (account, upload.content, name, await options_of(account, fields))
+        job = (account, upload.content, upload.filename, await options_of(account, fields))
         if not fields.stream:
             file = await desk.translate_file(*job)
             headers = _attachment(upload.filename, fields.target_lang)

@@ -77,7 +77,9 @@ class Pipeline:
         if options.alignment or options.alternatives:
             raise TolkaError("A file has no room for alignment or alternatives.", "invalid_request")
         size = len(content) + _OVERHEAD * len(options.glossary)
-        document = await compute(size, parse_file, content, filename, options.target_lang)
+        document = await compute(
+            size, parse_file, content, filename, options.target_lang, options.format
+        )
         task = await compute(size, lambda: self._plan(document, _glossary(options), session))
         [translation] = await self._run([task], session, on_progress)
         return (

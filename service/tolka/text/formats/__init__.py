@@ -44,11 +44,18 @@ def parse_markup(
     return Template(partial(readers[format], rules=rules), text)
 
 
-def parse_file(content: bytes, filename: str, target_lang: str) -> FileDocument:
-    """The file's name gives its format."""
+def parse_file(
+    content: bytes, filename: str, target_lang: str, format: str = "text"
+) -> FileDocument:
+    """The file's name gives its format, unless `format` names a kind of markup."""
+    if format not in ("text", "html", "markdown"):
+        raise TolkaError(
+            f"A file cannot be read as {format}. Send its content as text with that format.",
+            "unsupported_format",
+        )
     read: Reader
     declared, is_page = None, False
-    match PurePath(filename).suffix.lower():
+    match PurePath(filename).suffix.lower() if format == "text" else f".{format}":
         case ".txt":
             read = txt.read
         case ".md" | ".markdown":

@@ -20,6 +20,8 @@ _FRONT_MATTER = re.compile(
     r"(---|\+\+\+)[ \t]*+(?:\r\n?|\n)(?![\r\n]).*?(?<=[\r\n])(?:\1|\.\.\.)[ \t]*+(?![^\r\n])",
     re.DOTALL,
 )
+_MATHEMATICS = re.compile(r"\$\$[ \t]*+")
+_LONGEST_FORMULA = 100  # lines
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 
 
@@ -33,6 +35,7 @@ def read(source: str, template: Template, rules: TagRules) -> Part:
     parser = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 3})
     parser.enable("table").disable(["inline", "text_join"])
     parser.block.ruler.before("table", "limits", _check_limits)
+    parser.block.ruler.after("fence", "mathematics", _skip_mathematics)
     env: dict[str, object] = {}  # gathers the link definitions
     tokens = parser.parse(body, env)
 
@@ -59,6 +62,22 @@ def _check_limits(state: StateBlock, *_: object) -> bool:
     if len(state.tokens) > 5 * len(state.src) + 100_000:
         raise TolkaError("The tables have too many missing cells.", "too_large", 413)
     return False
+
+
+def _skip_mathematics(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """A formula between two lines of `$$`. It may have blank lines, and lines like list items."""
+
+    def is_fence(line: int) -> bool:
+        start = state.bMarks[line] + state.tShift[line]
+        return _MATHEMATICS.fullmatch(state.src, start, state.eMarks[line]) is not None
+
+    if not is_fence(first):
+        return False
+    lines = range(first + 1, min(end, first + _LONGEST_FORMULA))
+    last = next(filter(is_fence, lines), None)
+    if last is not None and not silent:
+        state.line = last + 1
+    return last is not None
 
 
 def _locate(

@@ -7,11 +7,13 @@ parsed again, and must have the same elements as the source.
 import re
 from collections import ChainMap
 from collections.abc import MutableMapping
+from functools import partial
 from typing import Any, Literal
 
 from markdown_it.common.utils import unescapeAll
 from markdown_it.token import Token
 
+from tolka.text.formats import txt
 from tolka.text.formats.inline.flow import Close, Flow, Open
 from tolka.text.formats.inline.nodes import Break, Fold, Kept, Mark, Node, Text, literal
 from tolka.text.formats.inline.run import Style
@@ -92,7 +94,9 @@ class InlineReader:
         reader = TagReader(self._template, self._rules)
         done = 0
         labels: list[int] = []  # where the text of each open link begins
-        for token, start, end in located_tokens(self._parser, source, self._env):
+        # A reader whose work is thrown away goes ahead, to refuse deep nesting where it begins.
+        scout = partial(_read_tag, reader=TagReader(Template(txt.read, ""), self._rules))
+        for token, start, end in located_tokens(self._parser, source, self._env, scout):
             if done < start:
                 reader.nodes += literal(source[done:start])
             raw, done = source[start:end], end

@@ -1,7 +1,7 @@
 """markdown-it's inline tokens with their places in the source, which it does not record."""
 
 import re
-from collections.abc import Callable, Iterator, MutableMapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from markdown_it import MarkdownIt, rules_inline
@@ -34,7 +34,7 @@ def make_parser() -> MarkdownIt:
         "backticks": _whole(rules_inline.backtick),
         "entity": _whole(rules_inline.entity),
         "escape": _whole(rules_inline.escape),
-        "html_inline": _whole(rules_inline.html_inline),
+        "html_inline": _whole(_tag),
         "image": _whole(rules_inline.image),
         "newline": _whole(rules_inline.newline),
         "emphasis": _delimiters(rules_inline.emphasis.tokenize),
@@ -48,10 +48,13 @@ def make_parser() -> MarkdownIt:
 
 
 def located_tokens(
-    parser: MarkdownIt, source: str, env: MutableMapping[str, Any]
+    parser: MarkdownIt, source: str, env: Mapping[str, Any], on_tag: Callable[[str], None]
 ) -> Iterator[tuple[Token, int, int]]:
-    """The markup, in order. What lies between is plain text."""
-    for token in parser.inline.parse(source, parser, env, []):
+    """The markup, in order. What lies between is plain text.
+
+    No token comes until the whole source is parsed, but `on_tag` sees each HTML tag at once.
+    """
+    for token in parser.inline.parse(source, parser, {**env, "on_tag": on_tag}, []):
         if token.type == "text" or "span" not in token.meta:
             continue
         start, end = token.meta["span"]
@@ -94,6 +97,13 @@ def _delimiters(rule: Rule) -> Rule:
         return matched
 
     return located
+
+
+def _tag(state: StateInline, silent: bool) -> bool:
+    matched = rules_inline.html_inline(state, silent)
+    if matched and not silent and "on_tag" in state.env:
+        state.env["on_tag"](state.tokens[-1].content)
+    return matched
 
 
 def _link(state: StateInline, silent: bool) -> bool:

@@ -2,7 +2,7 @@
 
 import gettext
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -12,7 +12,7 @@ from babel.messages.plurals import get_plural
 
 from tolka.errors import TolkaError
 from tolka.results import Span
-from tolka.text.formats import message
+from tolka.text.formats import message, mnemonics
 from tolka.text.formats.limits import check_size
 from tolka.text.formats.template import Part, Template, Translations, fill, join, splice
 
@@ -58,9 +58,14 @@ def read(source: str, template: Template, target_lang: str) -> Part:
     fields = _header_fields(header, messages, target_lang, template)
     count, singular = _plural_rule(fields["Plural-Forms"])
 
+    signs = mnemonics.signs_in(entry.strings.get("msgid", "") for entry in messages)
+
+    def read_message(text: str) -> Part:
+        return mnemonics.read(text, template, signs) or message.read(text, template)
+
     edits: list[Edit] = []
     for entry in messages:
-        edits += _fill_in(entry, source, count, singular, newline, template)
+        edits += _fill_in(entry, source, count, singular, newline, read_message)
     has_plurals = any("msgid_plural" in entry.strings for entry in messages)
     if not header and edits and has_plurals and count != 2:
         text = f"Content-Type: text/plain; charset=UTF-8\nPlural-Forms: {fields['Plural-Forms']}\n"
@@ -165,7 +170,12 @@ def _plural_rule(forms: str) -> tuple[int, int | None]:
 
 
 def _fill_in(
-    entry: _Entry, source: str, count: int, singular: int | None, newline: str, template: Template
+    entry: _Entry,
+    source: str,
+    count: int,
+    singular: int | None,
+    newline: str,
+    read_message: Callable[[str], Part],
 ) -> list[Edit]:
     strings = entry.strings
     wanted = {"msgstr": "msgid"}  # the source of each form
@@ -177,7 +187,7 @@ def _fill_in(
     if not empty or not strings.get("msgid"):
         return []
 
-    texts = {key: message.read(strings[key], template) for key in sorted(set(empty.values()))}
+    texts = {key: read_message(strings[key]) for key in sorted(set(empty.values()))}
     lines = {form: source[slice(*entry.spans[form])] for form in entry.forms if strings[form]}
     forms: dict[str, Part] = {
         form: _field(form, texts[key], newline) for form, key in empty.items()

@@ -22,8 +22,11 @@ _LINE = re.compile(r"([^\r\n]*+)(?:\r\n?|\n|\Z)")
 _TIME = r"(?:\d{1,4}:)?\d{1,2}:\d{1,2}(?:[.,:]\d{1,4})?"
 _TIMING = re.compile(rf"\s*+{_TIME}\s*+-->\s*+{_TIME}")
 _TAG = r"<(?P<slash>/?)(?P<name>[A-Za-z]++)[^<>\r\n]*+>|<[\d:.]++>|\{\\[^{}\r\n]*+\}"
+_STYLES = r"(?:<[^<>\r\n]*+>|\{\\[^{}\r\n]*+\}){0,9}"
+# A line that stands apart: another speaker, a sound in brackets, or a line of a song.
+_APART = r"[-–—♪♫]|>>|&gt;&gt;|[A-Z][A-Z .]{1,20}+:|\[[^\[\]\r\n]*+\]"
 _MARKUP = re.compile(
-    rf"(?P<turn>(?:\A|\r\n?|\n)(?=(?:<[^<>\r\n]*+>|\{{\\[^{{}}\r\n]*+\}}){{0,9}}[-–—]|<v[ .]))"
+    rf"(?P<turn>(?:\A|\r\n?|\n)(?={_STYLES}(?:{_APART})|<v[ .])|(?<=[\]♪♫])(?:\r\n?|\n))"
     rf"|(?P<dash>(?<![^\r\n>}}])[-–—]++(?!\d) *+)|(?P<fold>\r\n?|\n)"
     rf"|{_TAG}|(?P<reference>&#?\w{{1,9}};)"
 )
@@ -87,7 +90,7 @@ def _cues(source: str, vtt: bool) -> Iterator[Span]:
 def _read_cue(source: str, template: Template, newline: str, vtt: bool) -> Part:
     def node(match: re.Match[str]) -> Node:
         raw = match[0]
-        if match["turn"] is not None or match["dash"]:  # another speaker
+        if match["turn"] is not None or match["dash"]:
             return Break(raw)
         if match["fold"]:
             return Text(" ", " ")

@@ -185,7 +185,9 @@ class TagReader:
 def _forbids_translation(attribute: re.Match[str]) -> bool:
     name = attribute["name"].lower().removeprefix("its:")
     words = (attribute["value"] or "").strip("\"'").lower().split()
-    return (name == "translate" and words == ["no"]) or (name == "class" and "notranslate" in words)
+    if name == "class":
+        return "notranslate" in words
+    return (name, words) in (("translate", ["no"]), ("translatable", ["false"]))
 
 
 def read_text(raw: str, exact: bool = False) -> list[Node]:

@@ -6,10 +6,11 @@ from xml.parsers import expat
 from tolka.errors import TolkaError
 from tolka.text.formats import html, txt
 from tolka.text.formats.inline.flow import Flow
-from tolka.text.formats.inline.nodes import Break, Mark
+from tolka.text.formats.inline.nodes import Break, Kept, Mark
 from tolka.text.formats.limits import check_depth
 from tolka.text.formats.tags import STYLE, TagReader, TagRules
 from tolka.text.formats.template import Part, Template, fill, join
+from tolka.text.words import has_letters
 
 _PROLOG = re.compile(r"(?:\s++|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
 _ENTITY = re.compile(r"&(?!#)(?=[^\s&<;]++;)")
@@ -20,9 +21,11 @@ _ROOT = "<fragment>", "</fragment>"
 def read(source: str, template: Template, rules: TagRules) -> Part:
     prolog, tokens = _tokenize(source)
     reader = TagReader(template, rules, xml=True)
-    for raw in tokens:
+    for index, raw in enumerate(tokens):
         name = match[0].lower() if (match := _NAME.search(raw)) else ""
-        if not raw.startswith("<"):
+        if raw in ("true", "false") and _is_whole_content(tokens, index):
+            reader.nodes.append(Kept(raw))  # a setting, which some program reads
+        elif not raw.startswith("<"):
             reader.text(raw)
         elif raw.startswith("<![CDATA[") and not reader.keeping:
             reader.nodes.append(
@@ -35,6 +38,14 @@ def read(source: str, template: Template, rules: TagRules) -> Part:
         else:
             reader.start(name, raw, empty=raw.endswith("/>"))
     return join([prolog, Flow(reader.take(), template).styled(STYLE)])
+
+
+def _is_whole_content(tokens: list[str], index: int) -> bool:
+    """Whether a text fills an element, and that element stands in no sentence."""
+    if not 0 < index < len(tokens) - 1 or not tokens[index + 1].startswith("</"):
+        return False
+    outside = tokens[max(index - 2, 0) : index - 1] + tokens[index + 2 : index + 3]
+    return not any(has_letters(raw) for raw in outside if not raw.startswith("<"))
 
 
 def _read_cdata(content: str, template: Template, rules: TagRules) -> Part:

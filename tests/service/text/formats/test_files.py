@@ -57,3 +57,10 @@ def test_the_size_limit():
     assert error.value.status == 413
     with pytest.raises(TolkaError, match="limit"):
         parse_markup("a" * (MAX_SIZE + 1), "html")
+
+
+def test_a_stated_format_overrules_the_extension():
+    document = parse_file(b"<p>One</p><script>two</script>", "page.txt", "de", "html")
+    assert [passage.text for passage in document.passages] == ["One"]
+    with pytest.raises(TolkaError, match="cannot be read as xml"):
+        parse_file(b"<p>One</p>", "page.txt", "de", "xml")

@@ -119,3 +119,29 @@ def test_tags_in_a_message_go_around_their_words():
 def test_a_broken_file_is_refused(name, content, message):
     with pytest.raises(TolkaError, match=message):
         file(content, name)
+
+
+@pytest.mark.parametrize(
+    ("label", "asked", "answer", "expected"),
+    [
+        ("_Save", "Save", "Speichern", "_Speichern"),
+        ("Save &As...", "Save As...", "Datei ablegen...", "Datei &ablegen..."),
+        ("P&rint", "Print", "Drucken", "D&rucken"),
+        ("E&xit…", "Exit…", "Beenden…", "Beenden (&X)…"),
+        ("&Find", "Find", "Suchen & finden", "Suchen && &finden"),
+        ("Max_size", "Max_size", "Max_size", "Max_size"),
+        ("Set max_size", "Set max_size", "Setze max_size", "Setze max_size"),
+        ("Our R&D", "Our R&D", "Unsere R&D", "Unsere R&D"),
+    ],
+)
+def test_a_label_keeps_its_shortcut_key(label, asked, answer, expected):
+    def translate(passage):
+        assert passage.text == asked
+        return saying(answer)(passage)
+
+    assert f'msgstr "{expected}"' in file(f'msgid "{label}"\nmsgstr ""\n', "a.po", translate)
+
+
+def test_an_underscore_inside_a_word_is_a_shortcut_where_other_labels_have_one():
+    source = 'msgid "_Save"\nmsgstr ""\n\nmsgid "P_rint"\nmsgstr ""\n'
+    assert 'msgstr "D_rucken"' in file(source, "a.po", saying("Speichern", "Drucken"))

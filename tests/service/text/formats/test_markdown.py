@@ -1,4 +1,5 @@
 import pytest
+from markdown_it import rules_inline
 
 from tests.service.text.formats.translators import markup, passages, saying
 from tolka.errors import TolkaError
@@ -93,3 +94,24 @@ def test_tables_that_would_be_padded_to_a_huge_size_are_refused():
 def test_deep_nesting_is_refused_and_not_dropped(source):
     with pytest.raises(TolkaError, match="nested"):
         parse_markup(source, "markdown")
+
+
+@pytest.mark.parametrize(
+    "formula", ["$$\nx = a\n\n- b\n$$\n", "> $$\r\n> x = a\r\n>\r\n> y\r\n> $$\r\n"]
+)
+def test_a_formula_with_blank_lines_is_kept(formula):
+    assert markup(f"one\n\n{formula}\ntwo", "markdown") == f"ONE\n\n{formula}\nTWO"
+
+
+def test_deep_tags_are_refused_before_the_rest_of_the_paragraph_is_parsed(monkeypatch):
+    places = []
+    parse_tag = rules_inline.html_inline
+
+    def counted(state, silent):
+        places.append(state.pos)
+        return parse_tag(state, silent)
+
+    monkeypatch.setattr(rules_inline, "html_inline", counted)
+    with pytest.raises(TolkaError, match="nested"):
+        parse_markup("a " + "<b><i></i>" * 100_000, "markdown")
+    assert 0 < max(places) < 2000

@@ -59,3 +59,17 @@ def test_webvtt_keeps_all_but_the_text():
 def test_a_broken_file_is_refused(name, content, message):
     with pytest.raises(TolkaError, match=message):
         file(content, name)
+
+
+@pytest.mark.parametrize(
+    "cue",
+    [
+        "[a door opens]\ncome in, and shut it behind you",
+        "who is there, at this late hour?\nJOHN: me",
+        "♪ I love the rain ♪\n♪ and the sun ♪",
+        ">> who is there, at this late hour?\n>> me",
+    ],
+)
+def test_speakers_sounds_and_lines_of_a_song_stay_apart(cue):
+    head = "1\n00:00:01,000 --> 00:00:02,000\n"
+    assert file(head + cue, "a.srt") == head + cue.upper()

@@ -84,3 +84,9 @@ def test_deep_nesting_is_refused():
     assert passages("<a>" * 100 + "b" + "</a>" * 100, "xml") == ["b"]
     with pytest.raises(TolkaError, match="nested"):
         parse_markup("<a>" * 101, "xml")
+
+
+def test_settings_and_untranslatable_resources_are_kept():
+    kept = '<on>true</on><string translatable="false">name</string>'
+    source = f"<r>{kept}<p>it is <b>true</b></p></r>"
+    assert markup(source, "xml") == f"<r>{kept}<p>IT IS <b>TRUE</b></p></r>"
