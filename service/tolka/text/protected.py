@@ -23,7 +23,7 @@ _JOINS = r"[\p{M}\u200d\U000e0020-\U000e007f]"  # variants, joiners and the tags
 _SCANNER = pattern(rf"""
     \p{{Lu}}?\p{{Ll}}{{1,40}}+ (?: [,.]?\ (?=\p{{L}}) | \.?$ ) (*SKIP)(*FAIL)  # the common case
   | \d{{1,3}}+ (?:[,'’\ \u00a0\u202f]\d{{3}}(?!\d))++ (?:[.,]\d++)? (*SKIP)(*FAIL)  # an amount
-  | \d++,\d++ (*SKIP)(*FAIL)
+  | (?: \d++,\d++ | \d\d?h\d\d\b ) (*SKIP)(*FAIL)  # a decimal, or a time in French
   | (?P<emoji> (?: (?: {_PICTURE} | [0-9\#*]\ufe0f?\u20e3 ) {_JOINS}*+ )++
       | (?<!\S) (?: [:;]-?[()DP] | <3 ) (?![^\s.,!?]) )
   | (?P<name> %[A-Za-z_]{_W}{{2,60}}+%(?![\\sd]) )  # before `%path%` passes for `%p`
@@ -53,7 +53,8 @@ _SCANNER = pattern(rf"""
             (?: {_FILE}{{1,255}}+ (?:\ {_FILE}{{1,60}}+){{0,3}} \\++ | {_FILE}{{0,255}}+/ )*+
             {_FILE}*+
       | (?:~|\.{{1,2}})? (?: /[{_W}.\-~*+@]++ )++ /?
-      | (?<![^\s(\["'“‘„«/|]) --?[A-Za-z][{_W}\-]*+ (?:={_URL})?
+      | (?<=(?:^|[\s(\[/|])["'“‘„«]?) (?<!\b(?:und|oder)\ (?=-\w{{4}}))
+            --?[A-Za-z][{_W}\-]*+ (?:={_URL})?
       | (?<![.\p{{Pe}}\p{{Pf}}]) \*?\.[a-z]{_W}*+ (?:[./\-]{_W}++)*+
     )
   | (?P<token> {_W}++
@@ -76,6 +77,7 @@ _IDENTIFIER = pattern(r"""
   | ^[a-z]++(?:/[a-z\-]++){3}                            # a path; not he/she/they
   | ^.{64}
 """)
+_COMPOUND = pattern(r"(?<=^\p{Ll}?\p{Lu}[\p{L}\d]{1,30}) -\p{Lu}?\p{Ll}{4,}+$")  # YouTube-Kanal
 _CLOSERS = {")": "(", "]": "[", "}": "{"}
 
 
@@ -87,8 +89,10 @@ def find_protected(text: str) -> Iterator[Mark]:
         if found["open"]:
             end = start + _without_punctuation(found[0])
         elif found["token"]:
-            if not _IDENTIFIER.search(found[0]):
+            token = _COMPOUND.sub("", found[0])
+            if not _IDENTIFIER.search(token):
                 continue
+            end = start + len(token)
         elif found["ordered"]:
             kind = "ordered"
         elif found["emoji"]:

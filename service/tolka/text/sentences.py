@@ -26,9 +26,15 @@ _AFTER_EMOJI = pattern(rf"{_EMOJI}\ (?=\p{{Lu}})")
 
 # sentencex never ends a sentence inside quotes, and a model that is given two may drop one.
 _QUOTE = pattern(r"""["“”„«»‘()\[\]「」『』（）] | (?<!\w)['’] | ['’](?!\w)""")
-_CLOSING = pattern(r"""\.*+ (?: ["'’”»“)\]」』）] (?!\w)| [”」』）] | \ »(?!\w) )*+""")
-_GOES_ON = pattern(r"""(?<= ["'’”»“)\]」』）] | [.!?]\ » ) (?: \s*+[\p{Ll},;:，] | と | って )""")
-_TITLE = pattern(r"(?<= \b(?:Ms|Mx|Mmes?|Sens?|Reps?|[Aa]pprox|incl|excl|vs|cf|e\.g|i\.e) \. )")
+_CLOSING = pattern(r"""\.*+ (?: ["'’”»“)\]] (?!\w) | [”」』）] | \s»(?!\w) )*+""")
+_GOES_ON = pattern(r"""
+    (?<= ["'’”»“)\]」』）] ) (?: \s*+[\p{Ll},;:，。] | と | って | \p{Han}{1,4}[说說问問道][。，] )
+    # Abbreviations that sentencex lacks.
+  | (?<= \b(?: Ms | Mx | MM? | Mmes? | Sens? | Reps? | [Aa]pprox | incl | excl | vs? | cf )\. )
+  | (?<= \b(?: e\.g | i\.e )\. ) | (?<= \b[ap]\.m\. ) \ \p{Lu}{2}
+""")
+_ORDINAL = pattern(r"(?<= \w\ \d{1,2}\. )")  # `im 19. Jahrhundert`
+_DOTTED_ORDINALS = {"cs", "da", "de", "et", "fi", "hr", "hu", "lv", "nb", "pl", "sk", "sl", "tr"}
 _ENDS_SENTENCE = pattern(r"[.!?。！？؟।…]")
 
 _CLAUSE_ENDS = (  # the best first
@@ -115,15 +121,17 @@ def _sentence_ends(line: str, language: str) -> set[int]:
     if not _ENDS_SENTENCE.search(line, 0, max(len(line) - 1, 0)):
         return ends
     plain = _QUOTE.sub(" ", line).replace(_NAME, "W").replace("\n", " ")
+    language = language.partition("-")[0]
+    dotted = language in _DOTTED_ORDINALS
     start = 0
     while start < len(line):
         window = plain[start : start + _WINDOW]
-        found = sentencex.get_sentence_boundaries(language.partition("-")[0], window)
+        found = sentencex.get_sentence_boundaries(language, window)
         stops = [start + trimmed(window, 0, each["end_index"])[1] for each in found[:-1]]
         for stop in stops:
             closing = _CLOSING.match(line, stop)
             end = closing.end() if closing else stop
-            goes_on = _GOES_ON.match(line, end) or _TITLE.match(line, end)
+            goes_on = _GOES_ON.match(line, end) or (dotted and _ORDINAL.match(line, end))
             if end < len(line) and not goes_on and not _inside_mark(line, end):
                 ends.add(end)
         if start + _WINDOW >= len(line):

@@ -115,6 +115,7 @@ def test_each_kind_is_found_whole_and_without_the_punctuation_around_it(frame):
         "He/she/they and/or a well-known 24-year-old -- it's 10:30 - or 3.5 km/h.",
         "The MPs don't mind...really, nor do {these ordinary words here}.",
         "It is 20 °C in São Paulo, and 1 000 000 people say 3,05.",
+        'Die "Tatort"-Folge läuft Montagmorgen und -abend, à 19h30.',
         "今天天气很好，我们去公园。",
     ],
 )
@@ -128,6 +129,10 @@ def test_chinese_needs_no_space_around_a_span():
         "{name}",
         "file_name",
     ]
+
+
+def test_the_ordinary_half_of_a_compound_is_translated():
+    assert protected("a YouTube-style G20-Gipfel by ec2-user") == ["YouTube", "G20", "ec2-user"]
 
 
 def test_only_placeholders_without_a_name_must_keep_their_order():

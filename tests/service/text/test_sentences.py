@@ -40,6 +40,17 @@ def test_scripts_without_spaces(language, parts):
     assert sentences("".join(parts), language) == parts
 
 
+@pytest.mark.parametrize(
+    ("language", "parts"),
+    [
+        ("de", ["Er traf in der 25. Minute.", "Dann kam z. B. Regen."]),
+        ("fr", ["« Qui est là\u00a0?\u00a0» demande M. Roux.", "Personne."]),
+    ],
+)
+def test_other_languages(language, parts):
+    assert sentences(" ".join(parts), language) == parts
+
+
 def test_lines_and_columns_stand_alone():
     text = " one\r\n\r\n\ttwo\tthree    four\u2028five \n"
     assert sentences(text) == ["one", "two", "three", "four", "five"]
