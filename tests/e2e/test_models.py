@@ -1,0 +1,87 @@
+"""Models trained here, and models of the published families, behind the HTTP API in int8."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import httpx
+import pytest
+
+from tests.fixtures import app, published, service
+from tests.fixtures.toy import toy_sentences, write_toy_checkpoint
+from tolka.gateway.app import create_app
+from tolka.languages.router import Router
+from tolka.languages.served import open_models
+from tolka.pipeline.local import LocalBackend
+from tolka.settings import Settings
+
+pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
+
+
+@pytest.fixture(scope="module")
+def english_to_german(tmp_path_factory):
+    return str(write_toy_checkpoint(tmp_path_factory.mktemp("en-de"), ("en", "de"), train=True))
+
+
+def translate(url, **request):
+    reply = httpx.post(f"{url}/translate", json={**request, "cache": False}, timeout=120)
+    assert reply.status_code == 200, reply.text
+    return reply.json()["translations"]
+
+
+def test_the_papers_model_trained_here_translates_through_the_int8_engine(
+    english_to_german, tmp_path
+):
+    settings = Settings(model=[english_to_german], precision="int8", data_dir=tmp_path)
+    checkpoints = open_models(settings)
+    sources, answers = zip(*toy_sentences(40), strict=True)
+    with closing(LocalBackend(checkpoints, settings.engine_options())) as backend:
+        router = Router(checkpoints)
+        gateway = create_app(settings, router, backend, fingerprints=backend.fingerprints)
+        with app.serving(gateway) as url:
+            for beams in (1, 4):
+                found = translate(url, text=sources, target_lang="de", beam_size=beams)
+                assert tuple(translation["text"] for translation in found) == answers
+
+
+def test_several_models_and_a_pivot_under_mixed_load(english_to_german, tmp_path):
+    chinese = str(write_toy_checkpoint(tmp_path / "zh-en", ("zh", "en"), train=True))
+    marian = str(published.write_marian(tmp_path / "marian", "en", "fr"))
+    m2m = str(published.write_m2m(tmp_path / "m2m"))
+    models = [chinese, english_to_german, marian, f"{m2m}=de:es+it"]
+    flags = ["--precision", "int8", *(word for model in models for word in ("--model", model))]
+
+    known = [  # a request, its answer, and its models
+        (
+            {"text": text, "source_lang": source, "target_lang": pair[1], "beam_size": beams},
+            answer,
+            used,
+        )
+        for source, pair, used in [
+            ("auto", ("zh", "de"), [chinese, english_to_german]),
+            ("zh-CN", ("zh", "en"), [chinese]),
+            ("en", ("en", "de"), [english_to_german]),
+        ]
+        for beams in (1, 4)
+        for text, answer in toy_sentences(8, pair, seed=beams)
+    ]
+    environment = service.clean_environment(
+        TOLKA_DATA_DIR=str(tmp_path / "data"), TOLKA_KV_CACHE_MB="16"
+    )
+    with service.serving(tmp_path, *flags, env=environment) as running:
+        # Random weights write nonsense, but must write the same nonsense alone and under load.
+        for source, target, model in [("en", "fr", marian), ("de", "es", m2m), ("de", "it", m2m)]:
+            for text in published.ENGLISH[:3]:
+                request = {"text": text, "source_lang": source, "target_lang": target, "raw": True}
+                known.append((request, translate(running.url, **request)[0]["text"], [model]))
+        load = random.Random(0).sample(known * 2, 2 * len(known))
+        with ThreadPoolExecutor(16) as clients:
+            found = list(clients.map(lambda job: translate(running.url, **job[0])[0], load))
+        languages = httpx.get(f"{running.url}/languages", timeout=60).json()
+
+    assert [(t["text"], t["models"]) for t in found] == [(text, used) for _, text, used in load]
+    assert {row["code"]: row["targets"] for row in languages if row["targets"]} == {
+        "zh": ["de", "en", "fr"],
+        "en": ["de", "fr"],
+        "de": ["es", "it"],
+    }
