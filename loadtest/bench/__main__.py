@@ -1,11 +1,10 @@
 """Tolka against CTranslate2, in turns on the same cores: `python -m loadtest.bench FOLDER`."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-
-import torch
 
 from loadtest.bench import online, report
 from loadtest.bench.offline import Match
@@ -31,7 +30,7 @@ Turn = Callable[[Samples], None]
 
 def engine_turn(name: str, model: str, work: Workload, beams: int, cores: int) -> Turn:
     match = Match(model, work, beams, cores)
-    peer = match.best_peer((16, 32, 64) if beams == 1 else (8, 16, 32))
+    peer = match.best_peer((16, 32, 64) if beams == 1 else (8, 16, 32), quick=name != "1")
     print(f"peer {name}: {peer.setting}", file=sys.stderr)
 
     def turn(samples: Samples) -> None:
@@ -52,7 +51,7 @@ def latency_turn(work: Workload, cores: int) -> Turn:
 
 
 def server_turn(work: Workload, cores: int) -> Turn:
-    settings = {n: online.tune_peer_server(SMALL, cores, n, work.every(3 + n // 2)) for n in (1, 4)}
+    settings = {n: online.tune_peer_server(SMALL, cores, n, work.every(1 + n // 2)) for n in (1, 4)}
     print(f"peer servers' batch and wait, by beams: {settings}", file=sys.stderr)
 
     def turn(samples: Samples) -> None:
@@ -62,9 +61,9 @@ def server_turn(work: Workload, cores: int) -> Turn:
             samples.add("peer server 1", capacity := online.throughput(url, work, 1))
             samples.add("peer p99", online.p99_ms(url, work, 0.7 * capacity.value))
         with online.our_server(SMALL) as url:
-            samples.add("our p99", online.p99_ms(url, work, 0.7 * capacity.value))
             for beams in (1, 4):
                 samples.add(f"our server {beams}", online.throughput(url, work, beams))
+            samples.add("our p99", online.p99_ms(url, work, 0.7 * capacity.value))
 
     return turn
 
@@ -78,7 +77,7 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="draw the ratios into this PNG")
     arguments = parser.parse_args()
 
-    work, cores = read_ntrex(arguments.folder, "de").every(arguments.every), torch.get_num_threads()
+    work, cores = read_ntrex(arguments.folder, "de").every(arguments.every), os.cpu_count() or 1
     prepare: dict[str, Callable[[], Turn]] = {
         "http": lambda: server_turn(work, cores),
         "greedy": lambda: engine_turn("1", SMALL, work, 1, cores),

@@ -29,10 +29,11 @@ class Match:
         self.ours: Generate = partial(generate, engine)
         self.ours(self.requests[:4])
 
-    def best_peer(self, batches: Sequence[int]) -> Peer:
-        """The fastest setting on sentences of middling length, which pad as the whole set does."""
-        by_length = sorted(self.requests, key=lambda request: len(request.source))
-        trial = by_length[len(by_length) // 3 :][: max(batches) * self.cores]
+    def best_peer(self, batches: Sequence[int], *, quick: bool) -> Peer:
+        """The fastest setting. A quick search tries only sentences of middling length."""
+        trial = sorted(self.requests, key=lambda request: len(request.source))
+        if quick:
+            trial = trial[len(trial) // 2 :][: max(batches) * self.cores]
         settings = [PeerSetting(self.cores, 1, batch) for batch in batches]
         settings.append(PeerSetting(1, self.cores, max(batches)))
 
@@ -50,7 +51,8 @@ class Match:
 
     def latencies(self) -> tuple[Sample, Sample]:
         """Ours and the peer's median for one sentence at a time, in turns of ten sentences."""
-        peer = Peer(self.checkpoint, PeerSetting(1, self.cores, 1))
+        peers = (Peer(self.checkpoint, PeerSetting(1, threads, 1)) for threads in {1, self.cores})
+        peer = min(peers, key=lambda peer: _timed(peer.generate, self.requests[:8])[0])
         runs: dict[Generate, list[tuple[float, list[Tokens]]]] = {self.ours: [], peer.generate: []}
         for start in range(0, len(self.requests), 10):
             for engine, run in runs.items():

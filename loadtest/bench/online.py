@@ -39,8 +39,8 @@ def tune_peer_server(model: str, cores: int, beams: int, work: Workload) -> tupl
         print(f"  peer server {setting}: {value:.1f} sentences/s", file=sys.stderr)
         return value
 
-    speeds = {(batch, 0.005): speed((batch, 0.005)) for batch in (8, 16, 32)}
-    patient = (max(speeds, key=speeds.__getitem__)[0], 0.05)
+    speeds = {(batch, 0.0): speed((batch, 0.0)) for batch in (8, 16, 32)}
+    patient = (max(speeds, key=speeds.__getitem__)[0], 0.02)
     speeds[patient] = speed(patient)
     return max(speeds, key=speeds.__getitem__)
 

@@ -1,6 +1,6 @@
 """What int8 costs in BLEU and chrF, on the NTREX lines that nothing was tuned on.
 
-python -m loadtest.bench.quality FOLDER [--every N] [--model NAME]
+python -m loadtest.bench.quality FOLDER [--every N] [--targets de fr ro] [--model NAME]
 """
 
 import argparse
@@ -16,6 +16,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="int8 against float32, on NTREX.")
     parser.add_argument("folder", type=Path, help="holds en.txt, de.txt, fr.txt and ro.txt")
     parser.add_argument("--every", type=int, default=1, help="take every Nth line")
+    parser.add_argument("--targets", nargs="+", default=["de", "fr", "ro"])
     parser.add_argument("--model", default="google-t5/t5-small")
     arguments = parser.parse_args()
 
@@ -24,7 +25,7 @@ def main() -> None:
         "float32": Engine([checkpoint], EngineOptions("cpu", "float32", batch_rows=64)),
         "int8": Engine([checkpoint], EngineOptions("cpu", "int8")),
     }
-    for language in ("de", "fr", "ro"):
+    for language in arguments.targets:
         work = read_ntrex(arguments.folder, language, held_out=True).every(arguments.every)
         requests = work.requests(checkpoint)
         # Like lengths together, as the float32 path pads its attention.

@@ -40,6 +40,8 @@ def _read(files: Files, pairs: Sequence[Pair]) -> Checkpoint:
         prompts = family.stated_prompts(pairs) if pairs else family.prompts()
         start_token, end_token = family.start_and_end()
         banned_tokens = family.banned_tokens()
+        if not all(0 <= t < spec.output_size for t in (start_token, end_token, *banned_tokens)):
+            raise ValueError(f"a control token is outside its vocabulary of {spec.output_size}.")
         licence = files.card().get("license") or family.usual_licence
         # The weights come last, so that a model that cannot work costs no long download.
         revision = files.revision(family.settings_file)

@@ -9,7 +9,7 @@ from torch import Tensor
 from tolka_model.engine.blocks import BLOCK_SLOTS, blocks_for
 from tolka_model.engine.gpu_memory import MB, must_fit, no_room, spare_bytes
 from tolka_model.engine.loading import cache_dtype
-from tolka_model.engine.options import CPU_KV_CACHE_MB, EngineOptions
+from tolka_model.engine.options import EngineOptions, cpu_cache_bytes
 from tolka_model.errors import ModelError
 from tolka_model.transformer.spec import Spec
 
@@ -17,7 +17,7 @@ from tolka_model.transformer.spec import Spec
 def cache_budgets(options: EngineOptions, specs: Sequence[Spec]) -> list[int]:
     """Bytes for each model's cache. On a GPU, call it once the weights are there."""
     if options.device == "cpu":
-        return [(options.kv_cache_mb or CPU_KV_CACHE_MB) * MB for _ in specs]
+        return [cpu_cache_bytes(spec, options) for spec in specs]
     spare = spare_bytes(options, specs)
     if options.kv_cache_mb:
         if options.kv_cache_mb * MB * len(specs) > spare:

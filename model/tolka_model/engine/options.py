@@ -1,6 +1,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from tolka_model.engine.blocks import BLOCK_SLOTS, blocks_for
+from tolka_model.engine.checks import MAX_BEAMS
+from tolka_model.transformer.spec import Spec
+
 Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["auto", "int8", "float32", "bfloat16", "float16"]
 
@@ -14,8 +18,18 @@ class EngineOptions:
     threads: int | None = None  # None: every core that this process may use
     batch_tokens: int = 512  # source tokens in one encoder batch
     batch_rows: int = 256  # beams in one decoder step
-    kv_cache_mb: int | None = None  # for each model. None: 256 on a CPU, what is free on a GPU
+    kv_cache_mb: int | None = None  # for each model. None: see `cpu_cache_bytes`; GPU: the rest
     gpu_share: float = 1.0  # the part of the GPU's memory that this stage may use
+
+
+def cpu_cache_bytes(spec: Spec, options: EngineOptions) -> int:
+    """The setting. Without it, 256 MB, or room for the largest request if that is more."""
+    if options.kv_cache_mb:
+        return options.kv_cache_mb << 20
+    slots = (1 + blocks_for((1 + MAX_BEAMS) * spec.max_positions)) * BLOCK_SLOTS
+    value_bytes = 4 if options.precision == "float32" else 2
+    largest_request = slots * spec.decoder_layers * 2 * spec.attention_width * value_bytes
+    return max(CPU_KV_CACHE_MB << 20, largest_request)
 
 
 def fingerprint(revision: str, precision: Precision) -> str:

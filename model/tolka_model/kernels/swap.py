@@ -1,4 +1,7 @@
-"""The one interface to kernels: a function that offers a faster module in place of a plain one."""
+"""The one interface to kernels: a function that offers a faster module in place of a plain one.
+
+A stand-in serves inference only. It takes the same arguments, and may overwrite its input.
+"""
 
 from collections.abc import Callable
 

@@ -54,6 +54,7 @@ class ScaledDotProductAttention(nn.Module):
 
 def _product_by_group(rows: Tensor, matrices: Tensor, view: View) -> Tensor:
     """[queries, heads, n] times each query's own of [groups, heads, n, m]: [queries, heads, m]."""
+    # Spread the rows on a grid with a line for each group, multiply once, and pick them out again.
     groups, heads, width, _ = matrices.shape
     first_of_group = torch.searchsorted(view.group, view.group)
     place = torch.arange(len(rows), device=rows.device) - first_of_group

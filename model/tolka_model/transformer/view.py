@@ -14,7 +14,10 @@ class View:
     """Tokens are packed as rows, with no batch dimension. Keys and values are rows of a memory.
 
     Neighbouring queries form a group that reads the same rows: the tokens of a sentence, or the
-    beams of one. Every tensor is int32.
+    beams of one. Every tensor is int32. For two sentences of 3 and 2 tokens, with a causal mask:
+
+        slots [[0, 1, 2], [3, 4, 0]]    group [0, 0, 0, 1, 1]
+        position [0, 1, 2, 0, 1]      visible [1, 2, 3, 1, 2]
     """
 
     slots: Tensor  # [groups, keys] each group's rows of the memory in order, padded with 0

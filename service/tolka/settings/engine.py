@@ -1,8 +1,7 @@
 from pydantic import BaseModel, Field
 
+from tolka_model.engine.checks import MAX_BEAMS as MAX_BEAMS
 from tolka_model.engine.options import Device, EngineOptions, Precision
-
-MAX_BEAMS = 8
 
 
 class EngineSettings(BaseModel):
@@ -23,7 +22,8 @@ class EngineSettings(BaseModel):
     kv_cache_mb: int | None = Field(
         default=None,
         ge=1,
-        description="KV cache for each model in each decoder: 256 on a CPU, what is free on a GPU.",
+        description="KV cache for each model in each decoder. By default what is free on a GPU, "
+        "and on a CPU 256, or what the largest request needs.",
     )
 
     def engine_options(self) -> EngineOptions:

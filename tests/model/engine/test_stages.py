@@ -4,6 +4,7 @@ import queue
 from dataclasses import replace
 
 import pytest
+import torch
 
 from tests.fixtures.toy import write_toy_checkpoint
 from tests.model.tiny import run_to_end
@@ -12,9 +13,12 @@ from tolka_model.engine import decoder as decoder_module
 from tolka_model.engine.decoder import DecoderStage
 from tolka_model.engine.encoder import EncoderStage
 from tolka_model.engine.engine import Engine
+from tolka_model.engine.kv_cache import KVCache
 from tolka_model.engine.messages import Failed, Finished, Job, Progress, Request
-from tolka_model.engine.options import EngineOptions
+from tolka_model.engine.options import EngineOptions, cpu_cache_bytes
 from tolka_model.engine.runner import Runner
+from tolka_model.engine.sentence import blocks_needed
+from tolka_model.transformer.spec import Spec
 
 OPTIONS = EngineOptions(device="cpu", kv_cache_mb=1)
 
@@ -97,6 +101,13 @@ def test_a_request_larger_than_the_pool_is_refused(models):
     (update,) = drain(engine)
     assert update.cause == "invalid"
     assert "KV cache" in update.message
+
+
+def test_the_default_pool_holds_a_large_models_largest_request():
+    spec = Spec(decoder_layers=32, heads=16, head_width=128)
+    budget = cpu_cache_bytes(spec, EngineOptions())
+    cache = KVCache(spec, budget, torch.float16, "cpu")
+    assert cache.usable_blocks >= blocks_needed(Request("large", (0,) * 512, 512, beams=8))
 
 
 def test_states_of_another_revision_are_refused(models):

@@ -5,6 +5,7 @@ from ctypes import CDLL, Structure, c_float, c_int, c_long, c_void_p
 from functools import cache
 from typing import Any
 
+from tolka_model.errors import ModelError
 from tolka_model.kernels.cpu.build import build_library, native_flags
 
 ACTIVATIONS = (None, "relu", "gelu", "gelu_tanh", "silu")
@@ -82,7 +83,10 @@ _SIGNATURES = {  # the result, and the arguments as p for a pointer and n for a 
 
 
 def load_library(target_flags: Sequence[str]) -> CDLL:
-    library = CDLL(str(build_library(target_flags)))
+    try:
+        library = CDLL(str(build_library(target_flags)))
+    except OSError as error:
+        raise ModelError(f"The int8 kernels cannot be built or loaded ({error}).") from error
     for name, (result, arguments) in _SIGNATURES.items():
         function = getattr(library, name)
         function.restype = result
