@@ -6,7 +6,7 @@ from xml.parsers import expat
 from tolka.errors import TolkaError
 from tolka.text.formats import html, txt
 from tolka.text.formats.inline.flow import Flow
-from tolka.text.formats.inline.nodes import Break, Kept, Mark
+from tolka.text.formats.inline.nodes import Break, Kept, Mark, Text
 from tolka.text.formats.limits import check_depth
 from tolka.text.formats.tags import STYLE, TagReader, TagRules
 from tolka.text.formats.template import Part, Template, fill, join
@@ -15,6 +15,7 @@ from tolka.text.words import has_letters
 _PROLOG = re.compile(r"(?:\s++|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
 _ENTITY = re.compile(r"&(?!#)(?=[^\s&<;]++;)")
 _NAME = re.compile(r"[^\s/<>]+")
+_ESCAPED_APOSTROPHE = re.compile(r"(?<=\w)\\'(?=\w)")
 _ROOT = "<fragment>", "</fragment>"
 
 
@@ -26,7 +27,7 @@ def read(source: str, template: Template, rules: TagRules) -> Part:
         if raw in ("true", "false") and _is_whole_content(tokens, index):
             reader.nodes.append(Kept(raw))  # a setting, which some program reads
         elif not raw.startswith("<"):
-            reader.text(raw)
+            _read_text(raw, reader)
         elif raw.startswith("<![CDATA[") and not reader.keeping:
             reader.nodes.append(
                 Break(join([raw[:9], _read_cdata(raw[9:-3], template, rules), raw[-3:]]))
@@ -38,6 +39,15 @@ def read(source: str, template: Template, rules: TagRules) -> Part:
         else:
             reader.start(name, raw, empty=raw.endswith("/>"))
     return join([prolog, Flow(reader.take(), template).styled(STYLE)])
+
+
+def _read_text(raw: str, reader: TagReader) -> None:
+    """Android writes `Don\\'t`. The model reads it without the backslash, which is put back."""
+    first, *others = _ESCAPED_APOSTROPHE.split(raw)
+    reader.text(first)
+    for text in others:
+        reader.nodes.append(Text("\\'", "'"))
+        reader.text(text)
 
 
 def _is_whole_content(tokens: list[str], index: int) -> bool:

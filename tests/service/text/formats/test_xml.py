@@ -90,3 +90,9 @@ def test_settings_and_untranslatable_resources_are_kept():
     kept = '<on>true</on><string translatable="false">name</string>'
     source = f"<r>{kept}<p>it is <b>true</b></p></r>"
     assert markup(source, "xml") == f"<r>{kept}<p>IT IS <b>TRUE</b></p></r>"
+
+
+def test_an_escaped_apostrophe_is_read_as_one_and_written_as_in_the_source():
+    source = r"<string>Don\'t open it</string>"
+    assert passages(source, "xml") == ["Don't open it"]
+    assert markup(source, "xml", saying("Ne l'ouvrez pas")) == r"<string>Ne l\'ouvrez pas</string>"
