@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from math import inf
-from os.path import commonprefix
 from typing import NamedTuple
 
 from tolka_model.engine.messages import Hypothesis, Request, Tokens
@@ -67,7 +66,9 @@ class Search:
     def certain_tokens(self) -> Tokens:
         """What the best hypothesis will begin with, however the search goes on."""
         contenders = [beam.tokens for beam in self.beams] + [h.tokens for h in self.ended[:1]]
-        return tuple(commonprefix(contenders))
+        first, last = min(contenders), max(contenders)  # what these two share, all share
+        forks = (at for at, token in enumerate(first) if token != last[at])
+        return first[: next(forks, len(first))]
 
     def repeating_tokens(self, beam: Beam) -> list[int]:
         """The tokens that would complete a run which this beam already has."""
