@@ -25,6 +25,8 @@ def configure(cluster, model):
     config = cluster.config("serve-cpu.yaml", model)
     for name in ("Encoder", "Decoder"):
         deployment(config, name)["autoscaling_config"].update(min_replicas=1, max_replicas=1)
+    # Ray usually spreads them. This makes it certain that the encoder shares a node with one.
+    deployment(config, "Decoder")["max_replicas_per_node"] = 1
     return config
 
 

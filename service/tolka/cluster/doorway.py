@@ -66,10 +66,10 @@ class Doorway:
                 socket.send_fds(gateway, [b"."], [self._listener.fileno(), sys.stderr.fileno()])
 
 
-def enter() -> tuple[socket.socket, TextIO] | None:
-    """The gateway's side: the port and the terminal, or None on a cluster."""
+def enter() -> tuple[socket.socket | None, TextIO]:
+    """A replica's side: the port and the terminal. On a cluster, no port and its own log."""
     if not (path := os.environ.get(VARIABLE)):
-        return None
+        return None, sys.stderr
     with socket.socket(socket.AF_UNIX) as launcher:
         launcher.connect(path)
         _, (port, terminal), _, _ = socket.recv_fds(launcher, 1, 2)

@@ -9,10 +9,12 @@ from typing import Any, ClassVar
 
 import ray
 
+from tolka.cluster import doorway
 from tolka.cluster.autoscaling import SEGMENTS
 from tolka.cluster.edition import edition_of
 from tolka.cluster.host import Item, Output, StageHost, StageName
 from tolka.cluster.telemetry.replica import Telemetry
+from tolka.cluster.terminal import log_to
 from tolka.languages.served import open_models
 from tolka.settings import Settings
 from tolka_model.checkpoints.checkpoint import Checkpoint
@@ -28,6 +30,10 @@ class _EngineReplica:
     async def __init__(self, settings: Settings) -> None:  # type: ignore[misc]
         from tolka_model.engine.loading import resolve
 
+        listener, terminal = doorway.enter()
+        if listener:
+            listener.close()
+        log_to(terminal)
         checkpoints = open_models(settings)
         reserved = ray.get_runtime_context().get_assigned_resources()  # type: ignore[no-untyped-call]
         options = resolve(

@@ -2,7 +2,10 @@
 
 import os
 import secrets
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -51,3 +54,19 @@ def local(folder: Path) -> dict[str, str]:
     }
     access = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN_PATH": str(token)}
     return {**_LEAN, **inherited, **QUIET, **access}
+
+
+def joining(address: str) -> dict[str, str]:
+    """The whole environment of a process that joins somebody else's cluster.
+
+    Ray turns a loopback address into the machine's own, which a head on loopback does not hear.
+    """
+    host, _, port = address.partition(":")
+    with suppress(psutil.Error):
+        if host in ("127.0.0.1", "localhost") and any(
+            one.laddr and one.laddr.ip.endswith("127.0.0.1") and str(one.laddr.port) == port
+            for one in psutil.net_connections("tcp")
+            if one.status == psutil.CONN_LISTEN
+        ):
+            return {**os.environ, **QUIET}
+    return {**os.environ, "RAY_USAGE_STATS_ENABLED": "0"}

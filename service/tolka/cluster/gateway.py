@@ -2,7 +2,6 @@
 
 import asyncio
 import socket
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -32,7 +31,7 @@ class Gateway:
     async def __init__(  # type: ignore[misc]
         self, settings: Settings, encoder: DeploymentHandle[Any], decoder: DeploymentHandle[Any]
     ) -> None:
-        listener, terminal = doorway.enter() or (None, sys.stderr)
+        listener, terminal = doorway.enter()
         log_to(terminal)
         checkpoints = open_models(settings)
         router = Router(checkpoints)

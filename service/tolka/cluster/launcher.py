@@ -2,7 +2,6 @@
 
 import ipaddress
 import json
-import os
 import select
 import shutil
 import signal
@@ -46,14 +45,16 @@ def run_service(settings: Settings) -> None:
         except KeyboardInterrupt:
             if door:
                 door.close()
-            _say("Finishing the requests in progress. Press Ctrl-C again to stop at once.")
-            keeper.stop()
+            if keeper.was_running or settings.address:
+                _say("Finishing the requests in progress. Press Ctrl-C again to stop at once.")
+                keeper.stop()
         finally:
             keeper.end()
 
 
 class _KeeperProcess:
     def __init__(self, folder: Path, variables: dict[str, str]) -> None:
+        self.was_running = False
         self._folder = folder
         self._keep_logs = False
         processes.adopt_orphans()
@@ -78,6 +79,7 @@ class _KeeperProcess:
             word = TolkaError("Ray has stopped.", "start_failed")
         if isinstance(word, TolkaError):
             raise self.failure(word.message) if word.code == "start_failed" else word
+        self.was_running = True
         return int(word)
 
     def failure(self, message: str) -> TolkaError:
@@ -98,7 +100,7 @@ class _KeeperProcess:
 
 def _keeper_environment(settings: Settings, folder: Path) -> dict[str, str]:
     if settings.address:
-        return {**os.environ, "RAY_USAGE_STATS_ENABLED": "0"}
+        return environment.joining(settings.address)
     own = {doorway.VARIABLE: str(folder / "doorway"), **layout.secret_variables(settings)}
     return {**environment.local(folder), **own}
 

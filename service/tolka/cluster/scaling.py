@@ -14,11 +14,15 @@ from tolka.settings.cluster import Replicas
 
 def scale_service(settings: Settings, wanted: Mapping[str, Replicas]) -> None:
     """Returns once Serve has the new target. Replicas then start, or drain."""
-    address = settings.address or "auto"
     if run := _local_run(settings):
         address, variables = run.address, environment.local(run.folder)
-        os.environ.clear()
-        os.environ.update(variables)
+    elif address := settings.address or os.environ.get("RAY_ADDRESS", ""):
+        variables = environment.joining(address)
+    else:
+        message = "No `tolka serve` of yours runs on this machine. For a cluster, give --address."
+        raise TolkaError(message, "no_service")
+    os.environ.clear()
+    os.environ.update(variables)
     from tolka.cluster import control  # only now: Ray reads the environment on import
 
     with control.connect(address) as cluster:

@@ -1,4 +1,4 @@
-"""Gets a gateway's logs to the operator without ever making a request wait for them."""
+"""Gets a replica's logs to the operator without ever making a request wait for them."""
 
 import logging
 import queue
@@ -12,13 +12,13 @@ _BACKLOG = 10_000  # lines; past it, the reader has stopped and further ones are
 
 
 def log_to(stream: TextIO) -> None:
-    logger = logging.getLogger("tolka")
-    logger.setLevel(logging.INFO)
     handler = _BackgroundHandler(stream)
     handler.setFormatter(JsonFormatter())
-    for name in ("gateway", "store", "cluster"):
-        logger.getChild(name).addHandler(handler)
-        logger.getChild(name).propagate = False
+    for name in ("tolka.gateway", "tolka.store", "tolka.cluster", "tolka_model"):
+        logger = logging.getLogger(name)
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+        logger.propagate = False
 
 
 class _BackgroundHandler(logging.Handler):

@@ -43,8 +43,10 @@ class ServeLine:
     async def stream(self, method: str, *args: Any, large: bool) -> AsyncGenerator[Any, None]:
         result = self._send(method, args, stream=True, large=large)
         try:
-            async for message in result:
-                yield message
+            while True:  # not `async for`: a result from the object store has no `__aiter__`
+                yield await anext(result)
+        except StopAsyncIteration:
+            return
         except BaseException:
             result.cancel()
             raise
