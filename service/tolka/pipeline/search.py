@@ -28,6 +28,9 @@ async def search(segment: Segment, request: Request, on_text: OnText | None = No
         outputs = await segment.generate(request, on_tokens)
         return [replace(o, text=fill_holes(o.text, segment.leg.target_lang)) for o in outputs]
 
+    def settled(output: Output) -> int:
+        return settled_length(output.text, segment.source.text)
+
     longer = min(2 * request.max_tokens, segment.leg.checkpoint.spec.max_positions)
     outputs = await generate(request, on_text and stream_words(segment, on_text))
     for _ in range(_MOST_REPAIRS):
@@ -38,8 +41,7 @@ async def search(segment: Segment, request: Request, on_text: OnText | None = No
                 break
             request = replace(request, forced=forced)
         elif _ran_away(best) and not request.no_repeat_ngram:
-            settled = settled_length(best.text, segment.source.text)
-            forced = _tokens_up_to(segment, request, best, settled)
+            forced = _tokens_up_to(segment, request, best, settled(best))
             request = replace(request, forced=forced, no_repeat_ngram=_NO_REPEAT)
         elif best.hypothesis.truncated and request.max_tokens < longer and not _ran_away(best):
             # Some languages need more tokens than the usual limit allows for.
@@ -49,7 +51,10 @@ async def search(segment: Segment, request: Request, on_text: OnText | None = No
             break
         if len(request.forced) >= request.max_tokens:
             break
-        outputs = await generate(request)
+        repaired = await generate(request)
+        if settled(repaired[0]) < settled(best):  # it spoilt a word that may have been sent
+            break
+        outputs = repaired
     return outputs
 
 
