@@ -13,6 +13,8 @@ from tolka.text.warnings import Code
 from tolka.text.words import HOLE, WORD, pattern
 
 _DOTS = pattern(r"\.\.\.")
+_LOOSE_STOP = pattern(r"(?<=\d) \  (?=[.,](?!\S))")
+_TIED = pattern(r"(\d) ([\u00a0\u202f]) (?=(\S))")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,11 @@ def judge(source: Draft, masked: Masked, output: Draft, truncated: bool, leg: Le
             faults.append("repetition")
     if "…" in asked and "..." not in asked:
         output = output.splice((*dots.span(), Draft("…")) for dots in _DOTS.finditer(output.text))
-    restored = masked.restore(output)
+    if source.marks and not _LOOSE_STOP.search(asked):  # models like to write `X1 .`
+        output = output.splice(
+            (*gap.span(), Draft("")) for gap in _LOOSE_STOP.finditer(output.text)
+        )
+    restored = masked.restore(_with_tied_units(output, asked))
     before, after = source.blanked(), restored.draft.blanked()
     numbers = changed_numbers(before, after, leg.target_lang)
     if restored.mended:
@@ -55,6 +61,15 @@ def judge(source: Draft, masked: Masked, output: Draft, truncated: bool, leg: Le
         faults.append("untranslated")
     usable = not restored.lost and WORD.search(after) is not None
     return Candidate(restored.draft, tuple(faults), usable, tuple(numbers))
+
+
+def _with_tied_units(output: Draft, asked: str) -> Draft:
+    """Tokenisers read the no-break space of `5 kg` as an ordinary one."""
+    ties = {f"{digit} {unit}": space for digit, space, unit in _TIED.findall(asked)}
+    if not ties:
+        return output
+    text = output.text
+    return output.respelt([ties.get(text[at - 1 : at + 2], old) for at, old in enumerate(text)])
 
 
 def _without(draft: Draft, words: list[Span]) -> Draft:

@@ -67,7 +67,10 @@ class SentenceTranslator:
         words = source.cut(start, end)
         if not has_letters(words.blanked()):
             return Outcome((source,))
-        outcome = await self._translate_words(words, on_text if start == 0 else None)
+        trails_off = source.text.startswith(("…", "..."), end)
+        outcome = await self._translate_words(words, None if start or trails_off else on_text)
+        if trails_off:
+            outcome = outcome.changed(lambda draft: as_clause(words.text, draft))
         return assemble(source, [(start, end)], [outcome])
 
     async def _translate_words(self, source: Draft, on_text: OnText | None) -> Outcome:
@@ -88,7 +91,7 @@ class SentenceTranslator:
     async def _repair(self, source: Draft, found: list[Candidate]) -> Outcome:
         """Try other ways in turn, the most fluent first."""
         best = min(found, key=lambda candidate: candidate.badness)
-        if not best.usable or "protected_span_moved" in best.faults:
+        if not best.usable or {"protected_span_moved", "untranslated"} & {*best.faults}:
             found += await self._retry(source, LETTERS[0], _RETRY_BEAMS)
             if source.marks and not any(each.usable and not each.faults for each in found):
                 found += await self._retry(source, LETTERS[1], _RETRY_BEAMS)

@@ -3,6 +3,7 @@
 from tolka.text.words import IDEOGRAPH, WORD, joins_words, pattern
 
 _DENSE = pattern(rf"{IDEOGRAPH} | \p{{Hangul}}")
+_AROUND_A_NUMBER = pattern(r"\b(?: of | to | by | and | from | with | for ) \ \p{Lu}?\d")
 _DENSITY = 3  # letters of an alphabet that one such character is worth
 _SLACK = 20  # characters; short texts vary the most
 _SHORTEST, _LONGEST = 0.6, 2.0
@@ -25,10 +26,12 @@ def is_copy(source: str, translation: str) -> bool:
     """Names and single words are often the same in both languages. Whole clauses are not."""
     if abs(len(source) - len(translation)) > 4:  # more than punctuation differs
         return False
-    words = WORD.findall(source)
-    if words != WORD.findall(translation):
+    words, written = ([*filter(str.isalpha, WORD.findall(text))] for text in (source, translation))
+    if words != written:
         return False
-    return sum(word.isalpha() and not word[0].isupper() for word in words) >= 3
+    # `Page X1 of X2` is no name, though `Bank of America` is.
+    few = _AROUND_A_NUMBER.search(source)
+    return sum(not word[0].isupper() for word in words) >= (1 if few else 2)
 
 
 def _length(text: str) -> int:

@@ -17,6 +17,7 @@ _URL = rf"""(?: [/=\#]{UNSPACED}++
 _FILE = rf"[^\s\\/:*?<>|\"“”,;{OBJECT}，。；：！？]"
 _FLAGS = r"[-+\#0']{0,4} (?:\d{1,3}|\*)? (?:\.(?:\d{1,3}|\*))? (?:hh|ll|[hlLqzjt])?"
 _CONVERSION = r"(?: [diuoxXeEfFgGcrspvqSb@] )"
+_DATE_FIELD = r"(?: y{2,4} | Y{2,4} | M{1,4} | d{1,4} | DD? | HH? | hh? | mm | ss ) \b"
 _PICTURE = r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}--[©®™]]"
 _JOINS = r"[\p{M}\u200d\U000e0020-\U000e007f]"  # variants, joiners and the tags of flags
 
@@ -27,6 +28,9 @@ _SCANNER = pattern(rf"""
   | (?P<emoji> (?: (?: {_PICTURE} | [0-9\#*]\ufe0f?\u20e3 ) {_JOINS}*+ )++
       | (?<!\S) (?: [:;]-?[()DP] | <3 ) (?![^\s.,!?]) )
   | (?P<name> %[A-Za-z_]{_W}{{2,60}}+%(?![\\sd]) )  # before `%path%` passes for `%p`
+  | (?<!{_W}) (?P<name>  # a pattern for dates, which begins with more than a unit such as `mm`
+        (?= yyyy | YYYY | MMM\ [dDyY] | MMMM | [Hh]{{1,2}}:mm | [dDMm]{{1,2}}[\-/.][dDMmyY]{{2}} )
+        {_DATE_FIELD} (?: (?:[\-/.:]|,?\ ) {_DATE_FIELD} ){{0,7}}+ (?![.\-/@]{_W}) )
   | (?P<ordered>
         (?<!\d) %{_FLAGS}{_CONVERSION} | %[sd@](?!\w)
       | \{{ (?:[:!]{_CLOSED}{{1,20}}+)? \}}
@@ -37,7 +41,8 @@ _SCANNER = pattern(rf"""
       | [$%\#]? \{{ (?! \p{{L}}++(?:\ \p{{L}}++){{2}} )  # three words are prose
             (?&braced) \}}
       | %% | %(?:\d{{1,2}}\$|\([\w.\-]{{1,60}}\)|<\w{{1,60}}>){_FLAGS}{_CONVERSION}
-      | %\#@\w{{1,60}}@ | (?<!\d)%\d{{1,2}}(?!\d)
+      | %\#@\w{{1,60}}@ | (?<!\d)% (?: L?\d{{1,2}}(?!\d) | -?[A-Za-z]\b )  # Qt's, and strftime's
+      | \$\$++ | [\[(] [yY]/[nN] [\])]
       | \$\w{{0,2}}\([^()\n]{{1,200}}+\) | \$[A-Za-z_]{_W}*+\$? | \$\d(?![\d.,]|\ ?[a-z])
       | <[%?!][^<>\n]{{1,400}}+> | <\|[^<>\n]{{1,60}}+> | >>\w{{1,20}}<<
       | \[\[[^\[\]\n]{{1,100}}+\]\] | \[/?[A-Z][A-Z_\d]{{1,30}}\]
@@ -57,6 +62,9 @@ _SCANNER = pattern(rf"""
             --?[A-Za-z][{_W}\-]*+ (?:={_URL})?
       | (?<![.\p{{Pe}}\p{{Pf}}]) \*?\.[a-z]{_W}*+ (?:[./\-]{_W}++)*+
     )
+  | (?<!{_W}) (?P<name> [a-z_][a-z_\d.]{{0,60}}+  # a call or an index; not `file(s)` or `city[1]`
+        (?: \( (?:["']|\d++,\ ) [^()\n{OBJECT}]{{0,200}}+ \)
+          | \[ (?: ["'][^\[\]\n{OBJECT}]{{1,60}}+ | [0ijk] ) \] )++ )
   | (?P<token> {_W}++
         (?: (?: [.\-/@=+] | :: | -> | :(?=\d) | :(?<=@[\w.\-]{{1,60}}:) | '(?=\w{{1,30}}+@)
               | \\(?![nrt]) | \\(?=\w{{1,60}}+\.\w) ) {_W}++ )*+

@@ -88,6 +88,9 @@ def test_invented_numbers():
 def test_a_copied_name_is_no_fault():
     assert not is_copy("New York City", "New York City")
     assert is_copy("We like the city", "We like the city.")
+    assert is_copy("Page X1 of X2", "Page X1 of X2")
+    assert is_copy("Rated by 1,200 users", "Rated by 1200 users")
+    assert not is_copy("Bank of America", "Bank of America")
 
 
 @pytest.mark.parametrize(

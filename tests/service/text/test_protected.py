@@ -59,6 +59,20 @@ SPANS = [
     "%s",
     "%-8.2f",
     "%lld",
+    "%Y",
+    "%-m",
+    "%L3",
+    "$$",
+    "[y/N]",
+    "YYYY-MM-DD",
+    "YYYY-MM-DD.log",
+    "dd/mm/yyyy",
+    "MMM d, yyyy",
+    "HH:mm:ss",
+    'print("hello world")',
+    "rgb(255, 0, 0)",
+    "user['name']",
+    "items[0]",
     "%@",
     "%2$s",
     "%(name)s",
@@ -138,3 +152,7 @@ def test_the_ordinary_half_of_a_compound_is_translated():
 def test_only_placeholders_without_a_name_must_keep_their_order():
     kinds = [mark.kind for mark in find_protected("%s or {} or %1$s or {name}")]
     assert kinds == ["ordered", "ordered", "name", "name"]
+
+
+def test_prose_that_looks_a_little_like_code_is_translated():
+    assert protected("Cut the file(s) to 5 mm in the city[1], at 20%off. MMM, good.") == []

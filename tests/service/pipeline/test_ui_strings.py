@@ -1,0 +1,34 @@
+"""Short strings of user interfaces, which t5-small on its own damages or copies."""
+
+import pytest
+
+from tolka.pipeline.options import Options
+from tolka.pipeline.pipeline import Pipeline
+
+
+async def test_an_ellipsis_gains_no_full_stop(translate):
+    text = (await translate("Don’t worry — it’s fine…")).text
+    assert text.endswith("…")
+    assert not text.endswith(".…")
+
+
+async def test_a_number_stays_tied_to_its_unit(translate):
+    assert "5\u00a0kg" in (await translate("The parcel weighs 5\u00a0kg today.")).text
+
+
+async def test_no_space_comes_between_a_protected_span_and_the_full_stop(translate):
+    assert " ." not in (await translate("Use items[0] and user['name'] here.")).text
+
+
+@pytest.mark.parametrize("text", ["Page %d of %d", "Good morning & welcome."])
+async def test_a_short_string_is_never_copied_in_silence(translate, text):
+    result = await translate(text)
+    assert result.text != text or [warning.code for warning in result.warnings] == ["untranslated"]
+
+
+async def test_the_format_of_a_file_overrules_its_extension(router, local_backend):
+    page = b"<p>The house is small.</p><script>the house</script>"
+    options = Options("de", format="html")
+    file, _ = await Pipeline(router, local_backend).translate_file(page, "page.dat", options)
+    assert b"Haus" in file.content
+    assert file.content.endswith(b"<script>the house</script>")
