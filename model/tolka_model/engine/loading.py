@@ -102,8 +102,8 @@ def _use_int8_kernels(half: nn.Module) -> None:
     from tolka_model.kernels.cpu.modules import Int8Kernels
 
     swap_modules(half, Int8Kernels(native_library()))
-    for small in half.parameters():  # a copy, so that the mapped file can be let go
-        small.data = small.data.clone()
+    for positions in half.parameters():  # a copy, so that the mapped file can be let go
+        positions.data = positions.data.clone()
 
 
 def use_triton_kernels(half: nn.Module) -> None:

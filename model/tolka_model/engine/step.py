@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from tolka_model.engine.plan import Integers, Plan
+from tolka_model.engine.plan import Plan
 from tolka_model.transformer.model import Decoder, DecoderBatch
 from tolka_model.transformer.view import View
 
@@ -23,15 +23,15 @@ class Stepper:
         """Each row's best next tokens, [rows, at least plan.candidates]."""
         device = self.cache[0].device
 
-        def tensor(array: Integers) -> Tensor:
+        def tensor(array: NDArray[np.integer]) -> Tensor:
             return torch.from_numpy(array).to(device)
 
-        position = tensor(plan.position)
+        position, visible = tensor(plan.position), tensor(plan.position + 1)
         own_row = tensor(np.arange(len(plan.tokens), dtype=np.int32))
         batch = DecoderBatch(
             tokens=tensor(plan.tokens),
-            new_slots=tensor(plan.new_slots).long(),
-            target_view=View(tensor(plan.target_slots), own_row, position + 1, position, 1),
+            new_slots=tensor(plan.new_slots.astype(np.int64)),
+            target_view=View(tensor(plan.target_slots), own_row, visible, position, 1),
             source_view=View(
                 tensor(plan.source_slots),
                 tensor(plan.sentence),

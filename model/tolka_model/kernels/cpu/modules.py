@@ -12,6 +12,7 @@ from tolka_model.kernels.cpu import library as c
 from tolka_model.kernels.cpu.packing import Packer
 from tolka_model.transformer.layers import OutputLayer
 from tolka_model.transformer.model import DecoderBatch, DecoderLayer, EncoderLayer, Layer
+from tolka_model.transformer.positions import RelativePositionBias
 from tolka_model.transformer.view import View
 
 
@@ -22,6 +23,8 @@ class Int8Kernels:
         self.library = library
         self.packer = Packer(library)
         self._scratch = torch.empty(0, dtype=torch.uint8)
+        self._scratch_rows = 0
+        self._last_batch: tuple[DecoderBatch, c.Batch] | None = None
         self._last_table = torch.empty(0)
 
     def __call__(self, module: nn.Module) -> nn.Module | None:
@@ -34,6 +37,8 @@ class Int8Kernels:
                 return Int8OutputLayer(module, self)
             case nn.LayerNorm() | nn.RMSNorm():
                 return RowNorm(module, self)
+            case RelativePositionBias():
+                return FrozenBias(module)
             case nn.Embedding():
                 return HalfEmbedding(self.half_table(module.weight))
         return None
@@ -46,10 +51,19 @@ class Int8Kernels:
         return self._last_table
 
     def scratch(self, layer: c.Layer, rows: int) -> int:
-        size = self.library.scratch_bytes(addressof(layer), rows)
-        if size > self._scratch.numel():
-            self._scratch = torch.empty(size, dtype=torch.uint8)
+        if rows > self._scratch_rows:
+            size = self.library.scratch_bytes(addressof(layer), rows)
+            self._scratch, self._scratch_rows = torch.empty(size, dtype=torch.uint8), rows
         return self._scratch.data_ptr()
+
+    def decoder_batch(self, batch: DecoderBatch, bias: Tensor | None) -> c.Batch:
+        """Made by a step's first layer, and used again by the others."""
+        if self._last_batch is None or self._last_batch[0] is not batch:
+            packed = _c_batch(batch.target_view, bias)
+            packed.source_view = _c_view(batch.source_view)
+            packed.new_slots = batch.new_slots.data_ptr()
+            self._last_batch = batch, packed
+        return self._last_batch[1]
 
 
 class Int8Layer(nn.Module):
@@ -58,11 +72,7 @@ class Int8Layer(nn.Module):
         self.kernels = kernels
         self.packed = kernels.packer.layer(reference)
 
-    def run(self, x: Tensor, view: View, bias: Tensor | None, batch: c.Batch) -> Tensor:
-        """Changes x in place."""
-        batch.count, batch.view = x.shape[0], _c_view(view)
-        if bias is not None:
-            batch.bias, batch.reach = bias.data_ptr(), bias.shape[1] // 2
+    def run(self, x: Tensor, batch: c.Batch) -> Tensor:
         scratch = self.kernels.scratch(self.packed, batch.count)
         self.kernels.library.run_layer(
             addressof(self.packed), x.data_ptr(), addressof(batch), scratch, torch.get_num_threads()
@@ -72,7 +82,7 @@ class Int8Layer(nn.Module):
 
 class Int8EncoderLayer(Int8Layer):
     def forward(self, x: Tensor, view: View, bias: Tensor | None) -> Tensor:
-        return self.run(x, view, bias, c.Batch())
+        return self.run(x, _c_batch(view, bias))
 
 
 class Int8DecoderLayer(Int8Layer):
@@ -81,17 +91,14 @@ class Int8DecoderLayer(Int8Layer):
         self.attend = reference.cross_attention.attend
 
     def forward(self, x: Tensor, batch: DecoderBatch, bias: Tensor | None, cache: Tensor) -> Tensor:
-        packed_batch = c.Batch(
-            source_view=_c_view(batch.source_view),
-            cache=cache.data_ptr(),
-            new_slots=batch.new_slots.data_ptr(),
-        )
+        packed_batch = self.kernels.decoder_batch(batch, bias)
+        packed_batch.cache = cache.data_ptr()
         if batch.attention_log is None:
-            return self.run(x, batch.target_view, bias, packed_batch)
+            return self.run(x, packed_batch)
 
-        queries = torch.empty(len(x), self.attend.heads * self.attend.head_width)
+        queries = torch.empty(len(x), self.attend.heads * self.attend.head_width, dtype=x.dtype)
         packed_batch.source_queries = queries.data_ptr()
-        self.run(x, batch.target_view, bias, packed_batch)
+        self.run(x, packed_batch)
         batch.attention_log.append(self.attend.explain(queries, cache, batch.source_view))
         return x
 
@@ -142,7 +149,6 @@ class RowNorm(nn.Module):
         self.packed = kernels.packer.norm(reference)
 
     def forward(self, x: Tensor) -> Tensor:
-        """Changes x in place."""
         self.kernels.library.normalize(addressof(self.packed), x.data_ptr(), *x.shape, x.data_ptr())
         return x
 
@@ -156,6 +162,22 @@ class HalfEmbedding(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         return self.table.index_select(0, tokens).float()
+
+
+class FrozenBias(nn.Module):
+    def __init__(self, reference: RelativePositionBias) -> None:
+        super().__init__()
+        self.table = reference().float().contiguous()
+
+    def forward(self) -> Tensor:
+        return self.table
+
+
+def _c_batch(view: View, bias: Tensor | None) -> c.Batch:
+    batch = c.Batch(count=view.group.shape[0], view=_c_view(view))
+    if bias is not None:
+        batch.bias, batch.reach = bias.data_ptr(), bias.shape[1] // 2
+    return batch
 
 
 def _c_view(view: View) -> c.View:
