@@ -1,3 +1,9 @@
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
 class TolkaError(Exception):
     """Something that the user can be told: what is wrong, and how to mend it.
 
@@ -15,3 +21,11 @@ class TolkaError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+def describe_faults(error: "ValidationError", most: int = 5) -> str:
+    """Each bad field by name, and never its value, which may be a secret."""
+    return " ".join(
+        f"`{'.'.join(map(str, fault['loc']))}`: {fault['msg'].removeprefix('Value error, ')}."
+        for fault in error.errors(include_url=False)[:most]
+    )

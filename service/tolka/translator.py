@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar, overload
 
 from pydantic import TypeAdapter, ValidationError
 
-from tolka.errors import TolkaError
+from tolka.errors import TolkaError, describe_faults
 from tolka.languages.router import Router
 from tolka.languages.served import open_models
 from tolka.pipeline.options import Options
@@ -134,8 +134,7 @@ def _options(target_lang: str, given: dict[str, Any]) -> Options:
     try:
         return _OPTIONS.validate_python({**values, "target_lang": target_lang})
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise TolkaError(f"Bad option. {'; '.join(faults)}", "invalid_request") from None
+        raise TolkaError(f"Bad option. {describe_faults(error)}", "invalid_request") from None
 
 
 async def _cancel_everything() -> None:

@@ -4,7 +4,7 @@ from tolka_model.engine.messages import Request
 from tolka_model.transformer.spec import Spec
 
 MAX_BEAMS = 8
-MAX_LENGTH_PENALTY = 50  # length ** penalty must stay a float
+MAX_LENGTH_PENALTY = 5
 
 
 def find_fault(request: Request, spec: Spec) -> str | None:

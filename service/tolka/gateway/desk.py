@@ -14,12 +14,10 @@ from tolka.gateway.keys import Account, Keys
 from tolka.gateway.quotas import Quotas
 from tolka.metrics import FIRST_TOKEN_SECONDS, TOKENS
 from tolka.pipeline.options import Options
-from tolka.pipeline.pipeline import Pipeline
+from tolka.pipeline.pipeline import OnDelta, Pipeline
 from tolka.results import Detection, Reply, TranslatedFile, Usage
 from tolka.settings import Settings
 from tolka.store.counters import Counters
-
-OnDelta = Callable[[int, str], None]
 
 MAX_TERM_CHARACTERS = 1000
 

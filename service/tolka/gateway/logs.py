@@ -16,6 +16,8 @@ class JsonFormatter(logging.Formatter):
             "event": record.getMessage(),
             **getattr(record, "fields", {}),
         }
+        if record.exc_info and record.exc_info[1]:
+            line |= failure_fields(record.exc_info[1])
         return orjson.dumps(line).decode()
 
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError
 
-from tolka.errors import TolkaError
+from tolka.errors import TolkaError, describe_faults
 from tolka.pipeline.options import Format, Options
-from tolka.settings.engine import MAX_BEAMS
+from tolka_model.engine.checks import MAX_BEAMS, MAX_LENGTH_PENALTY
 
 _MOST_FAULTS_TOLD = 5
 
@@ -45,8 +45,8 @@ class OptionFields(BaseModel):
     )
     length_penalty: float = Field(
         default=1.0,
-        ge=-5,
-        le=5,
+        ge=-MAX_LENGTH_PENALTY,
+        le=MAX_LENGTH_PENALTY,
         allow_inf_nan=False,
         description="A beam's score is its log-probability over its length to this power.",
     )
@@ -102,8 +102,4 @@ def validate(schema: type[Fields], values: Mapping[str, Any], *, strict: bool = 
     try:
         return schema.model_validate(values, strict=strict)
     except ValidationError as error:
-        faults = (
-            f"`{'.'.join(map(str, fault['loc']))}`: {fault['msg'].removeprefix('Value error, ')}."
-            for fault in error.errors(include_url=False)[:_MOST_FAULTS_TOLD]
-        )
-        raise TolkaError(" ".join(faults), "invalid_request") from None
+        raise TolkaError(describe_faults(error, _MOST_FAULTS_TOLD), "invalid_request") from None

@@ -8,7 +8,7 @@ from typing import ParamSpec, TypeVar
 from tolka.errors import TolkaError
 from tolka.pipeline.backend import Backend, OnTokens
 from tolka.pipeline.options import Options
-from tolka.settings.engine import MAX_BEAMS
+from tolka_model.engine.checks import MAX_BEAMS, MAX_LENGTH_PENALTY
 from tolka_model.engine.messages import Request, Result
 
 P = ParamSpec("P")
@@ -81,8 +81,9 @@ def _check(options: Options) -> None:
         raise TolkaError(f"beam_size must be from 1 to {MAX_BEAMS}.", "invalid_request")
     if not 0 <= options.alternatives < MAX_BEAMS:
         raise TolkaError(f"alternatives must be from 0 to {MAX_BEAMS - 1}.", "invalid_request")
-    if not abs(options.length_penalty) <= 10:
-        raise TolkaError("length_penalty must be from -10 to 10.", "invalid_request")
+    if not abs(options.length_penalty) <= MAX_LENGTH_PENALTY:
+        message = f"length_penalty must be from -{MAX_LENGTH_PENALTY} to {MAX_LENGTH_PENALTY}."
+        raise TolkaError(message, "invalid_request")
     if options.raw and (options.format != "text" or options.glossary):
         raise TolkaError(
             "raw sends the text to the model untouched, so it cannot have a format or a glossary.",

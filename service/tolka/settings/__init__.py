@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from tolka.errors import TolkaError
+from tolka.errors import TolkaError, describe_faults
 from tolka.settings.cluster import ClusterSettings
 from tolka.settings.engine import EngineSettings
 from tolka.settings.gateway import GatewaySettings
@@ -21,5 +21,4 @@ def load_settings(**given: Any) -> Settings:
     try:
         return Settings(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise TolkaError(f"Bad setting. {'; '.join(faults)}", "bad_setting") from None
+        raise TolkaError(f"Bad setting. {describe_faults(error)}", "bad_setting") from None

@@ -1,6 +1,6 @@
 from pydantic import BaseModel, Field
 
-from tolka_model.engine.checks import MAX_BEAMS as MAX_BEAMS
+from tolka_model.engine.checks import MAX_BEAMS
 from tolka_model.engine.options import Device, EngineOptions, Precision
 
 

@@ -3,8 +3,8 @@ from pathlib import Path
 from platformdirs import user_data_path
 from pydantic import BaseModel, Field, field_validator
 
-from tolka.settings.engine import MAX_BEAMS
 from tolka.settings.fields import CommaList
+from tolka_model.engine.checks import MAX_BEAMS
 
 
 class GatewaySettings(BaseModel):
