@@ -3,7 +3,6 @@
 import logging
 import traceback
 from datetime import UTC, datetime
-from typing import TextIO
 
 import orjson
 
@@ -21,13 +20,13 @@ class JsonFormatter(logging.Formatter):
         return orjson.dumps(line).decode()
 
 
-def log_as_json(stream: TextIO | None = None) -> None:
-    """Log the gateway and the store to `stream`, or standard error. The first call wins."""
+def log_as_json() -> None:
+    """Log the gateway and the store to standard error, unless they already have a handler."""
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes broken bodies
     for name in ("tolka.gateway", "tolka.store"):
         logger = logging.getLogger(name)
         if not logger.handlers:
-            handler = logging.StreamHandler(stream)
+            handler = logging.StreamHandler()
             handler.setFormatter(JsonFormatter())
             logger.addHandler(handler)
             logger.setLevel(logging.INFO)
