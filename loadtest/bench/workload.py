@@ -20,10 +20,10 @@ class Workload:
     target_lang: str
 
     def bleu(self, translations: Sequence[str]) -> float:
-        return BLEU().corpus_score(translations, [self.references]).score
+        return float(BLEU().corpus_score(translations, [self.references]).score)
 
     def chrf(self, translations: Sequence[str]) -> float:
-        return CHRF().corpus_score(translations, [self.references]).score
+        return float(CHRF().corpus_score(translations, [self.references]).score)
 
     def requests(self, checkpoint: Checkpoint, beams: int = 1) -> list[Request]:
         return [make_request(checkpoint, text, self.target_lang, beams) for text in self.sources]

@@ -15,9 +15,8 @@ def blocks_for(slots: int) -> int:
 
 
 def slots_of(blocks: list[int]) -> Slots:
-    firsts = np.array(blocks, np.int32)[:, None] * BLOCK_SLOTS
-    slots: Slots = (firsts + np.arange(BLOCK_SLOTS, dtype=np.int32)).ravel()
-    return slots
+    firsts = np.array(blocks)[:, None] * BLOCK_SLOTS
+    return np.ravel(firsts + np.arange(BLOCK_SLOTS)).astype(np.int32)
 
 
 class BlockPool:

@@ -33,13 +33,13 @@ class ScaledDotProductAttention(nn.Module):
 
     def read(self, memory: Tensor, view: View, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         """Keys and values, each [groups, heads, keys, head_width]."""
-        rows = memory[view.slots].to(dtype).unflatten(-1, (2, self.heads, self.head_width))
+        rows = memory[view.slots].to(dtype).view(*view.slots.shape, 2, self.heads, -1)
         keys, values = rows.permute(2, 0, 3, 1, 4)
         return keys, values
 
     def weights(self, query: Tensor, keys: Tensor, view: View, bias: Tensor | None) -> Tensor:
         """[queries, heads, keys]"""
-        query = query.unflatten(-1, (self.heads, self.head_width))
+        query = query.view(-1, self.heads, self.head_width)
         scores = _product_by_group(query, keys.mT, view).float() * self.scale
 
         key_position = torch.arange(scores.shape[-1], device=scores.device)

@@ -167,7 +167,7 @@ class HalfEmbedding(nn.Module):
 class FrozenBias(nn.Module):
     def __init__(self, reference: RelativePositionBias) -> None:
         super().__init__()
-        self.table = reference().float().contiguous()
+        self.table: Tensor = reference().float().contiguous()
 
     def forward(self) -> Tensor:
         return self.table
