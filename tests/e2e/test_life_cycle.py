@@ -167,7 +167,7 @@ def test_a_model_that_a_replica_cannot_load_gets_one_line(tmp_path):
     _, line = refused.stderr.splitlines()
     shutil.rmtree(re.search(r"Logs: (.+)\)", line)[1])
     assert refused.returncode == 1
-    assert "missing" in line
+    assert "lacks the weight" in line
 
 
 @pytest.mark.slow
