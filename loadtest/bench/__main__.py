@@ -51,7 +51,7 @@ def latency_turn(work: Workload, cores: int) -> Turn:
 
 
 def server_turn(work: Workload, cores: int) -> Turn:
-    settings = {n: online.tune_peer_server(SMALL, cores, n, work.every(1 + n // 2)) for n in (1, 4)}
+    settings = {n: online.tune_peer_server(SMALL, cores, n, work.every(2 + n // 2)) for n in (1, 4)}
     print(f"peer servers' batch and wait, by beams: {settings}", file=sys.stderr)
 
     def turn(samples: Samples) -> None:

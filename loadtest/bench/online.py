@@ -60,7 +60,8 @@ def p99_ms(url: str, work: Workload, rate: float) -> Sample:
 
 
 def _target(url: str, work: Workload, beams: int) -> Target:
-    return Target(url, {"target_lang": work.target_lang, "beam_size": beams}, timeout=300)
+    fields = {"source_lang": "en", "target_lang": work.target_lang, "beam_size": beams}
+    return Target(url, fields, timeout=300)
 
 
 def _whole(run: Run) -> Run:

@@ -57,7 +57,7 @@ class RemoteBackend:
             self.in_flight -= 1
 
     async def _persist(self, request: Request, stream: "_Stream | None") -> Result:
-        crashes = 0
+        crashes, mismatched = 0, False
         while not (self._convicted and request in self._convicted):
             async with self._quarantine if crashes >= TRIES_IN_COMPANY else nullcontext():
                 stage, output = await self._try(request, stream)
@@ -66,10 +66,16 @@ class RemoteBackend:
                     return result
                 case Failed(cause="invalid", message=message):
                     raise TolkaError(message, "invalid_request")
-                case Failed(cause="mismatch"):
+                case Failed(cause="mismatch", message=message):
+                    if not mismatched:
+                        logger.warning("states_refused", extra={"fields": {"reason": message}})
+                    mismatched = True
                     await asyncio.sleep(MISMATCH_SECONDS)
                 case _:
                     crashes += 1
+                    if crashes == TRIES_IN_COMPANY:
+                        # A dead node takes many replicas, and they are no fault of this segment.
+                        await asyncio.gather(*(x.call_the_roll() for x in self._lanes.values()))
             if crashes < TRIES_IN_COMPANY + TRIES_AS_SUSPECT:
                 metrics.RETRIES.labels(stage).inc()
             else:
@@ -106,7 +112,7 @@ class RemoteBackend:
         return output
 
     def _convict(self, request: Request, stage: StageName, output: Output | None) -> None:
-        reason = output.message if isinstance(output, Failed) else "the replica was lost"
+        reason = output.cause if isinstance(output, Failed) else "the replica was lost"
         fields = {"stage": stage, "source_tokens": len(request.source), "reason": reason}
         logger.error("segment_given_up", extra={"fields": fields})
         self._convicted.add(request)

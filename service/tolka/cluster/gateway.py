@@ -1,6 +1,7 @@
 """The Gateway deployment: the FastAPI application, with the engine on the other side of Ray."""
 
 import asyncio
+import logging
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -26,6 +27,8 @@ from tolka.settings import Settings
 
 KEEP_ALIVE_SECONDS = 75  # longer than a load balancer's usual minute, so that it closes first
 
+logger = logging.getLogger(__name__)
+
 
 class Gateway:
     async def __init__(  # type: ignore[misc]
@@ -33,6 +36,9 @@ class Gateway:
     ) -> None:
         listener, terminal = doorway.enter()
         log_to(terminal)
+        if not listener and not settings.api_keys:  # `tolka serve` gives its own warning
+            advice = "Anyone who can reach Serve's proxy can use the service. Set TOLKA_API_KEYS."
+            logger.warning("no_api_keys", extra={"fields": {"advice": advice}})
         checkpoints = open_models(settings)
         router = Router(checkpoints)
         edition = edition_of(checkpoints, settings.engine_options())

@@ -11,7 +11,7 @@ from tolka.cluster.host import Item, Output, job_id
 from tolka.cluster.replica import CALL_BYTES, Line, Replica, Ticket
 from tolka_model.engine.messages import Tokens
 
-GATHER_SECONDS = 0.1  # the longest that a segment waits for company
+GATHER_SECONDS = 0.3  # the longest that a segment waits for company
 WORTH_A_CALL = 8  # segments; a busy lane does not split a group into smaller parts
 
 
@@ -62,6 +62,10 @@ class Lane:
         """Say whether this gateway is itself being drained."""
         self._closing = closing
         self._keep_the_last()
+
+    async def call_the_roll(self) -> None:
+        """Find every replica that is gone, without a segment having to visit it."""
+        await asyncio.gather(*(replica.ping() for replica in self.replicas))
 
     async def send(
         self,

@@ -18,7 +18,7 @@ import httpx
 
 from tolka.cluster import doorway, environment, layout, processes, runs
 from tolka.errors import TolkaError
-from tolka.languages.served import open_models
+from tolka.languages.served import open_models, with_absolute_folders
 from tolka.settings import Settings
 from tolka_model.checkpoints.checkpoint import Checkpoint
 
@@ -48,6 +48,10 @@ def run_service(settings: Settings) -> None:
             if keeper.was_running or settings.address:
                 _say("Finishing the requests in progress. Press Ctrl-C again to stop at once.")
                 keeper.stop()
+        except TolkaError:
+            if settings.address:  # so that it takes the application off the cluster
+                keeper.stop()
+            raise
         finally:
             keeper.end()
 
@@ -107,9 +111,7 @@ def _keeper_environment(settings: Settings, folder: Path) -> dict[str, str]:
 
 def _serve(keeper: _KeeperProcess, settings: Settings, checkpoints: Sequence[Checkpoint]) -> None:
     if settings.address:  # its nodes have other working directories
-        models = [
-            str(Path(name).resolve()) if Path(name).is_dir() else name for name in settings.model
-        ]
+        models = with_absolute_folders(settings.model)
         settings = settings.model_copy(update={"model": models} if models else {})
     keeper.line.send((settings, [checkpoint.spec for checkpoint in checkpoints]))
     url = settings.model_copy(update={"port": keeper.hear()}).url

@@ -10,7 +10,7 @@ from tolka.errors import TolkaError
 from tolka.settings import Settings
 from tolka.settings.cluster import ClusterSettings, Replicas
 from tolka_model.checkpoints.memory import Part, weight_bytes
-from tolka_model.engine.options import CPU_KV_CACHE_MB
+from tolka_model.engine.options import cpu_cache_bytes
 from tolka_model.transformer.spec import Spec
 
 APP_NAME = "tolka"
@@ -130,6 +130,7 @@ def _engine_bytes(settings: Settings, specs: Sequence[Spec], part: Part) -> int:
     """Main memory, roughly. A GPU's own memory is checked by the replica that gets it."""
     if settings.device == "cuda":
         return _TORCH_BYTES["cuda"]
-    cache = (settings.kv_cache_mb or CPU_KV_CACHE_MB) * _MB if part == "decoder" else 0
-    models = sum(weight_bytes(spec, settings.precision, part) + cache for spec in specs)
+    models = sum(weight_bytes(spec, settings.precision, part) for spec in specs)
+    if part == "decoder":
+        models += sum(cpu_cache_bytes(spec, settings.engine_options()) for spec in specs)
     return _TORCH_BYTES["cpu"] + models

@@ -66,9 +66,7 @@ class Replica:
         call = asyncio.create_task(self._run(tickets))
         self._calls[call] = jobs
         call.add_done_callback(self._after_call)
-        if not self._watching:
-            self._watching = True
-            self._start(self._watch())
+        self._keep_watch()
 
     def withdraw(self, job: str) -> None:
         """Forget a job, and have the replica free what it holds for it."""
@@ -123,18 +121,23 @@ class Replica:
         if withdrawn:
             await self._call_quietly("cancel", list(withdrawn))
 
+    def _keep_watch(self) -> None:
+        if not self._watching:
+            self._watching = True
+            self._start(self._watch())
+
     async def _watch(self) -> None:
         while self._needs_watching():
             await asyncio.sleep(PING_EVERY_SECONDS)
             if self._needs_watching():
-                await self._ping()
+                await self.ping()
         self._watching = False
 
     def _needs_watching(self) -> bool:
         wanted = self.listed or self._hold is not None
         return bool(self._calls) or (wanted and not self.healthy)
 
-    async def _ping(self) -> None:
+    async def ping(self) -> None:
         try:
             await asyncio.wait_for(self.line.call("check_health"), PING_SECONDS)
         except Exception as error:
@@ -151,6 +154,7 @@ class Replica:
             fields = {"replica": self.line.name, "exception": type(error).__name__}
             logger.warning("replica_lost", extra={"fields": fields})
         self.healthy = False
+        self._keep_watch()
 
     async def _call_quietly(self, method: str, *args: Any) -> None:
         with suppress(Exception):  # a replica that is gone has nothing to free or to hold
