@@ -4,11 +4,12 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
+
+import torch
 
 from loadtest.bench.peer import Peer, PeerSetting
 from loadtest.bench.samples import Sample
-from loadtest.bench.workload import Workload, generate
+from loadtest.bench.workload import Workload, generate, generate_side_by_side
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.messages import Request, Tokens
@@ -25,9 +26,17 @@ class Match:
         self.work = work
         self.cores = cores
         self.requests = work.requests(self.checkpoint, beams)
-        engine = Engine([self.checkpoint], EngineOptions("cpu", "int8", threads=cores))
-        self.ours: Generate = partial(generate, engine)
+        options = EngineOptions("cpu", "int8")
+        self._engines = [Engine([self.checkpoint], options) for _ in range(cores)]
         self.ours(self.requests[:4])
+
+    def ours(self, requests: Sequence[Request]) -> list[Tokens]:
+        """Like the peer: an engine on each core for many sentences, and all cores for one."""
+        if len(requests) == 1:
+            torch.set_num_threads(self.cores)
+            return generate(self._engines[0], requests)
+        torch.set_num_threads(1)
+        return generate_side_by_side(self._engines, requests)
 
     def best_peer(self, batches: Sequence[int], *, quick: bool) -> Peer:
         """The fastest setting. A quick search tries only sentences of middling length."""

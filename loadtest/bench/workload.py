@@ -1,6 +1,9 @@
 """Sentences of NTREX-128 (Federmann, Kocmi and Xin, 2022), and our engine at work on them."""
 
+from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +14,8 @@ from loadtest.corpus import read_corpus
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.messages import Finished, Job, Request, Tokens
+
+ROWS_IN_FLIGHT = 128  # as the pipeline allows one request
 
 
 @dataclass(frozen=True)
@@ -53,12 +58,34 @@ def make_request(checkpoint: Checkpoint, text: str, target_lang: str, beams: int
 
 
 def generate(engine: Engine, requests: Sequence[Request]) -> list[Tokens]:
-    for index, request in enumerate(requests):
-        engine.add(Job(str(index), request))
     outputs: list[Tokens] = [()] * len(requests)
-    while engine.busy:
+    _work(engine, deque(enumerate(requests)), outputs, sentences=len(requests))
+    return outputs
+
+
+def generate_side_by_side(engines: Sequence[Engine], requests: Sequence[Request]) -> list[Tokens]:
+    """Each engine draws from one queue as it has room, the longest sentences first."""
+    queue = deque(sorted(enumerate(requests), key=lambda pair: -len(pair[1].source)))
+    outputs: list[Tokens] = [()] * len(requests)
+    sentences = ROWS_IN_FLIGHT // requests[0].beams
+    with ThreadPoolExecutor(len(engines)) as pool:
+        list(pool.map(lambda engine: _work(engine, queue, outputs, sentences), engines))
+    return outputs
+
+
+def _work(
+    engine: Engine, queue: deque[tuple[int, Request]], outputs: list[Tokens], sentences: int
+) -> None:
+    room = sentences
+    while queue or engine.busy:
+        if room >= sentences // 8:  # enough for the encoder to have a batch
+            with suppress(IndexError):
+                for _ in range(room):
+                    index, request = queue.popleft()
+                    engine.add(Job(str(index), request))
+            room = 0
         for update in engine.step():
             if not isinstance(update, Finished):
                 raise RuntimeError(update)
             outputs[int(update.id)] = update.result.hypotheses[0].tokens
-    return outputs
+            room += 1

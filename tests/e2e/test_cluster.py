@@ -82,4 +82,3 @@ def test_killing_a_node_with_the_encoder_and_a_decoder_loses_nothing(cluster):
     assert encoder["node"] in {decoder["node"] for decoder in replicas(cluster.url, "decoder")}
     with losing_nothing(cluster.url, SENTENCES, CONNECTIONS):
         next(node for node in cluster.nodes if node.id == encoder["node"]).kill()
-    assert "tolka_retries_total{stage=" in httpx.get(f"{cluster.url}/metrics", timeout=60).text

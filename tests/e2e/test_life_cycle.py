@@ -124,10 +124,12 @@ def test_ctrl_c_answers_the_requests_in_progress_and_leaves_nothing(small):
     with ThreadPoolExecutor() as pool:
         encoder.suspend()  # so that most of the work is still to do when the service closes
         reply = pool.submit(httpx.post, f"{small.url}/translate", json=body, timeout=PATIENCE)
-        wait_for(lambda: replicas(small.url, "gateway")[0]["queue"], "the request to arrive")
-        os.killpg(small.process.pid, signal.SIGINT)
-        wait_for(lambda: not _accepts(small.url), "the port to close")
-        encoder.resume()
+        try:
+            wait_for(lambda: replicas(small.url, "gateway")[0]["queue"], "the request to arrive")
+            os.killpg(small.process.pid, signal.SIGINT)
+            wait_for(lambda: not _accepts(small.url), "the port to close")
+        finally:
+            encoder.resume()
         assert len(reply.result().json()["translations"]) == len(texts)
     assert small.process.wait(PATIENCE) == 0
     assert [process for process in started if process.is_running()] == []

@@ -124,6 +124,14 @@ async def test_an_input_that_crashes_replicas_fails_alone_after_bounded_tries(to
     assert rig.crashes == backend.TRIES_IN_COMPANY + backend.TRIES_AS_SUSPECT
 
 
+async def test_a_node_full_of_dead_replicas_is_not_blamed_on_a_segment(toy):
+    rig = Rig(toy, decoders=12)
+    for line in rig.decoders[1:]:
+        line.host._crash = SystemError("the node is gone")
+    assert (await rig.backend.generate(rig.request(1))).hypotheses
+    assert rig.crashes <= backend.TRIES_IN_COMPANY
+
+
 @pytest.mark.parametrize("same_answer", [True, False])
 async def test_a_stream_resumes_without_repeating_or_taking_back(toy, other_weights, same_answer):
     rig = Rig(toy)
