@@ -6,8 +6,9 @@ BIN := .venv/bin
 run: .venv/.run
 	$(BIN)/tolka serve $(ARGS)
 
+# One process takes the tests that start Ray, and the other the rest.
 test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -27,5 +28,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.run
