@@ -8,7 +8,7 @@ from tolka_model.transformer.spec import Spec
 Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["auto", "int8", "float32", "bfloat16", "float16"]
 
-CPU_KV_CACHE_MB = 256
+CPU_KV_CACHE_MB = 128
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class EngineOptions:
 
 
 def cpu_cache_bytes(spec: Spec, options: EngineOptions) -> int:
-    """The setting. Without it, 256 MB, or room for the largest request if that is more."""
+    """The setting. Without it, 128 MB, or room for the largest request if that is more."""
     if options.kv_cache_mb:
         return options.kv_cache_mb << 20
     slots = (1 + blocks_for((1 + MAX_BEAMS) * spec.max_positions)) * BLOCK_SLOTS

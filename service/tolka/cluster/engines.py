@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from dataclasses import replace
@@ -20,6 +21,9 @@ from tolka.settings import Settings
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.options import EngineOptions, fingerprint
 from tolka_model.engine.runner import Stage
+
+# Engines use every cycle that they get. A gateway on the same cores must still answer at once.
+_NICENESS = 8
 
 
 class _EngineReplica:
@@ -44,7 +48,9 @@ class _EngineReplica:
                 gpu_share=min(1.0, reserved.get("GPU", 1.0)),
             )
         )
-        self._host = StageHost(self.stage_name, self._load(checkpoints, options))
+        stage = self._load(checkpoints, options)
+        os.nice(_NICENESS)
+        self._host = StageHost(self.stage_name, stage)
         self._metadata = {
             "edition": edition_of(checkpoints, settings.engine_options()),
             "fingerprints": {

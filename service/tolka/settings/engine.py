@@ -23,7 +23,7 @@ class EngineSettings(BaseModel):
         default=None,
         ge=1,
         description="KV cache for each model in each decoder. By default what is free on a GPU, "
-        "and on a CPU 256, or what the largest request needs.",
+        "and on a CPU 128, or what the largest request needs.",
     )
 
     def engine_options(self) -> EngineOptions:
