@@ -32,7 +32,7 @@ def draw(rows: Sequence[Row], path: Path) -> None:
     axes = figure.subplots()
     places = range(len(rows))
     bars = axes.barh(places, [row.ratio for row in rows], height=0.6, color="#7fb2e5")
-    axes.bar_label(bars, fmt="%.2f×", padding=4)
+    axes.bar_label(bars, fmt="%.2f×", label_type="center")
     targets = [row.comparison.target for row in rows]
     axes.scatter(targets, places, marker="|", s=250, color="#b3261e", label="target", zorder=3)
     axes.axvline(1, color="black", linewidth=1, label="CTranslate2")
@@ -40,5 +40,5 @@ def draw(rows: Sequence[Row], path: Path) -> None:
     axes.invert_yaxis()
     axes.set_xlabel("Tolka's speed over the peer's")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="upper right", frameon=False)
+    figure.legend(loc="outside upper right", ncols=2, frameon=False)
     figure.savefig(path, dpi=100)
