@@ -5,13 +5,14 @@ import json
 import os
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from typing import Any, Self, overload
+from typing import Any
 
 import httpx
 
 from tolka.errors import TolkaError
+from tolka.interface import Interface
 from tolka.results import (
     Detection,
     Language,
@@ -24,8 +25,8 @@ from tolka.results import (
 _CONNECT_SECONDS = 10
 
 
-class Client:
-    """`api_key` defaults to TOLKA_API_KEY. Every failure is a `TolkaError`.
+class Client(Interface):
+    """`api_key` defaults to TOLKA_API_KEY.
 
     A service that is full or over its rate limit is asked again, when it says to, for up to
     `patience` seconds. `timeout` is the longest that it may stay silent.
@@ -47,36 +48,6 @@ class Client:
         except httpx.InvalidURL as error:
             raise TolkaError(f"The service's URL is not valid: {error}", "bad_url") from None
 
-    @overload
-    def translate(self, text: str, target_lang: str, **options: Any) -> Translation: ...
-
-    @overload
-    def translate(
-        self, text: Sequence[str], target_lang: str, **options: Any
-    ) -> list[Translation]: ...
-
-    def translate(
-        self,
-        text: str | Sequence[str],
-        target_lang: str,
-        *,
-        on_delta: Callable[[int, str], None] | None = None,
-        **options: Any,
-    ) -> Translation | list[Translation]:
-        """`options` are the fields of POST /translate.
-
-        `on_delta` is given a text's index and more of its translation, as that is written.
-        """
-        texts = list(text) if isinstance(text, Sequence) and not isinstance(text, str) else [text]
-        fields = _given(options, text=texts, target_lang=target_lang, stream=on_delta is not None)
-        with self._request("POST", "/translate", **_json_body(fields)) as response:
-            if on_delta is None:
-                reply = _json(response)
-            else:
-                reply = _follow(response, lambda delta: on_delta(delta["index"], delta["text"]))
-        translations = [_translation(fields) for fields in reply["translations"]]
-        return translations[0] if isinstance(text, str) else translations
-
     def translate_file(
         self,
         content: bytes,
@@ -86,7 +57,6 @@ class Client:
         on_progress: Callable[[int, int], None] | None = None,
         **options: Any,
     ) -> TranslatedFile:
-        """`on_progress` is given how much is done, and of how much."""
         fields = {
             name: value if isinstance(value, str) else _dumps(value)
             for name, value in _given(options, target_lang=target_lang, stream=True).items()
@@ -115,11 +85,20 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def _translate(
+        self,
+        texts: list[str],
+        target_lang: str,
+        options: dict[str, Any],
+        on_delta: Callable[[int, str], None] | None,
+    ) -> list[Translation]:
+        fields = _given(options, text=texts, target_lang=target_lang, stream=on_delta is not None)
+        with self._request("POST", "/translate", **_json_body(fields)) as response:
+            if on_delta is None:
+                reply = _json(response)
+            else:
+                reply = _follow(response, lambda delta: on_delta(delta["index"], delta["text"]))
+        return [_translation(fields) for fields in reply["translations"]]
 
     @contextmanager
     def _request(self, method: str, path: str, **body: Any) -> Iterator[httpx.Response]:
@@ -147,7 +126,15 @@ def _given(options: dict[str, Any], **fields: Any) -> dict[str, Any]:
 
 
 def _dumps(value: object) -> str:
-    return json.dumps(value, default=dict)  # a glossary may be any mapping
+    def as_dict(other: object) -> object:
+        if not isinstance(other, Mapping):  # a glossary may be any mapping
+            raise TypeError(f"a {type(other).__name__} cannot be sent")
+        return dict(other)
+
+    try:
+        return json.dumps(value, default=as_dict)
+    except TypeError as error:
+        raise TolkaError(f"Bad argument: {error}.", "invalid_request") from None
 
 
 def _json_body(fields: dict[str, Any]) -> dict[str, Any]:

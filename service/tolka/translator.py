@@ -2,14 +2,15 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine
 from concurrent.futures import CancelledError
 from dataclasses import fields
-from typing import Any, Self, TypeVar, overload
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from tolka.errors import TolkaError, describe_faults
+from tolka.interface import Interface
 from tolka.languages.router import Router
 from tolka.languages.served import open_models
 from tolka.pipeline.options import Options
@@ -25,10 +26,10 @@ _DIALECT_FIELDS = {"ignore_tags", "splitting_tags", "non_splitting_tags", "split
 _FIELDS = {field.name for field in fields(Options)} - _DIALECT_FIELDS
 
 
-class Translator:
+class Translator(Interface):
     """`settings` are those of `tolka serve`, such as `model=` or `device=`.
 
-    Any thread may call it, and concurrent calls share batches. Every failure is a `TolkaError`.
+    Any thread may call it, and concurrent calls share batches.
     """
 
     def __init__(self, **settings: Any) -> None:
@@ -48,32 +49,6 @@ class Translator:
         self._thread.start()
         self._lock = threading.Lock()  # no call may start while it closes
 
-    @overload
-    def translate(self, text: str, target_lang: str, **options: Any) -> Translation: ...
-
-    @overload
-    def translate(
-        self, text: Sequence[str], target_lang: str, **options: Any
-    ) -> list[Translation]: ...
-
-    def translate(
-        self,
-        text: str | Sequence[str],
-        target_lang: str,
-        *,
-        on_delta: Callable[[int, str], None] | None = None,
-        **options: Any,
-    ) -> Translation | list[Translation]:
-        """`options` are the fields of POST /translate.
-
-        `on_delta` is given a text's index and more of its translation, as that is written.
-        """
-        texts = list(text) if isinstance(text, Sequence) and not isinstance(text, str) else [text]
-        if not all(isinstance(each, str) for each in texts):
-            raise TolkaError("text must be a string or a list of strings.", "invalid_request")
-        reply = self._run(self._pipeline.translate(texts, _options(target_lang, options), on_delta))
-        return reply.translations[0] if isinstance(text, str) else list(reply.translations)
-
     def translate_file(
         self,
         content: bytes,
@@ -83,7 +58,6 @@ class Translator:
         on_progress: Callable[[int, int], None] | None = None,
         **options: Any,
     ) -> TranslatedFile:
-        """`on_progress` is given how much is done, and of how much."""
         chosen = _options(target_lang, options)
         return self._run(self._pipeline.translate_file(content, filename, chosen, on_progress))[0]
 
@@ -104,11 +78,15 @@ class Translator:
             self._loop.close()
             self._backend.close()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def _translate(
+        self,
+        texts: list[str],
+        target_lang: str,
+        options: dict[str, Any],
+        on_delta: Callable[[int, str], None] | None,
+    ) -> list[Translation]:
+        reply = self._run(self._pipeline.translate(texts, _options(target_lang, options), on_delta))
+        return list(reply.translations)
 
     def _run(self, work: Coroutine[Any, Any, T]) -> T:
         closed = TolkaError("This Translator is closed. Make a new one.", "closed", 503)

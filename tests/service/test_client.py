@@ -1,4 +1,5 @@
 import socket
+from types import MappingProxyType
 
 import pytest
 from starlette.applications import Starlette
@@ -69,6 +70,13 @@ def test_the_service_s_errors_keep_their_code(client):
     assert failure(client.translate, "\ud800", "de") == (400, "invalid_json")
     assert failure(client.translate, HOUSE.encode(), "de") == (400, "invalid_request")
     assert failure(client.translate_file, b"", "a.jpg", "de") == (400, "unsupported_format")
+
+
+def test_any_mapping_is_a_glossary_and_nothing_else_is(client):
+    terms = MappingProxyType({"house": "Gebäude"})
+    assert "Gebäude" in client.translate(HOUSE, "de", glossary=terms).text
+    assert failure(client.translate, HOUSE, "de", glossary={"is"}) == (400, "invalid_request")
+    assert failure(client.translate, iter([HOUSE]), "de") == (400, "invalid_request")
 
 
 def test_the_key_is_given_or_from_the_environment(start_app, monkeypatch):

@@ -1,24 +1,19 @@
 """`tolka translate`: a file or standard input, in this process or through a server."""
 
-import os
 import re
-import shutil
 import sys
-import uuid
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from tolka.cli import flags
+from tolka.cli.files import check_output, read_input, write_output
 from tolka.errors import TolkaError
+from tolka.interface import Interface
 from tolka.results import TranslatedFile, TranslationWarning
-
-if TYPE_CHECKING:
-    from tolka.client import Client
-    from tolka.translator import Translator
 
 OnProgress = Callable[[int, int], None]
 
@@ -53,8 +48,8 @@ def translate(
 
     file, output = (None if path == Path("-") else path for path in (file, output))
     if output:
-        _check_output(output, file)
-    content = _read(file)
+        check_output(output, file)
+    content = read_input(file)
     filename = file.name if file and not raw else "input.txt"
     parse_file(content, filename, to)  # a bad file is refused before any model is loaded
 
@@ -73,7 +68,7 @@ def translate(
         url, api_key, model=model or None, languages=languages, device=device, precision=precision
     )
 
-    with closing(translator), _progress_bar(file.name if file else "Translating") as on_progress:
+    with translator, _progress_bar(file.name if file else "Translating") as on_progress:
         if raw:
             group = LINES_PER_REQUEST if url else LINES_PER_LOCAL_CALL
             result = _translate_lines(translator, content, to, options, group, on_progress)
@@ -81,12 +76,12 @@ def translate(
             result = translator.translate_file(
                 content, filename, to, on_progress=on_progress, **options
             )
-    _write(result.content, output)
+    write_output(result.content, output)
     for warning in result.warnings:
         print(f"tolka: warning: {warning.message} [{warning.code}]", file=sys.stderr)
 
 
-def _open(url: str | None, api_key: str | None, **settings: Any) -> "Client | Translator":
+def _open(url: str | None, api_key: str | None, **settings: Any) -> Interface:
     if url:
         from tolka.client import Client
 
@@ -97,7 +92,7 @@ def _open(url: str | None, api_key: str | None, **settings: Any) -> "Client | Tr
 
 
 def _translate_lines(
-    translator: "Client | Translator",
+    translator: Interface,
     content: bytes,
     target_lang: str,
     options: dict[str, Any],
@@ -136,51 +131,3 @@ def _progress_bar(title: str) -> Iterator[OnProgress]:
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(escape(title), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-def _read(file: Path | None) -> bytes:
-    from tolka.text.formats.limits import MAX_SIZE
-
-    try:
-        with file.open("rb") if file else sys.stdin.buffer as stream:
-            return stream.read(MAX_SIZE + 1)  # one byte more, so that the parser refuses it
-    except OSError as error:
-        raise TolkaError(f"Cannot read {file}: {error.strerror}.", "bad_file") from None
-
-
-def _check_output(output: Path, file: Path | None) -> None:
-    source = file or Path("/dev/stdin")  # which may be redirected from the same file
-    if output.is_file() and source.exists() and output.samefile(source):
-        raise TolkaError(f"{output} is the input. Give -o another name.", "bad_output")
-    if output.is_dir():
-        raise TolkaError(f"{output} is a folder. Give -o the name of a file.", "bad_output")
-    if not output.parent.is_dir():
-        raise TolkaError(f"The folder {output.parent} does not exist.", "bad_output")
-    if not os.access(output if output.exists() else output.parent, os.W_OK):
-        raise TolkaError(f"Cannot write {output}: permission denied.", "bad_output")
-
-
-def _write(content: bytes, output: Path | None) -> None:
-    if output is None:
-        sys.stdout.buffer.write(content)
-        sys.stdout.buffer.flush()
-        return
-    try:
-        if output.exists() and not output.is_file():  # a device or a pipe cannot be replaced
-            output.write_bytes(content)
-        else:
-            _replace(output.resolve(), content)
-    except OSError as error:
-        raise TolkaError(f"Cannot write {output}: {error.strerror}.", "bad_output") from None
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the whole new one."""
-    draft = path.with_name(f".tolka-{uuid.uuid4().hex}")
-    try:
-        draft.write_bytes(content)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

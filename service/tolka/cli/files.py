@@ -1,0 +1,59 @@
+"""The input and the output of `tolka translate`. None stands for the standard stream."""
+
+import os
+import shutil
+import sys
+import uuid
+from pathlib import Path
+
+from tolka.errors import TolkaError
+
+
+def read_input(file: Path | None) -> bytes:
+    from tolka.text.formats.limits import MAX_SIZE
+
+    try:
+        with file.open("rb") if file else sys.stdin.buffer as stream:
+            return stream.read(MAX_SIZE + 1)  # one byte more, so that the parser refuses it
+    except OSError as error:
+        raise TolkaError(
+            f"Cannot read {file or 'standard input'}: {error.strerror}.", "bad_file"
+        ) from None
+
+
+def check_output(output: Path, file: Path | None) -> None:
+    source = file or Path("/dev/stdin")  # which may be redirected from the same file
+    if output.is_file() and source.exists() and output.samefile(source):
+        raise TolkaError(f"{output} is the input. Give -o another name.", "bad_output")
+    if output.is_dir():
+        raise TolkaError(f"{output} is a folder. Give -o the name of a file.", "bad_output")
+    if not output.parent.is_dir():
+        raise TolkaError(f"The folder {output.parent} does not exist.", "bad_output")
+    if not os.access(output if output.exists() else output.parent, os.W_OK):
+        raise TolkaError(f"Cannot write {output}: permission denied.", "bad_output")
+
+
+def write_output(content: bytes, output: Path | None) -> None:
+    if output is None:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+        return
+    try:
+        if output.exists() and not output.is_file():  # a device or a pipe cannot be replaced
+            output.write_bytes(content)
+        else:
+            _replace(output.resolve(), content)
+    except OSError as error:
+        raise TolkaError(f"Cannot write {output}: {error.strerror}.", "bad_output") from None
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """A reader sees the old file or the whole new one."""
+    draft = path.with_name(f".tolka-{uuid.uuid4().hex}")
+    try:
+        draft.write_bytes(content)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
