@@ -1,7 +1,7 @@
 """Tolka's own API."""
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -24,6 +24,9 @@ from tolka.gateway.schemas import DetectFields, OptionFields, TranslateFields, v
 from tolka.pipeline.options import Options
 from tolka.store.glossaries.library import Library
 
+_Ours = Callable[[Account, Mapping[str, Any]], Awaitable[Response]]
+_Theirs = Callable[[Request, Mapping[str, Any]], Awaitable[Response]]
+
 
 class _PlainRoute(APIRoute):
     """Hands the request straight to the endpoint, without the cost of FastAPI's injection."""
@@ -44,13 +47,18 @@ def native_routes(desk: Desk, library: Library, libre: LibreTranslate) -> APIRou
         stored = glossary.terms(options.source_lang, options.target_lang)
         return replace(options, glossary={**stored, **options.glossary})
 
+    async def in_its_dialect(request: Request, ours: _Ours, theirs: _Theirs) -> Response:
+        values = _json_or_q_form(request)
+        if "q" in values:
+            return await theirs(request, values)
+        return await ours(desk.authenticate(request, header_key(request)), values)
+
     @routes.post("/translate", **openapi.translate_route())
     async def translate(request: Request) -> Response:
         """Translate one text or several."""
-        values = _json_or_q_form(request)
-        if "q" in values:
-            return await libre.translate(request, values)
-        account = desk.authenticate(request, header_key(request))
+        return await in_its_dialect(request, translate_texts, libre.translate)
+
+    async def translate_texts(account: Account, values: Mapping[str, Any]) -> Response:
         fields = validate(TranslateFields, values)
         texts = [fields.text] if isinstance(fields.text, str) else fields.text
         options = await options_of(account, fields)
@@ -89,10 +97,9 @@ def native_routes(desk: Desk, library: Library, libre: LibreTranslate) -> APIRou
     @routes.post("/detect", **openapi.detect_route())
     async def detect(request: Request) -> Response:
         """Tell the language of a text."""
-        values = _json_or_q_form(request)
-        if "q" in values:
-            return await libre.detect(request, values)
-        account = desk.authenticate(request, header_key(request))
+        return await in_its_dialect(request, detect_text, libre.detect)
+
+    async def detect_text(account: Account, values: Mapping[str, Any]) -> Response:
         return json_reply(await desk.detect(account, validate(DetectFields, values).text))
 
     @routes.get("/languages", **openapi.languages_route())
@@ -121,11 +128,7 @@ def _read_upload(request: Request) -> tuple[Upload, OptionFields]:
         with suppress(orjson.JSONDecodeError):  # `validate` then says what a glossary must be
             source = glossary.content if isinstance(glossary, Upload) else glossary
             values["glossary"] = orjson.loads(source)
-    fields = validate(OptionFields, values, strict=False)
-    if fields.alternatives or fields.alignment:
-        message = "A file has no room for `alternatives` or `alignment`. Use POST /translate."
-        raise TolkaError(message, "invalid_request")
-    return files[0], fields
+    return files[0], validate(OptionFields, values, strict=False)
 
 
 def _attachment(filename: str, language: str) -> dict[str, str]:

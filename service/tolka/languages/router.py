@@ -10,7 +10,7 @@ from tolka.results import Detection, Language, TranslationWarning
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.checkpoints.tags import english_name, standard_tag, without_region
 
-__all__ = ["Leg", "Route", "Router"]
+__all__ = ["Leg", "Route", "Router", "is_auto"]
 
 # How much likelier a text is to be in a language that we read, or in one that we only write.
 SOURCE_ODDS = 40.0
@@ -55,14 +55,14 @@ class Router:
 
     def check(self, source: str, target: str, model: str | None = None) -> None:
         """Raise `TolkaError` if no text could be translated like this."""
-        if _is_auto(source):
+        if is_auto(source):
             self._expected(self._tag(target, "target_lang", model), model)
         else:
             self.route("", source, target, model)
 
     def route(self, text: str, source: str, target: str, model: str | None = None) -> Route:
         target = self._tag(target, "target_lang", model)
-        if _is_auto(source):
+        if is_auto(source):
             return self._detected_route(text, target, model)
         source = self._tag(source, "source_lang", model)
         if route := self._route(source, target, model):
@@ -132,7 +132,7 @@ class Router:
         return TolkaError(f"{fault}. {by_whom} {served}.", "unsupported_language")
 
 
-def _is_auto(source: str) -> bool:
+def is_auto(source: str) -> bool:
     return source.strip().lower() == "auto"
 
 

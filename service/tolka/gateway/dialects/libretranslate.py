@@ -15,6 +15,7 @@ from tolka.gateway.keys import Account, header_key
 from tolka.gateway.replies import json_reply, warnings_header
 from tolka.gateway.schemas import Texts, validate
 from tolka.languages.pairs import READ_AS
+from tolka.languages.router import is_auto
 from tolka.pipeline.options import Options
 from tolka.results import Detection, Language, Translation
 
@@ -86,7 +87,7 @@ class LibreTranslate:
         translations = (await self._desk.translate(account, texts, options)).translations
 
         reply: dict[str, list[Any]] = {"translatedText": [t.text for t in translations]}
-        if fields.source.strip().lower() == "auto":
+        if is_auto(fields.source):
             detections = map(self._detected, texts, translations)
             reply["detectedLanguage"] = await asyncio.to_thread(list, detections)
         if fields.alternatives > 0:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from tolka.errors import TolkaError
+from tolka.languages.router import is_auto
 from tolka_model.checkpoints.tags import standard_tag
 
 VERSION = 1
@@ -30,11 +31,11 @@ class Glossary:
 
     def terms(self, source: str, target: str) -> Terms:
         """For languages as the user wrote them. `auto` will do if only one source fits."""
-        is_auto = source.strip().lower() == "auto"
+        wanted = base_language(source), base_language(target)
         fitting = [
             terms
             for pair, terms in self.dictionaries.items()
-            if pair[1] == base_language(target) and (is_auto or pair[0] == base_language(source))
+            if pair == wanted or (is_auto(source) and pair[1] == wanted[1])
         ]
         if len(fitting) == 1:
             return fitting[0]

@@ -5,8 +5,9 @@ from fastapi import APIRouter
 from tolka.gateway.desk import Desk
 from tolka.gateway.dialects.deepl.glossaries import glossary_routes
 from tolka.gateway.dialects.deepl.languages import Listings, language_routes
+from tolka.gateway.dialects.deepl.openapi import ERRORS
 from tolka.gateway.dialects.deepl.translate import translate_routes
-from tolka.gateway.dialects.deepl.wire import ERRORS, render_error
+from tolka.gateway.dialects.deepl.wire import render_error
 from tolka.store.glossaries.library import Library
 
 ERROR_RENDERERS = {"/v2/": render_error, "/v3/": render_error}

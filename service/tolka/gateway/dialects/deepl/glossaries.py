@@ -11,7 +11,8 @@ from tolka.errors import TolkaError
 from tolka.gateway.desk import Desk
 from tolka.gateway.dialects.deepl.entries import EntriesFormat, as_tsv, parse_entries
 from tolka.gateway.dialects.deepl.languages import LanguagePair, Listings, pair_fields
-from tolka.gateway.dialects.deepl.wire import authenticate, described, read
+from tolka.gateway.dialects.deepl.openapi import described
+from tolka.gateway.dialects.deepl.wire import authenticate, read
 from tolka.gateway.replies import json_reply
 from tolka.store.glossaries.glossary import Glossary, Pair, Summary, Terms, base_language
 from tolka.store.glossaries.library import Library

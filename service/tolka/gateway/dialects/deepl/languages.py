@@ -7,7 +7,8 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from tolka.gateway.desk import Desk
-from tolka.gateway.dialects.deepl.wire import authenticate, described, read
+from tolka.gateway.dialects.deepl.openapi import described
+from tolka.gateway.dialects.deepl.wire import authenticate, read
 from tolka.gateway.replies import json_reply
 from tolka.languages.router import Router
 from tolka.store.glossaries.glossary import Pair, base_language

@@ -7,8 +7,10 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from tolka.errors import TolkaError
 from tolka.gateway.desk import Desk
-from tolka.gateway.dialects.deepl.wire import authenticate, described, read
+from tolka.gateway.dialects.deepl.openapi import described
+from tolka.gateway.dialects.deepl.wire import authenticate, read
 from tolka.gateway.replies import json_reply, warnings_header
+from tolka.languages.router import is_auto
 from tolka.pipeline.options import Options
 from tolka.results import TranslationWarning
 from tolka.store.glossaries.glossary import base_language
@@ -142,7 +144,7 @@ def translate_routes(desk: Desk, library: Library) -> APIRouter:
             {
                 "text": translation.text,
                 "detected_source_language": (
-                    base_language(translation.source_lang) if source.lower() == "auto" else source
+                    base_language(translation.source_lang) if is_auto(source) else source
                 ).upper(),
                 "billed_characters": len(text),
                 **({"model_type_used": used} if fields.model_type else {}),

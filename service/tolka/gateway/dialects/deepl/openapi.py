@@ -1,0 +1,61 @@
+"""What the OpenAPI document says of DeepL's routes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from tolka.gateway.dialects.deepl.wire import QUOTA_EXCEEDED
+from tolka.gateway.openapi import NEEDS_KEY, error_responses
+
+
+class DeepLError(BaseModel):
+    message: str
+
+
+ERRORS = error_responses(400, 404, 429, 503, 504, model=DeepLError) | {
+    status: {"model": DeepLError, "description": description}
+    for status, description in {
+        403: "The API key is missing or wrong.",
+        QUOTA_EXCEEDED: "This key has stored as many glossaries as it may.",
+    }.items()
+}
+
+
+def described(
+    reply: type[BaseModel] | Any = None,
+    status: int = 200,
+    *,
+    body: type[BaseModel] | None = None,
+    query: type[BaseModel] | None = None,
+) -> dict[str, Any]:
+    """A route's part of the OpenAPI document."""
+    extra = dict(NEEDS_KEY)
+    if body is not None:
+        content = {"application/json": {"schema": _inline_schema(body)}}
+        extra["requestBody"] = {"required": True, "content": content}
+    if query is not None:
+        schema = _inline_schema(query)
+        extra["parameters"] = [
+            {"name": name, "in": "query", "required": name in schema.get("required", ())}
+            | {"schema": field}
+            for name, field in schema["properties"].items()
+        ]
+    return {"status_code": status, "response_model": reply, "openapi_extra": extra}
+
+
+def _inline_schema(model: type[BaseModel]) -> Any:
+    """Pydantic's references would point nowhere inside a larger document."""
+    schema = model.model_json_schema()
+    definitions = schema.pop("$defs", {})
+
+    def inline(node: Any) -> Any:
+        if isinstance(node, list):
+            return [inline(item) for item in node]
+        if not isinstance(node, Mapping):
+            return node
+        if "$ref" in node:
+            return inline(definitions[node["$ref"].rpartition("/")[2]])
+        return {name: inline(value) for name, value in node.items()}
+
+    return inline(schema)
