@@ -7,10 +7,10 @@ from pathlib import Path
 import safetensors.torch
 import tokenizers
 
+from tolka_model.checkpoints.families.family import TABLES
 from tolka_model.checkpoints.families.native import FORMAT_VERSION, Manifest, Native, PairEntry
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.checkpoints.prompts import Pair
-from tolka_model.checkpoints.weights import TABLES
 from tolka_model.transformer.model import Transformer
 
 

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.checkpoints.families import find_family
+from tolka_model.checkpoints.families.family import TABLES
 from tolka_model.checkpoints.files import Files
 from tolka_model.errors import ModelError
 from tolka_model.transformer.model import Transformer
@@ -20,11 +21,6 @@ from tolka_model.transformer.positions import sinusoids
 
 OUTPUT_BIAS = "final_logits_bias"  # [1, vocabulary], and left out where it is all zeros
 LAYER = re.compile(r"(en|de)coder\.(layers|block)\.\d+\.")
-TABLES = (
-    "encoder.embedding.tokens.weight",
-    "decoder.embedding.tokens.weight",
-    "decoder.output.weight",
-)
 
 
 def load_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:

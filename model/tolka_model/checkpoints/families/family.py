@@ -23,6 +23,12 @@ ACTIVATIONS: dict[str, Activation] = {
     "silu": "silu",
     "swish": "silu",
 }
+# Our names for the weights that may be tied, each to the one before it (section 3.4).
+TABLES = (
+    "encoder.embedding.tokens.weight",
+    "decoder.embedding.tokens.weight",
+    "decoder.output.weight",
+)
 
 
 class Family(ABC):

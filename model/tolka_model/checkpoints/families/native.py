@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tolka_model.checkpoints.checkpoint import Prompt
-from tolka_model.checkpoints.families.family import Family
+from tolka_model.checkpoints.families.family import TABLES, Family
 from tolka_model.checkpoints.prompts import Pair
 from tolka_model.checkpoints.tags import standard_tag
 from tolka_model.checkpoints.tokenizers import JsonTokenizer, PlainTokenizer
@@ -88,13 +88,8 @@ class Native(Family):
         return Prompt(suffix=(self.start_and_end()[1],))
 
     def stored_parts(self, name: str) -> list[tuple[str, ...]]:
-        """Our own names. A table that is left out is tied to the one before it (section 3.4)."""
-        tables = (
-            "decoder.output.weight",
-            "decoder.embedding.tokens.weight",
-            "encoder.embedding.tokens.weight",
-        )
-        return [tables[tables.index(name) :] if name in tables else (name,)]
+        """Our own names. A table that is left out is tied."""
+        return [TABLES[TABLES.index(name) :: -1] if name in TABLES else (name,)]
 
     def _control(self, spellings: list[str]) -> tuple[int, ...]:
         vocabulary = self.tokenizer.vocabulary() if spellings else {}
