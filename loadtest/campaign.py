@@ -2,14 +2,15 @@
 
 import asyncio
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from loadtest.summary import Summary, summarise
-from loadtest.traffic import Observer, Outcome, Target, closed_loop, open_loop
+from loadtest.traffic import Observer, Outcome, Run, Target, closed_loop, open_loop
 
 WARM_UP_REQUESTS = 16
 LAG_WARNING_SECONDS = 0.1
@@ -39,27 +40,20 @@ class Campaign:
         print(HEADING, flush=True)
 
     async def at_rate(self, rate: float) -> Summary:
-        with self._progress(f"{rate:.1f} a second") as observer:
-            run = await open_loop(
-                self._target,
-                self._shuffled(),
-                rate,
-                seconds=self._seconds,
-                seed=self._random.getrandbits(32),
-                observer=observer,
-            )
-        return self._record(f"{rate:.1f} a second", summarise(run, rate=rate))
+        loop = partial(open_loop, seed=self._random.getrandbits(32))
+        load = f"{rate:.1f} a second"
+        return self._record(load, summarise(await self._run(load, loop, rate), rate=rate))
 
     async def at_concurrency(self, concurrency: int) -> Summary:
-        with self._progress(f"{concurrency} at once") as observer:
-            run = await closed_loop(
-                self._target,
-                self._shuffled(),
-                concurrency,
-                seconds=self._seconds,
-                observer=observer,
+        load = f"{concurrency} at once"
+        run = await self._run(load, closed_loop, concurrency)
+        return self._record(load, summarise(run, concurrency=concurrency))
+
+    async def _run(self, load: str, loop: Callable[..., Awaitable[Run]], amount: float) -> Run:
+        with self._progress(load) as observer:
+            return await loop(
+                self._target, self._shuffled(), amount, seconds=self._seconds, observer=observer
             )
-        return self._record(f"{concurrency} at once", summarise(run, concurrency=concurrency))
 
     def _shuffled(self) -> list[str]:
         return self._random.sample(self._sentences, len(self._sentences))
