@@ -18,8 +18,9 @@ from tolka_model.engine.engine import Engine
 from tolka_model.engine.messages import Request
 from tolka_model.engine.options import EngineOptions
 from tolka_model.kernels.cpu.library import native_library
-from tolka_model.kernels.cpu.modules import Int8DecoderLayer, Int8Kernels
-from tolka_model.transformer.model import DecoderLayer
+from tolka_model.kernels.cpu.modules import Int8Decoder
+from tolka_model.kernels.cpu.packing import Packer
+from tolka_model.transformer.model import Decoder
 from tolka_model.transformer.spec import Spec
 
 MODEL = "google-t5/t5-small"
@@ -28,13 +29,12 @@ MODEL = "google-t5/t5-small"
 def product_ceiling(seconds: float = 3) -> float:
     """Operations a second of our int8 product alone, with all its data in the cache."""
     rows, width = 132 * torch.get_num_threads(), 512
-    layer = Int8DecoderLayer(
-        DecoderLayer(Spec()).requires_grad_(False), Int8Kernels(native_library())
-    )
+    reference = Decoder(Spec(vocab_size=1, decoder_layers=1)).requires_grad_(False)
+    decoder = Int8Decoder(reference, Packer(native_library()))
     states, cache = torch.randn(rows, width), torch.empty(rows, 2 * width, dtype=torch.float16)
     slots, began, calls = torch.arange(rows), time.perf_counter(), 0
     while time.perf_counter() - began < seconds:
-        layer.remember_source(states, slots, cache)
+        decoder.remember_source(states, slots, [cache])
         calls += 1
     return calls * 2 * rows * width * 2 * width / (time.perf_counter() - began)
 

@@ -8,6 +8,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import TypeVar
 
@@ -93,17 +94,11 @@ def prepare(half: Half, options: EngineOptions) -> Half:
             use_triton_kernels(half.to("cuda", activation_dtype(options)))
         return half
     if options.precision == "int8":
-        _use_int8_kernels(half)
+        from tolka_model.kernels.cpu.library import native_library
+        from tolka_model.kernels.cpu.modules import int8_stand_in
+
+        return swap_modules(half, partial(int8_stand_in, native_library()))
     return half.to(activation_dtype(options))
-
-
-def _use_int8_kernels(half: nn.Module) -> None:
-    from tolka_model.kernels.cpu.library import native_library
-    from tolka_model.kernels.cpu.modules import Int8Kernels
-
-    swap_modules(half, Int8Kernels(native_library()))
-    for positions in half.parameters():  # a copy, so that the mapped file can be let go
-        positions.data = positions.data.clone()
 
 
 def use_triton_kernels(half: nn.Module) -> None:

@@ -4,15 +4,18 @@ A stand-in serves inference only. It takes the same arguments, and may overwrite
 """
 
 from collections.abc import Callable
+from typing import TypeVar, cast
 
 from torch import nn
 
 StandIn = Callable[[nn.Module], nn.Module | None]
+Module = TypeVar("Module", bound=nn.Module)
 
 
-def swap_modules(parent: nn.Module, stand_in: StandIn) -> None:
-    for name, child in list(parent.named_children()):
-        if (faster := stand_in(child)) is None:
-            swap_modules(child, stand_in)
-        else:
-            setattr(parent, name, faster)
+def swap_modules(module: Module, stand_in: StandIn) -> Module:
+    """The module's stand-in, or else the module itself with its parts swapped."""
+    if (faster := stand_in(module)) is not None:
+        return cast(Module, faster)
+    for name, child in list(module.named_children()):
+        setattr(module, name, swap_modules(child, stand_in))
+    return module

@@ -33,7 +33,7 @@ class Embedding(nn.Module):
         bound = (3 / spec.width) ** 0.5  # unit variance once scaled
         table = torch.empty(vocab_size, spec.width).uniform_(-bound, bound)
         self.tokens = nn.Embedding(vocab_size, spec.width, _weight=table)
-        self.positions: nn.Module | None = None
+        self.positions: LearnedPositions | Sinusoids | None = None
         if spec.positions != "relative":
             self.positions = (LearnedPositions if spec.positions == "learned" else Sinusoids)(spec)
         self.norm = make_norm(spec, spec.embedding_norm)

@@ -36,8 +36,12 @@ class LearnedPositions(nn.Module):
         self.offset = spec.position_offset
         self.weight = nn.Parameter(torch.zeros(self.offset + spec.max_positions, spec.width))
 
+    @property
+    def table(self) -> Tensor:
+        return self.weight[self.offset :]
+
     def forward(self, position: Tensor) -> Tensor:
-        return self.weight[position + self.offset]
+        return self.table[position]
 
 
 class RelativePositionBias(nn.Module):

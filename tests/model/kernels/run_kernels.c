@@ -2,13 +2,13 @@
 // It needs no Python, so it can be compiled for another processor and run in an emulator.
 #include <stdio.h>
 
-#include "layer.c"
+#include "layer.h"
 
 enum { WIDTH = 72, HEADS = 2, HEAD_WIDTH = 36, HIDDEN = 200, VOCABULARY = 500, ROWS = 9 };
 
 void pack_weights(const float *, long, long, uint8_t *, float *);
-int best_tokens(const Matrix *, const half *, const float *, long, const int32_t *, long, float *,
-                int64_t *, long);
+int best_tokens(const Matrix *, const half *, const float *, long, const int32_t *, long, long,
+                float *, int64_t *, long);
 
 static float *noise(long count, float size) {
     static uint32_t state = 1;
@@ -57,16 +57,18 @@ int main(void) {
     for (int i = 0; i < ROWS; i++) slots[i] = i, visible[i] = i + 1;
     View view = {slots, group, visible, slots, ROWS};
     static half cache[ROWS * 2 * WIDTH], table[VOCABULARY * WIDTH];
-    Batch batch = {ROWS, view, noise(HEADS * 7, 1), 3, view, cache};
+    half *caches[] = {cache};
+    Batch batch = {ROWS, view, view, caches};
+    PositionBias bias = {noise(HEADS * 7, 1), 3};
     float *x = noise(ROWS * WIDTH, 1), *weights = noise(VOCABULARY * WIDTH, 0.2f);
-    run_layer(&layer, x, &batch, aligned_alloc(64, 1 << 20), 1);
+    run_layer(&layer, 0, x, &batch, bias, aligned_alloc(64, 1 << 20));
 
     for (long i = 0; i < VOCABULARY * WIDTH; i += LANES)
         store_half(table + i, load(weights + i, LANES), LANES);
     Matrix output = matrix(weights, VOCABULARY, WIDTH);
     float scores[ROWS * 16];
     int64_t tokens[ROWS * 16];
-    if (best_tokens(&output, table, x, ROWS, NULL, 0, scores, tokens, 1)) return 1;
+    if (best_tokens(&output, table, x, ROWS, NULL, 0, 16, scores, tokens, 1)) return 1;
     for (long i = 0; i < ROWS * WIDTH; i++) printf("%f\n", x[i]);
     for (long i = 0; i < ROWS * 16; i++) printf("%f\n", scores[i]);
 }

@@ -11,10 +11,9 @@ from tolka_model.kernels.cpu.build import SOURCES, native_flags
 
 
 def run_kernels(program, compiler, emulator=()):
-    sources = [source for source in SOURCES.glob("*.c") if source.name != "layer.c"]
     driver = Path(__file__).with_name("run_kernels.c")
     flags = ["-O3", "-fno-strict-aliasing", "-static", f"-I{SOURCES}", "-o", program]
-    subprocess.run([*compiler, *flags, driver, *sources, "-lm"], check=True)
+    subprocess.run([*compiler, *flags, driver, *SOURCES.glob("*.c"), "-lm"], check=True)
     return np.array(subprocess.check_output([*emulator, program]).split(), float)
 
 

@@ -3,6 +3,7 @@
 import copy
 import platform
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,8 @@ from tolka_model.engine.loading import resolve
 from tolka_model.engine.options import EngineOptions
 from tolka_model.errors import ModelError
 from tolka_model.kernels.cpu.library import load_library, native_library
-from tolka_model.kernels.cpu.modules import Int8Kernels
+from tolka_model.kernels.cpu.modules import Int8OutputLayer, int8_stand_in
+from tolka_model.kernels.cpu.packing import Packer
 from tolka_model.kernels.swap import swap_modules
 from tolka_model.transformer.layers import OutputLayer
 from tolka_model.transformer.model import DecoderBatch
@@ -46,9 +48,7 @@ def same_threads_afterwards():
 
 
 def in_int8(model, library):
-    model = copy.deepcopy(model)
-    swap_modules(model, Int8Kernels(library))
-    return model
+    return swap_modules(copy.deepcopy(model), partial(int8_stand_in, library))
 
 
 def forward(model, sources, targets, cache_dtype):
@@ -57,7 +57,7 @@ def forward(model, sources, targets, cache_dtype):
     encoded = model.encoder(torch.cat(sources), source_lengths)
     slots = torch.randperm(len(encoded) + sum(target_lengths))
     shape = (len(slots), 2 * model.spec.attention_width)
-    cache = [torch.zeros(shape, dtype=cache_dtype) for _ in model.decoder.layers]
+    cache = [torch.zeros(shape, dtype=cache_dtype) for _ in range(model.spec.decoder_layers)]
     model.decoder.remember_source(encoded, slots[: len(encoded)], cache)
     rows = [slots[row].numpy() for row in packed_slots(source_lengths + target_lengths)]
     batch = DecoderBatch(
@@ -106,7 +106,7 @@ def test_best_tokens_match_softmax_and_honour_bans(library):
     states = 4 * torch.randn(140, 96)
     banned = layer(states).topk(3).indices.int()
     banned[::2, 1:] = -1
-    scores, tokens = Int8Kernels(library)(layer).best(states, 16, banned)
+    scores, tokens = Int8OutputLayer(layer, Packer(library)).best(states, 16, banned)
 
     all_scores, order = layer.best(states, 1003, banned)
     by_token = torch.empty_like(all_scores).scatter_(1, order, all_scores)
@@ -124,10 +124,17 @@ def test_sums_in_16_bits_never_overflow(library):
     model = seeded_model(replace(SPECS["paper"], width=256, heads=1, head_width=8))
     layer = model.decoder.layers[0]
     layer.cross_attention.key_value.weight.copy_(rows)
-    products = torch.zeros(16, 16, dtype=torch.float16)
-    Int8Kernels(library)(layer).remember_source(rows, torch.arange(16), products)
+    cache = torch.zeros(model.spec.decoder_layers, 16, 16, dtype=torch.float16)
+    in_int8(model, library).decoder.remember_source(rows, torch.arange(16), cache)
     expected = layer.cross_attention.key_value(rows)
-    torch.testing.assert_close(products.float(), expected, atol=0.03, rtol=0)
+    torch.testing.assert_close(cache[0].float(), expected, atol=0.03, rtol=0)
+
+
+@pytest.mark.parametrize("tokens", [[-1], [10**6], [1] * (SPECS["paper"].max_positions + 1)])
+def test_what_has_no_embedding_is_refused(tokens):
+    encoder = in_int8(seeded_model(SPECS["paper"]), native_library()).encoder
+    with pytest.raises(IndexError):
+        encoder(torch.tensor(tokens), [len(tokens)])
 
 
 def test_without_a_compiler_auto_is_float32_and_int8_is_refused(monkeypatch, caplog):

@@ -1,7 +1,7 @@
 """The C structures and functions, as ctypes sees them."""
 
 from collections.abc import Sequence
-from ctypes import CDLL, Structure, c_float, c_int, c_long, c_void_p
+from ctypes import CDLL, POINTER, Structure, c_float, c_int, c_long, c_void_p
 from functools import cache
 from typing import Any
 
@@ -34,6 +34,10 @@ class View(Structure):
     _fields_ = _fields(("slots group visible position", c_void_p), ("max_keys", c_long))
 
 
+class PositionBias(Structure):
+    _fields_ = _fields(("table", c_void_p), ("reach", c_long))
+
+
 class Attention(Structure):
     _fields_ = _fields(
         ("norm", Norm),
@@ -60,14 +64,31 @@ class Layer(Structure):
     )
 
 
+class Embedding(Structure):
+    _fields_ = _fields(
+        ("tokens positions", c_void_p),
+        ("token_count position_count", c_long),
+        ("scale", c_float),
+        ("norm", Norm),
+    )
+
+
+class Stack(Structure):
+    _fields_ = _fields(
+        ("embedding", Embedding),
+        ("layers", POINTER(Layer)),
+        ("layer_count width", c_long),
+        ("final_norm", Norm),
+        ("output_scale", c_float),
+        ("position_bias", PositionBias),
+    )
+
+
 class Batch(Structure):
     _fields_ = _fields(
         ("count", c_long),
-        ("view", View),
-        ("bias", c_void_p),
-        ("reach", c_long),
-        ("source_view", View),
-        ("cache new_slots source_queries", c_void_p),
+        ("view source_view", View),
+        ("caches new_slots source_queries", c_void_p),
     )
 
 
@@ -75,10 +96,9 @@ _SIGNATURES = {  # the result, and the arguments as p for a pointer and n for a 
     "panel_width": (c_long, ""),
     "pack_weights": (None, "pnnpp"),
     "scratch_bytes": (c_long, "pn"),
-    "run_layer": (None, "ppppn"),
+    "run_stack": (c_int, "pppppn"),
     "remember_source": (None, "ppnpppn"),
-    "normalize": (None, "ppnnp"),
-    "best_tokens": (c_int, "pppnpnppn"),
+    "best_tokens": (c_int, "pppnpnnppn"),
 }
 
 

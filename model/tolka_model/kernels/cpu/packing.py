@@ -3,14 +3,15 @@
 import mmap
 from contextlib import suppress
 from ctypes import CDLL
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from tolka_model.kernels.cpu import library as c
 from tolka_model.transformer.attention import CrossAttention, SelfAttention
-from tolka_model.transformer.layers import FeedForward
-from tolka_model.transformer.model import DecoderLayer, Layer
+from tolka_model.transformer.layers import Embedding, FeedForward
+from tolka_model.transformer.model import Decoder, DecoderLayer, Encoder, Layer
 
 _CHUNK_BYTES = 64 * 2**20
 
@@ -26,8 +27,45 @@ class Packer:
         self.kernels = kernels
         self._kept: list[Tensor] = []
         self._free = torch.empty(0, dtype=torch.uint8)
+        self._last_table = torch.empty(0)
 
-    def layer(self, layer: Layer) -> c.Layer:
+    def stack(self, half: Encoder | Decoder) -> c.Stack:
+        embedding = self._embedding(half.embedding)
+        layers = [self._layer(cast(Layer, layer)) for layer in half.layers]
+        packed = c.Stack(
+            embedding=embedding,
+            layers=(c.Layer * len(layers))(*layers),
+            layer_count=len(layers),
+            width=layers[0].width,
+            final_norm=self._norm(half.final_norm),
+            output_scale=half.output_scale if isinstance(half, Decoder) else 1.0,
+        )
+        if half.position_bias is not None:
+            table = half.position_bias().float()
+            packed.position_bias = c.PositionBias(self._keep(table), table.shape[1] // 2)
+        return packed
+
+    def half_table(self, weight: Tensor) -> int:
+        """A float16 copy. An output layer that is tied to the embedding shares its copy."""
+        table = weight.to(torch.float16, copy=True).contiguous()
+        if not torch.equal(table, self._last_table):
+            self._last_table = table
+            self._kept.append(table)
+        return self._last_table.data_ptr()
+
+    def _embedding(self, module: Embedding) -> c.Embedding:
+        packed = c.Embedding(
+            tokens=self.half_table(module.tokens.weight),
+            token_count=module.tokens.num_embeddings,
+            scale=module.scale,
+            norm=self._norm(module.norm),
+        )
+        if module.positions is not None:
+            packed.positions = self._keep(module.positions.table.float())
+            packed.position_count = len(module.positions.table)
+        return packed
+
+    def _layer(self, layer: Layer) -> c.Layer:
         packed = c.Layer(
             self_attention=self._attention(layer.self_attention, layer.self_attention_norm),
             feed_forward=self._feed_forward(layer.feed_forward, layer.feed_forward_norm),
@@ -39,8 +77,9 @@ class Packer:
             packed.cross_attention = cross
         return packed
 
-    def norm(self, norm: nn.Module) -> c.Norm:
-        assert isinstance(norm, nn.LayerNorm | nn.RMSNorm)
+    def _norm(self, norm: nn.Module) -> c.Norm:
+        if not isinstance(norm, nn.LayerNorm | nn.RMSNorm):
+            return c.Norm()
         bias = self._keep(norm.bias.float()) if isinstance(norm, nn.LayerNorm) else None
         return c.Norm(self._keep(norm.weight.float()), bias, norm.eps)
 
@@ -74,12 +113,12 @@ class Packer:
             query, key_value = self.matrix(module.query), self.matrix(module.key_value)
         output, attend = self.matrix(module.output), module.attend
         return c.Attention(
-            self.norm(norm), query, key_value, output, attend.heads, attend.head_width, attend.scale
+            self._norm(norm), query, key_value, output, attend.heads, attend.head_width, attend.scale
         )
 
     def _feed_forward(self, module: FeedForward, norm: nn.Module) -> c.FeedForward:
         packed = c.FeedForward(
-            norm=self.norm(norm),
+            norm=self._norm(norm),
             expand=self.matrix(module.expand),
             activation=c.ACTIVATIONS.index(module.activation),
         )

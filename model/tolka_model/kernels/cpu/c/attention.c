@@ -60,13 +60,14 @@ INLINE void mix_values(Keys keys, long head_width, long head, const float *weigh
     }
 }
 
-INLINE void attend(Keys keys, long head_width, const float *query, float scale, const float *bias,
-                   long reach, long position, float *scores, float *out) {
+INLINE void attend(Keys keys, long head_width, const float *query, float scale, PositionBias bias,
+                   long position, float *scores, float *out) {
+    long reach = bias.reach;
     score(keys, head_width, query, scores);
     for (long head = 0; head < keys.heads; head++, scores += keys.padded) {
         for (long key = 0; key < keys.count; key++) scores[key] *= scale;
-        if (bias) {
-            const float *by_distance = bias + head * (2 * reach + 1) + reach;
+        if (bias.table) {
+            const float *by_distance = bias.table + head * (2 * reach + 1) + reach;
             long near = MAX(0, position - reach), far = MIN(keys.count, position + reach);
             for (long key = 0; key < near; key++) scores[key] += by_distance[-reach];
             for (long key = near; key < far; key++) scores[key] += by_distance[key - position];
@@ -78,7 +79,7 @@ INLINE void attend(Keys keys, long head_width, const float *query, float scale, 
 }
 
 void attention(const Attention *module, const float *queries, long count, const half *memory,
-               const View *view, const float *bias, long reach, float *out) {
+               const View *view, PositionBias bias, float *out) {
     long heads = module->heads, head_width = module->head_width, width = heads * head_width;
     float scores[heads * (view->max_keys + LANES)], scale = module->scale;
 #pragma omp for schedule(dynamic, count > 64 ? 8 : 1)
@@ -89,7 +90,7 @@ void attention(const Attention *module, const float *queries, long count, const 
         const float *query = queries + i * width;
         float *to = out + i * width;
         // Nearly every model has heads of 64, and a constant unrolls the loops.
-        if (head_width == 64) attend(keys, 64, query, scale, bias, reach, position, scores, to);
-        else attend(keys, head_width, query, scale, bias, reach, position, scores, to);
+        if (head_width == 64) attend(keys, 64, query, scale, bias, position, scores, to);
+        else attend(keys, head_width, query, scale, bias, position, scores, to);
     }
 }

@@ -67,7 +67,7 @@ static Leaders merge(const Leaders *shards, long stride) {
 }
 
 static void rescore(const Leaders *rough, const float *x, const Matrix *matrix, const half *weights,
-                    float *log_probabilities, int64_t *tokens) {
+                    long wanted, float *log_probabilities, int64_t *tokens) {
     long depth = matrix->depth;
     Leaders exact;
     clear(&exact);
@@ -83,18 +83,18 @@ static void rescore(const Leaders *rough, const float *x, const Matrix *matrix, 
 
     float top = exact.logits[0], mass = MAX(others, 0) * expf(rough->logits[0] - top);
     for (long i = 0; i < FINALISTS; i++) mass += expf(exact.logits[i] - top);
-    for (long i = 0; i < FINALISTS; i++) {
+    for (long i = 0; i < wanted; i++) {
         int found = exact.logits[i] > NO_LOGIT;
         log_probabilities[i] = found ? exact.logits[i] - top - logf(mass) : -INFINITY;
         tokens[i] = exact.tokens[i];
     }
 }
 
-// `banned` is [count][max_banned], padded with -1. Both outputs are [count][FINALISTS].
+// `banned` is [count][max_banned], padded with -1. Both outputs are [count][wanted].
 // Returns 1 if there is no memory.
 int best_tokens(const Matrix *matrix, const half *weights, const float *x, long count,
-                const int32_t *banned, long max_banned, float *log_probabilities, int64_t *tokens,
-                long threads) {
+                const int32_t *banned, long max_banned, long wanted, float *log_probabilities,
+                int64_t *tokens, long threads) {
     long depth = matrix->depth, panels = CEIL_DIV(matrix->columns, PANEL);
     long leader_bytes = SHARDS * count * sizeof(Leaders), ban_bytes = panels * count * 8;
     char *memory = calloc(leader_bytes + ban_bytes + rows_bytes(count, depth), 1);
@@ -123,8 +123,8 @@ int best_tokens(const Matrix *matrix, const half *weights, const float *x, long 
 #pragma omp for nowait
         for (long row = 0; row < count; row++) {
             Leaders rough = merge(leaders + row, count);
-            rescore(&rough, x + row * depth, matrix, weights, log_probabilities + row * FINALISTS,
-                    tokens + row * FINALISTS);
+            rescore(&rough, x + row * depth, matrix, weights, wanted,
+                    log_probabilities + row * wanted, tokens + row * wanted);
         }
     }
     free(memory);

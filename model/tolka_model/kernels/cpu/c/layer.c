@@ -1,36 +1,9 @@
-// A whole encoder or decoder layer in one call, as in transformer/model.py.
-// With few rows, a call from Python for each step would cost as much as the steps.
-#include "steps.h"
-
-typedef struct {
-    Norm norm;
-    Matrix expand, gate, contract;  // those that the model lacks have no columns
-    SparseMatrix sparse_contract;
-    long activation;
-} FeedForward;
-
-typedef struct {
-    Attention self_attention, cross_attention;
-    FeedForward feed_forward;
-    long width, norm_first;
-} Layer;
-
-typedef struct {
-    long count;
-    View view;
-    const float *bias;
-    long reach;
-    // The decoder's only.
-    View source_view;
-    half *cache;
-    const int64_t *new_slots;
-    float *source_queries;  // if set, cross-attention's queries are left here
-} Batch;
+#include "layer.h"
 
 typedef struct {
     Rows rows;
     float *queries, *attended, *hidden;
-    half *memory;
+    half *memory;  // keys and values; the decoder puts its cache here
 } Scratch;
 
 // Returns the bytes that it takes. The feed-forward's part lies over attention's.
@@ -57,18 +30,18 @@ static void read_input(const Layer *layer, const Norm *norm, const float *x, Scr
 }
 
 static void norm_after(const Layer *layer, const Norm *norm, float *x, long count) {
-    if (!layer->norm_first) normalize(norm, x, count, layer->width, x);
+    if (!layer->norm_first) normalize(norm, x, count, layer->width);
 }
 
-static void self_attend(const Layer *layer, float *x, const Batch *batch, Scratch *scratch) {
+static void self_attend(const Layer *layer, float *x, const Batch *batch, PositionBias bias,
+                        Scratch *scratch) {
     const Attention *module = &layer->self_attention;
-    half *memory = batch->cache ? batch->cache : scratch->memory;
     read_input(layer, &module->norm, x, scratch);
     linear(&scratch->rows, &module->query, (Sink){SET, scratch->queries});
     linear(&scratch->rows, &module->key_value,
-           (Sink){TO_MEMORY, .memory = memory, .slots = batch->new_slots});
-    attention(module, scratch->queries, batch->count, memory, &batch->view, batch->bias,
-              batch->reach, scratch->attended);
+           (Sink){TO_MEMORY, .memory = scratch->memory, .slots = batch->new_slots});
+    attention(module, scratch->queries, batch->count, scratch->memory, &batch->view, bias,
+              scratch->attended);
     quantize(&scratch->rows, NULL, scratch->attended, module->output.depth);
     linear(&scratch->rows, &module->output, (Sink){ADD, x});
     norm_after(layer, &module->norm, x, batch->count);
@@ -76,11 +49,10 @@ static void self_attend(const Layer *layer, float *x, const Batch *batch, Scratc
 
 static void cross_attend(const Layer *layer, float *x, const Batch *batch, Scratch *scratch) {
     const Attention *module = &layer->cross_attention;
-    float *queries = batch->source_queries ? batch->source_queries : scratch->queries;
     read_input(layer, &module->norm, x, scratch);
-    linear(&scratch->rows, &module->query, (Sink){SET, queries});
-    attention(module, queries, batch->count, batch->cache, &batch->source_view, NULL, 0,
-              scratch->attended);
+    linear(&scratch->rows, &module->query, (Sink){SET, scratch->queries});
+    attention(module, scratch->queries, batch->count, scratch->memory, &batch->source_view,
+              (PositionBias){0}, scratch->attended);
     quantize(&scratch->rows, NULL, scratch->attended, module->output.depth);
     linear(&scratch->rows, &module->output, (Sink){ADD, x});
     norm_after(layer, &module->norm, x, batch->count);
@@ -101,25 +73,14 @@ static void feed_forward(const Layer *layer, float *x, long count, Scratch *scra
     norm_after(layer, &module->norm, x, count);
 }
 
-// x is [count][width], and is changed in place.
-void run_layer(const Layer *layer, float *x, const Batch *batch, char *memory, long threads) {
+void run_layer(const Layer *layer, long index, float *x, const Batch *batch, PositionBias bias,
+               char *scratch_memory) {
     Scratch scratch;
-    lay_out(&scratch, memory, layer, batch->count);
-#pragma omp parallel num_threads(threads)
-    {
-        self_attend(layer, x, batch, &scratch);
-        if (batch->cache) cross_attend(layer, x, batch, &scratch);
-        feed_forward(layer, x, batch->count, &scratch);
-    }
-}
-
-void remember_source(const Layer *layer, const float *states, long count, half *cache,
-                     const int64_t *slots, char *memory, long threads) {
-    Rows rows = make_rows(memory, count);
-    Sink sink = {TO_MEMORY, .memory = cache, .slots = slots};
-#pragma omp parallel num_threads(threads)
-    {
-        quantize(&rows, NULL, states, layer->width);
-        linear(&rows, &layer->cross_attention.key_value, sink);
-    }
+    lay_out(&scratch, scratch_memory, layer, batch->count);
+    if (batch->caches) scratch.memory = batch->caches[index];
+    self_attend(layer, x, batch, bias, &scratch);
+    if (batch->source_queries)
+        scratch.queries = batch->source_queries + index * batch->count * layer->cross_attention.query.columns;
+    if (batch->caches) cross_attend(layer, x, batch, &scratch);
+    feed_forward(layer, x, batch->count, &scratch);
 }

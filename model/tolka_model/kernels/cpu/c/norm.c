@@ -20,10 +20,10 @@ INLINE void normalize_row(const Norm *norm, const float *x, long width, float *o
     }
 }
 
-void normalize(const Norm *norm, const float *x, long count, long width, float *out) {
+void normalize(const Norm *norm, float *x, long count, long width) {
+    if (!norm->gain) return;
 #pragma omp for
-    for (long row = 0; row < count; row++)
-        normalize_row(norm, x + row * width, width, out + row * width);
+    for (long row = 0; row < count; row++) normalize_row(norm, x + row * width, width, x + row * width);
 }
 
 void quantize(Rows *rows, const Norm *norm, const float *x, long width) {

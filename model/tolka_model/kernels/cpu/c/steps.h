@@ -6,7 +6,7 @@
 enum { IDENTITY, RELU, GELU, GELU_TANH, SILU };
 
 typedef struct {
-    const float *gain;
+    const float *gain;  // none where the model has no norm
     const float *bias;  // LayerNorm has one, and RMSNorm none
     float epsilon;
 } Norm;
@@ -15,6 +15,11 @@ typedef struct {
     const int32_t *slots, *group, *visible, *position;
     long max_keys;
 } View;
+
+typedef struct {
+    const float *table;  // [heads][2 * reach + 1], or none
+    long reach;
+} PositionBias;
 
 typedef struct {
     Norm norm;
@@ -39,9 +44,9 @@ typedef struct {
     const int64_t *slots;
 } Sink;
 
-void normalize(const Norm *norm, const float *x, long count, long width, float *out);
+void normalize(const Norm *norm, float *x, long count, long width);
 void quantize(Rows *rows, const Norm *norm_or_null, const float *x, long width);
 void linear(const Rows *rows, const Matrix *matrix, Sink sink);
 void add_sparse_product(const float *x, long count, const SparseMatrix *matrix, float *out);
 void attention(const Attention *module, const float *queries, long count, const half *memory,
-               const View *view, const float *bias, long reach, float *out);
+               const View *view, PositionBias bias, float *out);
