@@ -14,6 +14,8 @@ from ray._private.services import wait_for_node
 
 from tolka.cluster.environment import QUIET
 
+_START_SECONDS = 120
+
 # Left to choose these, a raylet aborts unless it hears of them in 15 s, as on a busy machine.
 _AGENT_PORTS = (
     "dashboard_agent_listen_port",
@@ -49,7 +51,6 @@ class QuietNode(Node):
         super().__init__(
             RayParams(**parameters), head=head, shutdown_at_exit=False, spawn_reaper=False
         )
-        wait_for_node(self.gcs_address, self.plasma_store_socket_name, timeout=60)
 
     def start_head_processes(self) -> None:
         """A head asks cloud metadata addresses where it runs, unless its home has this file.
@@ -64,6 +65,11 @@ class QuietNode(Node):
             super().start_head_processes()  # type: ignore[no-untyped-call]
         finally:
             os.environ["HOME"] = home
+
+    def start_ray_processes(self) -> None:
+        """Ray then gives the raylet a fixed 30 s to register, too little for a busy machine."""
+        super().start_ray_processes()  # type: ignore[no-untyped-call]
+        wait_for_node(self.gcs_address, self.plasma_store_socket_name, timeout=_START_SECONDS)
 
     def start_api_server(self, *, include_dashboard: bool | None, **options: Any) -> None:
         """Without a dashboard, all that this process would do is gather usage statistics."""
