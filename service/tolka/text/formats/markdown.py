@@ -12,6 +12,7 @@ from tolka.errors import TolkaError
 from tolka.results import Span
 from tolka.text.formats import html
 from tolka.text.formats.limits import MAX_DEPTH, check_depth
+from tolka.text.formats.markdown_code import MODULE_STATEMENT
 from tolka.text.formats.markdown_inline import Container, InlineReader
 from tolka.text.formats.tags import STYLE, TagReader, TagRules
 from tolka.text.formats.template import Part, Template, Translations, fill, splice
@@ -36,6 +37,7 @@ def read(source: str, template: Template, rules: TagRules) -> Part:
     parser.enable("table").disable(["inline", "text_join"])
     parser.block.ruler.before("table", "limits", _check_limits)
     parser.block.ruler.after("fence", "mathematics", _skip_mathematics)
+    parser.block.ruler.before("table", "module", _skip_module_statements)
     env: dict[str, object] = {}  # gathers the link definitions
     tokens = parser.parse(body, env)
 
@@ -78,6 +80,21 @@ def _skip_mathematics(state: StateBlock, first: int, end: int, silent: bool) -> 
     if last is not None and not silent:
         state.line = last + 1
     return last is not None
+
+
+def _skip_module_statements(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """MDX's `import` and `export`, up to a blank line that is not inside their brackets."""
+    start = state.bMarks[first]
+    if state.level or not MODULE_STATEMENT.match(state.src, start, state.eMarks[first]):
+        return False
+
+    def begins_a_block(line: int) -> bool:
+        goes_on = state.src.startswith((" ", "\t", "\n", "}", "]", ")"), state.bMarks[line])
+        return state.isEmpty(line - 1) and not goes_on
+
+    if not silent:
+        state.line = next(filter(begins_a_block, range(first + 1, end)), end)
+    return True
 
 
 def _locate(

@@ -17,6 +17,7 @@ from tolka.text.formats import txt
 from tolka.text.formats.inline.flow import Close, Flow, Open
 from tolka.text.formats.inline.nodes import Break, Fold, Kept, Mark, Node, Text, literal
 from tolka.text.formats.inline.run import Style
+from tolka.text.formats.markdown_code import DUNDER
 from tolka.text.formats.markdown_tokens import ADDRESS, located_tokens, make_parser
 from tolka.text.formats.tags import TagReader, TagRules
 from tolka.text.formats.template import Part, Template, Translations, join, splice
@@ -32,7 +33,7 @@ _TAG = re.compile(r"<[^\s<>]+")
 
 
 def _escaping(special: str, **more: Any) -> Style:
-    pattern = re.compile(f"({ADDRESS})|{special}")
+    pattern = re.compile(f"({ADDRESS}|{DUNDER})|{special}")
     return Style(lambda text: pattern.sub(lambda m: m[1] or "\\" + m[0], text), **more)
 
 

@@ -8,11 +8,13 @@ from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from tolka.text.formats.markdown_code import DUNDER
 from tolka.text.formats.tags import TEMPLATE_CODE
 
 Rule = Callable[[StateInline, bool], bool]
 
 ADDRESS = r"://[^\s<>\[\]`]{0,2000}[^\s<>\[\]`*_~.,)]"  # a _ or * in it is no emphasis
+_DUNDER = re.compile(DUNDER)
 
 # Widely used syntax that CommonMark reads as text.
 _EXTENSION = re.compile(
@@ -43,6 +45,7 @@ def make_parser() -> MarkdownIt:
     }
     for name, rule in rules.items():
         parser.inline.ruler.at(name, rule)
+    parser.inline.ruler.before("emphasis", "dunder", _dunder)
     parser.inline.ruler.after("link", "extension", _whole(_extension))
     return parser
 
@@ -115,6 +118,17 @@ def _link(state: StateInline, silent: bool) -> bool:
         label_end = state.md.helpers.parseLinkLabel(state, start, True)
         state.tokens[-1].meta["span"] = label_end, state.pos
     return matched
+
+
+def _dunder(state: StateInline, silent: bool) -> bool:
+    """`__init__` is text, which the pipeline protects, and no bold `init`."""
+    match = _DUNDER.match(state.src, state.pos, state.posMax)
+    if not match:
+        return False
+    if not silent:
+        state.push("text", "", 0).content = match[0]
+    state.pos = match.end()
+    return True
 
 
 def _extension(state: StateInline, silent: bool) -> bool:

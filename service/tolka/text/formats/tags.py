@@ -34,6 +34,7 @@ _BLOCKS = _names("""
 _XML_BLOCKS = _BLOCKS - {"address", "base", "dir", "link", "menu", "option"} | {"para", "note"}
 _VOID = _names("area base br col embed frame hr img input link meta param source track wbr")
 _CODE = _names("code kbd math pre samp script style svg textarea tt var xmp")
+_LABELLED = _names("svg textarea")  # their content is kept, but their attributes are for people
 _UNSEEN = _names("area param script source style track wbr")
 _OBJECTS = _names("audio canvas embed iframe img input meter object progress video")
 # HTML ends these elements by itself when one of the others begins.
@@ -45,7 +46,11 @@ _ENDED_BY = {
     **dict.fromkeys(("dd", "dt"), _names("dd dt")),
     **dict.fromkeys(("td", "th"), _names("td th tr")),
 }
-_TRANSLATED_ATTRIBUTES = _names("alt placeholder title")
+_TRANSLATED_ATTRIBUTES = _names("""
+    alt placeholder title aria-braillelabel aria-brailleroledescription aria-colindextext
+    aria-description aria-label aria-placeholder aria-roledescription aria-rowindextext
+    aria-valuetext
+""")
 
 _ATTRIBUTE = re.compile(
     r"""(?P<name>[^\s/>=]++)(?:\s*+=\s*+(?P<value>"[^"]*+"|'[^']*+'|[^\s>]*+))?"""
@@ -84,6 +89,7 @@ class TagReader:
         self._template = template
         self._xml = xml
         self._kept_names = _CODE | rules.ignored
+        self._labelled = _LABELLED - rules.ignored
         self._blocks = ((_XML_BLOCKS if xml else _BLOCKS) | rules.splitting) - rules.non_splitting
         self._open: list[str] = []
         self._keeping: tuple[int, int] | None = None  # its place in `_open`, and in `nodes`
@@ -102,7 +108,7 @@ class TagReader:
         attributes = list(_ATTRIBUTE.finditer(raw, len(name) + 1))
         refuses = any(map(_forbids_translation, attributes))
         is_kept = refuses or name.rpartition(":")[2] in self._kept_names or name in self._kept_names
-        stays = self.keeping or refuses or (is_kept and name != "textarea")
+        stays = self.keeping or refuses or (is_kept and name not in self._labelled)
         part = raw if stays else self._with_attributes(raw, attributes)
 
         if empty or (name in _VOID and not self._xml):

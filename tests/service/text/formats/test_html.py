@@ -111,6 +111,12 @@ def test_attributes_are_translated_and_cannot_be_broken_out_of():
     )
 
 
+def test_aria_texts_are_translated_and_aria_references_are_not():
+    source = '<a aria-label="{}" aria-controls="menu"><svg aria-description="{}">no</svg></a>'
+    assert markup(source.format("close", "a cross"), "html") == source.format("CLOSE", "A CROSS")
+    assert markup(source.format("", "no"), "html", ignore_tags={"svg"}) == source.format("", "no")
+
+
 def test_ignored_tags_are_kept():
     result = markup("Ask <q>for help</q> now", "html", ignore_tags=frozenset({"q"}))
     assert result == "ASK <q>for help</q> NOW"

@@ -115,3 +115,36 @@ def test_deep_tags_are_refused_before_the_rest_of_the_paragraph_is_parsed(monkey
     with pytest.raises(TolkaError, match="nested"):
         parse_markup("a " + "<b><i></i>" * 100_000, "markdown")
     assert 0 < max(places) < 2000
+
+
+@pytest.mark.parametrize(
+    "name", ["__init__", "__FILE__", "__post_init__", "__odd__()", "a.__odd__", "__odd__.py"]
+)
+def test_a_dunder_name_is_neither_bold_nor_escaped(name):
+    source = f"See {name} and __this__"
+    assert passages(source, "markdown") == [f"See {name} and this"]
+    translation = saying(f"*Siehe* {name} und das@this")
+    assert markup(source, "markdown", translation) == f"\\*Siehe\\* {name} und __das__"
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "import Tabs from '@theme/Tabs';\nimport Item from './item'",
+        'import {\n  Chart,\n} from "./chart.js"',
+        "import * as all from 'all'",
+        "import './style.css'",
+        "export const meta = {\n  title: 'A house',\n\n  draft: true,\n\n}",
+        "export default function Page({children}) {\r\n  return children\r\n}",
+        "export default Layout",
+    ],
+)
+def test_the_statements_of_mdx_are_kept(statement):
+    assert markup(f"# one\n{statement}\n\ntwo", "markdown") == f"# ONE\n{statement}\n\nTWO"
+
+
+@pytest.mark.parametrize(
+    "prose", ['import the data from "Excel"', "export default settings first", "export class lists"]
+)
+def test_prose_about_imports_is_translated(prose):
+    assert markup(prose, "markdown") == prose.upper()
