@@ -8,6 +8,7 @@ from tolka.text.draft import Draft
 from tolka.text.loops import added_bullet, find_loop
 from tolka.text.numbers import changed_numbers, invents_number
 from tolka.text.plausibility import breaks_off, is_copy, is_implausible_length
+from tolka.text.separators import lost_part
 from tolka.text.standins import Masked
 from tolka.text.warnings import Code
 from tolka.text.words import HOLE, WORD, pattern
@@ -55,7 +56,11 @@ def judge(source: Draft, masked: Masked, output: Draft, truncated: bool, leg: Le
         faults.append("protected_span_moved")
     if numbers or (leg.source_lang.partition("-")[0] == "en" and invents_number(before, after)):
         faults.append("number_changed")
-    if is_implausible_length(asked, output.text) or breaks_off(asked, output.text):
+    if (
+        is_implausible_length(asked, output.text)
+        or breaks_off(asked, output.text)
+        or lost_part(source, restored.draft)
+    ):
         faults.append("implausible_length")
     if is_copy(asked, output.text):
         faults.append("untranslated")

@@ -38,7 +38,7 @@ def assemble(
         parts, done = [], 0
         for index, ((start, end), outcome) in enumerate(zip(spans, outcomes, strict=True)):
             gap = source.cut(done, start)
-            if respace and index:
+            if respace and index and not gap.marks:
                 before = source.text[slice(*spans[index - 1])]
                 gap = Draft(spacing(gap.text, before, outcomes[index - 1].best.text))
             parts += [gap, outcome.draft(rank)]

@@ -1,6 +1,7 @@
 """One sentence through one model: protect, translate, verify, and repair if need be."""
 
 from dataclasses import replace
+from functools import partial
 
 from tolka.languages.router import Leg
 from tolka.pipeline.alphabet import Alphabet
@@ -14,6 +15,7 @@ from tolka.text.casing import find_capitals, is_all_caps, to_sentence_case, to_u
 from tolka.text.draft import Draft, Mark
 from tolka.text.loops import most_repeats
 from tolka.text.sentences import as_clause, core, split_in_two
+from tolka.text.separators import has_separators, label_items
 from tolka.text.standins import LETTERS, Masked, hidden_spans
 from tolka.text.warnings import warning
 from tolka.text.words import has_ideographs, has_letters, pattern, trimmed
@@ -70,7 +72,7 @@ class SentenceTranslator:
         trails_off = source.text.startswith(("…", "..."), end)
         outcome = await self._translate_words(words, None if start or trails_off else on_text)
         if trails_off:
-            outcome = outcome.changed(lambda draft: as_clause(words.text, draft))
+            outcome = outcome.changed(partial(as_clause, words.text))
         return assemble(source, [(start, end)], [outcome])
 
     async def _translate_words(self, source: Draft, on_text: OnText | None) -> Outcome:
@@ -86,6 +88,8 @@ class SentenceTranslator:
         found = await self._candidates(source, masked, segment, on_text)
         if not found[0].usable or (found[0].faults and not _is_plain(source, segment)):
             return await self._repair(source, found)
+        if found[0].draft.text == source.text and (items := label_items(source)):
+            return await self._in_parts(source, items)  # a row of capitals passed for a name
         return self._outcome(source, found)
 
     async def _repair(self, source: Draft, found: list[Candidate]) -> Outcome:
@@ -102,8 +106,8 @@ class SentenceTranslator:
         best = found[0]
         if best.usable and set(best.faults) <= {"untranslated"}:
             return self._outcome(source, found)
-        if halves := split_in_two(source):
-            outcome = await self._in_parts(source, halves)
+        if parts := label_items(source) or split_in_two(source):
+            outcome = await self._in_parts(source, parts)
             if not best.usable or len(outcome.warnings) < len(best.faults):
                 return outcome
         if best.usable:
@@ -111,9 +115,11 @@ class SentenceTranslator:
         return await self._around_marks(source) if source.marks else _untranslated(source)
 
     async def _in_parts(self, source: Draft, spans: list[Span]) -> Outcome:
-        first, second = [await self._translate(source.cut(*span)) for span in spans]
-        first = first.changed(lambda draft: as_clause(source.cut(*spans[0]).text, draft))
-        return assemble(source, spans, [first, second], respace=True)
+        parts = [source.cut(*span) for span in spans]
+        outcomes = [await self._translate(part) for part in parts]
+        for index, part in enumerate(parts[:-1]):
+            outcomes[index] = outcomes[index].changed(partial(as_clause, part.text))
+        return assemble(source, spans, outcomes, respace=True)
 
     async def _around_marks(self, source: Draft) -> Outcome:
         """The last resort: marks stay in place, and the words between go one run at a time."""
@@ -171,6 +177,7 @@ def _is_plain(source: Draft, segment: Segment) -> bool:
         or segment.source.text != source.text
         or _MAY_BE_REWRITTEN.search(source.text)
         or most_repeats(source.text) > 1
+        or has_separators(source)
     )
 
 

@@ -29,6 +29,9 @@ def find_loop(text: str, source: str) -> Loop | None:
         spans = word_spans(text)
         size, times = len(run[1]), len(run[0]) // len(run[1])
         first_end, end = spans[run.start() + size - 1][1], spans[run.end() - 1][1]
+        joint = text[first_end : spans[run.start() + size][0]].strip()
+        if run[0] == letters and joint and source.strip(joint).count(joint) >= times - 1:
+            return None  # items of the source share a translation: `Anmelden / Anmelden`
         if has_ideographs(text[first_end:end]):
             size //= 2  # its words have about two characters, and 谢谢 is one of them
         is_whole = size > 0 and run[0] == letters

@@ -7,6 +7,7 @@ from dataclasses import replace
 from tolka.text.draft import Draft, Mark
 from tolka.text.glossary import Glossary
 from tolka.text.icu import find_choices
+from tolka.text.literals import find_literals
 from tolka.text.protected import find_protected
 from tolka.text.words import pattern
 
@@ -14,7 +15,7 @@ _COUNT = pattern(r"\#")
 
 
 def mark_passage(passage: Draft, offset: int, glossary: Glossary, counted: bool = False) -> Draft:
-    """Add choices, glossary terms and protected spans to the spans that a format keeps.
+    """Add choices, glossary terms, literals and protected spans to those that a format keeps.
 
     The text may be a branch of a choice, which starts at `offset` of the whole passage, and in
     which `#` is a placeholder if it is `counted`.
@@ -31,14 +32,19 @@ def mark_passage(passage: Draft, offset: int, glossary: Glossary, counted: bool 
     terms = [
         Mark(start, end, "term", content=Draft(translation))
         for start, end, translation in glossary.find(text)
-        if text[start:end] == passage.text[start:end]
-        and not (_splits(protected, start) or _splits(protected, end))
+        if text[start:end] == passage.text[start:end] and not _cuts_one(protected, start, end)
     ]
-    if not (passage.marks or terms or protected):
+    literals = [
+        mark
+        for mark in find_literals(text)
+        if not (_cuts_one(protected, mark.start, mark.end) or _overlaps(terms, mark))
+    ]
+    outer = sorted([*terms, *literals], key=lambda mark: mark.start)
+    if not (passage.marks or outer or protected):
         return passage
     marks = [
         mark if mark.origin else replace(mark, origin=(offset + mark.start, offset + mark.end))
-        for mark in passage.marked([*terms, *_outside(protected, terms)]).marks
+        for mark in passage.marked([*outer, *_outside(protected, outer)]).marks
     ]
     return Draft(passage.text, tuple(marks))
 
@@ -48,9 +54,12 @@ def _around(marks: Sequence[Mark], index: int) -> Mark | None:
     return marks[after - 1] if after and index < marks[after - 1].end else None
 
 
-def _splits(marks: Sequence[Mark], index: int) -> bool:
-    mark = _around(marks, index)
-    return mark is not None and mark.start < index
+def _cuts_one(marks: Sequence[Mark], start: int, end: int) -> bool:
+    return any((mark := _around(marks, at)) and mark.start < at for at in (start, end))
+
+
+def _overlaps(marks: Sequence[Mark], other: Mark) -> bool:
+    return any(_around(marks, at) for at in range(other.start, other.end))
 
 
 def _outside(marks: Iterable[Mark], others: Sequence[Mark]) -> list[Mark]:

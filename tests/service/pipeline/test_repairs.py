@@ -93,3 +93,21 @@ async def test_a_malformed_or_bottomless_choice_is_kept_with_a_warning(translate
     deep = "{n, select, a {" * 2000 + "file" + "}}" * 2000
     result = await translate(deep, backend)
     assert (result.text, codes(result)) == (deep, ["untranslated"])
+
+
+async def test_the_items_of_a_label_are_translated_apart_if_one_is_lost(translate, scripted):
+    answers = {"Sign up": "Registrieren.", "Help": "Hilfe"}
+    backend = scripted(lambda text, _: answers.get(text, "Anmelden"))
+    result = await translate("Sign in / Sign up → Help", backend)
+    assert (result.text, codes(result)) == ("Anmelden / Registrieren → Hilfe", [])
+
+
+async def test_the_items_of_a_copied_label_are_translated_apart(translate, scripted):
+    backend = scripted(lambda text, _: {"Terms": "Regeln", "Help": "Hilfe"}.get(text, text))
+    assert (await translate("Terms · Help", backend)).text == "Regeln · Hilfe"
+
+
+async def test_a_sentence_that_loses_one_side_of_a_separator_gets_a_warning(translate, scripted):
+    backend = scripted(lambda *_: "Bitte jetzt anmelden.")
+    result = await translate("Please sign in / sign up now.", backend)
+    assert (result.text, codes(result)) == ("Bitte jetzt anmelden.", ["implausible_length"])

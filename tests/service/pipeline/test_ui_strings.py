@@ -32,3 +32,15 @@ async def test_the_format_of_a_file_overrules_its_extension(router, local_backen
     file, _ = await Pipeline(router, local_backend).translate_file(page, "page.dat", options)
     assert b"Haus" in file.content
     assert file.content.endswith(b"<script>the house</script>")
+
+
+async def test_both_sides_of_a_separator_come_back(translate):
+    left, right = (await translate("Sign in / Sign up")).text.split(" / ")
+    assert "meld" in left.lower()
+    assert right != "Sign up"
+
+
+async def test_quoted_values_and_dunder_names_come_back(translate):
+    source = "The value of __init__ must be 'true' or 'false' in the *new* house."
+    text = (await translate(source, format="markdown")).text
+    assert all(part in text for part in (" __init__ ", "'true'", "'false'", "Haus"))
