@@ -1,10 +1,11 @@
 """The Encoder and Decoder deployments. Torch is imported in their replicas and nowhere else."""
 
 import asyncio
+import ctypes
 import gc
 import os
 from collections.abc import AsyncIterator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -14,7 +15,7 @@ from tolka.cluster import doorway
 from tolka.cluster.autoscaling import SEGMENTS
 from tolka.cluster.edition import edition_of
 from tolka.cluster.host import Item, Output, StageHost, StageName
-from tolka.cluster.telemetry.replica import Telemetry
+from tolka.cluster.telemetry.replica import Reporting, Telemetry
 from tolka.cluster.terminal import log_to
 from tolka.languages.served import open_models
 from tolka.settings import Settings
@@ -26,7 +27,7 @@ from tolka_model.engine.runner import Stage
 _NICENESS = 8
 
 
-class _EngineReplica:
+class _EngineReplica(Reporting):
     """Its methods are `async` so that Serve runs them on the event loop, not in threads."""
 
     stage_name: ClassVar[StageName]
@@ -58,7 +59,7 @@ class _EngineReplica:
                 for checkpoint in checkpoints
             },
         }
-        gc.collect()
+        _give_back_memory()
         self.telemetry = Telemetry(
             edition=self._metadata["edition"],
             device=options.device,
@@ -92,10 +93,6 @@ class _EngineReplica:
     async def record_autoscaling_stats(self) -> dict[str, float]:
         return {SEGMENTS: self._host.segments}
 
-    def __del__(self) -> None:
-        if telemetry := getattr(self, "telemetry", None):  # the constructor may have failed
-            telemetry.close()
-
 
 class Encoder(_EngineReplica):
     stage_name = "encoder"
@@ -113,3 +110,10 @@ class Decoder(_EngineReplica):
         from tolka_model.engine.decoder import DecoderStage
 
         return DecoderStage(checkpoints, options)
+
+
+def _give_back_memory() -> None:
+    """glibc would keep what loading and packing the weights took."""
+    gc.collect()
+    with suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)

@@ -1,13 +1,8 @@
 """The Gateway deployment: the FastAPI application, with the engine on the other side of Ray."""
 
-import asyncio
 import logging
-import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Any
 
-import uvicorn
 from fastapi import FastAPI
 from ray import serve
 from ray.serve.handle import DeploymentHandle
@@ -17,7 +12,8 @@ from tolka.cluster.autoscaling import SEGMENTS
 from tolka.cluster.backend import RemoteBackend
 from tolka.cluster.edition import edition_of
 from tolka.cluster.lane import Lane
-from tolka.cluster.telemetry.replica import Telemetry
+from tolka.cluster.listening import listen_while_alive
+from tolka.cluster.telemetry.replica import Reporting, Telemetry
 from tolka.cluster.terminal import log_to
 from tolka.cluster.wire import ServeLine, watch_replicas
 from tolka.gateway.app import create_app
@@ -25,12 +21,10 @@ from tolka.languages.router import Router
 from tolka.languages.served import open_models
 from tolka.settings import Settings
 
-KEEP_ALIVE_SECONDS = 75  # longer than a load balancer's usual minute, so that it closes first
-
 logger = logging.getLogger(__name__)
 
 
-class Gateway:
+class Gateway(Reporting):
     async def __init__(  # type: ignore[misc]
         self, settings: Settings, encoder: DeploymentHandle[Any], decoder: DeploymentHandle[Any]
     ) -> None:
@@ -65,17 +59,13 @@ class Gateway:
             service=_WholeService(self.telemetry),
         )
         if listener:
-            _listen_while_alive(self._app, listener)
+            listen_while_alive(self._app, listener)
 
     async def __serve_build_asgi_app__(self) -> FastAPI:
         return self._app
 
     async def record_autoscaling_stats(self) -> dict[str, float]:
         return {SEGMENTS: self._backend.in_flight}
-
-    def __del__(self) -> None:
-        if telemetry := getattr(self, "telemetry", None):  # the constructor may have failed
-            telemetry.close()
 
     def _follow_gateways(self, running: list[ServeLine]) -> None:
         listed = any(line.name == serve.get_replica_context().replica_tag for line in running)
@@ -99,31 +89,3 @@ class _WholeService:
 
     async def node_count(self) -> int:
         return int((await self.status())["nodes"])
-
-
-def _listen_while_alive(app: FastAPI, listener: socket.socket) -> None:
-    """Serve runs the app's lifespan. Add a server to it, which drains before the app closes."""
-    app_lifespan = app.router.lifespan_context
-    config = uvicorn.Config(
-        app,
-        lifespan="off",
-        ws="none",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        timeout_keep_alive=KEEP_ALIVE_SECONDS,
-    )
-
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with app_lifespan(app):
-            server = uvicorn.Server(config)
-            serving = asyncio.create_task(server.serve([listener]))
-            try:
-                yield
-            finally:
-                server.should_exit = True
-                await serving
-
-    app.router.lifespan_context = lifespan

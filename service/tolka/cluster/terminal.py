@@ -3,12 +3,14 @@
 import logging
 import queue
 import threading
+import time
 from contextlib import suppress
 from typing import TextIO
 
 from tolka.gateway.logs import JsonFormatter
 
 _BACKLOG = 10_000  # lines; past it, the reader has stopped and further ones are dropped
+_PAUSE_SECONDS = 0.1  # waking this thread for each line would cost as much as a refusal
 
 
 def log_to(stream: TextIO) -> None:
@@ -34,7 +36,8 @@ class _BackgroundHandler(logging.Handler):
 
     def _write(self) -> None:
         while True:
-            line = self._lines.get()
+            lines = [self._lines.get() for _ in range(max(1, self._lines.qsize()))]
             with suppress(OSError):
-                self._stream.write(f"{line}\n")
+                self._stream.write("\n".join(lines) + "\n")
                 self._stream.flush()
+            time.sleep(_PAUSE_SECONDS)

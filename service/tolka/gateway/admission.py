@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from tolka.errors import TolkaError
 from tolka.metrics import QUEUE_DEPTH
 
+OVERLOADED = "overloaded"  # the code of a refusal
+
 _CHARACTERS_PER_TEXT = 40  # what a text costs however short it is
 _SMALL_SHARE = 32  # a request is small up to this fraction of the budget
 _RETRY_SECONDS = 1
@@ -42,7 +44,7 @@ class Admission:
         ahead = self._small_work + sum(min(other, size) for other in self._large)
         if ahead >= self._budget + size:
             message = "The service is full. Send the request again shortly."
-            raise TolkaError(message, "overloaded", 503, _RETRY_SECONDS)
+            raise TolkaError(message, OVERLOADED, 503, _RETRY_SECONDS)
 
         is_small = work <= self._small_limit
         if is_small:

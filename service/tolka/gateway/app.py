@@ -1,5 +1,6 @@
 """Puts the gateway together."""
 
+import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from http import HTTPStatus
@@ -15,7 +16,6 @@ from tolka.gateway.desk import Desk
 from tolka.gateway.dialects import deepl
 from tolka.gateway.dialects.libretranslate import LibreTranslate
 from tolka.gateway.exchange import exchange_of
-from tolka.gateway.logs import log_as_json
 from tolka.gateway.middleware import ExchangeMiddleware
 from tolka.gateway.native import native_routes
 from tolka.gateway.openapi import declare_keys
@@ -46,7 +46,7 @@ def create_app(
     service: ServiceView | None = None,
 ) -> FastAPI:
     """`fingerprints` gives each model's revision and precision, for the cache's keys."""
-    log_as_json()
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes broken bodies
     service = service or ThisProcess()
     redis = RedisLink(settings.redis_url, settings.redis_timeout) if settings.redis_url else None
     shelf = (
@@ -54,7 +54,9 @@ def create_app(
         if redis
         else MemoryShelf(settings.cache_mb << 20, settings.cache_ttl)
     )
-    pipeline = Pipeline(router, CachedBackend(backend, shelf, fingerprints), settings.beam_size)
+    cached = CachedBackend(backend, shelf, fingerprints)
+    window = settings.batch_rows // 2  # one request leaves half of a step to the others
+    pipeline = Pipeline(router, cached, settings.beam_size, window)
     desk = Desk(settings, pipeline, Counters(redis))
     table = RedisTable(redis) if redis else SqliteTable(settings.data_dir, service.node_count)
     library = Library(table)

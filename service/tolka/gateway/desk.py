@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from starlette.requests import Request
@@ -14,7 +14,7 @@ from tolka.gateway.keys import Account, Keys
 from tolka.gateway.quotas import Quotas
 from tolka.metrics import FIRST_TOKEN_SECONDS, TOKENS
 from tolka.pipeline.options import Options
-from tolka.pipeline.pipeline import OnDelta, Pipeline
+from tolka.pipeline.pipeline import OnDelta, OnProgress, Pipeline
 from tolka.results import Detection, Reply, TranslatedFile, Usage
 from tolka.settings import Settings
 from tolka.store.counters import Counters
@@ -61,7 +61,7 @@ class Desk:
         content: bytes,
         filename: str,
         options: Options,
-        on_progress: Callable[[int, int], None] | None = None,
+        on_progress: OnProgress | None = None,
     ) -> TranslatedFile:
         self._check_limit("max_file_bytes", len(content), "bytes in the file", "file_too_large")
         # Until the file is parsed, its bytes stand for its characters.

@@ -20,19 +20,6 @@ class JsonFormatter(logging.Formatter):
         return orjson.dumps(line).decode()
 
 
-def log_as_json() -> None:
-    """Log the gateway and the store to standard error, unless they already have a handler."""
-    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes broken bodies
-    for name in ("tolka.gateway", "tolka.store"):
-        logger = logging.getLogger(name)
-        if not logger.handlers:
-            handler = logging.StreamHandler()
-            handler.setFormatter(JsonFormatter())
-            logger.addHandler(handler)
-            logger.setLevel(logging.INFO)
-            logger.propagate = False
-
-
 def failure_fields(error: BaseException) -> dict[str, object]:
     """What was raised and where. Not its message, which may quote a user's text."""
     while isinstance(error, BaseExceptionGroup):

@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tolka.errors import TolkaError
+from tolka.gateway.admission import OVERLOADED
 from tolka.gateway.exchange import SCOPE_KEY, Exchange
 from tolka.gateway.logs import failure_fields
 from tolka.gateway.replies import RenderError, render_error
@@ -21,7 +22,7 @@ from tolka.metrics import REFUSALS, REQUEST_SECONDS, REQUESTS
 from tolka.settings import Settings
 
 _HUNG_UP = 499  # nginx's status for a client that left before its answer
-_REFUSALS = {401: "unauthorized", 413: "too_large", 429: "rate_limited", 503: "overloaded"}
+_REFUSALS = {401: "unauthorized", 413: "too_large", 429: "rate_limited"}
 _UNRECORDED_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics", "/status"})
 _PLAIN_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 
@@ -37,7 +38,7 @@ class ExchangeMiddleware:
         self._app = app
         self._settings = settings
         self._error_renderers = error_renderers
-        for reason in _REFUSALS.values():
+        for reason in (*_REFUSALS.values(), OVERLOADED):
             REFUSALS.labels(reason)  # Prometheus sees no increase in a series that starts at 1
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -143,7 +144,9 @@ class ExchangeMiddleware:
         error = exchange.error
         REQUESTS.labels(route, status).inc()
         REQUEST_SECONDS.labels(route).observe(seconds)
-        if error is not None and error.status in _REFUSALS:
+        if error is not None and error.code == OVERLOADED:  # a 503 may also be a store that is down
+            REFUSALS.labels(OVERLOADED).inc()
+        elif error is not None and error.status in _REFUSALS:
             REFUSALS.labels(_REFUSALS[error.status]).inc()
         if self._settings.access_log:
             fields = {

@@ -39,12 +39,13 @@ def gateway(start_app, gate):
 
 
 @pytest.fixture
-def log(app_url):
+def log(app_url, caplog):
     """What the gateway logs, as a file."""
     stream = io.StringIO()
     handler = logging.StreamHandler(stream)
     handler.setFormatter(JsonFormatter())
     logger = logging.getLogger("tolka.gateway")
+    caplog.set_level(logging.INFO, logger.name)
     logger.addHandler(handler)
     yield stream
     logger.removeHandler(handler)

@@ -113,7 +113,13 @@ class Packer:
             query, key_value = self.matrix(module.query), self.matrix(module.key_value)
         output, attend = self.matrix(module.output), module.attend
         return c.Attention(
-            self._norm(norm), query, key_value, output, attend.heads, attend.head_width, attend.scale
+            self._norm(norm),
+            query,
+            key_value,
+            output,
+            attend.heads,
+            attend.head_width,
+            attend.scale,
         )
 
     def _feed_forward(self, module: FeedForward, norm: nn.Module) -> c.FeedForward:

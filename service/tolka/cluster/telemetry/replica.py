@@ -39,10 +39,7 @@ class _Census:
 
 
 class Telemetry:
-    """Make one at the end of a replica's constructor, and keep it as `self.telemetry`.
-
-    `details` are facts about the replica for `replicas()` to show, as JSON values.
-    """
+    """`details` are facts about the replica for `replicas()` to show, as JSON values."""
 
     def __init__(self, **details: Any) -> None:
         context = serve.get_replica_context()
@@ -159,6 +156,16 @@ class Telemetry:
         except (TimeoutError, RayError) as error:
             message = "Ray's head does not answer, so the replicas' metrics cannot be added up."
             raise TolkaError(message, "unavailable", status=503, retry_after=5) from error
+
+
+class Reporting:
+    """A deployment that makes its `telemetry` at the end of its constructor."""
+
+    telemetry: Telemetry
+
+    def __del__(self) -> None:
+        if hasattr(self, "telemetry"):  # the constructor may have failed
+            self.telemetry.close()
 
 
 def _publish_now(_actor: object) -> None:
