@@ -18,14 +18,17 @@ _LIST = pattern(rf"{_QUOTED} (?: (?: ,?\ \p{{Ll}}{{1,4}}+\  | ,\ ? | \ ?[/|]\ ? 
 
 _NO_WORD = pattern(r"[_\d] | \p{Ll}\p{Lu} | \b\p{Ll}\p{Ll}-\p{Lu}\p{Lu}\b | true.*false")
 _NOUN = """(?: value | option | mode | setting | default | parameter | argument | flag | key | field
-             | column | property | attribute | variable | command | keyword | string )s?"""
-_BEFORE = pattern(rf"""(?ri) \b (?:
-      {_NOUN} (?: \ (?: is | are | to | must | can | should | be | one | of | either ) ){{0,4}}
-    | set (?: \ [^\s.,]{{1,40}} ){{0,3}} \ to
-    | type | enter | returns
+             | column | property | attribute | variable | command | keyword | string )"""
+# Most of these are words of prose too, so each counts only in the phrases of a manual.
+_BEFORE = pattern(rf"""(?ri) (?:
+      \b {_NOUN} (?: \ to | s?\ (?: must | can | should )\ be | \ is (?<!key\ is) )?
+                 (?: \ one\ of | \ either )?
+    | (?: ^ | [,:;]\  | \b (?: please | and | then | or )\  )
+      (?: set (?: \ [^\s.,]{{1,40}} ){{0,3}} \ to | type | enter | returns )
 ) :?\x20
 """)
-_AFTER = pattern(rf"\ {_NOUN}\b")
+_ARTICLE = pattern(r"(?ri) \b (?: the | an? )\x20")
+_AFTER = pattern(rf"\ (?! value | argument | property ) {_NOUN}s?\b")
 
 
 def find_literals(text: str) -> Iterator[Mark]:
@@ -36,7 +39,7 @@ def find_literals(text: str) -> Iterator[Mark]:
             _NO_WORD.search(found[0])
             or any(not text[start + 1].isalpha() for start, _ in spans)
             or _BEFORE.match(text, 0, found.start())
-            or _AFTER.match(text, found.end())
+            or (_ARTICLE.match(text, 0, found.start()) and _AFTER.match(text, found.end()))
         ):
             for start, end in spans:
                 curly = not text[start].isascii()

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from tolka.results import Span
+from tolka.text.separators import is_separator
 from tolka.text.words import HOLE, WORD, has_ideographs, pattern, word_spans
 
 _RUN = re.compile(r"(.{1,24}?)\1+", re.DOTALL)  # on a string with one character for each word
@@ -30,7 +31,7 @@ def find_loop(text: str, source: str) -> Loop | None:
         size, times = len(run[1]), len(run[0]) // len(run[1])
         first_end, end = spans[run.start() + size - 1][1], spans[run.end() - 1][1]
         joint = text[first_end : spans[run.start() + size][0]].strip()
-        if run[0] == letters and joint and source.strip(joint).count(joint) >= times - 1:
+        if run[0] == letters and is_separator(joint) and source.count(joint) >= times - 1:
             return None  # items of the source share a translation: `Anmelden / Anmelden`
         if has_ideographs(text[first_end:end]):
             size //= 2  # its words have about two characters, and 谢谢 is one of them

@@ -8,8 +8,8 @@ from tolka.text.words import OBJECT, WORD, pattern, trimmed
 
 _SIGN = r"[/\\|<>+~·•›] | :: | [\-=]>"
 _IN_PROSE = pattern(rf"\s (?: {_SIGN} )++ (?=\s)")
-# A sentence may lose a dash or `&` to a comma or a compound. A label may not.
-_IN_LABEL = pattern(rf"\s (?: {_SIGN} | [\-–—&*=] | »(?<!«.*) )++ (?=\s)")
+# A sentence may lose a dash to a comma. A label may not.
+_IN_LABEL = pattern(rf"\s (?: {_SIGN} | [\-–—*=] | »(?<!«.*) )++ (?=\s)")
 _LONGEST_ITEM = 5  # words
 
 
@@ -21,6 +21,10 @@ def label_items(text: Draft) -> list[Span]:
     items = _parts(plain, in_label=True)
     are_short = all(len(WORD.findall(plain, *item)) <= _LONGEST_ITEM for item in items)
     return items if are_short and len(items) > 1 else []
+
+
+def is_separator(sign: str) -> bool:
+    return bool(_IN_LABEL.match(f" {sign} "))
 
 
 def has_separators(text: Draft) -> bool:

@@ -41,6 +41,7 @@ def test_numbers(source, translation, changed):
         ("Es ist sehr, sehr, sehr gut.", "It is good.", "Es ist sehr gut."),
         ("Er ging in die Stadt in die Stadt.", "He went to town.", "Er ging in die Stadt."),
         ("我们我们我们走", "We go", "我们走"),
+        ("Ja, ja", "Yes, that is true.", "Ja"),
         ("Brot. Brot.", "Bread.", "Brot."),
         ("Anmelden/Anmelden", "Sign in/Sign up", None),
         ("Nous nous levons.", "We get up.", None),

@@ -35,6 +35,12 @@ def test_a_quoted_value_is_kept(text, literals):
         "It's the value of rock 'n' roll, in the players' and fans' eyes.",
         'They set off. She said "no" to "hope".',
         '"Yes","no".',
+        'The so-called "nuclear" option failed.',
+        'They defend the "family" values.',
+        'Police seized the "stolen" property.',
+        'The key is "trust"',
+        'Our values are "honesty", "respect" and "courage".',
+        'He set fire to "everything".',
     ],
 )
 def test_quoted_prose_is_translated(text):

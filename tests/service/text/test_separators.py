@@ -33,7 +33,7 @@ def test_label_items(text, items):
         ("Please sign in / sign up now.", "Bitte jetzt anmelden.", True),
         ("Sign in / Sign up", "Anmelden / Registrieren", False),
         ("Ask him / her.", "Frag ihn oder sie.", False),
-        ("Terms & Conditions", "Allgemeine Geschäftsbedingungen", False),
+        ("Terms & Conditions", "Geschäftsbedingungen", False),
         ("He has left - for good.", "Er ging endgültig.", False),
     ],
 )

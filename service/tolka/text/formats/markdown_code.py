@@ -25,10 +25,12 @@ DUNDER = (
 
 # MDX has JavaScript's statements. `import the data` and `export default settings` are English.
 _NAME = r"[\w$]++"
+_MODULE = r"""["'][^\s"']++["'](?:;|\s*$)"""
 MODULE_STATEMENT = re.compile(
-    rf"""import\ (?: ["'][^\s"']++["'];?$
-                   | (?:type\ )? (?: (?:{_NAME},\ ?)? (?: \{{ | \*\ as\  ) | {_NAME}\ from\ ["'] ) )
-       | export\ (?: [{{*]
+    rf"""import\ (?: {_MODULE}
+                   | (?:type\ )? (?: (?:{_NAME},\ ?)? (?: \{{ | \*\ as\  )
+                                  | {_NAME}\ from\ {_MODULE} ) )
+       | export\ (?: \{{ | \*\ (?:from|as)\x20
                    | (?:const|let|var)\ (?: [{{\[] | {_NAME}\ ?[=:] )
                    | default\ (?: [{{(\[<"'] | [\w$.]++ (?:[;(]|$) )
                    | (?:default\ )? (?: (?:async\ )?function\*?\ ?[\w$]*+\ ?\(

@@ -144,7 +144,14 @@ def test_the_statements_of_mdx_are_kept(statement):
 
 
 @pytest.mark.parametrize(
-    "prose", ['import the data from "Excel"', "export default settings first", "export class lists"]
+    "prose",
+    [
+        'import the data from "Excel"',
+        'import contacts from "Gmail" in one click',
+        "export default settings first",
+        "export class lists",
+        "export * every table",
+    ],
 )
 def test_prose_about_imports_is_translated(prose):
     assert markup(prose, "markdown") == prose.upper()
