@@ -1,6 +1,6 @@
 import pytest
 
-pytest_plugins = ["tests.fixtures.redis_server", "tests.fixtures.app", "tests.fixtures.service"]
+pytest_plugins = ["tests.fixtures.service", "tests.fixtures.redis_server", "tests.fixtures.app"]
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -19,6 +19,7 @@ from tests.fixtures.programs import require_program
 from tests.fixtures.redis_server import RedisServer
 from tests.fixtures.service import (
     PATIENCE,
+    census,
     clean_environment,
     free_port,
     replicas,
@@ -64,7 +65,7 @@ def small(toy, wide, redis, tmp_path_factory):
 
 
 def redis_state(url):
-    return httpx.get(f"{url}/status", timeout=60).json()["gateway"]["redis"]
+    return census(url, "/status").json()["gateway"]["redis"]
 
 
 @pytest.mark.parametrize(

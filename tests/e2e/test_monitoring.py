@@ -17,7 +17,7 @@ from loadtest.corpus import read_corpus
 from loadtest.traffic import Target, closed_loop
 from tests.deploy.files import PROMETHEUS, alert_rules, dashboard_queries, read_yaml
 from tests.fixtures.programs import require_program
-from tests.fixtures.service import free_port, replicas, wait_for
+from tests.fixtures.service import census, free_port, replicas, wait_for
 
 SENTENCES = sorted(read_corpus(), key=len)[:10]
 TRANSLATED = 'tolka_requests_total{route="/translate", status="200"}'
@@ -62,7 +62,7 @@ def prometheus(service, tmp_path_factory):
 
 
 def scrape(url):
-    reply = httpx.get(f"{url}/metrics", timeout=60).raise_for_status()
+    reply = census(url, "/metrics")
     families = text_string_to_metric_families(reply.text)
     samples = (sample for family in families for sample in family.samples)
     return Counter({(sample.name, *sample.labels.values()): sample.value for sample in samples})

@@ -12,7 +12,7 @@ from loadtest.corpus import read_corpus
 from loadtest.traffic import Target, closed_loop
 from tests.fixtures.load import losing_nothing
 from tests.fixtures.programs import require_program
-from tests.fixtures.service import PATIENCE, replicas, run_tolka, wait_for
+from tests.fixtures.service import PATIENCE, census, replicas, run_tolka, wait_for
 from tolka.client import Client
 
 SENTENCES = read_corpus()
@@ -69,7 +69,7 @@ def test_a_client_that_hangs_up_frees_its_work(service_url):
         return not any(one["queue"] or one["kv_blocks_used"] for one in replicas(service_url))
 
     wait_for(idle, "the work to be dropped", seconds=60)
-    assert 'status="499"' in httpx.get(f"{service_url}/metrics", timeout=60).text
+    assert 'status="499"' in census(service_url, "/metrics").text
 
 
 def test_gateways_load_no_torch_and_the_service_is_small(service):

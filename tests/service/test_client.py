@@ -100,7 +100,7 @@ def test_a_full_service_is_asked_again():
 
 def test_an_error_in_a_stream_is_raised(start_app):
     gate = Gate()
-    with Client(start_app(wrap=gate.wrap, request_timeout=0.5)) as client:
+    with Client(start_app(wrap=gate.wrap, request_timeout=2)) as client:
         gate.open = False
         outcome = failure(client.translate_file, HOUSE.encode(), "a.txt", "de")
     assert outcome == (504, "deadline_exceeded")

@@ -80,7 +80,7 @@ def test_a_full_gateway_refuses_at_once_and_recovers(gateway, gate):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_the_deadline_ends_a_request_and_frees_its_work(gateway, gate, stream):
-    http = gateway(request_timeout=0.5)
+    http = gateway(request_timeout=2)
     gate.open = False
     response = translate(http, stream=stream, source_lang="en")
     assert refusal(response) == (504, "deadline_exceeded")
