@@ -30,7 +30,7 @@ Turn = Callable[[Samples], None]
 
 def engine_turn(name: str, model: str, work: Workload, beams: int, cores: int) -> Turn:
     match = Match(model, work, beams, cores)
-    peer = match.best_peer((16, 32, 64) if beams == 1 else (8, 16, 32), quick=name != "1")
+    peer = match.best_peer((16, 32, 64) if beams == 1 else (8, 16, 32))
     print(f"peer {name}: {peer.setting}", file=sys.stderr)
 
     def turn(samples: Samples) -> None:
@@ -77,7 +77,8 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="draw the ratios into this PNG")
     arguments = parser.parse_args()
 
-    work, cores = read_ntrex(arguments.folder, "de").every(arguments.every), os.cpu_count() or 1
+    work = read_ntrex(arguments.folder, "de").every(arguments.every)
+    cores = len(os.sched_getaffinity(0))
     prepare: dict[str, Callable[[], Turn]] = {
         "http": lambda: server_turn(work, cores),
         "greedy": lambda: engine_turn("1", SMALL, work, 1, cores),

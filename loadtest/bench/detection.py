@@ -10,6 +10,7 @@ from statistics import mean
 
 import typer
 
+from loadtest.corpus import read_corpus
 from tolka.languages.detector import shared_detector
 from tolka.languages.router import SOURCE_ODDS
 
@@ -26,7 +27,7 @@ def accuracy(texts: Sequence[str], language: str, served: Iterable[str]) -> str:
 
 
 def main(folder: Path) -> None:
-    corpus = {path.stem: path.read_text("utf-8").splitlines() for path in folder.glob("*.txt")}
+    corpus = {path.stem: read_corpus(path) for path in folder.glob("*.txt")}
     shared_detector()
     print("language | sentences: all served, English served | first words: the same | CPU ms")
     for language, sentences in sorted(corpus.items()):

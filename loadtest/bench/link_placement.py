@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+from loadtest.corpus import read_corpus
 from tolka.translator import Translator
 
 WORD = re.compile(r"\w+(?:-\w+)*")
@@ -84,9 +85,7 @@ def main() -> None:
     parser.add_argument("--misses", action="store_true", help="print them")
     args = parser.parse_args()
 
-    sources, references = (
-        (args.folder / f"{code}.txt").read_text("utf-8").splitlines() for code in ("en", args.to)
-    )
+    sources, references = (read_corpus(args.folder / f"{code}.txt") for code in ("en", args.to))
     dictionary = learn_dictionary(sources, references)
     rng = random.Random(0)
     lines = sources[0 if args.tuning else 1 :: 2]

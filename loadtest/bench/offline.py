@@ -3,13 +3,14 @@
 import statistics
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 
+from loadtest.bench.driver import generate, generate_side_by_side
 from loadtest.bench.peer import Peer, PeerSetting
 from loadtest.bench.samples import Sample
-from loadtest.bench.workload import Workload, generate, generate_side_by_side
+from loadtest.bench.workload import Workload
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.messages import Request, Tokens
@@ -38,21 +39,11 @@ class Match:
         torch.set_num_threads(1)
         return generate_side_by_side(self._engines, requests)
 
-    def best_peer(self, batches: Sequence[int], *, quick: bool) -> Peer:
-        """The fastest setting. A quick search tries only sentences of middling length."""
-        trial = sorted(self.requests, key=lambda request: len(request.source))
-        if quick:
-            trial = trial[len(trial) // 2 :][: max(batches) * self.cores]
+    def best_peer(self, batches: Sequence[int]) -> Peer:
+        """The setting that is fastest on the whole work."""
         settings = [PeerSetting(self.cores, 1, batch) for batch in batches]
         settings.append(PeerSetting(1, self.cores, max(batches)))
-
-        def seconds(peer: Peer) -> float:
-            peer.generate(trial[:2])
-            taken = _timed(peer.generate, trial)[0]
-            print(f"  {peer.setting}: {len(trial) / taken:.1f} sentences/s", file=sys.stderr)
-            return taken
-
-        return min((Peer(self.checkpoint, setting) for setting in settings), key=seconds)
+        return _fastest((Peer(self.checkpoint, setting) for setting in settings), self.requests)
 
     def throughput(self, engine: Generate) -> Sample:
         seconds, outputs = _timed(engine, self.requests)
@@ -61,7 +52,7 @@ class Match:
     def latencies(self) -> tuple[Sample, Sample]:
         """Ours and the peer's median for one sentence at a time, in turns of ten sentences."""
         peers = (Peer(self.checkpoint, PeerSetting(1, threads, 1)) for threads in {1, self.cores})
-        peer = min(peers, key=lambda peer: _timed(peer.generate, self.requests[:8])[0])
+        peer = _fastest(peers, self.requests[:20])
         runs: dict[Generate, list[tuple[float, list[Tokens]]]] = {self.ours: [], peer.generate: []}
         for start in range(0, len(self.requests), 10):
             for engine, run in runs.items():
@@ -78,6 +69,16 @@ class Match:
 
     def _bleu(self, outputs: Sequence[Tokens]) -> float:
         return self.work.bleu([self.checkpoint.tokenizer.decode(tokens) for tokens in outputs])
+
+
+def _fastest(peers: Iterable[Peer], requests: Sequence[Request]) -> Peer:
+    def seconds(peer: Peer) -> float:
+        peer.generate(requests[:2])  # warm up
+        taken = _timed(peer.generate, requests)[0]
+        print(f"  {peer.setting}: {len(requests) / taken:.1f} sentences/s", file=sys.stderr)
+        return taken
+
+    return min(peers, key=seconds)
 
 
 def _timed(engine: Generate, requests: Sequence[Request]) -> tuple[float, list[Tokens]]:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from sacrebleu.metrics.chrf import CHRF
 
+from loadtest.corpus import read_corpus
 from tolka.results import Translation
 from tolka.translator import Translator
 
@@ -50,8 +51,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     def read(language: str) -> list[str]:
-        text = (arguments.folder / f"{language}.txt").read_text("utf-8")
-        return list(text.rstrip("\n").split("\n")[:: arguments.every])
+        return read_corpus(arguments.folder / f"{language}.txt")[:: arguments.every]
 
     sources = read("en")
     print(f"{len(sources)} lines\n")

@@ -6,7 +6,8 @@ python -m loadtest.bench.quality FOLDER [--every N] [--targets de fr ro] [--mode
 import argparse
 from pathlib import Path
 
-from loadtest.bench.workload import generate, read_ntrex
+from loadtest.bench.driver import generate
+from loadtest.bench.workload import read_ntrex
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.options import EngineOptions

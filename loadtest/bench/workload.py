@@ -1,9 +1,6 @@
-"""Sentences of NTREX-128 (Federmann, Kocmi and Xin, 2022), and our engine at work on them."""
+"""Sentences of NTREX-128 (Federmann, Kocmi and Xin, 2022), as requests to an engine."""
 
-from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,10 +9,7 @@ from sacrebleu.metrics.chrf import CHRF
 
 from loadtest.corpus import read_corpus
 from tolka_model.checkpoints.checkpoint import Checkpoint
-from tolka_model.engine.engine import Engine
-from tolka_model.engine.messages import Finished, Job, Request, Tokens
-
-ROWS_IN_FLIGHT = 128  # as the pipeline allows one request
+from tolka_model.engine.messages import Request
 
 
 @dataclass(frozen=True)
@@ -55,37 +49,3 @@ def make_request(checkpoint: Checkpoint, text: str, target_lang: str, beams: int
     tokens = [piece.token for piece in checkpoint.tokenizer.encode(text)]
     max_tokens = min(2 * len(tokens) + 16, checkpoint.spec.max_positions)  # as the service does
     return Request(checkpoint.name, (*prompt.prefix, *tokens, *prompt.suffix), max_tokens, beams)
-
-
-def generate(engine: Engine, requests: Sequence[Request]) -> list[Tokens]:
-    outputs: list[Tokens] = [()] * len(requests)
-    _work(engine, deque(enumerate(requests)), outputs, sentences=len(requests))
-    return outputs
-
-
-def generate_side_by_side(engines: Sequence[Engine], requests: Sequence[Request]) -> list[Tokens]:
-    """Each engine draws from one queue as it has room, the longest sentences first."""
-    queue = deque(sorted(enumerate(requests), key=lambda pair: -len(pair[1].source)))
-    outputs: list[Tokens] = [()] * len(requests)
-    sentences = ROWS_IN_FLIGHT // requests[0].beams
-    with ThreadPoolExecutor(len(engines)) as pool:
-        list(pool.map(lambda engine: _work(engine, queue, outputs, sentences), engines))
-    return outputs
-
-
-def _work(
-    engine: Engine, queue: deque[tuple[int, Request]], outputs: list[Tokens], sentences: int
-) -> None:
-    room = sentences
-    while queue or engine.busy:
-        if room >= sentences // 8:  # enough for the encoder to have a batch
-            with suppress(IndexError):
-                for _ in range(room):
-                    index, request = queue.popleft()
-                    engine.add(Job(str(index), request))
-            room = 0
-        for update in engine.step():
-            if not isinstance(update, Finished):
-                raise RuntimeError(update)
-            outputs[int(update.id)] = update.result.hypotheses[0].tokens
-            room += 1

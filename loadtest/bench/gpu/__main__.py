@@ -13,8 +13,8 @@ from loadtest.bench.gpu.parity import TOLERANCES, measure_parity
 from loadtest.bench.gpu.seeded import SHAPES, Seeded, seed_model, translate
 from loadtest.bench.gpu.speed import generate, time_step, tokens_per_second
 from tolka_model.engine.engine import Engine
-from tolka_model.engine.loading import activation_dtype, resolve
 from tolka_model.engine.options import EngineOptions
+from tolka_model.engine.precision import activation_dtype, resolve
 from tolka_model.errors import ModelError
 
 TARGET_RATIO = 10

@@ -5,6 +5,8 @@ import heapq
 import numpy as np
 from numpy.typing import NDArray
 
+from tolka_model.transformer.spec import Spec
+
 BLOCK_SLOTS = 16  # a slot holds one token's keys and values
 
 Slots = NDArray[np.int32]
@@ -12,6 +14,10 @@ Slots = NDArray[np.int32]
 
 def blocks_for(slots: int) -> int:
     return -(-slots // BLOCK_SLOTS)
+
+
+def block_bytes(spec: Spec, value_bytes: int) -> int:
+    return spec.decoder_layers * BLOCK_SLOTS * 2 * spec.attention_width * value_bytes
 
 
 def slots_of(blocks: list[int]) -> Slots:

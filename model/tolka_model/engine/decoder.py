@@ -12,18 +12,11 @@ from tolka_model.engine.checks import find_fault
 from tolka_model.engine.hosting import SharedStage
 from tolka_model.engine.isolation import isolate
 from tolka_model.engine.kv_cache import KVCache, cache_budgets
-from tolka_model.engine.loading import (
-    Loader,
-    activation_dtype,
-    cache_dtype,
-    load_model,
-    make_stepper,
-    prepare,
-    resolve,
-)
+from tolka_model.engine.loading import Loader, load_model, make_stepper, prepare
 from tolka_model.engine.messages import Encoded, Failed, Finished, Load, Progress, Result, Update
 from tolka_model.engine.options import EngineOptions, fingerprint
 from tolka_model.engine.plan import plan_step
+from tolka_model.engine.precision import activation_dtype, cache_dtype, resolve
 from tolka_model.engine.scheduler import Scheduler
 from tolka_model.engine.sentence import Sentence, blocks_needed
 from tolka_model.transformer.model import Decoder

@@ -9,9 +9,10 @@ from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.checks import find_fault
 from tolka_model.engine.hosting import SharedStage
 from tolka_model.engine.isolation import isolate
-from tolka_model.engine.loading import Loader, load_model, prepare, resolve
+from tolka_model.engine.loading import Loader, load_model, prepare
 from tolka_model.engine.messages import Encoded, Failed, Job, Load
 from tolka_model.engine.options import EngineOptions, fingerprint
+from tolka_model.engine.precision import resolve
 
 
 class ModelEncoder:

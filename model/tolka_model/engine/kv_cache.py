@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tolka_model.engine.blocks import BLOCK_SLOTS, blocks_for
+from tolka_model.engine.blocks import BLOCK_SLOTS, block_bytes, blocks_for
 from tolka_model.engine.gpu_memory import MB, must_fit, no_room, spare_bytes
-from tolka_model.engine.loading import cache_dtype
 from tolka_model.engine.options import EngineOptions, cpu_cache_bytes
+from tolka_model.engine.precision import cache_dtype
 from tolka_model.errors import ModelError
 from tolka_model.transformer.spec import Spec
 
@@ -29,23 +29,21 @@ def cache_budgets(options: EngineOptions, specs: Sequence[Spec]) -> list[int]:
         return [options.kv_cache_mb * MB for _ in specs]
 
     # What one row takes at most: the longest source and the longest output. Plus block 0.
-    dtype = cache_dtype(options)
-    row_bytes = [blocks_for(2 * spec.max_positions) * _block_bytes(spec, dtype) for spec in specs]
-    padding = [_block_bytes(spec, dtype) for spec in specs]
+    padding = [block_bytes(spec, cache_dtype(options).itemsize) for spec in specs]
+    row_bytes = [
+        blocks_for(2 * spec.max_positions) * block
+        for spec, block in zip(specs, padding, strict=True)
+    ]
     rows = min(options.batch_rows, (spare - sum(padding)) / sum(row_bytes))  # more would lie idle
     if rows < 1:
         raise no_room("the KV cache")
     return [int(rows * row) + block for row, block in zip(row_bytes, padding, strict=True)]
 
 
-def _block_bytes(spec: Spec, dtype: torch.dtype) -> int:
-    return spec.decoder_layers * BLOCK_SLOTS * 2 * spec.attention_width * dtype.itemsize
-
-
 class KVCache:
     def __init__(self, spec: Spec, budget_bytes: int, dtype: torch.dtype, device: str) -> None:
         row_bytes = 2 * spec.attention_width * dtype.itemsize
-        blocks = budget_bytes // _block_bytes(spec, dtype)
+        blocks = budget_bytes // block_bytes(spec, dtype.itemsize)
         if blocks < 2:
             raise ModelError("The KV cache has no room for one sentence. Raise TOLKA_KV_CACHE_MB.")
         self.usable_blocks = blocks - 1

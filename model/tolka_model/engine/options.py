@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tolka_model.engine.blocks import BLOCK_SLOTS, blocks_for
+from tolka_model.engine.blocks import block_bytes, blocks_for
 from tolka_model.engine.checks import MAX_BEAMS
 from tolka_model.transformer.spec import Spec
 
@@ -26,9 +26,8 @@ def cpu_cache_bytes(spec: Spec, options: EngineOptions) -> int:
     """The setting. Without it, 128 MB, or room for the largest request if that is more."""
     if options.kv_cache_mb:
         return options.kv_cache_mb << 20
-    slots = (1 + blocks_for((1 + MAX_BEAMS) * spec.max_positions)) * BLOCK_SLOTS
-    value_bytes = 4 if options.precision == "float32" else 2
-    largest_request = slots * spec.decoder_layers * 2 * spec.attention_width * value_bytes
+    blocks = 1 + blocks_for((1 + MAX_BEAMS) * spec.max_positions)
+    largest_request = blocks * block_bytes(spec, 4 if options.precision == "float32" else 2)
     return max(CPU_KV_CACHE_MB << 20, largest_request)
 
 

@@ -73,6 +73,6 @@ class Search:
     def repeating_tokens(self, beam: Beam) -> list[int]:
         """The tokens that would complete a run which this beam already has."""
         size, tokens = self.request.no_repeat_ngram, beam.tokens
-        starts = range(len(tokens) - size + 1) if size else ()
+        starts = range(len(tokens) - size + 1)
         tail = tokens[len(tokens) - size + 1 :]
         return [tokens[i + size - 1] for i in starts if tokens[i : i + size - 1] == tail]

@@ -33,7 +33,7 @@ class _EngineReplica(Reporting):
     stage_name: ClassVar[StageName]
 
     async def __init__(self, settings: Settings) -> None:  # type: ignore[misc]
-        from tolka_model.engine.loading import resolve
+        from tolka_model.engine.precision import resolve
 
         listener, terminal = doorway.enter()
         if listener:

@@ -36,8 +36,8 @@ class _BackgroundHandler(logging.Handler):
 
     def _write(self) -> None:
         while True:
-            lines = [self._lines.get() for _ in range(max(1, self._lines.qsize()))]
-            with suppress(OSError):
-                self._stream.write("\n".join(lines) + "\n")
-                self._stream.flush()
+            for line in [self._lines.get() for _ in range(max(1, self._lines.qsize()))]:
+                with suppress(OSError):  # a write for each line, or replicas' lines could mix
+                    self._stream.write(f"{line}\n")
+                    self._stream.flush()
             time.sleep(_PAUSE_SECONDS)

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from tests.fixtures import gpu
-from tolka_model.engine import gpu_memory, loading
+from tolka_model.engine import gpu_memory, loading, precision
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.gpu_memory import DRIVER_BYTES, MB, working_bytes
 from tolka_model.engine.kv_cache import KVCache, cache_budgets
@@ -55,11 +55,11 @@ def raising(error):
 
 
 def test_auto_takes_the_gpu_and_never_float16(card):
-    assert loading.resolve(EngineOptions()) == CUDA
+    assert precision.resolve(EngineOptions()) == CUDA
     card.bfloat16 = False
-    assert loading.resolve(EngineOptions()).precision == "float32"
+    assert precision.resolve(EngineOptions()).precision == "float32"
     with pytest.raises(ModelError, match="no bfloat16"):
-        loading.resolve(CUDA)
+        precision.resolve(CUDA)
 
 
 def test_float16_is_refused_where_it_overflows(monkeypatch):

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 from tests.model.tiny import SPECS, seeded_model
-from tolka_model.engine.loading import resolve
 from tolka_model.engine.options import EngineOptions
+from tolka_model.engine.precision import resolve
 from tolka_model.errors import ModelError
 from tolka_model.kernels.cpu.library import load_library, native_library
 from tolka_model.kernels.cpu.modules import Int8OutputLayer, int8_stand_in

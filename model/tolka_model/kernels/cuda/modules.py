@@ -13,8 +13,6 @@ from tolka_model.transformer.attention import ScaledDotProductAttention
 from tolka_model.transformer.layers import OutputLayer
 from tolka_model.transformer.view import View
 
-KERNELS = (attend, best_of_chunk, best_of_row)
-
 _ALIGNED_COLUMNS = 16  # cuBLAS has its fast products only for rows that start on a round address
 _USUAL_COUNT = 16  # any count up to this shares one compiled kernel
 
@@ -45,16 +43,13 @@ class FusedOutputLayer(nn.Module):
 
     def __init__(self, reference: OutputLayer) -> None:
         super().__init__()
-        self.size = reference.out_features
-        padding = -self.size % _ALIGNED_COLUMNS
+        size = reference.out_features
+        padding = -size % _ALIGNED_COLUMNS
         weight = reference.weight.detach()
-        bias = weight.new_zeros(self.size) if reference.bias is None else reference.bias.detach()
+        bias = weight.new_zeros(size) if reference.bias is None else reference.bias.detach()
         padded_weight = nn.functional.pad(weight, (0, 0, 0, padding)) if padding else weight
         self.register_buffer("weight", padded_weight)
         self.register_buffer("bias", nn.functional.pad(bias, (0, padding), value=-torch.inf))
-
-    def forward(self, states: Tensor) -> Tensor:
-        return (self._product(states) + self.bias)[:, : self.size]
 
     def best(self, states: Tensor, count: int, banned: Tensor) -> tuple[Tensor, Tensor]:
         logits = self._product(states)

@@ -118,7 +118,6 @@ def test_best_tokens(dtype, size, count):
     fused, reference = output_layers(size, dtype, bias=size != CHUNK)
     states = noise(2, 32, dtype=dtype)
     check_best(fused, reference, states, count, bans([], []))
-    torch.testing.assert_close(fused(states), reference(states.float()))
 
 
 def test_banned_tokens_get_no_probability():

@@ -22,6 +22,7 @@ from tolka_model.kernels.cuda import modules, trial  # noqa: E402
 
 pytestmark = pytest.mark.usefixtures("float32_products")
 
+KERNELS = (modules.attend, modules.best_of_chunk, modules.best_of_row)
 REAL_HEADS = replace(gpu.T5, heads=12, head_width=64, vocab_size=32128, relative_max_distance=128)
 
 
@@ -44,7 +45,7 @@ def compile_for(monkeypatch, tmp_path):
         def only_compile(run, *arguments, **keywords):
             compiled.add(run(*arguments, **{**keywords, "warmup": True}))
 
-        for kernel in modules.KERNELS:
+        for kernel in KERNELS:
             monkeypatch.setattr(kernel, "device_caches", defaultdict(kernel.create_binder))
             monkeypatch.setattr(kernel, "run", partial(only_compile, kernel.run))
         return compiled
@@ -73,7 +74,7 @@ def test_the_trial_compiles_all_that_serving_launches(compile_for, architecture,
     trial.try_kernels(model.encoder)
     trial.try_kernels(model.decoder)
     at_start = set(compiled)
-    assert {kernel.name for kernel in at_start} == {k.fn.__name__ for k in modules.KERNELS}
+    assert {kernel.name for kernel in at_start} == {k.fn.__name__ for k in KERNELS}
 
     swap_modules(model, modules.triton_stand_in)
     cache = [torch.zeros(16, 2 * REAL_HEADS.attention_width, dtype=dtype) for _ in range(2)]

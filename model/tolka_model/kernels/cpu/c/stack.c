@@ -1,5 +1,5 @@
 // A whole encoder or decoder in one call. The weights push the interpreter out of the processor's
-// caches, so with few rows each return to Python would cost a third as much as a layer.
+// caches, so with few rows each return to Python would cost a quarter as much as a layer.
 #include "layer.h"
 
 typedef struct {
