@@ -12,10 +12,11 @@ from dataclasses import dataclass, field
 import aiohttp
 import orjson
 
-MAX_CONNECTIONS = (
-    900  # under the usual limit of 1,024 open files. Waiting for one counts as latency
-)
+MAX_CONNECTIONS = 900  # under the usual 1,024 open files; waiting for one counts as latency
 PAUSE_AFTER_ERROR = 0.1  # or a closed loop would spin on refusals
+# Waking for each request would take a tenth of two cores from a service that shares them. While
+# it is full, that matters more than the exact moment of arrival.
+BURST_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,11 @@ async def open_loop(
     async with _sending(target, sentences, observer, MAX_CONNECTIONS) as sender:
         async with asyncio.TaskGroup() as requests:
             for index, due in enumerate(poisson_arrivals(rate, seconds, seed)):
-                await asyncio.sleep(due - sender.now())
+                early = due - sender.now()
+                if not sender.was_refused_lately():
+                    await asyncio.sleep(early)
+                elif early > 0:
+                    await asyncio.sleep(max(early, BURST_SECONDS))
                 if stop and stop.is_set():
                     break
                 requests.create_task(sender.send(index, due))
@@ -127,10 +132,14 @@ class _Sender:
         self._sentences = sentences
         self._observer = observer
         self._outcomes: list[Outcome] = []
+        self._refused_at = -math.inf
         self._began = time.perf_counter()
 
     def now(self) -> float:
         return time.perf_counter() - self._began
+
+    def was_refused_lately(self) -> bool:
+        return self.now() - self._refused_at < 1
 
     def run(self) -> Run:
         return Run(sorted(self._outcomes, key=lambda outcome: outcome.index), self.now())
@@ -156,6 +165,8 @@ class _Sender:
             index, source, due, self.now() - due, lag, status, text, tokens, error, retry_after
         )
         self._outcomes.append(outcome)
+        if status == 503:
+            self._refused_at = self.now()
         if self._observer:
             self._observer(outcome)
         return outcome

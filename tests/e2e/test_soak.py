@@ -11,6 +11,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 
 SENTENCES = read_corpus()
 SECONDS = 60
+FILLING = 10  # seconds until the queue is full, and as much work leaves it as enters
 
 
 @pytest.fixture(scope="module")
@@ -31,11 +32,16 @@ def rate_between(run, start, end):
 
 async def test_at_five_times_capacity_work_goes_on_and_the_rest_is_refused_quickly(plain):
     target = Target(plain.url, timeout=PATIENCE)
-    capacity = rate_between(await closed_loop(target, SENTENCES, 64, seconds=25), 5, 25)
-    await open_loop(target, SENTENCES, 5 * capacity, seconds=10)  # fills the queues and the pools
+
+    async def measure_capacity():
+        return rate_between(await closed_loop(target, SENTENCES, 64, seconds=35), 5, 35)
+
+    capacity = await measure_capacity()
+    await open_loop(target, SENTENCES, 5 * capacity, seconds=10)  # fills the pools
     before = megabytes(plain)
-    run = await open_loop(target, SENTENCES, 5 * capacity, seconds=SECONDS)
-    after, completed = megabytes(plain), rate_between(run, 5, SECONDS)
+    run = await open_loop(target, SENTENCES, 5 * capacity, seconds=FILLING + SECONDS)
+    after, completed = megabytes(plain), rate_between(run, FILLING, FILLING + SECONDS)
+    capacity = (capacity + await measure_capacity()) / 2  # a shared machine's speed drifts
     refused = [outcome for outcome in run.outcomes if outcome.status == 503]
     slowest = max(outcome.latency for outcome in refused)
     print(f"\ncapacity {capacity:.1f}/s, completed {completed:.1f}/s, {len(refused)} refused")

@@ -38,14 +38,16 @@ class Admission:
     def work(self) -> int:
         return self._small_work + sum(self._large)
 
-    @contextmanager
-    def admit(self, work: int) -> Iterator[None]:
+    def check_room(self, work: int) -> None:
         size = max(work, self._small_limit)  # small requests are all treated alike
         ahead = self._small_work + sum(min(other, size) for other in self._large)
         if ahead >= self._budget + size:
             message = "The service is full. Send the request again shortly."
             raise TolkaError(message, OVERLOADED, 503, _RETRY_SECONDS)
 
+    @contextmanager
+    def admit(self, work: int) -> Iterator[None]:
+        self.check_room(work)
         is_small = work <= self._small_limit
         if is_small:
             self._small_work += work

@@ -88,7 +88,7 @@ def create_app(
     app.include_router(playground_routes())
     declare_keys(app)
 
-    app.add_middleware(ExchangeMiddleware, settings=settings, error_renderers=deepl.ERROR_RENDERERS)
+    app.add_middleware(ExchangeMiddleware, settings, desk.admission, deepl.ERROR_RENDERERS)
     if settings.cors_origins:  # added last, so that it also marks errors
         app.add_middleware(
             CORSMiddleware,

@@ -14,8 +14,9 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tolka.errors import TolkaError
-from tolka.gateway.admission import OVERLOADED
+from tolka.gateway.admission import OVERLOADED, Admission
 from tolka.gateway.exchange import SCOPE_KEY, Exchange
+from tolka.gateway.flood import Flood
 from tolka.gateway.logs import failure_fields
 from tolka.gateway.replies import RenderError, render_error
 from tolka.metrics import REFUSALS, REQUEST_SECONDS, REQUESTS
@@ -24,6 +25,7 @@ from tolka.settings import Settings
 _HUNG_UP = 499  # nginx's status for a client that left before its answer
 _REFUSALS = {401: "unauthorized", 413: "too_large", 429: "rate_limited"}
 _UNRECORDED_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics", "/status"})
+_TEXT_ROUTES = frozenset({"/translate", "/v2/translate"})
 _PLAIN_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 
 _log = logging.getLogger(__name__)
@@ -33,11 +35,17 @@ class ExchangeMiddleware:
     """`error_renderers` maps a path's prefix to its dialect's form of an error."""
 
     def __init__(
-        self, app: ASGIApp, settings: Settings, error_renderers: Mapping[str, RenderError]
+        self,
+        app: ASGIApp,
+        settings: Settings,
+        admission: Admission,
+        error_renderers: Mapping[str, RenderError],
     ) -> None:
         self._app = app
         self._settings = settings
         self._error_renderers = error_renderers
+        self._admission = admission
+        self._flood = Flood()
         for reason in (*_REFUSALS.values(), OVERLOADED):
             REFUSALS.labels(reason)  # Prometheus sees no increase in a series that starts at 1
 
@@ -63,6 +71,9 @@ class ExchangeMiddleware:
 
         try:
             exchange.body = await self._read_body(headers, receive)
+            if self._flood.is_on and scope["path"] in _TEXT_ROUTES:
+                # Routing and parsing are most of a refusal's cost, so bytes stand for the work.
+                self._admission.check_room(len(exchange.body))
             await self._answer_until_hang_up(exchange, scope, receive, send_and_note)
         except ClientDisconnect:
             pass
@@ -72,6 +83,8 @@ class ExchangeMiddleware:
                 fields = {"request_id": request_id, **failure_fields(raised)}
                 _log.error("failure", extra={"fields": fields})
             if exchange.status is None:
+                if error.code == OVERLOADED:
+                    self._flood.note_refusal()
                 response = exchange.render_error(error)
                 if error.status in (429, 503):
                     response.headers["Retry-After"] = str(math.ceil(error.retry_after or 1))
@@ -136,7 +149,8 @@ class ExchangeMiddleware:
 
     def _record(self, exchange: Exchange, scope: Scope) -> None:
         # The route's pattern: a path or a query may hold text, and has no bound as a label.
-        route = getattr(scope.get("route"), "path", None) or "other"
+        unrouted = scope["path"] if scope["path"] in _TEXT_ROUTES else "other"
+        route = getattr(scope.get("route"), "path", None) or unrouted
         if route in _UNRECORDED_ROUTES:
             return
         status = exchange.status if exchange.answered else _HUNG_UP
