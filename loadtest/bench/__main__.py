@@ -15,6 +15,7 @@ SMALL, BASE = "google-t5/t5-small", "google-t5/t5-base"
 PARTS = ("greedy", "beams", "single", "http", "base")
 COMPARISONS = (
     Comparison("Engine, greedy", "ours 1", "peer 1", 1.6),
+    Comparison("The same as one engine on all cores", "one engine", "peer 1", 1.0),
     Comparison("Engine, 4 beams", "ours 4", "peer 4", 1.8),
     Comparison("One sentence at a time, median", "ours single", "peer single", 1.5, "ms"),
     Comparison("HTTP against the peer offline, greedy", "our server 1", "peer 1", 1.2),
@@ -34,8 +35,10 @@ def engine_turn(name: str, model: str, work: Workload, beams: int, cores: int) -
     print(f"peer {name}: {peer.setting}", file=sys.stderr)
 
     def turn(samples: Samples) -> None:
-        samples.add(f"ours {name}", match.throughput(match.ours))
+        samples.add(f"ours {name}", match.throughput(match.side_by_side))
         samples.add(f"peer {name}", match.throughput(peer.generate))
+        if name == "1":
+            samples.add("one engine", match.throughput(match.one_engine))
 
     return turn
 

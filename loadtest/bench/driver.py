@@ -8,7 +8,9 @@ from contextlib import suppress
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.messages import Finished, Job, Request, Tokens
 
-ROWS_IN_FLIGHT = 128  # as a gateway allows one request
+# In each engine. More are no faster, and leave one engine to finish alone.
+MOST_SENTENCES = 64
+MOST_ROWS = 128
 
 
 def generate(engine: Engine, requests: Sequence[Request]) -> list[Tokens]:
@@ -21,7 +23,7 @@ def generate_side_by_side(engines: Sequence[Engine], requests: Sequence[Request]
     """Each engine draws from one queue as it has room, the longest sentences first."""
     queue = deque(sorted(enumerate(requests), key=lambda pair: -len(pair[1].source)))
     outputs: list[Tokens] = [()] * len(requests)
-    sentences = ROWS_IN_FLIGHT // requests[0].beams
+    sentences = min(MOST_SENTENCES, MOST_ROWS // requests[0].beams)
     with ThreadPoolExecutor(len(engines)) as pool:
         list(pool.map(lambda engine: _work(engine, queue, outputs, sentences), engines))
     return outputs

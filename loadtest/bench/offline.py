@@ -29,15 +29,17 @@ class Match:
         self.requests = work.requests(self.checkpoint, beams)
         options = EngineOptions("cpu", "int8")
         self._engines = [Engine([self.checkpoint], options) for _ in range(cores)]
-        self.ours(self.requests[:4])
+        self.side_by_side(self.requests[:4])
 
-    def ours(self, requests: Sequence[Request]) -> list[Tokens]:
-        """Like the peer: an engine on each core for many sentences, and all cores for one."""
-        if len(requests) == 1:
-            torch.set_num_threads(self.cores)
-            return generate(self._engines[0], requests)
+    def side_by_side(self, requests: Sequence[Request]) -> list[Tokens]:
+        """An engine on each core, like the peer's workers and the service's replicas."""
         torch.set_num_threads(1)
         return generate_side_by_side(self._engines, requests)
+
+    def one_engine(self, requests: Sequence[Request]) -> list[Tokens]:
+        """On all cores, as `Translator` runs."""
+        torch.set_num_threads(self.cores)
+        return generate(self._engines[0], requests)
 
     def best_peer(self, batches: Sequence[int]) -> Peer:
         """The setting that is fastest on the whole work."""
@@ -53,7 +55,10 @@ class Match:
         """Ours and the peer's median for one sentence at a time, in turns of ten sentences."""
         peers = (Peer(self.checkpoint, PeerSetting(1, threads, 1)) for threads in {1, self.cores})
         peer = _fastest(peers, self.requests[:20])
-        runs: dict[Generate, list[tuple[float, list[Tokens]]]] = {self.ours: [], peer.generate: []}
+        runs: dict[Generate, list[tuple[float, list[Tokens]]]] = {
+            self.one_engine: [],
+            peer.generate: [],
+        }
         for start in range(0, len(self.requests), 10):
             for engine, run in runs.items():
                 time.sleep(0.25)  # until the other engine's threads have stopped spinning
