@@ -31,8 +31,9 @@ def draw(rows: Sequence[Row], path: Path) -> None:
     figure = Figure(figsize=(9, 1.2 + 0.4 * len(rows)), layout="constrained")
     axes = figure.subplots()
     places = range(len(rows))
-    bars = axes.barh(places, [row.ratio for row in rows], height=0.6, color="#7fb2e5")
-    axes.bar_label(bars, fmt="%.2f×", label_type="center")
+    axes.barh(places, [row.ratio for row in rows], height=0.6, color="#7fb2e5")
+    for place, row in enumerate(rows):
+        axes.text(0.03, place, f"{row.ratio:.2f}×", verticalalignment="center")
     targets = [row.comparison.target for row in rows]
     axes.scatter(targets, places, marker="|", s=250, color="#b3261e", label="target", zorder=3)
     axes.axvline(1, color="black", linewidth=1, label="CTranslate2")
