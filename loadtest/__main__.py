@@ -1,6 +1,5 @@
 """`python -m loadtest URL`: latency against throughput, for a service that is running."""
 
-import asyncio
 import importlib.util
 import json
 import math
@@ -12,6 +11,7 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 import typer
+import uvloop
 from typer import Argument, Option
 
 from loadtest.campaign import Campaign
@@ -110,7 +110,7 @@ def _run(campaign: Campaign, rates: list[float], concurrencies: list[int], p99: 
             await sweep(campaign.at_rate, full.requests_per_second, p99)
 
     try:
-        asyncio.run(runs())
+        uvloop.run(runs())
     except KeyboardInterrupt:
         return True
     return False

@@ -5,17 +5,18 @@ import itertools
 import math
 import random
 import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
-import aiohttp
 import orjson
+
+from loadtest.connections import Connections
 
 MAX_CONNECTIONS = 900  # under the usual 1,024 open files; waiting for one counts as latency
 PAUSE_AFTER_ERROR = 0.1  # or a closed loop would spin on refusals
-# Waking for each request would take a tenth of two cores from a service that shares them. While
-# it is full, that matters more than the exact moment of arrival.
+# Waking for each request of a flood would take a twentieth of two cores from a service that shares
+# them. While it is full, that matters more than the exact moment of arrival.
 BURST_SECONDS = 0.05
 
 
@@ -80,7 +81,7 @@ async def closed_loop(
             if not (await sender.send(index, sender.now())).ok:
                 await asyncio.sleep(PAUSE_AFTER_ERROR)
 
-    async with _sending(target, sentences, observer, concurrency) as sender:
+    with _sending(target, sentences, observer, concurrency) as sender:
         await asyncio.gather(*(keep_sending(sender) for _ in range(concurrency)))
         return sender.run()
 
@@ -96,7 +97,7 @@ async def open_loop(
     observer: Observer | None = None,
 ) -> Run:
     """Send `rate` requests a second at random moments, however slowly the replies come."""
-    async with _sending(target, sentences, observer, MAX_CONNECTIONS) as sender:
+    with _sending(target, sentences, observer, MAX_CONNECTIONS) as sender:
         async with asyncio.TaskGroup() as requests:
             for index, due in enumerate(poisson_arrivals(rate, seconds, seed)):
                 early = due - sender.now()
@@ -121,13 +122,13 @@ def poisson_arrivals(rate: float, seconds: float, seed: int) -> list[float]:
 class _Sender:
     def __init__(
         self,
-        session: aiohttp.ClientSession,
+        connections: Connections,
         target: Target,
         sentences: Sequence[str],
         observer: Observer | None,
     ) -> None:
-        self._session = session
-        self._url = f"{target.url.rstrip('/')}/translate"
+        self._connections = connections
+        self._timeout = target.timeout
         self._fields = {"target_lang": "de", "cache": False, **target.fields}
         self._sentences = sentences
         self._observer = observer
@@ -150,16 +151,17 @@ class _Sender:
         lag = max(0.0, self.now() - due)
         status, text, tokens, error, retry_after = 0, "", 0, "", None
         try:
-            async with self._session.post(self._url, data=request, allow_redirects=False) as reply:
-                body = await reply.read()
+            async with asyncio.timeout(self._timeout):
+                reply = await self._connections.post(request)
             if reply.status == 200:
-                text, tokens = _translation(body)
+                text, tokens = _translation(reply.body)
             else:
-                error = body[:300].decode(errors="replace")
-            status, retry_after = reply.status, reply.headers.get("Retry-After")
+                error = reply.body[:300].decode(errors="replace")
+            status = reply.status
+            retry_after = reply.headers.get(b"retry-after", b"").decode("latin-1") or None
         except TimeoutError:
             error = "no reply in time"
-        except (aiohttp.ClientError, ValueError) as fault:
+        except (OSError, ValueError) as fault:
             error = f"{type(fault).__name__}: {fault}"
         outcome = Outcome(
             index, source, due, self.now() - due, lag, status, text, tokens, error, retry_after
@@ -180,18 +182,13 @@ def _translation(body: bytes) -> tuple[str, int]:
         raise ValueError(f"the reply is no translation: {body[:80]!r}") from None
 
 
-@asynccontextmanager
-async def _sending(
-    target: Target, sentences: Sequence[str], observer: Observer | None, connections: int
-) -> AsyncIterator[_Sender]:
+@contextmanager
+def _sending(
+    target: Target, sentences: Sequence[str], observer: Observer | None, most_open: int
+) -> Iterator[_Sender]:
     headers = {"Content-Type": "application/json"}
     if target.api_key:
         headers["Authorization"] = f"Bearer {target.api_key}"
-    async with aiohttp.ClientSession(
-        # Servers close idle connections after a few seconds. Reusing one then looks like a fault.
-        connector=aiohttp.TCPConnector(limit=connections, keepalive_timeout=2),
-        timeout=aiohttp.ClientTimeout(total=target.timeout),
-        headers=headers,
-        cookie_jar=aiohttp.DummyCookieJar(),
-    ) as session:
-        yield _Sender(session, target, sentences, observer)
+    url = f"{target.url.rstrip('/')}/translate"
+    with closing(Connections(url, headers, most_open)) as connections:
+        yield _Sender(connections, target, sentences, observer)
