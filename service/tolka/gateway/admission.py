@@ -1,5 +1,7 @@
 """Turns requests away while too much work is unfinished, so that the others end in time."""
 
+import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,6 +9,7 @@ from tolka.errors import TolkaError
 from tolka.metrics import QUEUE_DEPTH
 
 OVERLOADED = "overloaded"  # the code of a refusal
+FLOOD_REFUSALS = 40  # within a second
 
 _CHARACTERS_PER_TEXT = 40  # what a text costs however short it is
 _SMALL_SHARE = 32  # a request is small up to this fraction of the budget
@@ -16,6 +19,11 @@ _RETRY_SECONDS = 1
 def estimate_work(characters: int, texts: int, beams: int) -> int:
     """In characters of greedy search. Beams share the encoder, so each further one costs half."""
     return (characters + _CHARACTERS_PER_TEXT * texts) * (1 + beams) // 2
+
+
+def overloaded() -> TolkaError:
+    message = "The service is full. Send the request again shortly."
+    return TolkaError(message, OVERLOADED, 503, _RETRY_SECONDS)
 
 
 class Admission:
@@ -31,6 +39,7 @@ class Admission:
         self._small_limit = budget // _SMALL_SHARE
         self._small_work = 0  # of all the small requests together
         self._large: list[int] = []  # the work of each other request
+        self._refused_at: deque[float] = deque(maxlen=FLOOD_REFUSALS)
         self.requests = 0
         self._gauge = QUEUE_DEPTH.labels("gateway")
 
@@ -38,16 +47,24 @@ class Admission:
     def work(self) -> int:
         return self._small_work + sum(self._large)
 
-    def check_room(self, work: int) -> None:
+    @property
+    def is_flooded(self) -> bool:
+        times = self._refused_at
+        return len(times) == FLOOD_REFUSALS and time.monotonic() - times[0] < 1
+
+    def ask(self, work: int) -> bool:
+        """Whether there is room. A no counts as a refusal."""
         size = max(work, self._small_limit)  # small requests are all treated alike
         ahead = self._small_work + sum(min(other, size) for other in self._large)
-        if ahead >= self._budget + size:
-            message = "The service is full. Send the request again shortly."
-            raise TolkaError(message, OVERLOADED, 503, _RETRY_SECONDS)
+        if ahead < self._budget + size:
+            return True
+        self._refused_at.append(time.monotonic())
+        return False
 
     @contextmanager
     def admit(self, work: int) -> Iterator[None]:
-        self.check_room(work)
+        if not self.ask(work):
+            raise overloaded()
         is_small = work <= self._small_limit
         if is_small:
             self._small_work += work

@@ -16,13 +16,14 @@ from tolka.gateway.desk import Desk
 from tolka.gateway.dialects import deepl
 from tolka.gateway.dialects.libretranslate import LibreTranslate
 from tolka.gateway.exchange import exchange_of
+from tolka.gateway.flood import FloodMiddleware
 from tolka.gateway.middleware import ExchangeMiddleware
 from tolka.gateway.native import native_routes
 from tolka.gateway.openapi import declare_keys
 from tolka.gateway.operations import operations_routes
 from tolka.gateway.playground import playground_routes
 from tolka.gateway.readiness import Readiness
-from tolka.gateway.replies import WARNINGS_HEADER
+from tolka.gateway.replies import WARNINGS_HEADER, render_error
 from tolka.gateway.service import ServiceView, ThisProcess
 from tolka.languages.router import Router
 from tolka.pipeline.backend import Backend
@@ -88,7 +89,9 @@ def create_app(
     app.include_router(playground_routes())
     declare_keys(app)
 
-    app.add_middleware(ExchangeMiddleware, settings, desk.admission, deepl.ERROR_RENDERERS)
+    app.add_middleware(ExchangeMiddleware, settings, deepl.ERROR_RENDERERS)
+    text_routes = {"/translate": render_error, "/v2/translate": deepl.ERROR_RENDERERS["/v2/"]}
+    app.add_middleware(FloodMiddleware, desk.admission, text_routes)
     if settings.cors_origins:  # added last, so that it also marks errors
         app.add_middleware(
             CORSMiddleware,

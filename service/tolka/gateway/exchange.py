@@ -1,5 +1,7 @@
 """What is known about one request, from its first byte to its line in the log."""
 
+import os
+import re
 import time
 from dataclasses import dataclass, field
 
@@ -9,6 +11,8 @@ from tolka.errors import TolkaError
 from tolka.gateway.replies import RenderError
 
 SCOPE_KEY = "tolka.exchange"
+
+_PLAIN_ID = re.compile(rb"[\w.:-]{1,64}")
 
 
 @dataclass(slots=True)
@@ -28,6 +32,14 @@ class Exchange:
             return error
         message = f"The service failed. Its log has the details, under request id {self.id}."
         return TolkaError(message, "internal_error", 500)
+
+
+def identify(given: bytes) -> tuple[str, list[tuple[bytes, bytes]]]:
+    """A request's id, and the headers that tell the client of it."""
+    if _PLAIN_ID.fullmatch(given):  # Ray's proxy gives an id, and sends it back itself
+        return given.decode(), []
+    made = os.urandom(12).hex()
+    return made, [(b"x-request-id", made.encode())]
 
 
 def exchange_of(request: Request) -> Exchange:

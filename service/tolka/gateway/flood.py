@@ -1,43 +1,88 @@
 """Keeps a flood of refusals from taking the cores that the engines need.
 
-A gateway that shares cores with engines wakes to cold caches, and a refusal then costs several
-times its usual CPU. So in a flood it does as network drivers do, and polls: it stops its event
-loop for a moment, and then answers all that has arrived. The engines have seconds of work queued.
+A gateway that shares cores with engines wakes to cold caches, so a refusal costs as much as the
+code that it runs through. In a flood, a full gateway therefore sends a ready-made reply as soon as
+it has the headers: no body, no routing, no parsing and no line of its own in the log.
 """
 
 import asyncio
+import logging
 import time
-from collections import deque
+from collections.abc import Mapping
 
-REFUSALS_A_SECOND = 40  # that make a flood
-_GLANCE_SECONDS = 0.002
-_NAP_SECONDS = 0.2
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from tolka.gateway.admission import OVERLOADED, Admission, overloaded
+from tolka.gateway.exchange import identify
+from tolka.gateway.replies import RenderError, error_reply
+from tolka.metrics import REFUSALS, REQUEST_SECONDS, REQUESTS
+
+_LOG_SECONDS = 1
+
+_log = logging.getLogger(__name__)
 
 
-class Flood:
-    def __init__(self) -> None:
-        self._refused_at: deque[float] = deque(maxlen=REFUSALS_A_SECOND)
-        self._nap_is_due = False
+class FloodMiddleware:
+    """`routes` maps each path that it guards to that dialect's form of an error."""
 
-    @property
-    def is_on(self) -> bool:
-        times = self._refused_at
-        return len(times) == REFUSALS_A_SECOND and time.monotonic() - times[0] < 1
+    def __init__(
+        self, app: ASGIApp, admission: Admission, routes: Mapping[str, RenderError]
+    ) -> None:
+        self._app = app
+        self._admission = admission
+        self._refusals = {path: _Refusal(path, render) for path, render in routes.items()}
 
-    def note_refusal(self) -> None:
-        self._refused_at.append(time.monotonic())
-        if not self._nap_is_due and self.is_on:
-            self._nap_is_due = True
-            self._glance()
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = self._refusals.get(scope["path"]) if scope.get("method") == "POST" else None
+        if refusal and self._admission.is_flooded:
+            headers = dict(scope["headers"])
+            size = _unread_size(scope, headers)
+            if size is not None and not self._admission.ask(size):  # bytes stand for the work
+                await refusal.send(send, headers.get(b"x-request-id", b""))
+                return
+        await self._app(scope, receive, send)
 
-    def _glance(self) -> None:
-        loop = asyncio.get_running_loop()
-        loop.call_later(_GLANCE_SECONDS, self._nap_if_idle, time.thread_time())
 
-    def _nap_if_idle(self, cpu_before: float) -> None:
-        """Work that has arrived comes first, so a gateway that needs its core gets all of it."""
-        if time.thread_time() - cpu_before > _GLANCE_SECONDS / 4:
-            self._glance()
-        else:
-            self._nap_is_due = False
-            time.sleep(_NAP_SECONDS)
+def _unread_size(scope: Scope, headers: Mapping[bytes, bytes]) -> int | None:
+    """The size of a body that can safely be left unread.
+
+    Closing a connection on unread data resets it, and the client may then lose its reply.
+    """
+    stays_open = (
+        scope["http_version"] == "1.1" and b"close" not in headers.get(b"connection", b"").lower()
+    )
+    declared = headers.get(b"content-length", b"")
+    if stays_open and b"expect" not in headers and declared.isdigit() and len(declared) < 19:
+        return int(declared)
+    return None
+
+
+class _Refusal:
+    """One route's 503, rendered once."""
+
+    def __init__(self, route: str, render: RenderError) -> None:
+        self._route = route
+        self._reply = error_reply(overloaded(), render)
+        self._counters = (
+            REQUESTS.labels(route, self._reply.status_code),
+            REFUSALS.labels(OVERLOADED),
+        )
+        self._seconds = REQUEST_SECONDS.labels(route)
+        self._unlogged = 0
+
+    async def send(self, send: Send, given_id: bytes) -> None:
+        started = time.perf_counter()
+        _, id_headers = identify(given_id)
+        status, headers = self._reply.status_code, self._reply.raw_headers + id_headers
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": self._reply.body})
+        for counter in self._counters:
+            counter.inc()
+        self._seconds.observe(time.perf_counter() - started)
+        self._unlogged += 1
+        if self._unlogged == 1:
+            asyncio.get_running_loop().call_later(_LOG_SECONDS, self._write_log)
+
+    def _write_log(self) -> None:
+        _log.warning("flood", extra={"fields": {"route": self._route, "refused": self._unlogged}})
+        self._unlogged = 0

@@ -2,9 +2,6 @@
 
 import asyncio
 import logging
-import math
-import os
-import re
 import time
 from collections.abc import Mapping
 from http import HTTPMethod
@@ -14,19 +11,17 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tolka.errors import TolkaError
-from tolka.gateway.admission import OVERLOADED, Admission
-from tolka.gateway.exchange import SCOPE_KEY, Exchange
-from tolka.gateway.flood import Flood
+from tolka.gateway.admission import OVERLOADED
+from tolka.gateway.exchange import SCOPE_KEY, Exchange, identify
 from tolka.gateway.logs import failure_fields
-from tolka.gateway.replies import RenderError, render_error
+from tolka.gateway.replies import RenderError, error_reply, render_error
 from tolka.metrics import REFUSALS, REQUEST_SECONDS, REQUESTS
 from tolka.settings import Settings
 
 _HUNG_UP = 499  # nginx's status for a client that left before its answer
 _REFUSALS = {401: "unauthorized", 413: "too_large", 429: "rate_limited"}
 _UNRECORDED_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics", "/status"})
-_TEXT_ROUTES = frozenset({"/translate", "/v2/translate"})
-_PLAIN_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
+_TEXT_ROUTES = frozenset({"/translate", "/v2/translate"})  # named even if refused before routing
 
 _log = logging.getLogger(__name__)
 
@@ -35,17 +30,11 @@ class ExchangeMiddleware:
     """`error_renderers` maps a path's prefix to its dialect's form of an error."""
 
     def __init__(
-        self,
-        app: ASGIApp,
-        settings: Settings,
-        admission: Admission,
-        error_renderers: Mapping[str, RenderError],
+        self, app: ASGIApp, settings: Settings, error_renderers: Mapping[str, RenderError]
     ) -> None:
         self._app = app
         self._settings = settings
         self._error_renderers = error_renderers
-        self._admission = admission
-        self._flood = Flood()
         for reason in (*_REFUSALS.values(), OVERLOADED):
             REFUSALS.labels(reason)  # Prometheus sees no increase in a series that starts at 1
 
@@ -55,25 +44,19 @@ class ExchangeMiddleware:
             return
 
         headers = Headers(scope=scope)
-        given_id = headers.get("x-request-id", "")
-        request_id = given_id if _PLAIN_ID.fullmatch(given_id) else os.urandom(12).hex()
+        request_id, id_headers = identify(headers.get("x-request-id", "").encode())
         exchange = scope[SCOPE_KEY] = Exchange(request_id, self._renderer(scope["path"]))
 
         async def send_and_note(message: Message) -> None:
             if message["type"] == "http.response.start":
                 exchange.status = message["status"]
-                if request_id != given_id:  # Ray's proxy gives an id, and sends it back itself
-                    id_header = (b"x-request-id", request_id.encode())
-                    message["headers"] = [*message.get("headers", ()), id_header]
+                message["headers"] = [*message.get("headers", ()), *id_headers]
             elif not message.get("more_body"):
                 exchange.answered = True
             await send(message)
 
         try:
             exchange.body = await self._read_body(headers, receive)
-            if self._flood.is_on and scope["path"] in _TEXT_ROUTES:
-                # Routing and parsing are most of a refusal's cost, so bytes stand for the work.
-                self._admission.check_room(len(exchange.body))
             await self._answer_until_hang_up(exchange, scope, receive, send_and_note)
         except ClientDisconnect:
             pass
@@ -83,12 +66,7 @@ class ExchangeMiddleware:
                 fields = {"request_id": request_id, **failure_fields(raised)}
                 _log.error("failure", extra={"fields": fields})
             if exchange.status is None:
-                if error.code == OVERLOADED:
-                    self._flood.note_refusal()
-                response = exchange.render_error(error)
-                if error.status in (429, 503):
-                    response.headers["Retry-After"] = str(math.ceil(error.retry_after or 1))
-                await response(scope, receive, send_and_note)
+                await error_reply(error, exchange.render_error)(scope, receive, send_and_note)
             else:  # a stream, which has told its client
                 exchange.status = error.status
         finally:

@@ -1,5 +1,6 @@
 """Replies and errors, as JSON."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -35,6 +36,14 @@ def error_fields(error: TolkaError) -> dict[str, str]:
 def render_error(error: TolkaError) -> Response:
     challenge = {"WWW-Authenticate": "Bearer"} if error.status == 401 else None
     return json_reply(error_fields(error), error.status, challenge)
+
+
+def error_reply(error: TolkaError, render: RenderError) -> Response:
+    """In any dialect, with the time after which to try again."""
+    response = render(error)
+    if error.status in (429, 503):
+        response.headers["Retry-After"] = str(math.ceil(error.retry_after or 1))
+    return response
 
 
 def warnings_header(warnings: Iterable[TranslationWarning]) -> dict[str, str]:
