@@ -3,13 +3,15 @@
 import os
 import shutil
 import signal
+import time
+from contextlib import contextmanager
 
 import httpx
 import pytest
 
 from tests.fixtures.load import losing_nothing
 from tests.fixtures.ray_cluster import deployment, ray_cluster
-from tests.fixtures.service import replicas, run_tolka, wait_for
+from tests.fixtures.service import replicas, retries, run_tolka, wait_for
 from tests.fixtures.toy import toy_sentences, write_toy_checkpoint
 
 SENTENCES = [source for source, _ in toy_sentences(40)]
@@ -42,6 +44,18 @@ def editions(cluster):
     return [replica["edition"] for replica in replicas(cluster.url)]
 
 
+@contextmanager
+def holding_work(cluster, pid):
+    """Under load, with a replica frozen so that segments are in it when it dies."""
+    before = retries(cluster.url)
+    with losing_nothing(cluster.url, SENTENCES, CONNECTIONS) as load:
+        os.kill(pid, signal.SIGSTOP)
+        time.sleep(2)
+        yield
+        load.await_replies()
+    assert retries(cluster.url) > before
+
+
 def test_a_rolling_update_to_other_weights_loses_nothing_and_mixes_nothing(
     cluster, model, tmp_path
 ):
@@ -71,14 +85,13 @@ def test_replicas_land_on_different_nodes(cluster):
 @pytest.mark.parametrize("stage", ["decoder", "encoder"])
 def test_killing_a_replica_loses_nothing(cluster, stage):
     pids = {replica["pid"] for replica in replicas(cluster.url, stage)}
-    with losing_nothing(cluster.url, SENTENCES, CONNECTIONS) as load:
+    with holding_work(cluster, min(pids)):
         os.kill(min(pids), signal.SIGKILL)
-        load.await_replies()
     wait_for(lambda: {one["pid"] for one in replicas(cluster.url, stage)} - pids, "its successor")
 
 
 def test_killing_a_node_with_the_encoder_and_a_decoder_loses_nothing(cluster):
     (encoder,) = replicas(cluster.url, "encoder")
     assert encoder["node"] in {decoder["node"] for decoder in replicas(cluster.url, "decoder")}
-    with losing_nothing(cluster.url, SENTENCES, CONNECTIONS):
+    with holding_work(cluster, encoder["pid"]):
         next(node for node in cluster.nodes if node.id == encoder["node"]).kill()

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import time
+from collections import Counter
 from pathlib import Path
 
 import httpx
@@ -77,6 +79,42 @@ def test_the_gpu_config_gives_each_replica_its_share_and_its_device(toy):
 
         body = {"text": SENTENCES, "source_lang": "en", "target_lang": "de", "raw": True}
         assert httpx.post(f"{cluster.url}/translate", json=body, timeout=PATIENCE).is_success
+
+
+def test_an_update_whose_decoder_cannot_start_leaves_the_old_edition_serving(toy):
+    with ray_cluster({"num_cpus": 0}, {"num_cpus": 4}) as cluster:
+
+        def deploy(precision, decoder_cpus=1):
+            config = cluster.config("serve-cpu.yaml", toy)
+            config["applications"][0]["args"].update(precision=precision, request_timeout=10)
+            deployment(config, "Decoder")["ray_actor_options"]["num_cpus"] = decoder_cpus
+            cluster.apply(config)
+
+        def editions():
+            return sorted(Counter(one["edition"] for one in replicas(cluster.url)).values())
+
+        deploy("int8")
+        await_ready(cluster)
+        with losing_nothing(cluster.url, SENTENCES, 2, one_answer=False):
+            deploy("float32", decoder_cpus=99)
+            wait_for(lambda: editions() == [2, 3], "the new gateway and encoder to load")
+            time.sleep(30)  # twice as long as Serve lets a replica drain
+            assert editions() == [2, 3]
+            deploy("float32")
+            wait_for(lambda: editions() == [3], "the update to end")
+        assert {one.get("precision") for one in replicas(cluster.url)} == {"float32", None}
+
+
+def test_tolka_serve_says_where_a_proxy_that_was_already_there_listens(toy, tmp_path):
+    with ray_cluster({"num_cpus": 2}) as cluster:
+        cluster.apply(
+            {"http_options": {"host": "127.0.0.2", "port": cluster.port}, "applications": []}
+        )
+        arguments = ("--address", cluster.address, "--model", toy, "--decoders", 1)
+        env = {**cluster.env, "TOLKA_DATA_DIR": str(tmp_path)}
+        with serving(tmp_path, *arguments, env=env) as service:
+            assert "already listens on 127.0.0.2" in service.output()
+            assert f"ready at http://127.0.0.2:{cluster.port}" in service.output()
 
 
 def test_tolka_serve_joins_a_cluster_and_leaves_it_as_it_was(toy, tmp_path):

@@ -14,6 +14,7 @@ import pytest
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
+from loadtest.corpus import read_corpus
 from tests.fixtures.load import losing_nothing
 from tests.fixtures.programs import require_program
 from tests.fixtures.redis_server import RedisServer
@@ -23,6 +24,7 @@ from tests.fixtures.service import (
     clean_environment,
     free_port,
     replicas,
+    retries,
     run_tolka,
     serving,
     wait_for,
@@ -158,6 +160,29 @@ def test_killing_the_launcher_leaves_nothing_and_no_log_holds_a_key(toy, tmp_pat
         service.process.wait()
         _, alive = psutil.wait_procs(started[2:], timeout=PATIENCE)
     assert alive == []
+
+
+@pytest.mark.slow
+def test_segments_that_were_in_two_crashes_take_turns_across_gateways_and_pass(tmp_path):
+    texts = sorted(read_corpus(), key=len)[-6:]
+    body = {"text": texts, "source_lang": "en", "target_lang": "de", "beam_size": 8, "cache": False}
+    layout = ("--gateways", 2, "--decoders", 1, "--device", "cpu")
+    with serving(tmp_path, *layout) as service, ThreadPoolExecutor(4) as clients:
+
+        def translate():
+            reply = httpx.post(f"{service.url}/translate", json=body, timeout=PATIENCE)
+            return reply.raise_for_status().json()
+
+        def busy_decoders():
+            return [one["pid"] for one in replicas(service.url, "decoder") if one["running"]]
+
+        expected = translate()
+        replies = [clients.submit(translate) for _ in range(4)]
+        for _ in range(2):
+            os.kill(*wait_for(busy_decoders, "a decoder at work"), signal.SIGKILL)
+        assert [reply.result() for reply in replies] == [expected] * 4
+        assert retries(service.url) > 4 * len(texts)
+        assert "no_turn" not in service.output()
 
 
 @pytest.mark.slow

@@ -25,5 +25,6 @@ def build(args: dict[str, Any]) -> serve.Application:
     encoder = serve.deployment(Encoder, **options).bind(settings)
     decoder = serve.deployment(Decoder, **options).bind(settings)
     gateway = serve.deployment(serve.ingress()(Gateway), graceful_shutdown_wait_loop_s=1, **options)
-    application: serve.Application = gateway.bind(settings, encoder, decoder)
+    given = {name for name, value in args.items() if value is not None}
+    application: serve.Application = gateway.bind(settings, given, encoder, decoder)
     return application

@@ -12,6 +12,7 @@ from dataclasses import replace
 from tolka import metrics
 from tolka.cluster.host import Item, Output, StageName
 from tolka.cluster.lane import Lane
+from tolka.cluster.quarantine import Quarantine
 from tolka.errors import TolkaError
 from tolka.pipeline.backend import OnTokens
 from tolka_model.engine.messages import Encoded, Failed, Finished, Job, Request, Result, Tokens
@@ -36,10 +37,10 @@ class RemoteBackend:
 
     def __init__(self, encoders: Lane, decoders: Lane, widths: Mapping[str, int]) -> None:
         self.in_flight = 0
+        self.quarantine = Quarantine()
         self._lanes = {"encoder": encoders, "decoder": decoders}
         self._widths = widths  # by model
         self._job_ids = map(f"{uuid.uuid4().hex[:8]}-{{}}".format, itertools.count())
-        self._quarantine = asyncio.Lock()
         self._convicted: set[Request] = set()
 
     async def generate(
@@ -59,8 +60,12 @@ class RemoteBackend:
     async def _persist(self, request: Request, stream: "_Stream | None") -> Result:
         crashes, mismatched = 0, False
         while not (self._convicted and request in self._convicted):
-            async with self._quarantine if crashes >= TRIES_IN_COMPANY else nullcontext():
-                stage, output = await self._try(request, stream)
+            is_suspect = crashes >= TRIES_IN_COMPANY
+            async with self.quarantine.turn() if is_suspect else nullcontext():
+                if crashes:  # a dead node takes many replicas, and each would count as a crash
+                    await asyncio.gather(*(lane.call_the_roll() for lane in self._lanes.values()))
+                company = 1 if is_suspect else self.in_flight // IN_FLIGHT_PER_COMPANION
+                stage, output = await self._try(request, stream, company)
             match output:
                 case Finished(result=result):
                     return result
@@ -73,9 +78,6 @@ class RemoteBackend:
                     await asyncio.sleep(MISMATCH_SECONDS)
                 case _:
                     crashes += 1
-                    if crashes == TRIES_IN_COMPANY:
-                        # A dead node takes many replicas, and they are no fault of this segment.
-                        await asyncio.gather(*(x.call_the_roll() for x in self._lanes.values()))
             if crashes < TRIES_IN_COMPANY + TRIES_AS_SUSPECT:
                 metrics.RETRIES.labels(stage).inc()
             else:
@@ -84,11 +86,10 @@ class RemoteBackend:
         raise TolkaError(message, "engine_failed", status=500)
 
     async def _try(
-        self, request: Request, stream: "_Stream | None"
+        self, request: Request, stream: "_Stream | None", company: int
     ) -> tuple[StageName, Output | None]:
         """How far a segment got, and with what outcome."""
         job = Job(next(self._job_ids), request, stream=stream is not None)
-        company = self.in_flight // IN_FLIGHT_PER_COMPANION
         encoded = await self._visit("encoder", job, request, company, None)
         if not isinstance(encoded, Encoded):
             return "encoder", encoded

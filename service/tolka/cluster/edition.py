@@ -1,6 +1,9 @@
+"""Which replicas can work together, and when a new set of them may replace the old."""
+
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.options import EngineOptions
@@ -16,3 +19,14 @@ def edition_of(checkpoints: Sequence[Checkpoint], options: EngineOptions) -> str
     )
     models = sorted((checkpoint.name, checkpoint.revision) for checkpoint in checkpoints)
     return hashlib.sha256(repr((models, arithmetic)).encode()).hexdigest()[:12]
+
+
+def may_take_over(deployment: str, edition: str, roster: Sequence[Mapping[str, Any]]) -> bool:
+    """Whether a replica that has loaded may tell Serve so, given all those that have.
+
+    Serve updates each deployment by itself. If new encoders replaced the old while the new
+    decoders failed to load, neither edition would be whole.
+    """
+    loaded = {one["deployment"] for one in roster if one["edition"] == edition}
+    replaced = {one["deployment"] for one in roster if one["edition"] != edition}
+    return deployment not in replaced or loaded >= {"gateway", "encoder", "decoder"}

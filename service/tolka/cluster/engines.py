@@ -13,10 +13,11 @@ import ray
 
 from tolka.cluster import doorway
 from tolka.cluster.autoscaling import SEGMENTS
-from tolka.cluster.edition import edition_of
+from tolka.cluster.edition import edition_of, may_take_over
 from tolka.cluster.host import Item, Output, StageHost, StageName
 from tolka.cluster.telemetry.replica import Reporting, Telemetry
 from tolka.cluster.terminal import log_to
+from tolka.errors import TolkaError
 from tolka.languages.served import open_models
 from tolka.settings import Settings
 from tolka_model.checkpoints.checkpoint import Checkpoint
@@ -52,7 +53,7 @@ class _EngineReplica(Reporting):
         stage = self._load(checkpoints, options)
         os.nice(_NICENESS)
         self._host = StageHost(self.stage_name, stage)
-        self._metadata = {
+        self._metadata: dict[str, Any] = {
             "edition": edition_of(checkpoints, settings.engine_options()),
             "fingerprints": {
                 checkpoint.name: fingerprint(checkpoint.revision, options.precision)
@@ -68,6 +69,15 @@ class _EngineReplica(Reporting):
             gpus=[str(gpu) for gpu in ray.get_gpu_ids()],
             gpu_share=options.gpu_share if "GPU" in reserved else None,
         )
+        await self._await_whole_edition()
+
+    async def _await_whole_edition(self) -> None:
+        edition = self._metadata["edition"]
+        while True:
+            with suppress(TolkaError):  # Ray's head is slow to answer
+                if may_take_over(self.stage_name, edition, await self.telemetry.roster()):
+                    return
+            await asyncio.sleep(1)
 
     def _load(self, checkpoints: list[Checkpoint], options: EngineOptions) -> Stage[Any, Any]:
         raise NotImplementedError

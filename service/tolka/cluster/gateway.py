@@ -1,6 +1,8 @@
 """The Gateway deployment: the FastAPI application, with the engine on the other side of Ray."""
 
 import logging
+from collections.abc import AsyncIterator
+from contextlib import aclosing
 from typing import Any
 
 from fastapi import FastAPI
@@ -13,6 +15,7 @@ from tolka.cluster.backend import RemoteBackend
 from tolka.cluster.edition import edition_of
 from tolka.cluster.lane import Lane
 from tolka.cluster.listening import listen_while_alive
+from tolka.cluster.secret_settings import with_current_secrets
 from tolka.cluster.telemetry.replica import Reporting, Telemetry
 from tolka.cluster.terminal import log_to
 from tolka.cluster.wire import ServeLine, watch_replicas
@@ -26,8 +29,14 @@ logger = logging.getLogger(__name__)
 
 class Gateway(Reporting):
     async def __init__(  # type: ignore[misc]
-        self, settings: Settings, encoder: DeploymentHandle[Any], decoder: DeploymentHandle[Any]
+        self,
+        settings: Settings,
+        given: set[str],
+        encoder: DeploymentHandle[Any],
+        decoder: DeploymentHandle[Any],
     ) -> None:
+        """`given` names the settings that were arguments, and not variables."""
+        settings = with_current_secrets(settings, given)
         listener, terminal = doorway.enter()
         log_to(terminal)
         if not listener and not settings.api_keys:  # `tolka serve` gives its own warning
@@ -37,6 +46,9 @@ class Gateway(Reporting):
         router = Router(checkpoints)
         edition = edition_of(checkpoints, settings.engine_options())
         self._lanes = encoders, decoders = Lane(edition), Lane(edition)
+        widths = {checkpoint.name: checkpoint.spec.width for checkpoint in checkpoints}
+        self._backend = RemoteBackend(encoders, decoders, widths)
+        self.telemetry = Telemetry(edition=edition)
         self._was_listed = False
         self._watch = watch_replicas(
             {
@@ -48,9 +60,6 @@ class Gateway(Reporting):
         # Until then, the gateway that this one replaces must go on serving.
         await encoders.opened.wait()
         await decoders.opened.wait()
-        widths = {checkpoint.name: checkpoint.spec.width for checkpoint in checkpoints}
-        self._backend = RemoteBackend(encoders, decoders, widths)
-        self.telemetry = Telemetry(edition=edition)
         self._app = create_app(
             settings,
             router,
@@ -64,10 +73,16 @@ class Gateway(Reporting):
     async def __serve_build_asgi_app__(self) -> FastAPI:
         return self._app
 
+    async def grant_turn(self) -> AsyncIterator[None]:
+        async with aclosing(self._backend.quarantine.grant_turn()) as turn:
+            async for _ in turn:
+                yield
+
     async def record_autoscaling_stats(self) -> dict[str, float]:
         return {SEGMENTS: self._backend.in_flight}
 
     def _follow_gateways(self, running: list[ServeLine]) -> None:
+        self._backend.quarantine.update(running)
         listed = any(line.name == serve.get_replica_context().replica_tag for line in running)
         self._was_listed |= listed
         for lane in self._lanes:

@@ -14,12 +14,14 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 from ray._private.accelerators import NvidiaGPUAcceleratorManager
 
 from tolka.cluster import control, layout, processes, runs
 from tolka.cluster.doorway import claim_port
 from tolka.cluster.node import QuietNode
+from tolka.cluster.secret_settings import secret_variables
 from tolka.errors import TolkaError
 from tolka.settings import Settings
 from tolka_model.transformer.spec import Spec
@@ -37,10 +39,10 @@ class Keeper:
     def run(self, folder: Path) -> None:
         address = self._settings.address or self._start_ray(folder)
         with control.connect(address) as cluster:
-            port = self._deploy(cluster)
+            listening = self._deploy(cluster)
             try:
                 if self._await_running(cluster):
-                    self._launcher.send(port)
+                    self._launcher.send(listening)
                     self._await_stop()
                     self._drain(cluster)
             finally:
@@ -61,8 +63,8 @@ class Keeper:
         probe = "import torch; raise SystemExit(not torch.cuda.is_available())"
         return subprocess.run([sys.executable, "-c", probe], check=False).returncode == 0
 
-    def _deploy(self, cluster: control.Control) -> int:
-        """Returns the service's port, which a cluster that already runs Serve has chosen."""
+    def _deploy(self, cluster: control.Control) -> dict[str, Any]:
+        """Returns the host and the port, which a cluster that already runs Serve has chosen."""
         settings, details = self._settings, cluster.details()
         if control.tolka_details(details):
             message = "Tolka already runs on that cluster. Use `tolka scale` or `serve deploy`."
@@ -72,7 +74,7 @@ class Keeper:
         if self._node:
             config["proxy_location"] = "Disabled"  # see doorway.py
         else:
-            if secrets := layout.secret_variables(settings):
+            if secrets := secret_variables(settings):
                 app["runtime_env"] = {"env_vars": secrets}
             if "http_options" not in config:
                 if not str(settings.address).startswith("http"):  # a driver is on a node
@@ -80,7 +82,8 @@ class Keeper:
                 config["http_options"] = {"host": settings.host, "port": settings.port}
                 config["proxy_location"] = "HeadOnly"
         cluster.apply(config)
-        return int(config.get("http_options", {}).get("port", settings.port))
+        proxy = config.get("http_options", {})
+        return {name: proxy.get(name) or getattr(settings, name) for name in ("host", "port")}
 
     def _await_running(self, cluster: control.Control) -> bool:
         """False if the launcher has given up first."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from tolka.cluster.host import Item, Output, job_id
 from tolka.cluster.replica import CALL_BYTES, Line, Replica, Ticket
+from tolka.errors import TolkaError
 from tolka_model.engine.messages import Tokens
 
 GATHER_SECONDS = 0.3  # the longest that a segment waits for company
@@ -27,6 +28,7 @@ class Lane:
         self._closing = False
         self._waiting: dict[str, Ticket] = {}  # by job
         self._departure: asyncio.Handle | None = None
+        self._roll_call: asyncio.Task[None] | None = None
         self._loop = asyncio.get_running_loop()
         # A call that began in a request's context would be cancelled along with that request.
         self._context = contextvars.Context()
@@ -65,7 +67,9 @@ class Lane:
 
     async def call_the_roll(self) -> None:
         """Find every replica that is gone, without a segment having to visit it."""
-        await asyncio.gather(*(replica.ping() for replica in self.replicas))
+        if not self._roll_call or self._roll_call.done():  # a lost batch's segments share one
+            self._roll_call = self._loop.create_task(self._ping_all(), context=self._context)
+        await asyncio.shield(self._roll_call)
 
     async def send(
         self,
@@ -95,6 +99,9 @@ class Lane:
                 self._loop.call_soon(ticket.replica.withdraw, job, context=self._context)
             raise
 
+    async def _ping_all(self) -> None:
+        await asyncio.gather(*(replica.ping() for replica in self.replicas))
+
     def _keep_the_last(self) -> None:
         """Serve drains all deployments at once, but a gateway needs its engines to the end."""
         for replica in self._replicas.values():
@@ -109,9 +116,12 @@ class Lane:
 
     def _depart(self) -> None:
         self._departure = None
-        if not (replicas := self.replicas):
+        if not (replicas := self.replicas) and not self._superseded:
             return  # until `update`, or a recovery
         tickets, self._waiting = list(self._waiting.values()), {}
+        if not replicas:
+            _turn_away(tickets)
+            return
         random.shuffle(replicas)  # so that gateways do not all break a tie the same way
         total = len(tickets) + sum(replica.load for replica in replicas)
         fair = math.ceil(total / len(replicas))
@@ -121,6 +131,14 @@ class Lane:
             count = _how_many_fit(tickets[:room])
             replica.carry(tickets[:count])
             del tickets[:count]
+
+
+def _turn_away(tickets: Sequence[Ticket]) -> None:
+    """Their edition will not come back, and only a new gateway can use the new one."""
+    message = "The service is changing its model. Send the request again shortly."
+    for ticket in tickets:
+        if not ticket.answer.done():
+            ticket.answer.set_exception(TolkaError(message, "not_ready", 503, retry_after=5))
 
 
 def _how_many_fit(tickets: Sequence[Ticket]) -> int:

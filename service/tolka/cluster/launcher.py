@@ -13,10 +13,12 @@ from contextlib import ExitStack, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 import httpx
 
-from tolka.cluster import doorway, environment, layout, processes, runs
+from tolka.cluster import doorway, environment, processes, runs
+from tolka.cluster.secret_settings import secret_variables
 from tolka.errors import TolkaError
 from tolka.languages.served import open_models, with_absolute_folders
 from tolka.settings import Settings
@@ -75,8 +77,8 @@ class _KeeperProcess:
                 start_new_session=True,
             )
 
-    def hear(self) -> int:
-        """The service's port, once it runs. Whatever else the keeper does is a failure."""
+    def hear(self) -> dict[str, Any]:
+        """The host and the port, once the service runs. Anything else is a failure."""
         try:
             word = self.line.recv()
         except (EOFError, OSError):
@@ -84,7 +86,7 @@ class _KeeperProcess:
         if isinstance(word, TolkaError):
             raise self.failure(word.message) if word.code == "start_failed" else word
         self.was_running = True
-        return int(word)
+        return dict(word)
 
     def failure(self, message: str) -> TolkaError:
         self._keep_logs = True
@@ -105,7 +107,7 @@ class _KeeperProcess:
 def _keeper_environment(settings: Settings, folder: Path) -> dict[str, str]:
     if settings.address:
         return environment.joining(settings.address)
-    own = {doorway.VARIABLE: str(folder / "doorway"), **layout.secret_variables(settings)}
+    own = {doorway.VARIABLE: str(folder / "doorway"), **secret_variables(settings)}
     return {**environment.local(folder), **own}
 
 
@@ -114,7 +116,11 @@ def _serve(keeper: _KeeperProcess, settings: Settings, checkpoints: Sequence[Che
         models = with_absolute_folders(settings.model)
         settings = settings.model_copy(update={"model": models} if models else {})
     keeper.line.send((settings, [checkpoint.spec for checkpoint in checkpoints]))
-    url = settings.model_copy(update={"port": keeper.hear()}).url
+    actual = settings.model_copy(update=keeper.hear())
+    if actual.host != settings.host:
+        _say(f"Serve's proxy already listens on {actual.host}, so --host has no effect.")
+        _warn_if_open(actual)
+    url = actual.url
     if not _becomes_ready(url, may_be_elsewhere=bool(settings.address)):
         raise keeper.failure("The service has started, but does not translate.")
     print(_greeting(url, settings, checkpoints), flush=True)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from tolka.cluster.capacity import Resources, check_fit
+from tolka.cluster.secret_settings import SECRETS
 from tolka.errors import TolkaError
 from tolka.settings import Settings
 from tolka.settings.cluster import ClusterSettings, Replicas
@@ -58,20 +59,6 @@ def autoscaling(deployment: str, replicas: Replicas) -> dict[str, Any]:
     }
 
 
-def secret_variables(settings: Settings) -> dict[str, str]:
-    """Serve logs an application's arguments, so keys and passwords travel as variables."""
-    secrets = {name: getattr(settings, name) for name in _secret_fields()}
-    return {
-        f"TOLKA_{name.upper()}": ",".join(value) if isinstance(value, list) else str(value)
-        for name, value in secrets.items()
-        if value
-    }
-
-
-def _secret_fields() -> set[str]:
-    return {name for name, field in Settings.model_fields.items() if not field.repr}
-
-
 def _default_counts(device: str, cores: int, gpus: int) -> tuple[int, int, int]:
     """Gateways, encoders and decoders. Encoding is about a third of the work on a CPU."""
     if device == "cuda":
@@ -106,7 +93,7 @@ def _application(
         _deployment("Decoder", decoders, decoder_bytes, num_gpus=decoder_gpus),
     ]
     check_fit(deployments, nodes)
-    left_out = _secret_fields() | set(ClusterSettings.model_fields)
+    left_out = SECRETS | set(ClusterSettings.model_fields)
     args = settings.model_dump(mode="json", exclude_unset=True, exclude=left_out)
     args["threads"] = settings.threads or (1 if encoder_gpus else _threads(nodes, engines))
     return {"name": APP_NAME, "import_path": IMPORT_PATH, "args": args, "deployments": deployments}

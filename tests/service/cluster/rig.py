@@ -5,6 +5,7 @@ import itertools
 import pickle
 import threading
 from contextlib import aclosing
+from dataclasses import dataclass
 
 from tolka.cluster.backend import RemoteBackend
 from tolka.cluster.host import StageHost
@@ -88,6 +89,16 @@ class LocalLine:
             raise
 
 
+@dataclass
+class GatewayLine:
+    name: str
+    backend: RemoteBackend
+    lanes: dict
+
+    def stream(self, method, *, large):
+        return getattr(self.backend.quarantine, method)()
+
+
 class Rig:
     """Like Serve, it replaces a replica that has crashed."""
 
@@ -95,24 +106,31 @@ class Rig:
         self.checkpoint = checkpoint
         self.poison = {"encoder": set(), "decoder": set()}
         self.crashes = 0
-        self.lanes = {"encoder": Lane("first"), "decoder": Lane("first")}
         self.lines = {"encoder": [], "decoder": []}
         self._names = itertools.count()
-        self.backend = RemoteBackend(*self.lanes.values(), {checkpoint.name: checkpoint.spec.width})
+        self._gateways = []
+        self.backend, self.lanes = self.add_gateway()
         self.encoder = self.add("encoder")
         self.decoders = [self.add("decoder") for _ in range(decoders)]
+
+    def add_gateway(self):
+        lanes = {kind: Lane("first") for kind in self.lines}
+        backend = RemoteBackend(*lanes.values(), {self.checkpoint.name: self.checkpoint.spec.width})
+        self._gateways.append(GatewayLine(f"gateway-{next(self._names)}", backend, lanes))
+        self._announce()
+        return backend, lanes
 
     def add(self, kind, edition="first", checkpoint=None):
         stage = Tampered(STAGES[kind]([checkpoint or self.checkpoint], OPTIONS), self.poison[kind])
         name = f"{kind}-{next(self._names)}"
         line = LocalLine(name, kind, stage, edition, lambda line: self._replace(kind, line))
         self.lines[kind].append(line)
-        self.lanes[kind].update(self.lines[kind])
+        self._announce()
         return line
 
     def remove(self, kind, line):
         self.lines[kind].remove(line)
-        self.lanes[kind].update(self.lines[kind])
+        self._announce()
 
     def request(self, seed, length=8, source=4):
         """It runs for exactly `length` steps, since it may not end."""
@@ -122,6 +140,12 @@ class Rig:
 
     def start(self, *requests):
         return [asyncio.create_task(self.backend.generate(request)) for request in requests]
+
+    def _announce(self):
+        for gateway in self._gateways:
+            gateway.backend.quarantine.update(self._gateways)
+            for kind, lane in gateway.lanes.items():
+                lane.update(self.lines[kind])
 
     def _replace(self, kind, line):
         if line in self.lines[kind]:

@@ -8,7 +8,7 @@ from tests.fixtures.toy import write_toy_checkpoint
 from tests.fixtures.waiting import eventually
 from tests.service.cluster.rig import Rig
 from tolka import metrics
-from tolka.cluster import backend, host, lane, replica
+from tolka.cluster import backend, host, lane, quarantine, replica
 from tolka.errors import TolkaError
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.messages import Job
@@ -124,6 +124,43 @@ async def test_an_input_that_crashes_replicas_fails_alone_after_bounded_tries(to
     assert rig.crashes == backend.TRIES_IN_COMPANY + backend.TRIES_AS_SUSPECT
 
 
+async def test_a_poison_does_not_convict_a_segment_that_came_through_another_gateway(toy):
+    rig = Rig(toy)
+    other, _ = rig.add_gateway()
+    innocent, poison = rig.request(1, length=200), rig.request(0)
+    expected = await other.generate(innocent)
+    rig.poison["decoder"].add(poison)
+    answer, failure = await asyncio.gather(
+        other.generate(innocent), *rig.start(poison), return_exceptions=True
+    )
+    assert (answer, failure.code) == (expected, "engine_failed")
+
+
+async def test_a_turn_that_is_never_given_back_holds_nobody_for_long(toy, monkeypatch):
+    monkeypatch.setattr(quarantine, "TURN_SECONDS", 0.05)
+    rig = Rig(toy)
+    forgotten = rig.backend.quarantine.grant_turn()
+    await anext(forgotten)
+    rig.poison["decoder"].add(rig.request(0))
+    with pytest.raises(TolkaError, match="each time"):
+        await rig.backend.generate(rig.request(0))
+    await forgotten.aclose()
+
+
+async def test_a_dead_node_costs_each_segment_one_try_and_makes_no_suspect(toy):
+    rig = Rig(toy)
+    rig.decoders[0].stage.allow(0)
+    tasks = rig.start(*map(rig.request, range(200)))
+    await eventually(lambda: rig.decoders[0].host.segments == 200)
+    spare = rig.add("encoder")
+    before = retries("encoder"), retries("decoder")
+    rig.encoder.host._crash = SystemError("the node is gone")  # unnoticed, as it has no call
+    rig.decoders[0].stage._poisoned = True
+    await asyncio.gather(*tasks)
+    assert (retries("encoder"), retries("decoder")) == (before[0], before[1] + 200)
+    assert sum(spare.groups) == 200
+
+
 async def test_a_node_full_of_dead_replicas_is_not_blamed_on_a_segment(toy):
     rig = Rig(toy, decoders=12)
     for line in rig.decoders[1:]:
@@ -172,6 +209,18 @@ async def test_a_gateway_keeps_to_its_edition_and_holds_its_last_replica(toy, ot
     assert (old.holds, new.groups) == (1, [])
     rig.add("decoder")  # the update is rolled back
     await eventually(lambda: old.holds == 0)
+
+
+async def test_a_gateway_whose_edition_is_gone_refuses_rather_than_waits(toy, other_weights):
+    rig = Rig(toy)
+    rig.remove("decoder", rig.decoders[0])  # as with max_surge_percent: 0
+    rig.decoders[0].host._crash = SystemError("it has stopped")
+    (waiting,) = rig.start(rig.request(0))
+    await eventually(lambda: rig.encoder.groups)
+    rig.add("decoder", "second", other_weights)
+    with pytest.raises(TolkaError) as refusal:
+        await waiting
+    assert (refusal.value.status, refusal.value.code) == (503, "not_ready")
 
 
 async def test_only_a_closing_gateway_holds_a_replica_that_has_no_successor(toy):

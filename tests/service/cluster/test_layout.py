@@ -10,6 +10,7 @@ from tolka.cluster import layout
 from tolka.cluster.autoscaling import by_segments
 from tolka.cluster.capacity import check_fit
 from tolka.cluster.scaling import rescaled
+from tolka.cluster.secret_settings import secret_variables
 from tolka.errors import TolkaError
 from tolka.settings import load_settings
 from tolka.settings.cluster import DEPLOYMENTS, Replicas
@@ -78,7 +79,7 @@ def test_a_replica_must_fit_on_one_node():
 def test_secrets_stay_out_of_the_arguments():
     secrets = {"api_keys": "hush1,hush2", "redis_url": "redis://:hush3@127.0.0.1"}
     assert "hush" not in repr(plan(**secrets))
-    assert layout.secret_variables(load_settings(**secrets)) == {
+    assert secret_variables(load_settings(**secrets)) == {
         f"TOLKA_{name.upper()}": value for name, value in secrets.items()
     }
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -86,6 +86,12 @@ class Telemetry:
             for name, snapshot in census.live.items()
         ]
 
+    async def roster(self) -> list[Mapping[str, Any]]:
+        """What each live replica has said of itself, even one that Serve has yet to list."""
+        living = await self._off_loop(self._retire_the_dead)
+        books = await self._off_loop(self._ledger.read)
+        return [snapshot.about for name, snapshot in books.replicas.items() if name in living]
+
     def publish(self) -> None:
         """Store this replica's counts if they have changed. A failure only delays them."""
         if not self._publishing.acquire(timeout=ANSWER_SECONDS):
@@ -159,7 +165,7 @@ class Telemetry:
 
 
 class Reporting:
-    """A deployment that makes its `telemetry` at the end of its constructor."""
+    """A deployment that makes its `telemetry` in its constructor, once it has loaded."""
 
     telemetry: Telemetry
 
