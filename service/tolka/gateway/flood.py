@@ -9,6 +9,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -17,6 +18,7 @@ from tolka.gateway.exchange import identify
 from tolka.gateway.replies import RenderError, error_reply
 from tolka.metrics import REFUSALS, REQUEST_SECONDS, REQUESTS
 
+_BODY_SECONDS = 10
 _LOG_SECONDS = 1
 
 _log = logging.getLogger(__name__)
@@ -36,25 +38,28 @@ class FloodMiddleware:
         refusal = self._refusals.get(scope["path"]) if scope.get("method") == "POST" else None
         if refusal and self._admission.is_flooded:
             headers = dict(scope["headers"])
-            size = _unread_size(scope, headers)
-            if size is not None and not self._admission.ask(size):  # bytes stand for the work
+            size = headers.get(b"content-length", b"")[:18]  # bytes stand for the work
+            if size.isdigit() and not self._admission.ask(int(size)):
+                if not _may_skip_body(scope, headers):
+                    await _discard_body(receive)
                 await refusal.send(send, headers.get(b"x-request-id", b""))
                 return
         await self._app(scope, receive, send)
 
 
-def _unread_size(scope: Scope, headers: Mapping[bytes, bytes]) -> int | None:
-    """The size of a body that can safely be left unread.
-
-    Closing a connection on unread data resets it, and the client may then lose its reply.
-    """
-    stays_open = (
-        scope["http_version"] == "1.1" and b"close" not in headers.get(b"connection", b"").lower()
+def _may_skip_body(scope: Scope, headers: Mapping[bytes, bytes]) -> bool:
+    """Closing a connection on unread data resets it, and the client may then lose its reply."""
+    will_close = (
+        scope["http_version"] == "1.0" or b"close" in headers.get(b"connection", b"").lower()
     )
-    declared = headers.get(b"content-length", b"")
-    if stays_open and b"expect" not in headers and declared.isdigit() and len(declared) < 19:
-        return int(declared)
-    return None
+    return not will_close and b"expect" not in headers
+
+
+async def _discard_body(receive: Receive) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_BODY_SECONDS):
+            while (await receive()).get("more_body"):
+                pass
 
 
 class _Refusal:

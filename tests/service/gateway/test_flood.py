@@ -63,18 +63,20 @@ def test_the_ready_made_reply_has_each_requests_own_headers(flooded):
 
 
 @pytest.mark.parametrize(
-    "head",
+    ("head", "status"),
     [
-        "HTTP/1.0\r\nContent-Length: 2\r\n\r\n{]",
-        "HTTP/1.1\r\nConnection: Close\r\nContent-Length: 2\r\n\r\n{]",
-        "HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{]\r\n0\r\n\r\n",
+        ("HTTP/1.0\r\nContent-Length: 2\r\n\r\n{]", 503),
+        ("HTTP/1.1\r\nConnection: Close\r\nContent-Length: 2\r\n\r\n{]", 503),
+        ("HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n", 100),
+        ("HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{]\r\n0\r\n\r\n", 400),
     ],
+    ids=["old", "closing", "expecting", "of unknown size"],
 )
-def test_a_body_that_cannot_be_skipped_is_read(flooded, head):
+def test_a_body_that_cannot_be_skipped_is_read(flooded, head, status):
     connection = socket.create_connection((flooded.base_url.host, flooded.base_url.port), 120)
     request = f"POST /translate {head}".replace("\r\n", "\r\nContent-Type: application/json\r\n", 1)
     connection.sendall(request.encode())
-    assert status_of(connection) == 400
+    assert status_of(connection) == status
 
 
 def test_each_refusal_is_counted_but_they_share_lines_in_the_log(log, flooded):
@@ -87,10 +89,11 @@ def test_each_refusal_is_counted_but_they_share_lines_in_the_log(log, flooded):
 
     def logged():
         lines = [json.loads(line) for line in log.getvalue().splitlines()]
-        return sum(line["refused"] for line in lines if line.get("route") == "/v2/translate")
+        return [line["refused"] for line in lines if line.get("route") == "/v2/translate"]
 
     before = counts()
-    for _ in range(5):
+    for _ in range(50):
         flooded.post("/v2/translate", json={})
-    assert counts() == [count + 5 for count in before]
-    wait_until(lambda: logged() == 5)
+    assert counts() == [count + 50 for count in before]
+    wait_until(lambda: sum(logged()) == 50)
+    assert len(logged()) < 50
