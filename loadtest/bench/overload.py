@@ -65,7 +65,10 @@ class Probe:
     async def capacity(self) -> Pace:
         seconds = FILLING_SECONDS + CAPACITY_SECONDS
         load = closed_loop(self._target, self._sentences, CONNECTIONS, seconds=seconds)
-        return (await self._watch(load, CAPACITY_SECONDS))[1]
+        run, pace = await self._watch(load, CAPACITY_SECONDS)
+        if failed := [outcome for outcome in run.outcomes if not outcome.ok]:
+            raise RuntimeError(f"A failure makes capacity look low: {failed[0].error}")
+        return pace
 
     async def round(self, before: Pace, seed: int) -> Round:
         rate, seconds = TIMES_CAPACITY * before.rate, FILLING_SECONDS + OVERLOAD_SECONDS
