@@ -27,7 +27,7 @@ applications:
 
     # A replica uses at most its num_gpus share of one GPU's memory; 1 gives it a whole GPU. Equal
     # shares pack in any order. An update starts new replicas before it drains the old ones, so
-    # it waits for spare GPUs; where there are none, set max_surge_percent: 0 and expect a gap.
+    # it waits for spare GPUs. With none, set max_surge_percent: 0 for both and expect a gap.
     # Under this policy, target_ongoing_requests counts segments in a replica, not calls.
     deployments:
       - name: Gateway

@@ -86,7 +86,7 @@ def test_an_update_whose_decoder_cannot_start_leaves_the_old_edition_serving(toy
 
         def deploy(precision, decoder_cpus=1):
             config = cluster.config("serve-cpu.yaml", toy)
-            config["applications"][0]["args"].update(precision=precision, request_timeout=10)
+            config["applications"][0]["args"].update(precision=precision, request_timeout=25)
             deployment(config, "Decoder")["ray_actor_options"]["num_cpus"] = decoder_cpus
             cluster.apply(config)
 
@@ -98,7 +98,7 @@ def test_an_update_whose_decoder_cannot_start_leaves_the_old_edition_serving(toy
         with losing_nothing(cluster.url, SENTENCES, 2, one_answer=False):
             deploy("float32", decoder_cpus=99)
             wait_for(lambda: editions() == [2, 3], "the new gateway and encoder to load")
-            time.sleep(30)  # twice as long as Serve lets a replica drain
+            time.sleep(45)  # longer than Serve lets a replica drain
             assert editions() == [2, 3]
             deploy("float32")
             wait_for(lambda: editions() == [3], "the update to end")

@@ -163,7 +163,7 @@ def test_killing_the_launcher_leaves_nothing_and_no_log_holds_a_key(toy, tmp_pat
 
 
 @pytest.mark.slow
-def test_segments_that_were_in_two_crashes_take_turns_across_gateways_and_pass(tmp_path):
+def test_segments_that_were_in_two_crashes_get_their_turns_and_pass(tmp_path):
     texts = sorted(read_corpus(), key=len)[-6:]
     body = {"text": texts, "source_lang": "en", "target_lang": "de", "beam_size": 8, "cache": False}
     layout = ("--gateways", 2, "--decoders", 1, "--device", "cpu")
@@ -174,12 +174,16 @@ def test_segments_that_were_in_two_crashes_take_turns_across_gateways_and_pass(t
             return reply.raise_for_status().json()
 
         def busy_decoders():
-            return [one["pid"] for one in replicas(service.url, "decoder") if one["running"]]
+            return {
+                one["pid"] for one in replicas(service.url, "decoder") if one["running"]
+            } - killed
 
-        expected = translate()
+        expected, killed = translate(), set()
         replies = [clients.submit(translate) for _ in range(4)]
         for _ in range(2):
-            os.kill(*wait_for(busy_decoders, "a decoder at work"), signal.SIGKILL)
+            (pid,) = wait_for(busy_decoders, "a decoder at work")
+            os.kill(pid, signal.SIGKILL)
+            killed.add(pid)
         assert [reply.result() for reply in replies] == [expected] * 4
         assert retries(service.url) > 4 * len(texts)
         assert "no_turn" not in service.output()

@@ -26,5 +26,5 @@ def build(args: dict[str, Any]) -> serve.Application:
     decoder = serve.deployment(Decoder, **options).bind(settings)
     gateway = serve.deployment(serve.ingress()(Gateway), graceful_shutdown_wait_loop_s=1, **options)
     given = {name for name, value in args.items() if value is not None}
-    application: serve.Application = gateway.bind(settings, given, encoder, decoder)
+    application: serve.Application = gateway.bind(settings, encoder, decoder, given)
     return application

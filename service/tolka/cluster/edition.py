@@ -8,6 +8,8 @@ from typing import Any
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.options import EngineOptions
 
+_PARTS = ("gateway", "encoder", "decoder")
+
 
 def edition_of(checkpoints: Sequence[Checkpoint], options: EngineOptions) -> str:
     """A name that replicas share if they can work together: same weights, same arithmetic.
@@ -21,12 +23,12 @@ def edition_of(checkpoints: Sequence[Checkpoint], options: EngineOptions) -> str
     return hashlib.sha256(repr((models, arithmetic)).encode()).hexdigest()[:12]
 
 
-def may_take_over(deployment: str, edition: str, roster: Sequence[Mapping[str, Any]]) -> bool:
+def may_take_over(edition: str, roster: Sequence[Mapping[str, Any]]) -> bool:
     """Whether a replica that has loaded may tell Serve so, given all those that have.
 
     Serve updates each deployment by itself. If new encoders replaced the old while the new
     decoders failed to load, neither edition would be whole.
     """
-    loaded = {one["deployment"] for one in roster if one["edition"] == edition}
-    replaced = {one["deployment"] for one in roster if one["edition"] != edition}
-    return deployment not in replaced or loaded >= {"gateway", "encoder", "decoder"}
+    loaded = {(one["edition"], one["deployment"]) for one in roster}
+    whole = {name for name, _ in loaded if all((name, part) in loaded for part in _PARTS)}
+    return edition in whole or not whole

@@ -75,7 +75,7 @@ class _EngineReplica(Reporting):
         edition = self._metadata["edition"]
         while True:
             with suppress(TolkaError):  # Ray's head is slow to answer
-                if may_take_over(self.stage_name, edition, await self.telemetry.roster()):
+                if may_take_over(edition, await self.telemetry.roster()):
                     return
             await asyncio.sleep(1)
 

@@ -1,7 +1,7 @@
 """The Gateway deployment: the FastAPI application, with the engine on the other side of Ray."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Set
 from contextlib import aclosing
 from typing import Any
 
@@ -15,7 +15,7 @@ from tolka.cluster.backend import RemoteBackend
 from tolka.cluster.edition import edition_of
 from tolka.cluster.lane import Lane
 from tolka.cluster.listening import listen_while_alive
-from tolka.cluster.secret_settings import with_current_secrets
+from tolka.cluster.secret_settings import SECRETS, with_current_secrets
 from tolka.cluster.telemetry.replica import Reporting, Telemetry
 from tolka.cluster.terminal import log_to
 from tolka.cluster.wire import ServeLine, watch_replicas
@@ -31,9 +31,9 @@ class Gateway(Reporting):
     async def __init__(  # type: ignore[misc]
         self,
         settings: Settings,
-        given: set[str],
         encoder: DeploymentHandle[Any],
         decoder: DeploymentHandle[Any],
+        given: Set[str] = SECRETS,  # Serve may hold a build that does not pass it
     ) -> None:
         """`given` names the settings that were arguments, and not variables."""
         settings = with_current_secrets(settings, given)
@@ -49,6 +49,7 @@ class Gateway(Reporting):
         widths = {checkpoint.name: checkpoint.spec.width for checkpoint in checkpoints}
         self._backend = RemoteBackend(encoders, decoders, widths)
         self.telemetry = Telemetry(edition=edition)
+        self._request_timeout = settings.request_timeout
         self._was_listed = False
         self._watch = watch_replicas(
             {
@@ -74,7 +75,7 @@ class Gateway(Reporting):
         return self._app
 
     async def grant_turn(self) -> AsyncIterator[None]:
-        async with aclosing(self._backend.quarantine.grant_turn()) as turn:
+        async with aclosing(self._backend.quarantine.grant_turn(self._request_timeout)) as turn:
             async for _ in turn:
                 yield
 

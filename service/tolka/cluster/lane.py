@@ -102,6 +102,10 @@ class Lane:
     async def _ping_all(self) -> None:
         await asyncio.gather(*(replica.ping() for replica in self.replicas))
 
+    def _may_recover(self) -> bool:
+        """Serve replaces a lost replica, but not one of an edition that it has left behind."""
+        return not self._superseded or any(replica.is_held for replica in self._replicas.values())
+
     def _keep_the_last(self) -> None:
         """Serve drains all deployments at once, but a gateway needs its engines to the end."""
         for replica in self._replicas.values():
@@ -116,7 +120,7 @@ class Lane:
 
     def _depart(self) -> None:
         self._departure = None
-        if not (replicas := self.replicas) and not self._superseded:
+        if not (replicas := self.replicas) and self._may_recover():
             return  # until `update`, or a recovery
         tickets, self._waiting = list(self._waiting.values()), {}
         if not replicas:
@@ -134,7 +138,7 @@ class Lane:
 
 
 def _turn_away(tickets: Sequence[Ticket]) -> None:
-    """Their edition will not come back, and only a new gateway can use the new one."""
+    """Only a new gateway can use the new edition."""
     message = "The service is changing its model. Send the request again shortly."
     for ticket in tickets:
         if not ticket.answer.done():

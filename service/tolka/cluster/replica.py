@@ -42,11 +42,11 @@ class Ticket:
 class Replica:
     """Carries groups of tickets to one replica, and keeps an eye on it while they are there."""
 
-    def __init__(self, line: Line, on_recovery: Callable[[], None]) -> None:
+    def __init__(self, line: Line, on_change: Callable[[], None]) -> None:
         self.line = line
         self.healthy = True
         self.listed = True  # by Serve, as running
-        self._on_recovery = on_recovery
+        self._on_change = on_change
         self._tickets: dict[str, Ticket] = {}  # by job
         self._withdrawn: list[str] = []
         self._calls: dict[asyncio.Task[None], list[str]] = {}
@@ -57,6 +57,10 @@ class Replica:
     @property
     def load(self) -> int:
         return len(self._tickets)
+
+    @property
+    def is_held(self) -> bool:
+        return self._hold is not None and not self._hold.done()
 
     def carry(self, tickets: list[Ticket]) -> None:
         jobs = [job_id(ticket.item) for ticket in tickets]
@@ -79,6 +83,7 @@ class Replica:
         """Keep the replica from stopping although Serve drains it, or let it go."""
         if wanted and not self._hold:
             self._hold = self._start(self._call_quietly("hold"))
+            self._hold.add_done_callback(lambda _: self._on_change())
         elif self._hold and not wanted:
             self._hold.cancel()
             self._hold = None
@@ -147,7 +152,7 @@ class Replica:
         else:
             if not self.healthy:
                 self.healthy = True
-                self._on_recovery()
+                self._on_change()
 
     def _mark_lost(self, error: Exception) -> None:
         if self.healthy:

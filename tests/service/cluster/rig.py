@@ -62,13 +62,15 @@ class LocalLine:
         self.large_calls = 0
         self.holds = 0
         self.silent = False
+        self.stopped = asyncio.Event()
         self._on_crash = on_crash
 
     async def call(self, method, *args):
         if method == "hold":
             self.holds += 1
             try:
-                await asyncio.Event().wait()
+                await self.stopped.wait()
+                raise ConnectionError("the replica has stopped")
             finally:
                 self.holds -= 1
         if self.silent:
@@ -96,7 +98,7 @@ class GatewayLine:
     lanes: dict
 
     def stream(self, method, *, large):
-        return getattr(self.backend.quarantine, method)()
+        return getattr(self.backend.quarantine, method)(3600)
 
 
 class Rig:

@@ -8,7 +8,7 @@ from tests.fixtures.toy import write_toy_checkpoint
 from tests.fixtures.waiting import eventually
 from tests.service.cluster.rig import Rig
 from tolka import metrics
-from tolka.cluster import backend, host, lane, quarantine, replica
+from tolka.cluster import backend, host, lane, replica
 from tolka.errors import TolkaError
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.messages import Job
@@ -136,15 +136,20 @@ async def test_a_poison_does_not_convict_a_segment_that_came_through_another_gat
     assert (answer, failure.code) == (expected, "engine_failed")
 
 
-async def test_a_turn_that_is_never_given_back_holds_nobody_for_long(toy, monkeypatch):
-    monkeypatch.setattr(quarantine, "TURN_SECONDS", 0.05)
+async def test_a_suspect_stops_waiting_for_a_warden_that_serve_has_given_up(toy):
     rig = Rig(toy)
-    forgotten = rig.backend.quarantine.grant_turn()
+    forgotten = rig.backend.quarantine.grant_turn(3600)
     await anext(forgotten)
     rig.poison["decoder"].add(rig.request(0))
-    with pytest.raises(TolkaError, match="each time"):
-        await rig.backend.generate(rig.request(0))
+    (task,) = rig.start(rig.request(0))
+    await eventually(lambda: rig.crashes == backend.TRIES_IN_COMPANY)
+    await asyncio.sleep(0.2)
+    assert rig.crashes == backend.TRIES_IN_COMPANY
+    rig.backend.quarantine.update([])
+    await eventually(lambda: rig.crashes > backend.TRIES_IN_COMPANY)
     await forgotten.aclose()
+    with pytest.raises(TolkaError, match="each time"):
+        await task
 
 
 async def test_a_dead_node_costs_each_segment_one_try_and_makes_no_suspect(toy):
@@ -211,13 +216,28 @@ async def test_a_gateway_keeps_to_its_edition_and_holds_its_last_replica(toy, ot
     await eventually(lambda: old.holds == 0)
 
 
-async def test_a_gateway_whose_edition_is_gone_refuses_rather_than_waits(toy, other_weights):
+async def test_a_gateway_waits_for_its_editions_last_replica_until_that_is_gone(
+    toy, other_weights, monkeypatch
+):
+    monkeypatch.setattr(replica, "PING_EVERY_SECONDS", 0.02)
     rig = Rig(toy)
-    rig.remove("decoder", rig.decoders[0])  # as with max_surge_percent: 0
-    rig.decoders[0].host._crash = SystemError("it has stopped")
-    (waiting,) = rig.start(rig.request(0))
-    await eventually(lambda: rig.encoder.groups)
+    old = rig.decoders[0]
     rig.add("decoder", "second", other_weights)
+    rig.remove("decoder", old)
+
+    async def request_during_a_fault():
+        old.host._crash = SystemError("out of reach")
+        (waiting,) = rig.start(rig.request(0))
+        await eventually(lambda: not rig.lanes["decoder"].replicas)
+        await asyncio.sleep(0.1)
+        return waiting
+
+    waiting = await request_during_a_fault()
+    old.host._crash = None
+    assert (await waiting).hypotheses
+
+    waiting = await request_during_a_fault()
+    old.stopped.set()
     with pytest.raises(TolkaError) as refusal:
         await waiting
     assert (refusal.value.status, refusal.value.code) == (503, "not_ready")

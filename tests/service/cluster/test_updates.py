@@ -15,13 +15,13 @@ ALL = ("gateway", "encoder", "decoder")
         (ALL, ["encoder", "gateway"], False),
         (ALL, ["encoder", "decoder"], False),
         (ALL, ALL, True),
-        (["gateway", "decoder"], ["encoder"], True),  # no old encoder is left to keep
+        (["gateway", "encoder"], ["encoder"], True),  # the old edition cannot serve anyway
     ],
 )
 def test_a_new_encoder_replaces_the_old_only_once_its_edition_is_whole(old, new, may):
     editions = {"old": old, "new": new}
     roster = [{"edition": key, "deployment": name} for key in editions for name in editions[key]]
-    assert may_take_over("encoder", "new", roster) == may
+    assert may_take_over("new", roster) == may
 
 
 @pytest.mark.parametrize(
