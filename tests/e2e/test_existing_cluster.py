@@ -105,6 +105,28 @@ def test_an_update_whose_decoder_cannot_start_leaves_the_old_edition_serving(toy
         assert {one.get("precision") for one in replicas(cluster.url)} == {"float32", None}
 
 
+def test_a_key_is_revoked_by_replacing_the_gateways_node(toy):
+    with ray_cluster({"num_cpus": 0}) as cluster:
+
+        def add_node(key):
+            cluster.env["TOLKA_API_KEYS"] = key
+            cluster.add({"num_cpus": 2, "resources": {"worker": 1}})
+
+        def status_with(key):
+            headers = {"Authorization": f"Bearer {key}"}
+            return httpx.get(f"{cluster.url}/status", headers=headers, timeout=60).status_code
+
+        add_node("first-key")
+        config = cluster.config("serve-cpu.yaml", toy)
+        deployment(config, "Gateway")["ray_actor_options"]["resources"] = {"worker": 0.1}
+        cluster.apply(config)
+        wait_for(lambda: status_with("first-key") == 200, "the service")
+        cluster.nodes[1].kill()
+        add_node("second-key")
+        wait_for(lambda: status_with("second-key") == 200, "a gateway on the new node")
+        assert status_with("first-key") == 401
+
+
 def test_tolka_serve_says_where_a_proxy_that_was_already_there_listens(toy, tmp_path):
     with ray_cluster({"num_cpus": 2}) as cluster:
         cluster.apply(
