@@ -23,7 +23,7 @@ from tolka.gateway.openapi import declare_keys
 from tolka.gateway.operations import operations_routes
 from tolka.gateway.playground import playground_routes
 from tolka.gateway.readiness import Readiness
-from tolka.gateway.replies import WARNINGS_HEADER, render_error
+from tolka.gateway.replies import WARNINGS_HEADER
 from tolka.gateway.service import ServiceView, ThisProcess
 from tolka.languages.router import Router
 from tolka.pipeline.backend import Backend
@@ -90,8 +90,7 @@ def create_app(
     declare_keys(app)
 
     app.add_middleware(ExchangeMiddleware, settings, deepl.ERROR_RENDERERS)
-    text_routes = {"/translate": render_error, "/v2/translate": deepl.ERROR_RENDERERS["/v2/"]}
-    app.add_middleware(FloodMiddleware, desk.admission, text_routes)
+    app.add_middleware(FloodMiddleware, desk.admission, deepl.ERROR_RENDERERS)
     if settings.cors_origins:  # added last, so that it also marks errors
         app.add_middleware(
             CORSMiddleware,

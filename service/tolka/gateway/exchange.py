@@ -11,6 +11,7 @@ from tolka.errors import TolkaError
 from tolka.gateway.replies import RenderError
 
 SCOPE_KEY = "tolka.exchange"
+TEXT_ROUTES = ("/translate", "/v2/translate")  # known by their paths, before routing
 
 _PLAIN_ID = re.compile(rb"[\w.:-]{1,64}")
 

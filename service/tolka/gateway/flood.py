@@ -14,8 +14,8 @@ from contextlib import suppress
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tolka.gateway.admission import OVERLOADED, Admission, overloaded
-from tolka.gateway.exchange import identify
-from tolka.gateway.replies import RenderError, error_reply
+from tolka.gateway.exchange import TEXT_ROUTES, identify
+from tolka.gateway.replies import RenderError, error_reply, renderer_for
 from tolka.metrics import REFUSALS, REQUEST_SECONDS, REQUESTS
 
 _BODY_SECONDS = 10
@@ -25,14 +25,14 @@ _log = logging.getLogger(__name__)
 
 
 class FloodMiddleware:
-    """`routes` maps each path that it guards to that dialect's form of an error."""
-
     def __init__(
-        self, app: ASGIApp, admission: Admission, routes: Mapping[str, RenderError]
+        self, app: ASGIApp, admission: Admission, error_renderers: Mapping[str, RenderError]
     ) -> None:
         self._app = app
         self._admission = admission
-        self._refusals = {path: _Refusal(path, render) for path, render in routes.items()}
+        self._refusals = {
+            path: _Refusal(path, renderer_for(path, error_renderers)) for path in TEXT_ROUTES
+        }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._refusals.get(scope["path"]) if scope.get("method") == "POST" else None

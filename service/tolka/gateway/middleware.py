@@ -12,16 +12,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tolka.errors import TolkaError
 from tolka.gateway.admission import OVERLOADED
-from tolka.gateway.exchange import SCOPE_KEY, Exchange, identify
+from tolka.gateway.exchange import SCOPE_KEY, TEXT_ROUTES, Exchange, identify
 from tolka.gateway.logs import failure_fields
-from tolka.gateway.replies import RenderError, error_reply, render_error
+from tolka.gateway.replies import RenderError, error_reply, renderer_for
 from tolka.metrics import REFUSALS, REQUEST_SECONDS, REQUESTS
 from tolka.settings import Settings
 
 _HUNG_UP = 499  # nginx's status for a client that left before its answer
 _REFUSALS = {401: "unauthorized", 413: "too_large", 429: "rate_limited"}
 _UNRECORDED_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics", "/status"})
-_TEXT_ROUTES = frozenset({"/translate", "/v2/translate"})  # named even if refused before routing
 
 _log = logging.getLogger(__name__)
 
@@ -45,7 +44,8 @@ class ExchangeMiddleware:
 
         headers = Headers(scope=scope)
         request_id, id_headers = identify(headers.get("x-request-id", "").encode())
-        exchange = scope[SCOPE_KEY] = Exchange(request_id, self._renderer(scope["path"]))
+        render = renderer_for(scope["path"], self._error_renderers)
+        exchange = scope[SCOPE_KEY] = Exchange(request_id, render)
 
         async def send_and_note(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -72,12 +72,6 @@ class ExchangeMiddleware:
         finally:
             self._record(exchange, scope)
             exchange.error = None  # its traceback refers to the exchange: leave no cycle
-
-    def _renderer(self, path: str) -> RenderError:
-        for prefix, renderer in self._error_renderers.items():
-            if path.startswith(prefix):
-                return renderer
-        return render_error
 
     async def _read_body(self, headers: Headers, receive: Receive) -> bytes:
         limit = self._settings.max_body_bytes
@@ -127,7 +121,7 @@ class ExchangeMiddleware:
 
     def _record(self, exchange: Exchange, scope: Scope) -> None:
         # The route's pattern: a path or a query may hold text, and has no bound as a label.
-        unrouted = scope["path"] if scope["path"] in _TEXT_ROUTES else "other"
+        unrouted = scope["path"] if scope["path"] in TEXT_ROUTES else "other"
         route = getattr(scope.get("route"), "path", None) or unrouted
         if route in _UNRECORDED_ROUTES:
             return

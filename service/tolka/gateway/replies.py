@@ -1,7 +1,7 @@
 """Replies and errors, as JSON."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import orjson
@@ -36,6 +36,13 @@ def error_fields(error: TolkaError) -> dict[str, str]:
 def render_error(error: TolkaError) -> Response:
     challenge = {"WWW-Authenticate": "Bearer"} if error.status == 401 else None
     return json_reply(error_fields(error), error.status, challenge)
+
+
+def renderer_for(path: str, by_prefix: Mapping[str, RenderError]) -> RenderError:
+    for prefix, renderer in by_prefix.items():
+        if path.startswith(prefix):
+            return renderer
+    return render_error
 
 
 def error_reply(error: TolkaError, render: RenderError) -> Response:
