@@ -3,14 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import sentencepiece
 import tokenizers
 
 from tolka_model.checkpoints.checkpoint import Piece
+from tolka_model.checkpoints.offsets import SPACE, Offsets, compiled
 from tolka_model.errors import ModelError
 
-SPACE = "▁"  # how SentencePiece writes a space
 UNKNOWN = "<unk>"
 
 
@@ -87,12 +88,21 @@ class PlainTokenizer(ABC):
 
 
 class JsonTokenizer(PlainTokenizer):
-    def __init__(self, inner: tokenizers.Tokenizer, unknown: str | None = UNKNOWN) -> None:
-        inner.no_truncation()  # a saved setting would cut text off silently
-        inner.no_padding()
-        self._inner = inner
+    """On `tokenizers` 1.x, which a new installation gets, and 0.x, which transformers needs."""
+
+    def __init__(self, inner: Any, unknown: str | None = UNKNOWN) -> None:
+        # A saved truncation would cut text off silently.
+        if hasattr(inner, "compile"):
+            inner.truncation = inner.padding = None
+            self._inner = compiled(inner)
+            self._offsets: Offsets | None = Offsets(inner)
+            added = self._inner.added_tokens
+        else:
+            inner.no_truncation()
+            inner.no_padding()
+            self._inner, self._offsets = inner, None
+            added = inner.get_added_tokens_decoder()
         unknown = getattr(inner.model, "unk_token", None) or unknown  # Unigram does not tell
-        added = inner.get_added_tokens_decoder()
         self._added = {entry.content: token for token, entry in added.items()}
         super().__init__([entry.content for entry in added.values() if entry.special], unknown)
 
@@ -101,7 +111,8 @@ class JsonTokenizer(PlainTokenizer):
         try:
             return cls(tokenizers.Tokenizer.from_file(str(path)), unknown)
         except Exception as error:  # the library raises nothing narrower
-            raise ModelError(f"Cannot read {path}: {error}") from error
+            library = f"tokenizers {tokenizers.__version__}"  # 0.x cannot read what 1.x saves
+            raise ModelError(f"Cannot read {path} with {library}: {error}") from error
 
     def vocabulary(self) -> Mapping[str, int]:
         vocabulary: dict[str, int] = self._inner.get_vocab()
@@ -111,12 +122,19 @@ class JsonTokenizer(PlainTokenizer):
         return (self._added[spelling],) if spelling in self._added else super().opening(spelling)
 
     def split(self, text: str, target: bool = False) -> Iterable[Piece]:
-        self._inner.encode_special_tokens = True  # as text; pickling forgets this
-        encoding = self._inner.encode(text, add_special_tokens=False)
-        for token, spelling, (start, end) in zip(
-            encoding.ids, encoding.tokens, encoding.offsets, strict=True
-        ):
-            # The library gives a lone space the span of the character after it.
+        if self._offsets:
+            ids = self._inner.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+            spellings = [
+                None if token == self.unknown_token else self._inner.id_to_token(token)
+                for token in ids
+            ]
+            spans = self._offsets.find(text, spellings)
+        else:
+            self._inner.encode_special_tokens = True  # as text; pickling forgets this
+            encoding = self._inner.encode(text, add_special_tokens=False)
+            ids, spellings, spans = encoding.ids, encoding.tokens, encoding.offsets
+        for token, spelling, (start, end) in zip(ids, spellings, spans, strict=True):
+            # 0.x gives a lone space the span of the character after it.
             yield Piece(token, start, start if spelling == SPACE else end)
 
     def _token(self, piece: str, target: bool) -> int | None:

@@ -1,5 +1,6 @@
 """BART, and what Marian, M2M-100, NLLB and mBART share with it: settings and weights' names."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import ClassVar
@@ -76,14 +77,16 @@ class Bart(BartLayout):
         lines = path.read_text("utf-8").splitlines()
         rules = (line.split(" ") for line in lines if line and not line.startswith("#version"))
         merges = [(left, right) for left, right in rules]
+        # As a tokenizer.json, because the library's classes differ between its versions.
+        byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
+        model = {"type": "BPE", "vocab": vocabulary, "merges": merges}
+        parts = {"model": model, "pre_tokenizer": byte_level, "decoder": byte_level}
         try:
-            inner = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, merges))
+            inner = tokenizers.Tokenizer.from_str(json.dumps({"version": "1.0", **parts}))
+            inner.add_special_tokens(["<s>", "<pad>", "</s>", "<unk>", "<mask>"])
+            return JsonTokenizer(inner)
         except Exception as error:  # the library raises nothing narrower
             raise ModelError(f"Cannot read {path}: {error}") from error
-        inner.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
-        inner.decoder = tokenizers.decoders.ByteLevel()
-        inner.add_special_tokens(["<s>", "<pad>", "</s>", "<unk>", "<mask>"])
-        return JsonTokenizer(inner)
 
     def prompts(self) -> Mapping[Pair, Prompt]:
         return {}
