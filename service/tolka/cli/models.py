@@ -29,9 +29,18 @@ def _list_catalogue() -> None:
     from tolka.languages.served import DEFAULT_MODEL
     from tolka_model.checkpoints.hub import cached_snapshot
     from tolka_model.checkpoints.tags import english_name
+    from tolka_model.checkpoints.truncation import check_whole
+    from tolka_model.errors import ModelError
 
     def marked(name: str) -> str:
-        return f"{name} *" if cached_snapshot(name) else name
+        if not (snapshot := cached_snapshot(name)):
+            return name
+        try:
+            for path in snapshot.weights():
+                check_whole(path)
+        except ModelError:
+            return f"{name} (damaged)"
+        return f"{name} *"
 
     rows = [("Code", "Language", "To English", "From English")]
     for code in LANGUAGES:
