@@ -19,20 +19,27 @@ _WELL_FORMED = pattern(
 )
 _DIGITS = pattern(r"\d++")
 _SPACE = pattern(rf"[{_SPACES}]")
-_TWELVE_HOURS = pattern(r"(?i) \d\ ?[ap]\.?m\b | o'clock | [上下]午 | 午[前後] | 晚上")
-_MYRIADS = pattern(r"[万萬亿億만억]")  # these count in ten thousands: 3万 is 30,000
+_TWELVE_HOURS = pattern(r"(?i) \d\ ?[ap]\.?m\b | o['’]clock | [上下]午 | 午[前後] | 晚上")
+# These count in ten thousands: 3万 is 30,000. With no number before it, 만 is part of many words.
+_MYRIADS = pattern(r"\d \ ? [十百千多余餘십백천여]{0,2} [万萬亿億만억]")
 _CURRENCIES = {
     "$": pattern(r"(?i) \$ | \bUSD\b | \bdoll?ar | \bdólar"),
     "€": pattern(r"(?i) € | \bEUR\b | \beuros?\b"),
-    "£": pattern(
-        r"(?i) £ | \bGBP\b | \bpound | \bpfund | \blivres?\b | \blire\b | \blibras?\b | \bliră"
-    ),
+    "£": pattern(r"(?i) £ | \bGBP\b | \bpfund | \b(?: pounds? | livres? | lir[eă] | libras? )\b"),
 }
 _NUMBER_WORD = pattern(r"""(?i) \b(?:
-    zero | nil | two | three | four | five | six | seven | eight | nine | ten | eleven | twel | twen
-  | thir | fort | fif | hundred | thousand | [mb]illion | trillion | dozen | second | twice | double
-  | half | quarter | decade | centur | noon | midnight
-  | jan | feb | march | april | may | june | july | aug | sep | oct | nov | dec ) | \d(?:s|k|m|bn)\b
+    (?: two | three | four | five | six | seven | eight | nine | ten | eleven | twelve
+      | (?: thir | four | fif | six | seven | eigh | nine ) teen
+      | (?: twen | thir | for | fif | six | seven | eigh | nine ) t(?: y | ie(?=s|th) )
+      | hundred | thousand | [mb]illion | trillion ) (?: e?s | ths? | fold )?
+  | (?: third | fifth | eighth | ninth | twelfth | dozen | quarter | decade | fortnight ) s?
+  | zero(?:e?s)? | nil | second(?:ly)? | twice | doubl(?: e[sd]? | ing ) | half | halve[sd]?
+  | halftime | quarter(?: ly | finals? ) | centur(?: y | ies ) | noon | midnight
+  | january | february | april | june | july | august | september | october | november | december
+  | jan | feb | apr | jun | jul | aug | sept? | oct | nov | dec
+    # These months are verbs as well.
+  | (?: (?-i:(?=M)) | (?<= (?: \d | \bin | \bof )\  ) | (?= \w++\ \d ) ) (?: may | mar(?:ch)? )
+)\b | \d(?:s|k|m|bn)\b
 """)
 _NAMED_IN = ("en", "de", "fr", "es", "pt", "ro")  # languages whose words for them are above
 _SPELT_OUT = 20  # a number up to this may have become a word

@@ -88,6 +88,36 @@ def test_invented_numbers():
     assert not invents_number("It ended 3-0 for 1,500 fans.", "Es endete 3:0 für 1 500 Fans.")
 
 
+LOOKALIKES = """
+    decide separate maybe may march tender often fortune thirsty fifa janitor febrile augment
+    octopus novel nile secondary network weight doublet quarterback tennis sixpence
+"""
+
+
+@pytest.mark.parametrize("word", LOOKALIKES.split())
+def test_a_word_that_only_looks_like_a_number_hides_no_invented_one(word):
+    assert invents_number(f"They say {word} here.", "Sie sagen hier 2010.")
+
+
+NUMBER_WORDS = """
+    two, Sixes, twelfth, thirteen, eighteenth, forty, the nineties, twentieth, tenfold, thirds,
+    hundreds, millionth, doubled, centuries, a fortnight, May, in may, march 3, Sept., DECEMBER,
+    the 90s, 5k, 3 o’clock
+"""
+
+
+@pytest.mark.parametrize("words", [each.strip() for each in NUMBER_WORDS.split(",")])
+def test_a_number_in_words_may_become_digits(words):
+    assert not invents_number(f"It was {words} then.", "Es war damals 15.")
+
+
+def test_only_whole_words_name_a_currency_or_a_myriad():
+    assert changed_numbers("Il coûte £40.", "It costs 40, and is pounding.", "en")
+    assert invents_number("But we met.", "하지만 우리는 2010년에 만났다.")
+    assert changed_numbers("But 300 came.", "하지만 30명이 왔다.", "ko")
+    assert not changed_numbers("30,000,000 came.", "来了3千万人。", "zh")
+
+
 def test_a_copied_name_is_no_fault():
     assert not is_copy("New York City", "New York City")
     assert is_copy("We like the city", "We like the city.")
