@@ -42,10 +42,14 @@ class Pairs:
 
     def path(self, source: str, target: str) -> tuple[Leg, ...]:
         """One leg, two through English, or none if the pair is not served."""
-        if direct := self._leg(source, target):
+        direct = self._leg(source, target)
+        if direct and without_region(target) == target:
             return (direct,)
         first, second = self._leg(source, PIVOT), self._leg(PIVOT, target)
-        return (first, second) if first and second else ()
+        # A second model is worth its cost where only it writes the variant that was asked for.
+        if first and second and (not direct or direct.target_lang != target == second.target_lang):
+            return first, second
+        return (direct,) if direct else ()
 
     def targets_of(self, source: str) -> list[str]:
         direct = self._row(source)

@@ -28,6 +28,8 @@ def models(route):
         ("zh-TW", "de-AT", ["zh-en", "en-x"], "de"),
         ("de", "en", ["de-en"], "en"),  # the first that has it
         ("de", "pt", ["de-x"], "pt"),  # direct, in place of a pivot
+        ("de", "pt-PT", ["de-x"], "pt"),
+        ("de", "pt-BR", ["de-en", "en-x"], "pt-BR"),  # only the pivot writes this variant
         ("en", "pt_br", ["en-x"], "pt-BR"),
         ("en", "pt-PT", ["en-x"], "pt"),
         ("en", "iw", ["en-x"], "he"),

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from typer.testing import CliRunner
 
@@ -32,6 +34,8 @@ def opus_folders(tmp_path_factory):
             "en-zh": ("eng", "zho", tags),
             "de-en": ("de", "en"),
             "en-de": ("en", "de"),
+            "tc-big-en-pt": ("en", "pt", ["pob", "por"]),
+            "ROMANCE-en": ("ROMANCE", "en"),
         }.items()
     }
 
@@ -53,6 +57,39 @@ def test_languages_serves_every_pair_among_them(hub):
     assert served(languages="EN,zh-CN,de") == {"de": "en zh", "en": "de zh", "zh": "de en"}
     assert served(languages="de") == {"de": "en", "en": "de"}
     assert served(languages="en,zh-TW") == {"en": "zh-Hant", "zh-Hant": "en"}
+
+
+def asked_with(target, **settings):
+    """The language of the reply, and the control token that asks for it."""
+    route = Router(open_models(ModelSettings(**settings))).route("", "en", target)
+    [leg] = route.legs
+    spellings = {token: text for text, token in leg.checkpoint.tokenizer.vocabulary().items()}
+    return route.target_lang, spellings[(leg.prompt.forced or leg.prompt.prefix)[-1]]
+
+
+@pytest.mark.parametrize("languages", ["en,pt-BR", "en,pt", "pt_br,de"])
+def test_the_catalogue_serves_the_variants_that_its_model_has(hub, languages):
+    assert asked_with("pt-BR", languages=languages) == ("pt-BR", ">>pob<<")
+    assert asked_with("pt-PT", languages=languages) == ("pt", ">>por<<")
+    assert asked_with("pt", languages=languages) == ("pt", ">>por<<")
+
+
+@pytest.mark.parametrize(
+    ("write", "stated", "target", "token"),
+    [
+        (published.write_madlad, "en:fr", "fr-CA", "<2fr_CA>"),
+        (published.write_madlad, "en-US:fr-CA", "fr-CA", "<2fr_CA>"),
+        (partial(published.write_nllb, as_json=False), "en:fa", "fa-AF", "prs_Arab"),
+        (
+            partial(published.write_marian, source="en", target="zh", tags=["zh", "zh_tw"]),
+            "en:zh-Hant",
+            "zh-Hant-TW",
+            ">>zh_tw<<",
+        ),
+    ],
+)
+def test_a_stated_language_keeps_its_variants(tmp_path, write, stated, target, token):
+    assert asked_with(target, model=[f"{write(tmp_path)}={stated}"]) == (target, token)
 
 
 def test_a_named_model_is_completed_from_the_catalogue_and_loaded_once(hub):

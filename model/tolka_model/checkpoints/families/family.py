@@ -4,11 +4,12 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import product
 from typing import Any, ClassVar
 
 from tolka_model.checkpoints.checkpoint import Prompt
 from tolka_model.checkpoints.files import Files
-from tolka_model.checkpoints.prompts import Pair
+from tolka_model.checkpoints.prompts import EveryPair, Pair
 from tolka_model.checkpoints.tags import without_region
 from tolka_model.checkpoints.tokenizers import PlainTokenizer
 from tolka_model.errors import ModelError
@@ -58,16 +59,21 @@ class Family(ABC):
         return None
 
     def stated_prompts(self, pairs: Sequence[Pair]) -> Mapping[Pair, Prompt]:
-        own, prompts = self.prompts(), {}
+        """A target stands for its regional variants too: `pt` brings `pt-BR`, if there is one."""
+        own, prompts = self.prompts(), dict[Pair, Prompt]()
+        written = list(own.targets) if isinstance(own, EveryPair) else [t for _, t in own]
+
+        def prompt_for(source: str, target: str) -> Prompt | None:
+            nearest = product((target, without_region(target)), (source, without_region(source)))
+            known = next((own[s, t] for t, s in nearest if (s, t) in own), None)
+            return known or self.prompt_for_stated((source, target))
+
         for source, target in pairs:
-            prompt = (
-                own.get((source, target))
-                or own.get((without_region(source), without_region(target)))
-                or self.prompt_for_stated((source, target))
-            )
-            if prompt is None:
+            tags = [target, *(tag for tag in written if without_region(tag) == target)]
+            found = {(source, tag): prompt for tag in tags if (prompt := prompt_for(source, tag))}
+            if not found:
                 raise ModelError(f"{self.files.name} has no tokens for {source} to {target}.")
-            prompts[source, target] = prompt
+            prompts |= found
         for source in {source for source, _ in prompts}:
             asked = {without_region(t): p for (s, t), p in prompts.items() if s == source}
             if len(set(asked.values())) < len(asked):
@@ -130,7 +136,8 @@ class Family(ABC):
         if name == "decoder.embedding.tokens.weight":
             return (decoder, *shared, *(head if tied else ()))
         if name == "decoder.output.weight":
-            return (*head, decoder, *shared) if tied else head
+            # Some opus-mt-tc-big files also hold a head that was never trained.
+            return (decoder, *shared, *head) if tied else head
         for pattern, replacement in self.renames.items():
             name = re.sub(pattern, replacement, name)
         return (name,)

@@ -71,6 +71,8 @@ class T5(Family):
 
     def stored_parts(self, name: str) -> list[tuple[str, ...]]:
         parts = super().stored_parts(name)
+        if name == "decoder.output.weight" and not self.spec().scale_output:
+            return [("lm_head.weight", *parts[0])]  # not tied, though it may have been saved so
         if self.spec().gated:
             return [tuple(n.replace(".wi.", ".wi_0.") for n in names) for names in parts]
         return parts
