@@ -11,6 +11,13 @@ from tolka_model.checkpoints.checkpoint import Tokenizer
 _UNIT = pattern(rf"{SPACED}++ | \S\p{{M}}*+")
 # Ligatures, half-width kana, joiners and the ellipsis are typography: no meaning is lost.
 _TYPOGRAPHY = pattern(r"[\s\ufb00-\ufb06\uff61-\uff9f\u200c\u200d…]")
+# Unicode's reasons for a character's other spelling, where that means the same: a width, or the
+# shape of an Arabic letter. A superscript, a fraction, a circle or a font does not.
+_SAME_MEANING = pattern(r"""
+    \p{dt=Canonical} | \p{dt=Wide} | \p{dt=Narrow} | \p{dt=Small} | \p{dt=Vertical} | \p{dt=Nobreak}
+  | \p{dt=Initial} | \p{dt=Medial} | \p{dt=Final} | \p{dt=Isolated}
+  | (?=[\p{L}\p{M}]) \p{dt=Compat}  # one letter that can be written as two: Thai ำ, Armenian և
+""")
 _INVISIBLE = "\xad\u2060"  # the soft hyphen and the word joiner
 _PLAINER = dict(zip("‘’‚“”„«»‐‑–—−，、。！？：；（）", '\'\'\'"""""-----,,.!?:;()', strict=True))
 
@@ -65,9 +72,11 @@ class Alphabet:
             return "unknown"
         if character in _PLAINER or character in _INVISIBLE or not self.knows("aa"):
             return "read"
-        # Is it dropped, or turned into another, as `½` into `1⁄2` and `é` into `e`?
-        others = {"", " ", unicodedata.normalize("NFKC", character)}
-        others.add(unicodedata.normalize("NFD", character)[0])
-        tokens = self._tokens(f"a{character}a")
+        tokens, normal = self._tokens(f"a{character}a"), unicodedata.normalize("NFKC", character)
+        if normal != character and tokens == self._tokens(f"a{normal}a"):
+            is_kept = _SAME_MEANING.match(character) and "altered" not in map(self._fate, normal)
+            return "read" if is_kept else "altered"  # as `½` is, to `1⁄2`
+        # Is it dropped, or has it lost its accent?
+        others = {"", " ", unicodedata.normalize("NFD", character)[0]}
         same = any(tokens == self._tokens(f"a{other}a") for other in others - {character})
         return "altered" if same else "read"

@@ -14,6 +14,7 @@ from tolka.results import Span, TranslationWarning
 from tolka.text.casing import find_capitals, is_all_caps, to_sentence_case, to_upper_case
 from tolka.text.draft import Draft, Mark
 from tolka.text.loops import most_repeats
+from tolka.text.punctuation import punctuate, punctuate_unfinished
 from tolka.text.sentences import as_clause, core, split_in_two
 from tolka.text.separators import has_separators, label_items
 from tolka.text.standins import LETTERS, Masked, hidden_spans
@@ -37,6 +38,13 @@ class SentenceTranslator:
         if not has_letters(sentence.blanked()):
             return Outcome((sentence,))
         await self._session.take_turn()
+        language = self._leg.target_lang
+        outcome = await self._keeping_capitals(
+            sentence, on_text and (lambda words: on_text(punctuate_unfinished(words, language)))
+        )
+        return outcome.changed(lambda draft: punctuate(draft, language))
+
+    async def _keeping_capitals(self, sentence: Draft, on_text: OnText | None) -> Outcome:
         language = self._leg.target_lang
         if is_all_caps(sentence):
             outcome = await self._read(to_sentence_case(sentence, [(0, len(sentence.text))]))

@@ -103,7 +103,7 @@ def spacing(gap: str, source: str, translation: str) -> str:
 def as_clause(source: str, translation: Draft) -> Draft:
     """Given the first half of a sentence, models like to end it with a full stop."""
     stop = "" if source[-1].isalnum() else _CLAUSE_STOPS.get(source[-1])
-    if stop is None or not translation.blanked().endswith("."):
+    if stop is None or not translation.blanked().endswith((".", "。")):
         return translation
     return Draft.join([translation.cut(0, len(translation.text) - 1), Draft(stop)])
 
