@@ -3,10 +3,13 @@
 import ipaddress
 import os
 import re
+import resource
 import shutil
 import signal
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx
 import psutil
@@ -35,6 +38,7 @@ from tolka_model.transformer.model import Transformer
 from tolka_model.transformer.spec import Spec
 
 SENTENCES = [source for source, _ in toy_sentences(40)]
+THREE = {"text": "three", "source_lang": "en", "target_lang": "de", "cache": False}
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +66,9 @@ def redis(tmp_path_factory):
 def small(toy, wide, redis, tmp_path_factory):
     arguments = ("--model", toy, "--model", wide, "--device", "cpu", "--redis-url", redis.url)
     layout = ("--gateways", 1, "--encoders", 1, "--decoders", 2)
-    with serving(tmp_path_factory.mktemp("small"), *arguments, *layout) as service:
+    usual_limit = ("sh", "-c", 'ulimit -Sn 1024 && exec "$@"', "sh")
+    folder = tmp_path_factory.mktemp("small")
+    with serving(folder, *arguments, *layout, prefix=usual_limit) as service:
         yield service
 
 
@@ -119,11 +125,45 @@ def test_scaling_down_loses_nothing_and_restarts_nothing(small):
     assert {replica["pid"] for replica in replicas(small.url)} < before
 
 
+def test_silent_connections_lock_nobody_out_and_are_closed(small):
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    with ExitStack() as held:
+        address = ("127.0.0.1", small.port)
+        silent = [held.enter_context(socket.create_connection(address, 60)) for _ in range(1500)]
+        silent[0].sendall(b"POST /translate HTTP/1.1\r\nHost: tol")
+        silent[1].sendall(b"GET /healthz HTTP/1.1\r\nHost: tolka\r\n\r\n")
+        assert silent[1].recv(4096).startswith(b"HTTP/1.1 200")
+        reply = httpx.post(f"{small.url}/translate", json=THREE, timeout=60)
+        assert reply.json()["translations"][0]["text"] == "drei"
+        silent[1].sendall(b"GET /hea")
+        while silent[1].recv(4096):  # the rest of the first reply
+            pass
+        assert [connection.recv(1) for connection in silent] == [b""] * len(silent)
+
+
+def test_with_every_decoder_frozen_it_is_not_ready_until_one_is_replaced(small):
+    frozen = [psutil.Process(replica["pid"]) for replica in replicas(small.url, "decoder")]
+    for process in frozen:
+        process.suspend()
+    try:
+        wait_for(lambda: httpx.get(f"{small.url}/readyz").status_code == 503, "a 503", 60)
+        assert httpx.get(f"{small.url}/healthz").status_code == 200
+        reply = httpx.post(f"{small.url}/translate", json=THREE, timeout=PATIENCE)
+        assert reply.json()["translations"][0]["text"] == "drei"
+        assert httpx.get(f"{small.url}/readyz").status_code == 200
+    finally:
+        for process in frozen:
+            process.kill()
+
+
 def test_ctrl_c_answers_the_requests_in_progress_and_leaves_nothing(small):
     started = small.processes()
     texts = [f"{first} {second}" for first in SENTENCES for second in SENTENCES[:5]]
     body = {"text": texts, "source_lang": "en", "target_lang": "de", "cache": False}
     (encoder,) = (psutil.Process(one["pid"]) for one in replicas(small.url, "encoder"))
+    stalled = socket.create_connection(("127.0.0.1", small.port))
+    stalled.sendall(b"POST /translate HTTP/1.1\r\nHost: tolka\r\nContent-Length: 99\r\n\r\n{")
     with ThreadPoolExecutor() as pool:
         encoder.suspend()  # so that most of the work is still to do when the service closes
         reply = pool.submit(httpx.post, f"{small.url}/translate", json=body, timeout=PATIENCE)
@@ -134,7 +174,8 @@ def test_ctrl_c_answers_the_requests_in_progress_and_leaves_nothing(small):
         finally:
             encoder.resume()
         assert len(reply.result().json()["translations"]) == len(texts)
-    assert small.process.wait(PATIENCE) == 0
+    with stalled:
+        assert small.process.wait(PATIENCE) == 0
     assert [process for process in started if process.is_running()] == []
     assert "Traceback" not in small.output()
 

@@ -12,8 +12,9 @@ _COMMON: dict[str, Any] = {
     "ray_actor_options": {"num_cpus": 0.1},
     "max_ongoing_requests": 100_000,  # the gateway admits by work, and Serve must not by count
     "max_surge_percent": 100,  # an update starts the new replica before it drains the old
-    "health_check_period_s": 3,
-    "health_check_timeout_s": 20,
+    # Serve replaces a replica after three checks that time out: 17 s after it has frozen.
+    "health_check_period_s": 2,
+    "health_check_timeout_s": 5,
     "logging_config": {"enable_access_log": False},
 }
 

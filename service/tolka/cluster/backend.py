@@ -44,7 +44,7 @@ class RemoteBackend:
         self._convicted: set[Request] = set()
 
     async def generate(
-        self, request: Request, *, on_tokens: OnTokens | None = None, cache: bool = True
+        self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
     ) -> Result:
         stream = _Stream(on_tokens) if on_tokens else None
         self.in_flight += 1
@@ -56,6 +56,9 @@ class RemoteBackend:
             return result
         finally:
             self.in_flight -= 1
+
+    def missing_stages(self) -> list[str]:
+        return [stage for stage, lane in self._lanes.items() if not lane.replicas]
 
     async def _persist(self, request: Request, stream: "_Stream | None") -> Result:
         crashes, mismatched = 0, False

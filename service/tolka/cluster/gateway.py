@@ -66,7 +66,7 @@ class Gateway(Reporting):
             router,
             self._backend,
             fingerprints=decoders.metadata["fingerprints"],
-            service=_WholeService(self.telemetry),
+            service=_WholeService(self.telemetry, self._backend),
         )
         if listener:
             listen_while_alive(self._app, listener)
@@ -93,8 +93,9 @@ class Gateway(Reporting):
 class _WholeService:
     """The gateway's `ServiceView`."""
 
-    def __init__(self, telemetry: Telemetry) -> None:
+    def __init__(self, telemetry: Telemetry, backend: RemoteBackend) -> None:
         self._telemetry = telemetry
+        self._backend = backend
 
     async def metrics(self) -> bytes:
         return await self._telemetry.scrape()
@@ -105,3 +106,6 @@ class _WholeService:
 
     async def node_count(self) -> int:
         return int((await self.status())["nodes"])
+
+    def missing_stages(self) -> list[str]:
+        return self._backend.missing_stages()

@@ -27,9 +27,11 @@ def operations_routes(
 
     @routes.get("/readyz", responses=error_responses(503))
     async def ready() -> Response:
-        """Answers 200 once a real translation has passed."""
+        """Answers 200 once a real translation has passed, and while the engines answer."""
         if not await readiness.wait(_READY_WAIT_SECONDS):
             raise TolkaError("No translation has passed yet.", "not_ready", 503)
+        if missing := service.missing_stages():
+            raise TolkaError(f"No {' and no '.join(missing)} answers.", "not_ready", 503)
         return json_reply({"status": "ready"})
 
     @routes.get("/metrics", response_class=PlainTextResponse, responses=error_responses(503))

@@ -16,6 +16,9 @@ class ServiceView(Protocol):
 
     async def node_count(self) -> int: ...
 
+    def missing_stages(self) -> list[str]:
+        """Those of `encoder` and `decoder` that have no replica which answers."""
+
 
 class ThisProcess:
     """The view of a gateway that is the whole service."""
@@ -28,3 +31,6 @@ class ThisProcess:
 
     async def node_count(self) -> int:
         return 1
+
+    def missing_stages(self) -> list[str]:
+        return []
