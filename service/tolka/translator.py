@@ -23,7 +23,8 @@ T = TypeVar("T")
 
 _OPTIONS = TypeAdapter(Options)
 _DIALECT_FIELDS = {"ignore_tags", "splitting_tags", "non_splitting_tags", "split"}
-_FIELDS = {field.name for field in fields(Options)} - _DIALECT_FIELDS
+_GATEWAY_FIELDS = {"stored_glossaries", "cache_scope"}
+_FIELDS = {field.name for field in fields(Options)} - _DIALECT_FIELDS - _GATEWAY_FIELDS
 
 
 class Translator(Interface):

@@ -12,13 +12,23 @@ OVERLOADED = "overloaded"  # the code of a refusal
 FLOOD_REFUSALS = 40  # within a second
 
 _CHARACTERS_PER_TEXT = 40  # what a text costs however short it is
+_PASSES_PER_ALIGNMENT = 3
+_GLOSSARY_DISCOUNT = 20  # a term is only indexed, which costs far less than translating it
 _SMALL_SHARE = 32  # a request is small up to this fraction of the budget
 _RETRY_SECONDS = 1
 
 
-def estimate_work(characters: int, texts: int, beams: int) -> int:
-    """In characters of greedy search. Beams share the encoder, so each further one costs half."""
-    return (characters + _CHARACTERS_PER_TEXT * texts) * (1 + beams) // 2
+def estimate_work(
+    characters: int, texts: int, beams: int, aligned: int = 0, glossary_characters: int = 0
+) -> int:
+    """In characters of greedy search. `texts` includes the elements of markup.
+
+    Beams share the encoder, so each further one costs half. Each of the `aligned` hypotheses goes
+    through the model again.
+    """
+    passes = (1 + beams) / 2 + _PASSES_PER_ALIGNMENT * aligned
+    size = characters + _CHARACTERS_PER_TEXT * texts
+    return int(size * passes) + glossary_characters // _GLOSSARY_DISCOUNT
 
 
 def overloaded() -> TolkaError:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from starlette.requests import Request
 
@@ -18,6 +19,7 @@ from tolka.pipeline.pipeline import OnDelta, OnProgress, Pipeline
 from tolka.results import Detection, Reply, TranslatedFile, Usage
 from tolka.settings import Settings
 from tolka.store.counters import Counters
+from tolka.text.formats import count_elements, file_format
 
 MAX_TERM_CHARACTERS = 1000
 
@@ -50,7 +52,9 @@ class Desk:
         on_delta: OnDelta | None = None,
     ) -> Reply:
         characters = self._measure(texts)
-        async with self._turn(account, characters, len(texts), options):
+        elements = self._count_elements(texts, options.format)
+        options = self._with_cache_scope(options, account)
+        async with self._turn(account, characters, len(texts) + elements, options):
             reply = await self._pipeline.translate(texts, options, on_delta and _timed(on_delta))
         await self._count(account, reply.usage)
         return reply
@@ -64,8 +68,10 @@ class Desk:
         on_progress: OnProgress | None = None,
     ) -> TranslatedFile:
         self._check_limit("max_file_bytes", len(content), "bytes in the file", "file_too_large")
+        elements = self._count_elements([content], file_format(filename, options.format))
+        options = self._with_cache_scope(options, account)
         # Until the file is parsed, its bytes stand for its characters.
-        async with self._turn(account, len(content), 1, options):
+        async with self._turn(account, len(content), 1 + elements, options):
             file, usage = await self._pipeline.translate_file(
                 content, filename, options, on_progress
             )
@@ -100,7 +106,13 @@ class Desk:
         """Faults that no retry can mend come first, and a full service charges no quota."""
         self.check_glossary(options.glossary)
         self.router.check(options.source_lang, options.target_lang, options.model)
-        with self.admission.admit(estimate_work(characters, texts, self._beams(options))):
+        # Tags are placed by alignment too, in each alternative.
+        aligned = options.alignment + options.alternatives * (
+            options.alignment or options.format != "text"
+        )
+        terms = sum(map(len, options.glossary))
+        work = estimate_work(characters, texts, self._beams(options), aligned, terms)
+        with self.admission.admit(work):
             await self._quotas.spend(account, characters)
             seconds = self.settings.request_timeout
             try:
@@ -128,6 +140,15 @@ class Desk:
         characters = sum(map(len, texts))
         self._check_limit("max_characters", characters, "characters", "too_many_characters")
         return characters
+
+    def _count_elements(self, sources: Sequence[str | bytes], format: str) -> int:
+        count = sum(count_elements(source, format) for source in sources)
+        self._check_limit("max_elements", count, "lines and markup signs", "too_many_elements")
+        return count
+
+    def _with_cache_scope(self, options: Options, account: Account) -> Options:
+        """A cache hit is quick, which would tell one key what another has translated."""
+        return options if self.settings.share_cache else replace(options, cache_scope=account.id)
 
     def _check_limit(self, setting: str, amount: int, what: str, code: str) -> None:
         limit = getattr(self.settings, setting)

@@ -6,13 +6,14 @@ import time
 from collections.abc import Mapping
 from http import HTTPMethod
 
-from starlette.datastructures import Headers
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tolka.errors import TolkaError
 from tolka.gateway.admission import OVERLOADED
+from tolka.gateway.bodies import BodyReader
 from tolka.gateway.exchange import SCOPE_KEY, TEXT_ROUTES, Exchange, identify
+from tolka.gateway.keys import Account, Keys, header_key
 from tolka.gateway.logs import failure_fields
 from tolka.gateway.replies import RenderError, error_reply, renderer_for
 from tolka.metrics import REFUSALS, REQUEST_SECONDS, REQUESTS
@@ -20,6 +21,7 @@ from tolka.settings import Settings
 
 _HUNG_UP = 499  # nginx's status for a client that left before its answer
 _REFUSALS = {401: "unauthorized", 413: "too_large", 429: "rate_limited"}
+_HEADER_KEY_ROUTES = ("/translate/file",)  # the dialects also take a key in the body
 _UNRECORDED_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics", "/status"})
 
 _log = logging.getLogger(__name__)
@@ -34,6 +36,8 @@ class ExchangeMiddleware:
         self._app = app
         self._settings = settings
         self._error_renderers = error_renderers
+        self._keys = Keys(settings.api_keys)
+        self._bodies = BodyReader(settings)
         for reason in (*_REFUSALS.values(), OVERLOADED):
             REFUSALS.labels(reason)  # Prometheus sees no increase in a series that starts at 1
 
@@ -42,8 +46,8 @@ class ExchangeMiddleware:
             await self._app(scope, receive, send)
             return
 
-        headers = Headers(scope=scope)
-        request_id, id_headers = identify(headers.get("x-request-id", "").encode())
+        request = Request(scope)
+        request_id, id_headers = identify(request.headers.get("x-request-id", "").encode())
         render = renderer_for(scope["path"], self._error_renderers)
         exchange = scope[SCOPE_KEY] = Exchange(request_id, render)
 
@@ -56,7 +60,8 @@ class ExchangeMiddleware:
             await send(message)
 
         try:
-            exchange.body = await self._read_body(headers, receive)
+            account = self._account_in_headers(request)
+            exchange.body = await self._bodies.read(request.headers, receive, account)
             await self._answer_until_hang_up(exchange, scope, receive, send_and_note)
         except ClientDisconnect:
             pass
@@ -73,25 +78,14 @@ class ExchangeMiddleware:
             self._record(exchange, scope)
             exchange.error = None  # its traceback refers to the exchange: leave no cycle
 
-    async def _read_body(self, headers: Headers, receive: Receive) -> bytes:
-        limit = self._settings.max_body_bytes
-        declared = headers.get("content-length", "")
-        body = bytearray()
+    def _account_in_headers(self, request: Request) -> Account | None:
+        """Where a key cannot come in the body, a request without one is refused unread."""
         try:
-            async with asyncio.timeout(self._settings.request_timeout):
-                size = float(declared) if declared.isdecimal() else 0
-                while size <= limit:
-                    message = await receive()
-                    if message["type"] == "http.disconnect":
-                        raise ClientDisconnect
-                    body += message.get("body", b"")
-                    size = len(body)
-                    if size <= limit and not message.get("more_body"):
-                        return bytes(body)
-        except TimeoutError:
-            raise TolkaError("The body did not arrive in time.", "body_timeout", 408) from None
-        advice = "Send less, or raise TOLKA_MAX_BODY_BYTES."
-        raise TolkaError(f"The body is over {limit:,} bytes. {advice}", "body_too_large", 413)
+            return self._keys.account(header_key(request) or header_key(request, "DeepL-Auth-Key"))
+        except TolkaError:
+            if request.scope["path"] in _HEADER_KEY_ROUTES and request.method == "POST":
+                raise
+            return None
 
     async def _answer_until_hang_up(
         self, exchange: Exchange, scope: Scope, receive: Receive, send: Send
@@ -121,7 +115,7 @@ class ExchangeMiddleware:
 
     def _record(self, exchange: Exchange, scope: Scope) -> None:
         # The route's pattern: a path or a query may hold text, and has no bound as a label.
-        unrouted = scope["path"] if scope["path"] in TEXT_ROUTES else "other"
+        unrouted = scope["path"] if scope["path"] in TEXT_ROUTES + _HEADER_KEY_ROUTES else "other"
         route = getattr(scope.get("route"), "path", None) or unrouted
         if route in _UNRECORDED_ROUTES:
             return

@@ -43,9 +43,9 @@ def native_routes(desk: Desk, library: Library, libre: LibreTranslate) -> APIRou
         options = fields.options()
         if fields.glossary_id is None:
             return options
-        glossary = await library.get(account.id, fields.glossary_id)
-        stored = glossary.terms(options.source_lang, options.target_lang)
-        return replace(options, glossary={**stored, **options.glossary})
+        pair = options.source_lang, options.target_lang
+        stored = await library.prepared(account.id, fields.glossary_id, *pair)
+        return replace(options, stored_glossaries=(stored,))
 
     async def in_its_dialect(request: Request, ours: _Ours, theirs: _Theirs) -> Response:
         values = _json_or_q_form(request)

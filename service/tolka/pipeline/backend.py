@@ -10,10 +10,11 @@ class Backend(Protocol):
     """An engine, near or far. It batches concurrent calls by itself."""
 
     async def generate(
-        self, request: Request, *, on_tokens: OnTokens | None = None, cache: bool = True
+        self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
     ) -> Result:
         """Translate one segment, or raise `TolkaError`. Cancelling the call frees its work.
 
         `on_tokens` is given further tokens of the best hypothesis, never the same one twice.
-        It may miss the last of them, or all. `cache=False` bypasses any cache on the way.
+        It may miss the last of them, or all. `cache` is the scope of any cache on the way: calls
+        share answers only within a scope, and None bypasses the cache.
         """

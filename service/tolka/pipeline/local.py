@@ -27,7 +27,7 @@ class LocalBackend:
         self.runner = Runner(engine, self._deliver, lambda error: self._stop(repr(error)))
 
     async def generate(
-        self, request: Request, *, on_tokens: OnTokens | None = None, cache: bool = True
+        self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
     ) -> Result:
         job = Job(next(self._ids), request, stream=on_tokens is not None)
         updates: asyncio.Queue[Update] = asyncio.Queue()

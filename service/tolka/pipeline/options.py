@@ -1,6 +1,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
+
+from tolka.text.glossary import Glossary
 
 Format = Literal["text", "html", "xml", "markdown"]
 
@@ -8,6 +10,8 @@ Format = Literal["text", "html", "xml", "markdown"]
 @dataclass(frozen=True)
 class Options:
     """How to translate. Language codes are as the user wrote them."""
+
+    __pydantic_config__: ClassVar = {"arbitrary_types_allowed": True}
 
     target_lang: str
     source_lang: str = "auto"
@@ -20,6 +24,9 @@ class Options:
     cache: bool = True
     raw: bool = False
     model: str | None = None
+    # Only the gateway sets these.
+    stored_glossaries: tuple[Glossary, ...] = ()  # below `glossary`; the first one counts most
+    cache_scope: str = ""  # requests share cached sentences only within a scope
     # Only the DeepL dialect sets these.
     ignore_tags: frozenset[str] = frozenset()  # elements whose content is kept as it is
     splitting_tags: frozenset[str] = frozenset()  # elements that end a sentence

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
+from tolka.pipeline.compute import compute
 from tolka.pipeline.outcome import Outcome, assemble
 from tolka.pipeline.search import OnText
-from tolka.pipeline.session import compute
 from tolka.results import Link, Span
 from tolka.text.draft import Draft, Mark
 from tolka.text.glossary import Glossary

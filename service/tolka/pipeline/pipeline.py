@@ -7,15 +7,16 @@ from tolka.errors import TolkaError
 from tolka.languages.router import Leg, Router
 from tolka.pipeline.alphabet import Alphabet
 from tolka.pipeline.backend import Backend
+from tolka.pipeline.compute import compute
 from tolka.pipeline.options import Options
 from tolka.pipeline.passage import PassageTranslator, Step
 from tolka.pipeline.raw import RawTranslator
 from tolka.pipeline.sentence import SentenceTranslator
-from tolka.pipeline.session import Session, compute, run_windowed
+from tolka.pipeline.session import Session, run_windowed
 from tolka.pipeline.task import Task
 from tolka.results import Reply, TranslatedFile, Translation, Usage
 from tolka.text.draft import Draft
-from tolka.text.formats import parse_file, parse_markup
+from tolka.text.formats import count_elements, file_format, parse_file, parse_markup
 from tolka.text.glossary import Glossary
 from tolka.text.passage import Document
 from tolka.text.words import OBJECT
@@ -23,7 +24,7 @@ from tolka.text.words import OBJECT
 OnDelta = Callable[[int, str], None]  # which text, and how its translation goes on
 OnProgress = Callable[[int, int], None]  # sentences done, and in all
 
-_OVERHEAD = 100  # what a text or a glossary entry costs beyond its length, in characters
+_OVERHEAD = 100  # what a text, an element or a term costs beyond its length, in characters
 
 
 class Pipeline:
@@ -55,7 +56,9 @@ class Pipeline:
             return [self._plan(_parse(text, options), glossary, session) for text in texts]
 
         characters = sum(map(len, texts))
-        tasks = await compute(characters + _OVERHEAD * (len(texts) + len(options.glossary)), plan)
+        elements = sum(count_elements(text, options.format) for text in texts)
+        size = characters + _OVERHEAD * (len(texts) + elements) + _glossary_size(options)
+        tasks = await compute(size, plan)
         streamed = [
             on_delta is not None and task.stream_to(partial(on_delta, index))
             for index, task in enumerate(tasks)
@@ -76,7 +79,8 @@ class Pipeline:
         session = self._open(options)
         if options.alignment or options.alternatives:
             raise TolkaError("A file has no room for alignment or alternatives.", "invalid_request")
-        size = len(content) + _OVERHEAD * len(options.glossary)
+        elements = count_elements(content, file_format(filename, options.format))
+        size = len(content) + _OVERHEAD * elements + _glossary_size(options)
         document = await compute(
             size, parse_file, content, filename, options.target_lang, options.format
         )
@@ -127,7 +131,9 @@ class Pipeline:
             on_progress(0, total)
         jobs = (partial(counted, job) for task in tasks for job in task.jobs())
         await run_windowed(jobs, max(1, self._window // session.beams))
-        size = sum(task.size + _OVERHEAD for task in tasks) * session.hypotheses
+        size = (
+            sum(task.size + _OVERHEAD * (1 + task.sentences) for task in tasks) * session.hypotheses
+        )
         alternatives = session.options.alternatives
         return await compute(size, lambda: tuple(task.finish(alternatives) for task in tasks))
 
@@ -147,7 +153,11 @@ def _parse(text: str, options: Options) -> str | Document:
 
 def _glossary(options: Options) -> Glossary:
     _check_unicode("".join(options.glossary.values()), "glossary")
-    return Glossary(options.glossary)
+    return Glossary(options.glossary, *options.stored_glossaries)
+
+
+def _glossary_size(options: Options) -> int:
+    return sum(len(term) + _OVERHEAD for term in options.glossary)
 
 
 def _check_unicode(text: str, name: str = "text") -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
-from typing import ParamSpec, TypeVar
 
 from tolka.errors import TolkaError
 from tolka.pipeline.backend import Backend, OnTokens
@@ -11,10 +10,6 @@ from tolka.pipeline.options import Options
 from tolka_model.engine.checks import MAX_BEAMS, MAX_LENGTH_PENALTY
 from tolka_model.engine.messages import Request, Result
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
-_BRIEF = 5000  # characters that take a few milliseconds to prepare
 _TURN = 0.002  # seconds for which one request may hold the event loop
 _STARTS_IN_A_ROW = 8
 
@@ -39,9 +34,8 @@ class Session:
                 self._turn_ends = time.monotonic() + _TURN
 
     async def generate(self, request: Request, on_tokens: OnTokens | None = None) -> Result:
-        result = await self._backend.generate(
-            request, on_tokens=on_tokens, cache=self.options.cache
-        )
+        scope = self.options.cache_scope if self.options.cache else None
+        result = await self._backend.generate(request, on_tokens=on_tokens, cache=scope)
         await self.take_turn()
         best = result.hypotheses[0]
         self.source_tokens += len(request.source)
@@ -69,13 +63,6 @@ async def run_windowed(jobs: Iterable[Callable[[], Awaitable[None]]], window: in
         raise first from first.__cause__
 
 
-async def compute(size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Call `work`, in a thread if its input has so many characters that it would hold up others."""
-    if size <= _BRIEF:
-        return work(*args, **kwargs)
-    return await asyncio.to_thread(work, *args, **kwargs)
-
-
 def _check(options: Options) -> None:
     if options.beam_size is not None and not 1 <= options.beam_size <= MAX_BEAMS:
         raise TolkaError(f"beam_size must be from 1 to {MAX_BEAMS}.", "invalid_request")
@@ -84,7 +71,7 @@ def _check(options: Options) -> None:
     if not abs(options.length_penalty) <= MAX_LENGTH_PENALTY:
         message = f"length_penalty must be from -{MAX_LENGTH_PENALTY} to {MAX_LENGTH_PENALTY}."
         raise TolkaError(message, "invalid_request")
-    if options.raw and (options.format != "text" or options.glossary):
+    if options.raw and (options.format != "text" or options.glossary or options.stored_glossaries):
         raise TolkaError(
             "raw sends the text to the model untouched, so it cannot have a format or a glossary.",
             "invalid_request",

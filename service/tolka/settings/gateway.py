@@ -15,6 +15,11 @@ class GatewaySettings(BaseModel):
     max_characters: int = Field(
         default=200_000, ge=1, description="Characters in all the texts of a request."
     )
+    max_elements: int = Field(
+        default=100_000,
+        ge=1,
+        description="Lines and markup signs in a file, or in a request's markup.",
+    )
     max_glossary_entries: int = Field(default=5000, ge=0, description="Terms in a glossary.")
     max_beams: int = Field(
         default=MAX_BEAMS, ge=1, le=MAX_BEAMS, description="Beams that a request may ask for."
@@ -60,6 +65,10 @@ class GatewaySettings(BaseModel):
     )
     cache_mb: int = Field(
         default=32, ge=0, description="Each gateway's own cache, used when there is no Redis URL."
+    )
+    share_cache: bool = Field(
+        default=False,
+        description="Let all keys share cached sentences. Each has its own by default.",
     )
     data_dir: Path = Field(
         default_factory=lambda: user_data_path("tolka"),

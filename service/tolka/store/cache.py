@@ -41,12 +41,12 @@ class CachedBackend:
         self._flights: dict[str, _Flight] = {}
 
     async def generate(
-        self, request: Request, *, on_tokens: OnTokens | None = None, cache: bool = True
+        self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
     ) -> Result:
-        if not cache:
-            return await self._backend.generate(request, on_tokens=on_tokens, cache=False)
+        if cache is None:
+            return await self._backend.generate(request, on_tokens=on_tokens, cache=None)
 
-        key = entry_key(self._fingerprints[request.model], request)
+        key = entry_key(cache, self._fingerprints[request.model], request)
         flight = self._flights.get(key)
         if flight is None or flight.task.done():
             flight = self._flights[key] = _Flight()

@@ -11,9 +11,9 @@ from tolka_model.engine.messages import Hypothesis, Request, Result
 _VERSION = 1  # part of the key, so that two releases can share one Redis
 
 
-def entry_key(fingerprint: str, request: Request) -> str:
+def entry_key(scope: str, fingerprint: str, request: Request) -> str:
     """Covers every field of the request, those added later too."""
-    digest = hashlib.blake2b(orjson.dumps([fingerprint, request]), digest_size=20)
+    digest = hashlib.blake2b(orjson.dumps([scope, fingerprint, request]), digest_size=20)
     return f"tolka:cache:{_VERSION}:{digest.hexdigest()}"
 
 

@@ -21,24 +21,29 @@ class Glossary:
 
     A term in lower case matches any case. One with capitals matches as written, or in ALL CAPS:
     an entry for `Apple` leaves apples alone.
+
+    The terms of the `prepared` glossaries are found too, and their trees are not built again.
     """
 
-    def __init__(self, entries: Mapping[str, str]) -> None:
-        self._root = _Node()
+    def __init__(self, entries: Mapping[str, str], *prepared: "Glossary") -> None:
+        root = _Node()
         for term, translation in entries.items():
             if not term.strip() or not translation.strip():
                 raise TolkaError(
                     f"The glossary entry {term!r}: {translation!r} has an empty side.",
                     "bad_glossary",
                 )
-            node = self._root
+            node = root
             for unit in _UNIT.findall(_plain(term)):
                 node = node.children.setdefault(unit.lower(), _Node())
             node.entries[_plain(term)] = translation.strip()
+        self.characters = sum(map(len, entries))
+        self._roots: list[_Node] = [root] if entries else []
+        self._roots += [tree for other in prepared for tree in other._roots]
 
     def find(self, text: str) -> Iterator[tuple[int, int, str]]:
         """Start, end and translation of each match, in order. The longest term wins."""
-        if not self._root.children:
+        if not self._roots:
             return
         units = list(_UNIT.finditer(text))
         keys = [_plain(unit[0]).lower() for unit in units]
@@ -46,13 +51,14 @@ class Glossary:
         for first, unit in enumerate(units):
             if unit.start() < done:
                 continue
-            node, longest = self._root, None
+            nodes, longest = self._roots, None
             for last in range(first, len(units)):
-                if keys[last] not in node.children:
+                nodes = [node.children[keys[last]] for node in nodes if keys[last] in node.children]
+                if not nodes:
                     break
-                node = node.children[keys[last]]
                 start, end = unit.start(), units[last].end()
-                if node.entries and (found := _look_up(node.entries, _plain(text[start:end]))):
+                entries = dict(item for node in reversed(nodes) for item in node.entries.items())
+                if entries and (found := _look_up(entries, _plain(text[start:end]))):
                     longest = start, end, found
             if longest:
                 done = longest[1]

@@ -37,7 +37,7 @@ class Scripted:
     async def answer(self, request):
         return self.rewrite(self.source_of(request), request)
 
-    async def generate(self, request, *, on_tokens=None, cache=True):
+    async def generate(self, request, *, on_tokens=None, cache=""):
         self.requests.append(request)
         self.running += 1
         self.most_running = max(self.most_running, self.running)

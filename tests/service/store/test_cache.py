@@ -40,17 +40,20 @@ async def test_a_second_call_is_served_from_the_cache(cached, gate):
 
 
 async def test_cache_false_neither_reads_nor_writes(cached, gate):
-    for cache in (False, True, False):
+    for cache in (None, "", None):
         await cached.generate(REQUEST, cache=cache)
     assert len(gate.requests) == 3
 
 
-def test_the_key_covers_the_fingerprint_and_every_field():
+def test_the_key_covers_the_scope_the_fingerprint_and_every_field():
     other = Request("n", (1, 2), 8, 2, 2, 0.5, (7,), (7,), 3, True)
-    keys = {entry_key("one", REQUEST), entry_key("two", REQUEST)}
+    keys = {entry_key("", "one", REQUEST), entry_key("", "two", REQUEST)}
     fields = dataclasses.asdict(other)
-    keys |= {entry_key("one", dataclasses.replace(REQUEST, **{k: v})) for k, v in fields.items()}
-    assert len(keys) == 2 + len(fields)
+    keys |= {
+        entry_key("", "one", dataclasses.replace(REQUEST, **{k: v})) for k, v in fields.items()
+    }
+    keys.add(entry_key("another scope", "one", REQUEST))
+    assert len(keys) == 3 + len(fields)
 
 
 @pytest.mark.parametrize("shape", [(2, 5), (0, 5)])

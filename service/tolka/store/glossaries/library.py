@@ -2,9 +2,13 @@
 
 import uuid
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 
+from cachetools import LRUCache
+
 from tolka.errors import TolkaError
+from tolka.pipeline.compute import compute
 from tolka.store.glossaries.glossary import (
     Glossary,
     Pair,
@@ -16,16 +20,21 @@ from tolka.store.glossaries.glossary import (
     unpack_summary,
 )
 from tolka.store.glossaries.table import Table
+from tolka.text.glossary import Glossary as PreparedGlossary
 
 MAX_GLOSSARIES = 1000  # for each owner
 MAX_GLOSSARY_BYTES = 10 << 20
+_PREPARED_CHARACTERS = 2_000_000  # of source terms; about twenty glossaries of 5,000 terms
 
 
 class Library:
-    """Keeps nothing in memory, so that every gateway sees a change at once."""
+    """Every call asks the table, so that every gateway sees a change at once."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
+        self._prepared: LRUCache[tuple[bytes, str, str], PreparedGlossary] = LRUCache(
+            _PREPARED_CHARACTERS, getsizeof=lambda glossary: glossary.characters + 1000
+        )
 
     async def create(self, owner: str, name: str, dictionaries: Mapping[Pair, Terms]) -> Glossary:
         if len(await self._table.heads(owner)) >= MAX_GLOSSARIES:
@@ -38,6 +47,20 @@ class Library:
 
     async def get(self, owner: str, id: str) -> Glossary:
         return unpack(await self._record(owner, id))
+
+    async def prepared(self, owner: str, id: str, source: str, target: str) -> PreparedGlossary:
+        """A pair's terms, ready to be searched for. Each version of them is prepared once."""
+        if (head := await self._table.head(owner, id)) is None:
+            raise _unknown(id)
+        if known := self._prepared.get((head, source, target)):
+            return known
+        record = await self._record(owner, id)
+        glossary = await compute(
+            len(record.body), lambda: PreparedGlossary(unpack(record).terms(source, target))
+        )
+        with suppress(ValueError):  # it is larger than the whole cache
+            self._prepared[record.head, source, target] = glossary
+        return glossary
 
     async def summaries(self, owner: str) -> list[Summary]:
         """Oldest first."""

@@ -10,6 +10,7 @@ from tolka.store.redis_link import RedisLink, RedisUnavailable
 
 # KEYS are the hashes of heads and of bodies. ARGV[1] is the id.
 _GET = "return {redis.call('HGET', KEYS[1], ARGV[1]), redis.call('HGET', KEYS[2], ARGV[1])}"
+_HEAD = "return redis.call('HGET', KEYS[1], ARGV[1])"
 _HEADS = "return redis.call('HVALS', KEYS[1])"
 _SWAP = """
 if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then return 0 end
@@ -27,6 +28,9 @@ class RedisTable:
     async def get(self, owner: str, id: str) -> Record | None:
         head, body = await self._run(_GET, owner, id)
         return Record(head, body) if head and body else None
+
+    async def head(self, owner: str, id: str) -> bytes | None:
+        return await self._run(_HEAD, owner, id) or None
 
     async def heads(self, owner: str) -> list[bytes]:
         return list(await self._run(_HEADS, owner))

@@ -35,6 +35,10 @@ class SqliteTable:
         )
         return Record(*rows[0]) if rows else None
 
+    async def head(self, owner: str, id: str) -> bytes | None:
+        rows = await self._run("SELECT head FROM glossaries WHERE owner = ? AND id = ?", owner, id)
+        return rows[0][0] if rows else None
+
     async def heads(self, owner: str) -> list[bytes]:
         rows = await self._run("SELECT head FROM glossaries WHERE owner = ?", owner)
         return [head for (head,) in rows]

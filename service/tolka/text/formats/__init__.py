@@ -14,6 +14,26 @@ from tolka.text.passage import Document
 
 EXTENSIONS = (".txt", ".md", ".markdown", ".html", ".htm", ".srt", ".vtt", ".po", ".pot", ".json")
 
+# The characters that may begin a piece of markup, in each format. Line ends count in all.
+_MARKUP_SIGNS = {"md": "<|*_[`", "markdown": "<|*_[`", "json": "<,", "txt": ""}
+
+
+def file_format(filename: str, format: str = "text") -> str:
+    """The file's extension, unless `format` names a kind of markup."""
+    return PurePath(filename).suffix.lower().removeprefix(".") if format == "text" else format
+
+
+def count_elements(source: str | bytes, format: str) -> int:
+    """Roughly how many lines, tags, cells and the like there are, without parsing.
+
+    The time and the memory that parsing takes follow this count, and not the length.
+    """
+    if format == "text":
+        return 0
+    text = source if isinstance(source, str) else source.decode("latin-1")
+    lines = max(text.count("\n"), text.count("\r"))
+    return lines + sum(map(text.count, _MARKUP_SIGNS.get(format, "<")))
+
 
 class FileDocument(Template):
     def __init__(self, read: Reader, source: str, encoding: Encoding) -> None:
@@ -55,7 +75,7 @@ def parse_file(
         )
     read: Reader
     declared, is_page = None, False
-    match PurePath(filename).suffix.lower() if format == "text" else f".{format}":
+    match f".{file_format(filename, format)}":
         case ".txt":
             read = txt.read
         case ".md" | ".markdown":

@@ -122,16 +122,16 @@ def translate_routes(desk: Desk, library: Library) -> APIRouter:
         fields = read(request, DeepLTranslateFields)
         fields.refuse_what_cannot_be_honoured()
         source, target = fields.source_lang or "auto", fields.target_lang
-        terms: dict[str, str] = {}
-        for id in fields.glossaries():  # for a term in several, the first counts
-            terms = {**(await library.get(account.id, id)).terms(source, target), **terms}
+        stored = [
+            await library.prepared(account.id, id, source, target) for id in fields.glossaries()
+        ]
         usual_split = "nonewlines" if fields.tag_handling == "html" else "1"
         options = Options(
             target,
             source,
             fields.tag_handling or "text",
             beam_size=fields.beams(desk.settings.max_beams),
-            glossary=terms,
+            stored_glossaries=tuple(stored),
             ignore_tags=frozenset(fields.ignore_tags),
             splitting_tags=frozenset(fields.splitting_tags),
             non_splitting_tags=frozenset(fields.non_splitting_tags),

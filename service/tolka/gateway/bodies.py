@@ -1,0 +1,63 @@
+"""Reads request bodies into memory, within limits on their size, their time and their total."""
+
+import asyncio
+import time
+from collections import Counter
+
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
+from starlette.types import Message, Receive
+
+from tolka.errors import TolkaError
+from tolka.gateway.admission import overloaded
+from tolka.gateway.keys import Account
+from tolka.settings import Settings
+
+UPLOADS_PER_ACCOUNT = 32  # of the largest size, that may be arriving at one time
+SILENCE_SECONDS = 30
+_SMALL_BYTES = 64 << 10  # the server buffers this much anyway, so such a body is always read
+
+
+class BodyReader:
+    def __init__(self, settings: Settings) -> None:
+        self._limit = settings.max_body_bytes
+        self._timeout = settings.request_timeout
+        self._buffered: Counter[Account | None] = Counter()  # bytes of unfinished bodies
+
+    async def read(self, headers: Headers, receive: Receive, account: Account | None) -> bytes:
+        """Requests whose headers name no account share one total."""
+        declared = headers.get("content-length", "")
+        self._check_size(float(declared) if declared.isdecimal() else 0)
+        deadline = time.monotonic() + self._timeout
+        body = bytearray()
+        try:
+            while True:
+                message = await _next_message(receive, deadline)
+                chunk = message.get("body", b"")
+                body += chunk
+                self._buffered[account] += len(chunk)
+                self._check_size(len(body))
+                if not message.get("more_body"):
+                    return bytes(body)
+                is_full = self._buffered[account] > UPLOADS_PER_ACCOUNT * self._limit
+                if is_full and len(body) > _SMALL_BYTES:
+                    raise overloaded()
+        finally:
+            self._buffered[account] -= len(body)
+
+    def _check_size(self, size: float) -> None:
+        if size > self._limit:
+            advice = "Send less, or raise TOLKA_MAX_BODY_BYTES."
+            message = f"The body is over {self._limit:,} bytes. {advice}"
+            raise TolkaError(message, "body_too_large", 413)
+
+
+async def _next_message(receive: Receive, deadline: float) -> Message:
+    try:
+        async with asyncio.timeout(min(SILENCE_SECONDS, deadline - time.monotonic())):
+            message = await receive()
+    except TimeoutError:
+        raise TolkaError("The body did not arrive in time.", "body_timeout", 408) from None
+    if message["type"] == "http.disconnect":
+        raise ClientDisconnect
+    return message
