@@ -7,17 +7,17 @@ HOUSE = "The house is small."
 HAUS = "Das Haus ist klein."
 
 
-def _loopback(url):
+def loopback(url):
     assert str(url).startswith("http://127.0.0.1:")
     return str(url)
 
 
 def deepl_client(url, key="any"):
-    return deepl.DeepLClient(key, server_url=_loopback(url))
+    return deepl.DeepLClient(key, server_url=loopback(url))
 
 
 def libre_client(url, key=None):
-    return LibreTranslateAPI(_loopback(url), key)
+    return LibreTranslateAPI(loopback(url), key)
 
 
 def deepl_key(key):

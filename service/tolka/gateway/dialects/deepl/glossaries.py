@@ -40,6 +40,12 @@ class GlossaryPatch(BaseModel):
     dictionaries: list[Dictionary] = []
 
 
+class OneDictionary(BaseModel):
+    """PUT takes its dictionary as POST and PATCH do, too."""
+
+    dictionaries: list[Dictionary] = Field(default=[], max_length=1)
+
+
 class DictionaryInfo(LanguagePair):
     entry_count: int
 
@@ -143,6 +149,9 @@ def glossary_routes(desk: Desk, library: Library, listings: Listings) -> APIRout
         additions = parse(fields.dictionaries)
 
         def merge(glossary: Glossary) -> Glossary:
+            if not fields.name and not additions:
+                message = "There is nothing to change. Give `name`, `dictionaries` or both."
+                raise TolkaError(message, "invalid_request")
             dictionaries = dict(glossary.dictionaries)
             for pair, terms in additions.items():
                 dictionaries[pair] = {**dictionaries.get(pair, {}), **terms}
@@ -169,7 +178,8 @@ def glossary_routes(desk: Desk, library: Library, listings: Listings) -> APIRout
     @routes.put(dictionaries_path, **described(DictionaryInfo, body=Dictionary))
     async def put_dictionary(request: Request, glossary_id: str) -> Response:
         """Replace or add the dictionary for one pair."""
-        who, new = await owner(request), parse([read(request, Dictionary)])
+        who = await owner(request)
+        new = parse(read(request, OneDictionary).dictionaries or [read(request, Dictionary)])
         await library.change(
             who, glossary_id, lambda old: replace(old, dictionaries={**old.dictionaries, **new})
         )

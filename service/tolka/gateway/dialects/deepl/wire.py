@@ -1,5 +1,6 @@
 """What all of DeepL's routes share: the key, the fields and the errors."""
 
+import re
 from typing import Any, get_origin
 
 from fastapi import Request, Response
@@ -7,12 +8,13 @@ from fastapi import Request, Response
 from tolka.errors import TolkaError
 from tolka.gateway.desk import Desk
 from tolka.gateway.keys import Account, header_key
-from tolka.gateway.payload import form_fields, is_json, json_object
+from tolka.gateway.payload import Form, form_fields, is_json, json_object
 from tolka.gateway.replies import json_reply
 from tolka.gateway.schemas import Fields, validate
 
 QUOTA_EXCEEDED = 456
 _STATUSES = {"missing_key": 403, "invalid_key": 403, "too_many_glossaries": QUOTA_EXCEEDED}
+_ITEM_FIELD = re.compile(r"(\w++)\[([0-9]{1,9})\][.\[](\w++)\]?")  # a[0].b, or PHP's a[0][b]
 
 
 def render_error(error: TolkaError) -> Response:
@@ -29,7 +31,8 @@ def authenticate(desk: Desk, request: Request) -> Account:
 def read(request: Request, schema: type[Fields]) -> Fields:
     """From the query and a body, JSON or form, whatever the method: clients differ.
 
-    A form repeats a field to give an array. A field that is null or blank counts as not given.
+    A form repeats a field to give an array, and numbers the objects of one, as in
+    `dictionaries[0].entries`. A field that is null or blank counts as not given.
     """
     form = form_fields(request)
     values: dict[str, Any] = {
@@ -37,7 +40,17 @@ def read(request: Request, schema: type[Fields]) -> Fields:
         for name, field in schema.model_fields.items()
         if name in form
     }
+    values |= _arrays_of_objects(form)
     if is_json(request) and request.method not in ("GET", "DELETE"):
         values |= json_object(request)
     given = {name: value for name, value in values.items() if value not in (None, "")}
     return validate(schema, given, strict=False)
+
+
+def _arrays_of_objects(form: Form) -> dict[str, list[dict[str, Any]]]:
+    arrays: dict[str, dict[int, dict[str, Any]]] = {}
+    for name, value in form.items():
+        if value != "" and (match := _ITEM_FIELD.fullmatch(name)):
+            array, index, field = match.groups()
+            arrays.setdefault(array, {}).setdefault(int(index), {})[field] = value
+    return {array: [items[n] for n in sorted(items)] for array, items in arrays.items()}
