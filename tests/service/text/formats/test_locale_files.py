@@ -1,7 +1,7 @@
 import polib
 import pytest
 
-from tests.service.text.formats.translators import file, render, saying, shout
+from tests.service.text.formats.translators import file, identity, render, saying, shout
 from tolka.errors import TolkaError
 from tolka.text.formats import parse_file
 
@@ -73,6 +73,36 @@ def test_only_empty_translations_are_filled_in(body, expected):
     assert file(catalogue(body), "a.po") == catalogue(expected)
 
 
+@pytest.mark.parametrize(
+    ("target", "singular", "plural", "expected"),
+    [
+        ("ru", "One file", "%d files", "%d file"),
+        ("ru", "%s has a new message.", "%s has %d new messages.", "%s has %d new message."),
+        ("ru", "An hour ago", "{count} hours ago", "{count} hour ago"),
+        ("ru", "Every day", "Every %(n)s days", "Every %(n)s days"),
+        ("ru", "File was deleted", "%d files deleted", "%d files deleted"),
+        ("ru", "%s has one file", "%1$s has %2$d files", "%1$s has %2$d file"),
+        ("ru", "%d file", "%d files", "%d file"),
+        ("ru", "Delete the file", "Delete the files", "Delete the file"),
+        ("ru", "%d rowId is used", "%d rowIds are used", "%d rowId is used"),
+        ("sl", "One file", "%d files", "%d file"),  # for 101
+        ("fr", "One file", "%d files", "%d file"),  # for 0
+        ("de", "One file", "%d files", "One file"),
+        ("pl", "One file", "%d files", "One file"),
+    ],
+)
+def test_a_singular_that_serves_other_counts_has_the_count(target, singular, plural, expected):
+    source = TEMPLATE.replace("one file", singular).replace("many files", plural)
+    first, *others = polib.pofile(file(source, "a.pot", identity, target))[0].msgstr_plural.values()
+    assert (first, set(others)) == (expected, {plural})
+
+
+def test_a_plural_rule_that_cannot_work_gives_way_to_the_usual_one():
+    body = 'msgid "a"\nmsgid_plural "b"\nmsgstr[0] ""\n'
+    result = polib.pofile(file(catalogue(body).replace("n != 1", "open(n)"), "a.po"))
+    assert result.metadata["Plural-Forms"] == "nplurals=2; plural=(n != 1);"
+
+
 def test_a_header_is_added_when_the_plural_forms_need_one():
     result = polib.pofile(file(TEMPLATE.partition("\n\n")[2], "a.po", target_lang="ro"))
     assert result.metadata["Plural-Forms"].startswith("nplurals=3")
@@ -112,7 +142,8 @@ def test_tags_in_a_message_go_around_their_words():
         ("a.po", 'msgid "a"\nmsgid "b"\nmsgstr ""', "line 2"),
         ("a.po", 'msgid "a"\n', "no msgstr"),
         ("a.po", "pyproject.toml", "line 1"),
-        ("a.po", catalogue("").replace("n != 1", "open(n)"), "Plural-Forms"),
+        ("a.po", '# c\n\n"a"\n', "line 3"),
+        ("a.po", 'msgid "a\\\nb"\nmsgstr ""\nmsgstr ""', "line 4"),
     ],
     ids=lambda value: value[:20],
 )
