@@ -10,7 +10,7 @@ from tolka.errors import TolkaError
 
 
 def read_input(file: Path | None) -> bytes:
-    from tolka.text.formats.limits import MAX_SIZE
+    from tolka.formats.limits import MAX_SIZE
 
     try:
         with file.open("rb") if file else sys.stdin.buffer as stream:

@@ -44,7 +44,7 @@ def translate(
     beam_size: flags.BeamSize = None,
 ) -> None:
     """Translate a file, or standard input."""
-    from tolka.text.formats import parse_file
+    from tolka.formats import parse_file
 
     file, output = (None if path == Path("-") else path for path in (file, output))
     if output:
@@ -100,7 +100,7 @@ def _translate_lines(
     on_progress: OnProgress,
 ) -> TranslatedFile:
     """One line out for each line in."""
-    from tolka.text.formats.encoding import decode
+    from tolka.formats.encoding import decode
 
     text, encoding = decode(content)
     pieces = re.split(r"(\r\n|\r|\n)", text)  # lines at the even places

@@ -9,6 +9,7 @@ from dataclasses import replace
 from starlette.requests import Request
 
 from tolka.errors import TolkaError
+from tolka.formats import count_elements, file_format
 from tolka.gateway.admission import Admission, estimate_work
 from tolka.gateway.exchange import exchange_of
 from tolka.gateway.keys import Account, Keys
@@ -19,7 +20,6 @@ from tolka.pipeline.pipeline import OnDelta, OnProgress, Pipeline
 from tolka.results import Detection, Reply, TranslatedFile, Usage
 from tolka.settings import Settings
 from tolka.store.counters import Counters
-from tolka.text.formats import count_elements, file_format
 
 MAX_TERM_CHARACTERS = 1000
 

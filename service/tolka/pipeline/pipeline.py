@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from tolka.errors import TolkaError
+from tolka.formats import count_elements, file_format, parse_file, parse_markup
+from tolka.formats.passage import Document
 from tolka.languages.router import Leg, Router
 from tolka.pipeline.alphabet import Alphabet
 from tolka.pipeline.backend import Backend
@@ -16,9 +18,7 @@ from tolka.pipeline.session import Session, run_windowed
 from tolka.pipeline.task import Task
 from tolka.results import Reply, TranslatedFile, Translation, Usage
 from tolka.text.draft import Draft
-from tolka.text.formats import count_elements, file_format, parse_file, parse_markup
 from tolka.text.glossary import Glossary
-from tolka.text.passage import Document
 from tolka.text.words import OBJECT
 
 OnDelta = Callable[[int, str], None]  # which text, and how its translation goes on

@@ -3,13 +3,13 @@
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
+from tolka.formats.passage import Document, Passage, TranslatedPassage
 from tolka.languages.router import Route
 from tolka.pipeline.outcome import Outcome, assemble
 from tolka.pipeline.passage import PassageTranslator
 from tolka.pipeline.stream import Stream
 from tolka.results import Span, Translation
 from tolka.text.draft import Draft, Mark
-from tolka.text.passage import Document, Passage, TranslatedPassage
 from tolka.text.warnings import summarised
 from tolka.text.words import has_letters
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tolka.text.protected import find_protected
+from tolka.text.marking.protected import find_protected
 
 
 def protected(text):

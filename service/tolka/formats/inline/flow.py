@@ -1,0 +1,146 @@
+"""From a stream of text and tags to the runs that are translated as wholes."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tolka.formats.inline.nodes import (
+    Break,
+    Element,
+    Fold,
+    Kept,
+    Mark,
+    Node,
+    Text,
+    has_words,
+    plain,
+    verbatim,
+)
+from tolka.formats.inline.run import Run, Style
+from tolka.formats.limits import check_depth
+from tolka.formats.template import Part, Template, Translations, fill
+from tolka.text.words import OBJECT
+
+_EMPHASIS = frozenset({"b", "c", "em", "font", "i", "mark", "s", "strong", "u", "*", "**", "~~"})
+_STYLING = _EMPHASIS | {"g", "span"}
+
+
+@dataclass(frozen=True)
+class Open(Mark):
+    name: str
+
+
+@dataclass(frozen=True)
+class Close(Mark):
+    name: str
+
+
+class Flow:
+    """Nodes in source order, with `Open` and `Close` for elements, as parts and runs."""
+
+    def __init__(self, nodes: Sequence[Node], template: Template) -> None:
+        self._template = template
+        self._pieces = list(self._lay_out(_nest(nodes)))
+
+    def render(self, translations: Translations, style: Style) -> str:
+        return "".join(
+            piece.render(translations, style)
+            if isinstance(piece, Run)
+            else fill(piece, translations)
+            for piece in self._pieces
+        )
+
+    def styled(self, style: Style) -> Part:
+        return lambda translations: self.render(translations, style)
+
+    def _lay_out(self, nodes: Sequence[Node]) -> Iterator[Part | Run]:
+        for group in _groups(nodes):
+            worded = [node for node in group if has_words(node)]
+            if len(worded) > 1 or any(isinstance(node, Text) for node in worded):
+                start, end = _core(group)
+                yield verbatim(group[:start])
+                yield Run(group[start:end], self._template)
+                yield verbatim(group[end:])
+                continue
+            for node in group:
+                if isinstance(node, Element):  # around all the words, so it needs no placing
+                    yield node.open
+                    yield from self._lay_out(node.children)
+                    yield node.close
+                else:
+                    yield verbatim([node])
+
+
+def _nest(nodes: Sequence[Node]) -> list[Node]:
+    """Make elements of the tags that pair up. The others stay marks, and so keep their order."""
+    opens: list[tuple[int, Open]] = []
+    open_names: Counter[str] = Counter()
+    paired: set[int] = set()
+    for index, node in enumerate(nodes):
+        if isinstance(node, Open):
+            opens.append((index, node))
+            open_names[node.name] += 1
+        elif isinstance(node, Close) and open_names[node.name]:
+            if opens[-1][1].name == node.name:
+                paired |= {opens[-1][0], index}
+            name = None
+            while name != node.name:
+                name = opens.pop()[1].name
+                open_names[name] -= 1
+
+    levels: list[list[Node]] = [[]]
+    for index, node in enumerate(nodes):
+        if index in paired and isinstance(node, Close):
+            opening, *children = levels.pop()
+            levels[-1].append(Element(node.name, verbatim([opening]), children, node.part))
+        elif index in paired:
+            check_depth(len(levels))
+            levels.append([node])
+        else:
+            levels[-1].append(node)
+    return levels[0]
+
+
+def _groups(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:
+    """Cut wherever a sentence cannot go on."""
+    start = 0
+    for index, node in enumerate(nodes):
+        if isinstance(node, Break) or (isinstance(node, Element) and node.is_block):
+            yield from _items(nodes[start:index])
+            yield [node]
+            start = index + 1
+    yield from _items(nodes[start:])
+
+
+def _items(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:
+    """Elements with no words between them are mostly separate things: menu items, fields."""
+    start = 0
+    if not any(isinstance(node, Text) and has_words(node) for node in nodes):
+        last: tuple[int, Element] | None = None
+        for index, node in enumerate(nodes):
+            if isinstance(node, Element) and has_words(node):
+                if last and not _continues(last[1], nodes[last[0] + 1 : index], node):
+                    yield nodes[start:index]
+                    start = index
+                last = index, node
+    yield nodes[start:]
+
+
+def _continues(first: Element, between: Sequence[Node], second: Element) -> bool:
+    names = {first.name, second.name}
+    if " " not in first.plain[-1] + plain(between) + second.plain[0]:
+        return False
+    if second.plain.lstrip()[0].islower():
+        return bool(names & _STYLING)
+    return names <= _EMPHASIS and not any(isinstance(node, Fold) for node in between)
+
+
+def _core(group: Sequence[Node]) -> tuple[int, int]:
+    """Leave out white space and marks at the edges, and objects that lie outside the sentence."""
+    visible = [index for index, node in enumerate(group) if plain([node]).strip()]
+    textual = [index for index in visible if not isinstance(group[index], Kept)]
+    text = plain(group).strip()
+    inner = text.strip(OBJECT + " ")
+    starts_anew = inner[0].isupper() and OBJECT + inner[0] not in text
+    has_ended = inner[-1] in ".!?。！？"
+    return (textual if starts_anew else visible)[0], (textual if has_ended else visible)[-1] + 1

@@ -1,0 +1,183 @@
+"""One passage with the tags that were taken out of it, and the way to put them back."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tolka.formats.inline.folding import refold
+from tolka.formats.inline.nodes import (
+    Element,
+    Fold,
+    Kept,
+    Node,
+    Text,
+    plain,
+    verbatim,
+)
+from tolka.formats.inline.placement import place
+from tolka.formats.inline.word_map import WordMap
+from tolka.formats.passage import Passage
+from tolka.formats.template import Part, Template, Translations, fill, join
+from tolka.results import Span
+from tolka.text.words import OBJECT
+
+_ASIDES = frozenset({"rp", "rt", "sub", "sup"})  # glued to a word, but no part of it
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a format writes a translation."""
+
+    escape: Callable[[str], str]  # so that what the model wrote stays text
+    tags: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # other spellings, by name
+
+
+@dataclass
+class _Tag:
+    span: Span  # in the passage; empty for a mark
+    open: Part
+    close: Part = ""
+    name: str = ""
+    children: Sequence["_Tag"] = ()
+
+
+class Run:
+    def __init__(self, nodes: Sequence[Node], template: Template) -> None:
+        self._template = template
+        self._source = verbatim(nodes)
+        self._letters: list[str] = []  # of the passage, while it is being read
+        self._kept: dict[Span, Part] = {}
+        self._folds: list[tuple[int, str]] = []
+        self._spellings: dict[str, str] = {}  # such as &nbsp;, to be written as the source does
+        self._cuts: list[int] = []  # wherever a tag stands
+        self._tags = self._read(nodes)
+
+        text = "".join(self._letters)
+        self._letters.clear()
+        self._span = _trim(text, (0, len(text)))
+        self._passage = Passage(text, tuple(self._kept), align=bool(self._tags))
+        self._index = template.add(self._passage)
+
+    def _read(self, nodes: Sequence[Node]) -> list[_Tag]:
+        letters = self._letters
+        tags: list[_Tag] = []
+        for index, node in enumerate(nodes):
+            start = len(letters)
+            if isinstance(node, Text):
+                after_mark = tags and tags[-1].span == (start, start) and not tags[-1].name
+                if not self._read_text(node) and after_mark:
+                    tags[-1].open = join([tags[-1].open, node.raw])
+            elif isinstance(node, Kept) or self._is_object(node, nodes[index + 1 : index + 2]):
+                self._kept[start, start + 1] = verbatim([node])
+                letters.append(OBJECT)
+            elif isinstance(node, Element) and not self._is_mark(node):
+                children = self._read(node.children)
+                span = _trim(letters, (start, len(letters)))
+                tags.append(_Tag(span, node.open, node.close, node.name, children))
+                self._cuts += span
+            else:
+                tags.append(_Tag((start, start), verbatim([node])))
+                self._cuts.append(start)
+                if plain([node]) != plain([node]).strip(" "):
+                    self._read_text(Text("", " "))  # it still parts two words
+        return tags
+
+    def _read_text(self, text: Text) -> bool:
+        """False if this was a space after a space, which adds nothing."""
+        repeated = text.plain == " " and self._letters[-1:] == [" "]
+        if isinstance(text, Fold):
+            self._folds += [] if repeated else [(len(self._letters), text.raw)]
+        elif _is_spelling(text):
+            self._spellings[text.plain] = text.raw
+        self._letters += "" if repeated else text.plain
+        return not repeated
+
+    def _is_mark(self, element: Element) -> bool:
+        """Whether there is nothing in it for the model to translate, or to align it by."""
+        if element.name in _ASIDES and self._follows_word() and " " not in element.plain:
+            return True
+        return not any(map(str.isalnum, element.plain))
+
+    def _is_object(self, node: Node, following: Sequence[Node]) -> bool:
+        if not (isinstance(node, Element) and node.plain.strip() and self._is_mark(node)):
+            return False
+        return OBJECT in node.plain or not self._follows_word() or plain(following)[:1].isalnum()
+
+    def _follows_word(self) -> bool:
+        return bool(self._letters) and not self._letters[-1].isspace()
+
+    def render(self, translations: Translations, style: Style) -> str:
+        translated = translations[self._index]
+        text = translated.text
+        if not text.strip():
+            self._template.warn("untranslated", f"No translation for {self._quote(self._span)}.")
+        if text == self._passage.text or not text.strip():
+            return fill(self._source, translations)
+
+        inserts = [
+            (span, fill(part, translations))
+            for span, part in zip(translated.kept, self._kept.values(), strict=True)
+        ]
+        inserts += refold(self._passage.text, self._folds, text)
+        inserts.sort()
+        words = WordMap(self._passage, translated, self._cuts) if self._tags else None
+
+        def prose(start: int, end: int) -> Iterator[str]:
+            first = bisect_left(inserts, start, key=lambda insert: insert[0][0])
+            last = bisect_left(inserts, end, key=lambda insert: insert[0][0])
+            for (left, right), markup in inserts[first:last]:
+                yield self._escape(text[start:left], style) + markup
+                start = right
+            yield self._escape(text[start:end], style)
+
+        def write(tags: Sequence[_Tag], source: Span, target: Span) -> Iterator[str]:
+            done = target[0]
+            spans = [tag.span for tag in tags]
+            for spot in place(words, spans, source, target) if words and tags else ():
+                tag = tags[spot.index]
+                opening, closing = style.tags.get(tag.name, (tag.open, tag.close))
+                yield from prose(done, spot.span[0])
+                done = spot.span[1]
+                if spot.guessed:
+                    self._template.warn(
+                        "tag_misplaced", f"Check the markup around {self._quote(tag.span)}."
+                    )
+                homeless = bool(tag.name) and spot.span[0] == done
+                yield " " * homeless + fill(opening, translations)
+                if homeless:  # an empty link or emphasis would be lost, so it keeps its old words
+                    yield self._escape(self._words(tag.span), style)
+                yield from write(tag.children, tag.span, spot.span)
+                yield fill(closing, translations)
+            yield from prose(done, target[1])
+
+        left, right = _trim(text, (0, len(text)))
+        return "".join([text[:left], *write(self._tags, self._span, (left, right)), text[right:]])
+
+    def _escape(self, text: str, style: Style) -> str:
+        if not self._spellings:
+            return style.escape(text)
+        pieces = re.split(f"([{re.escape(''.join(self._spellings))}])", text)
+        return "".join(self._spellings.get(piece) or style.escape(piece) for piece in pieces)
+
+    def _words(self, span: Span) -> str:
+        return " ".join(self._passage.text[slice(*span)].replace(OBJECT, " ").split())
+
+    def _quote(self, span: Span) -> str:
+        return f"“{self._words(span)[:60]}”"
+
+
+def _is_spelling(text: Text) -> bool:
+    """A character reference, or a backslash escape that is not there just for a line's start."""
+    if text.plain.isascii() and (text.plain.isalnum() or text.plain in " .-"):
+        return False
+    return len(text.plain) == 1 < len(text.raw) and (text.raw[0] == "\\" or text.raw[-1] == ";")
+
+
+def _trim(text: Sequence[str], span: Span) -> Span:
+    start, end = span
+    while start < end and text[start].isspace():
+        start += 1
+    while start < end and text[end - 1].isspace():
+        end -= 1
+    return start, end

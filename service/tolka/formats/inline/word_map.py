@@ -1,0 +1,97 @@
+"""The words of a translation, and how much each has to do with a stretch of the source."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+import regex
+
+from tolka.formats.passage import Passage, TranslatedPassage
+from tolka.results import Link, Span
+from tolka.text.words import WORD
+
+_NUMBER = regex.compile(r"(?<!\d)\d++(?:[.,:\u00a0\u202f]\d++)++")
+
+
+class WordMap:
+    """Words are known by their index in `spans`. No tag may cut one."""
+
+    def __init__(
+        self, passage: Passage, translated: TranslatedPassage, cuts: Sequence[int]
+    ) -> None:
+        """`cuts` are the offsets in the passage at which tags stand."""
+        self.source, self.target = passage.text, translated.text
+        links = self._cut_words(_word_links(translated), sorted(set(cuts)))
+        links += map(Link, passage.kept, translated.kept, [1.0] * len(passage.kept))
+        self.spans = _words(self.target, links)
+        self._starts = [start for start, _ in self.spans]
+        self.objects = {self.at(start) for start, _ in translated.kept}
+
+        self._links = sorted((link.source, self.at(link.target[0]), link.weight) for link in links)
+        self.totals: dict[int, float] = defaultdict(float)  # of the words that have links
+        for _, word, weight in self._links:
+            self.totals[word] += weight
+
+    def at(self, offset: int) -> int:
+        """The word at this offset of the target, or the last one before it."""
+        return max(bisect_right(self._starts, offset) - 1, 0)
+
+    def within(self, target: Span) -> range:
+        return range(bisect_left(self._starts, target[0]), bisect_left(self._starts, target[1]))
+
+    def shares(self, source: Span, room: range) -> dict[int, float]:
+        """For the words in `room`: how much of each one's attention lay on this span."""
+        first = bisect_right(self._links, source[0], key=lambda link: link[0][1])
+        last = bisect_left(self._links, source[1], key=lambda link: link[0][0])
+        shares: dict[int, float] = defaultdict(float)
+        for _, word, weight in self._links[first:last]:
+            if word in room:
+                shares[word] += weight / max(self.totals[word], 1.0)
+        return dict(shares)
+
+    def source_word(self, offset: int, before: bool) -> Span | None:
+        """The nearest linked word on one side of an offset of the source."""
+        index = bisect_left(self._links, offset, key=lambda link: link[0][0]) - before
+        return self._links[index][0] if 0 <= index < len(self._links) else None
+
+    def in_proportion(self, offset: int, source: Span, target: Span) -> int:
+        """A guess: the word that is as far into `target` as the offset is into `source`."""
+        share = (offset - source[0]) / max(source[1] - source[0], 1)
+        return self.at(target[0] + int(share * (target[1] - target[0])))
+
+    def _cut_words(self, links: Sequence[Link], cuts: Sequence[int]) -> list[Link]:
+        """A tag may stand inside a word that came back the same, or after a first letter."""
+        pieces: dict[Span, list[Link]] = {}
+        for link in links:
+            (start, end), (to, to_end) = link.source, link.target
+            inner = cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]
+            same = inner and self.source[start:end] == self.target[to:to_end]
+            initial = inner == [start + 1] and to_end - to > 1 and link.weight > 0.5
+            if same or initial:
+                sources = pairwise([start, *inner, end])
+                targets = pairwise([to, *(to + cut - start for cut in inner), to_end])
+                pieces[link.target] = [Link(*p, 1.0) for p in zip(sources, targets, strict=True)]
+        whole = [link for link in links if link.target not in pieces]
+        return whole + [link for split in pieces.values() for link in split]
+
+
+def _word_links(translated: TranslatedPassage) -> list[Link]:
+    """Without the links of objects, whose places are known."""
+    objects = {offset for span in translated.kept for offset in range(*span)}
+    return [link for link in translated.links if objects.isdisjoint(range(*link.target))]
+
+
+def _words(text: str, links: Sequence[Link]) -> list[Span]:
+    """Numbers, the linked words, and any other words between them."""
+    words: list[Span] = []
+    done = 0
+    numbers = (match.span() for match in _NUMBER.finditer(text))
+    for start, end in sorted({*numbers, *(link.target for link in links)}):
+        if start < done:
+            words[-1] = words[-1][0], max(end, done)
+        else:
+            words += (match.span() for match in WORD.finditer(text, done, start))
+            words.append((start, end))
+        done = words[-1][1]
+    return words + [match.span() for match in WORD.finditer(text, done)]

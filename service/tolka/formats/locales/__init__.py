@@ -1,0 +1,1 @@
+"""The strings of user interfaces: gettext catalogues and JSON files."""

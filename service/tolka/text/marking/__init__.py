@@ -1,0 +1,66 @@
+"""Decides which spans of a passage the model must not touch."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from tolka.text.draft import Draft, Mark
+from tolka.text.glossary import Glossary
+from tolka.text.icu import find_choices
+from tolka.text.marking.literals import find_literals
+from tolka.text.marking.protected import find_protected
+from tolka.text.words import pattern
+
+_COUNT = pattern(r"\#")
+
+
+def mark_passage(passage: Draft, offset: int, glossary: Glossary, counted: bool = False) -> Draft:
+    """Add choices, glossary terms, literals and protected spans to those that a format keeps.
+
+    The text may be a branch of a choice, which starts at `offset` of the whole passage, and in
+    which `#` is a placeholder if it is `counted`.
+    """
+    if choices := list(find_choices(passage.blanked())):
+        marks = [Mark(*span, "choice", content=passage.cut(*span)) for span in choices]
+        passage = Draft(passage.text, tuple(_outside(passage.marks, marks))).marked(marks)
+    text = passage.blanked()
+    protected = list(find_protected(text))
+    if counted:
+        counts = (Mark(*found.span(), "name") for found in _COUNT.finditer(text))
+        protected = sorted([*protected, *_outside(counts, protected)], key=lambda m: m.start)
+    # A term may contain an identifier, as `S3 bucket` does, but is never part of a URL.
+    terms = [
+        Mark(start, end, "term", content=Draft(translation))
+        for start, end, translation in glossary.find(text)
+        if text[start:end] == passage.text[start:end] and not _cuts_one(protected, start, end)
+    ]
+    literals = [
+        mark
+        for mark in find_literals(text)
+        if not (_cuts_one(protected, mark.start, mark.end) or _overlaps(terms, mark))
+    ]
+    outer = sorted([*terms, *literals], key=lambda mark: mark.start)
+    if not (passage.marks or outer or protected):
+        return passage
+    marks = [
+        mark if mark.origin else replace(mark, origin=(offset + mark.start, offset + mark.end))
+        for mark in passage.marked([*outer, *_outside(protected, outer)]).marks
+    ]
+    return Draft(passage.text, tuple(marks))
+
+
+def _around(marks: Sequence[Mark], index: int) -> Mark | None:
+    after = bisect_right(marks, index, key=lambda mark: mark.start)
+    return marks[after - 1] if after and index < marks[after - 1].end else None
+
+
+def _cuts_one(marks: Sequence[Mark], start: int, end: int) -> bool:
+    return any((mark := _around(marks, at)) and mark.start < at for at in (start, end))
+
+
+def _overlaps(marks: Sequence[Mark], other: Mark) -> bool:
+    return any(_around(marks, at) for at in range(other.start, other.end))
+
+
+def _outside(marks: Iterable[Mark], others: Sequence[Mark]) -> list[Mark]:
+    return [mark for mark in marks if _around(others, mark.start) is None]

@@ -1,0 +1,66 @@
+"""Files as people save them, and the limits."""
+
+import pytest
+
+from tests.service.formats.translators import file, identity
+from tolka.errors import TolkaError
+from tolka.formats import EXTENSIONS, parse_file, parse_markup
+from tolka.formats.limits import MAX_SIZE
+
+SAMPLES = {
+    "txt": "{0}\n\n  {0}\n",
+    "md": "# {0}\n\n- *{0}*\n",
+    "html": "<p>{0}</p>\n<p>{0}</p>\n",
+    "srt": "1\n00:00:01,000 --> 00:00:02,000\n{0}\n\n",
+    "vtt": "WEBVTT\n\n00:01.000 --> 00:02.000\n{0}\n",
+    "json": '{{\n"key": "{0}"\n}}\n',
+    "po": '#, fuzzy\nmsgid "a “café”"\nmsgstr "{1}"\n',
+}
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("extension", SAMPLES)
+def test_every_way_of_saving_gives_the_same_text(extension, newline):
+    sample = SAMPLES[extension].replace("\n", newline)
+    source, expected = sample.format("a “café”", ""), sample.format("A “CAFÉ”", "A “CAFÉ”")
+    for encoding in ENCODINGS:
+        written = "utf-8" if encoding == "cp1252" and extension != "html" else encoding
+        assert file(source.encode(encoding), f"A.{extension.upper()}") == expected.encode(written)
+
+
+@pytest.mark.parametrize("extension", EXTENSIONS)
+def test_every_listed_extension_is_read(extension):
+    empty = {".json": b"{}", ".vtt": b"WEBVTT"}.get(extension, b"")
+    assert file(empty, "a" + extension, identity) == empty
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "code"),
+    [
+        (b"%PDF", "a.pdf", "unsupported_format"),
+        (b"text", "README", "unsupported_format"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\r", "a.txt", "bad_encoding"),
+        ("café".encode() + "café".encode("cp1252"), "a.txt", "bad_encoding"),
+        (b"\xff\xfea", "a.txt", "bad_encoding"),
+    ],
+)
+def test_what_cannot_be_read_is_refused(content, name, code):
+    with pytest.raises(TolkaError) as error:
+        parse_file(content, name, "de")
+    assert error.value.code == code
+
+
+def test_the_size_limit():
+    with pytest.raises(TolkaError, match="limit") as error:
+        parse_file(b"a" * (MAX_SIZE + 1), "a.txt", "de")
+    assert error.value.status == 413
+    with pytest.raises(TolkaError, match="limit"):
+        parse_markup("a" * (MAX_SIZE + 1), "html")
+
+
+def test_a_stated_format_overrules_the_extension():
+    document = parse_file(b"<p>One</p><script>two</script>", "page.txt", "de", "html")
+    assert [passage.text for passage in document.passages] == ["One"]
+    with pytest.raises(TolkaError, match="cannot be read as xml"):
+        parse_file(b"<p>One</p>", "page.txt", "de", "xml")

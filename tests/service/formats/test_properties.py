@@ -1,0 +1,125 @@
+"""What holds for every format, on seeded random documents."""
+
+import json
+import random
+import re
+from collections import Counter
+from xml.etree import ElementTree
+
+import polib
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.service.formats.documents import Writer
+from tests.service.formats.translators import identity, render, scrambler, shout
+from tolka.formats import parse_file, parse_markup
+
+SEEDS = range(100)
+KINDS = ["txt", "html", "sloppy_html", "xml", "markdown", "srt", "vtt", "json", "po"]
+
+
+def sample(kind, seed):
+    source = getattr(Writer(random.Random(seed)), kind)()
+    if kind in ("html", "sloppy_html", "xml", "markdown"):
+        return source, parse_markup(source, kind.removeprefix("sloppy_"))
+    return source, parse_file(source.encode(), f"sample.{kind}", "de")
+
+
+def elements(text):
+    """Raises unless the text is well-formed."""
+    root = ElementTree.fromstring(f"<root>{text}</root>")
+    return Counter(element.tag for element in root.iter())
+
+
+def tags(text):
+    return Counter(re.findall(r"</?[A-Za-z!][^\s<>]*", text))
+
+
+def markdown_tags(text):
+    return tags(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text))
+
+
+def cues(text):
+    blocks = [block.splitlines() for block in re.split(r"(?:\r?\n){2,}", text)]
+    timed = [lines for lines in blocks if "-->" in "".join(lines)]
+    assert all(len(lines) > 2 and "-->" not in "".join(lines[2:]) for lines in timed)
+    return len(blocks), [
+        (lines[:2], re.findall(r"</?[a-z]+", "".join(lines[2:]))) for lines in timed
+    ]
+
+
+def shape(value):
+    if isinstance(value, dict):
+        return [(key, shape(item)) for key, item in value.items()]
+    if isinstance(value, list):
+        return [shape(item) for item in value]
+    return type(value) if isinstance(value, str) else value
+
+
+def entries(text):
+    return [(e.msgctxt, e.msgid, e.msgid_plural, e.comment, e.obsolete) for e in polib.pofile(text)]
+
+
+STRUCTURE = {
+    "html": elements,
+    "sloppy_html": tags,
+    "xml": elements,
+    "markdown": markdown_tags,
+    "srt": cues,
+    "vtt": cues,
+    "json": lambda text: shape(json.loads(text)),
+    "po": entries,
+}
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "po"])
+def test_an_identity_translator_gives_back_the_input(kind):
+    for seed in SEEDS:
+        source, document = sample(kind, seed)
+        assert render(document, identity) == source, seed
+        assert not document.warnings
+
+
+def test_an_identity_translator_copies_messages_and_keeps_every_other_line():
+    for seed in SEEDS:
+        source, document = sample("po", seed)
+        result = render(document, identity)
+        for old, new in zip(polib.pofile(source), polib.pofile(result), strict=True):
+            if old.msgstr or old.obsolete:
+                assert str(new) == str(old)
+            else:
+                forms = list(new.msgstr_plural.values()) or [new.msgstr]
+                assert forms == [old.msgid, old.msgid_plural][: len(forms)]
+                assert new.flags == ["fuzzy", *old.flags]
+        remaining = iter(result.splitlines(keepends=True))
+        untouched = [
+            line for line in source.splitlines(True) if not re.match('#,|msgstr.*""', line)
+        ]
+        assert all(line in remaining for line in untouched), seed
+
+
+@pytest.mark.parametrize("kind", ["html", "xml", "markdown", "json"])
+def test_tags_stay_in_place_when_the_words_keep_their_order(kind):
+    for seed in SEEDS:
+        source, document = sample(kind, seed)
+        result = render(document, shout)
+        if kind == "json":
+            source, result = (
+                json.dumps(json.loads(t), ensure_ascii=False) for t in (source, result)
+            )
+        assert re.sub(r"[\s>]", "", result.upper()) == re.sub(r"[\s>]", "", source.upper()), seed
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "txt"])
+def test_a_translator_that_drops_doubles_and_reorders_breaks_nothing(kind):
+    for seed in SEEDS:
+        source, document = sample(kind, seed)
+        result = render(document, scrambler(random.Random(seed)))
+        assert STRUCTURE[kind](result) == STRUCTURE[kind](source), seed
+        protected = re.compile(r"keep\d+k")
+        if kind == "po":  # a message's tags are in its source too
+            found = polib.pofile(result)
+            new = [e for e in found if e.fuzzy and not e.obsolete]
+            source = " ".join(entry.msgid for entry in new)
+            result = " ".join(entry.msgstr or entry.msgstr_plural[0] for entry in new)
+        assert sorted(protected.findall(result)) == sorted(protected.findall(source)), seed
