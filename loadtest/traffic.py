@@ -1,29 +1,26 @@
-"""Sends one sentence a request to `POST /translate`, and records what became of each."""
+"""Sends one sentence a request to `POST /translate`, and records each outcome."""
 
 import asyncio
 import itertools
 import math
 import random
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
+import aiohttp
 import orjson
 
-from loadtest.connections import Connections
-
 MAX_CONNECTIONS = 900  # under the usual 1,024 open files; waiting for one counts as latency
+KEEP_ALIVE_SECONDS = 2  # servers close idle connections soon after, which would look like a fault
 PAUSE_AFTER_ERROR = 0.1  # or a closed loop would spin on refusals
-# Waking for each request of a flood would take a twentieth of two cores from a service that shares
-# them. While it is full, that matters more than the exact moment of arrival.
-BURST_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
 class Target:
     url: str
-    fields: Mapping[str, object] = field(default_factory=dict)  # over German with no cache
+    fields: Mapping[str, object] = field(default_factory=dict)  # override German and no cache
     api_key: str | None = field(default=None, repr=False)
     timeout: float = 60.0
 
@@ -33,7 +30,7 @@ class Outcome:
     index: int  # the request's number in its run
     source: str
     start: float  # seconds into the run when it was due
-    latency: float  # from then, so a generator that falls behind hides nothing
+    latency: float  # from `start`, so that the generator's own delay is included
     lag: float  # how late the generator sent it
     status: int  # 0: no reply, or one that was no translation
     text: str = ""
@@ -81,7 +78,7 @@ async def closed_loop(
             if not (await sender.send(index, sender.now())).ok:
                 await asyncio.sleep(PAUSE_AFTER_ERROR)
 
-    with _sending(target, sentences, observer, concurrency) as sender:
+    async with _open_sender(target, sentences, observer, concurrency) as sender:
         await asyncio.gather(*(keep_sending(sender) for _ in range(concurrency)))
         return sender.run()
 
@@ -97,14 +94,10 @@ async def open_loop(
     observer: Observer | None = None,
 ) -> Run:
     """Send `rate` requests a second at random moments, however slowly the replies come."""
-    with _sending(target, sentences, observer, MAX_CONNECTIONS) as sender:
+    async with _open_sender(target, sentences, observer, MAX_CONNECTIONS) as sender:
         async with asyncio.TaskGroup() as requests:
             for index, due in enumerate(poisson_arrivals(rate, seconds, seed)):
-                early = due - sender.now()
-                if not sender.was_refused_lately():
-                    await asyncio.sleep(early)
-                elif early > 0:
-                    await asyncio.sleep(max(early, BURST_SECONDS))
+                await asyncio.sleep(due - sender.now())
                 if stop and stop.is_set():
                     break
                 requests.create_task(sender.send(index, due))
@@ -119,58 +112,45 @@ def poisson_arrivals(rate: float, seconds: float, seed: int) -> list[float]:
     return sorted(generator.uniform(0, seconds) for _ in range(max(1, round(rate * seconds))))
 
 
+@dataclass
 class _Sender:
-    def __init__(
-        self,
-        connections: Connections,
-        target: Target,
-        sentences: Sequence[str],
-        observer: Observer | None,
-    ) -> None:
-        self._connections = connections
-        self._timeout = target.timeout
-        self._fields = {"target_lang": "de", "cache": False, **target.fields}
-        self._sentences = sentences
-        self._observer = observer
-        self._outcomes: list[Outcome] = []
-        self._refused_at = -math.inf
-        self._began = time.perf_counter()
+    session: aiohttp.ClientSession
+    target: Target
+    sentences: Sequence[str]
+    observer: Observer | None
+    outcomes: list[Outcome] = field(default_factory=list)
+    began: float = field(default_factory=time.perf_counter)
 
     def now(self) -> float:
-        return time.perf_counter() - self._began
-
-    def was_refused_lately(self) -> bool:
-        return self.now() - self._refused_at < 1
+        return time.perf_counter() - self.began
 
     def run(self) -> Run:
-        return Run(sorted(self._outcomes, key=lambda outcome: outcome.index), self.now())
+        return Run(sorted(self.outcomes, key=lambda outcome: outcome.index), self.now())
 
     async def send(self, index: int, due: float) -> Outcome:
-        source = self._sentences[index % len(self._sentences)]
-        request = orjson.dumps({**self._fields, "text": source})
+        source = self.sentences[index % len(self.sentences)]
+        url = f"{self.target.url.rstrip('/')}/translate"
+        fields = {"target_lang": "de", "cache": False, **self.target.fields, "text": source}
         lag = max(0.0, self.now() - due)
         status, text, tokens, error, retry_after = 0, "", 0, "", None
         try:
-            async with asyncio.timeout(self._timeout):
-                reply = await self._connections.post(request)
+            async with self.session.post(url, json=fields, allow_redirects=False) as reply:
+                body = await reply.read()
             if reply.status == 200:
-                text, tokens = _translation(reply.body)
+                text, tokens = _translation(body)
             else:
-                error = reply.body[:300].decode(errors="replace")
-            status = reply.status
-            retry_after = reply.headers.get(b"retry-after", b"").decode("latin-1") or None
+                error = body[:300].decode(errors="replace")
+            status, retry_after = reply.status, reply.headers.get("Retry-After")
         except TimeoutError:
             error = "no reply in time"
-        except (OSError, ValueError) as fault:
+        except (aiohttp.ClientError, ValueError) as fault:
             error = f"{type(fault).__name__}: {fault}"
         outcome = Outcome(
             index, source, due, self.now() - due, lag, status, text, tokens, error, retry_after
         )
-        self._outcomes.append(outcome)
-        if status == 503:
-            self._refused_at = self.now()
-        if self._observer:
-            self._observer(outcome)
+        self.outcomes.append(outcome)
+        if self.observer:
+            self.observer(outcome)
         return outcome
 
 
@@ -182,13 +162,14 @@ def _translation(body: bytes) -> tuple[str, int]:
         raise ValueError(f"the reply is no translation: {body[:80]!r}") from None
 
 
-@contextmanager
-def _sending(
-    target: Target, sentences: Sequence[str], observer: Observer | None, most_open: int
-) -> Iterator[_Sender]:
-    headers = {"Content-Type": "application/json"}
-    if target.api_key:
-        headers["Authorization"] = f"Bearer {target.api_key}"
-    url = f"{target.url.rstrip('/')}/translate"
-    with closing(Connections(url, headers, most_open)) as connections:
-        yield _Sender(connections, target, sentences, observer)
+@asynccontextmanager
+async def _open_sender(
+    target: Target, sentences: Sequence[str], observer: Observer | None, connections: int
+) -> AsyncIterator[_Sender]:
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=connections, keepalive_timeout=KEEP_ALIVE_SECONDS),
+        headers={"Authorization": f"Bearer {target.api_key}"} if target.api_key else None,
+        timeout=aiohttp.ClientTimeout(target.timeout, ceil_threshold=math.inf),
+        cookie_jar=aiohttp.DummyCookieJar(),  # or a balancer would pin the run to one gateway
+    ) as session:
+        yield _Sender(session, target, sentences, observer)

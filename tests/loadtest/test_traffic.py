@@ -34,6 +34,18 @@ async def test_an_open_loop_does_not_wait_for_replies(echo):
     assert [outcome.status for outcome in run.outcomes] == [200] * 30
 
 
+async def test_refusals_do_not_change_when_requests_are_due(echo):
+    run = await open_loop(Target(echo.url), ["refuse"], 100, seconds=0.3, seed=1)
+    assert [outcome.start for outcome in run.outcomes] == poisson_arrivals(100, 0.3, seed=1)
+    assert {outcome.status for outcome in run.outcomes} == {503}
+
+
+async def test_a_key_with_a_line_break_is_not_sent(echo):
+    run = await closed_loop(Target(echo.url, api_key="key\nOther: header"), ["a"], 1, count=1)
+    assert run.outcomes[0].error.startswith("ValueError")
+    assert echo.requests == []
+
+
 async def test_time_lost_in_the_generator_counts_as_latency(echo):
     asyncio.get_running_loop().call_soon(time.sleep, 0.5)
     run = await open_loop(Target(echo.url), ["a"], 50, seconds=0.1)

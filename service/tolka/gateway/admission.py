@@ -1,7 +1,5 @@
 """Turns requests away while too much work is unfinished, so that the others end in time."""
 
-import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,7 +7,6 @@ from tolka.errors import TolkaError
 from tolka.metrics import QUEUE_DEPTH
 
 OVERLOADED = "overloaded"  # the code of a refusal
-FLOOD_REFUSALS = 40  # within a second
 
 _CHARACTERS_PER_TEXT = 40  # what a text costs however short it is
 _PASSES_PER_ALIGNMENT = 3
@@ -49,7 +46,6 @@ class Admission:
         self._small_limit = budget // _SMALL_SHARE
         self._small_work = 0  # of all the small requests together
         self._large: list[int] = []  # the work of each other request
-        self._refused_at: deque[float] = deque(maxlen=FLOOD_REFUSALS)
         self.requests = 0
         self._gauge = QUEUE_DEPTH.labels("gateway")
 
@@ -57,23 +53,11 @@ class Admission:
     def work(self) -> int:
         return self._small_work + sum(self._large)
 
-    @property
-    def is_flooded(self) -> bool:
-        times = self._refused_at
-        return len(times) == FLOOD_REFUSALS and time.monotonic() - times[0] < 1
-
-    def ask(self, work: int) -> bool:
-        """Whether there is room. A no counts as a refusal."""
-        size = max(work, self._small_limit)  # small requests are all treated alike
-        ahead = self._small_work + sum(min(other, size) for other in self._large)
-        if ahead < self._budget + size:
-            return True
-        self._refused_at.append(time.monotonic())
-        return False
-
     @contextmanager
     def admit(self, work: int) -> Iterator[None]:
-        if not self.ask(work):
+        size = max(work, self._small_limit)  # small requests are all treated alike
+        ahead = self._small_work + sum(min(other, size) for other in self._large)
+        if ahead >= self._budget + size:
             raise overloaded()
         is_small = work <= self._small_limit
         if is_small:

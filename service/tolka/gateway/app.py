@@ -16,7 +16,6 @@ from tolka.gateway.desk import Desk
 from tolka.gateway.dialects import deepl
 from tolka.gateway.dialects.libretranslate import LibreTranslate
 from tolka.gateway.exchange import exchange_of
-from tolka.gateway.flood import FloodMiddleware
 from tolka.gateway.middleware import ExchangeMiddleware
 from tolka.gateway.native import native_routes
 from tolka.gateway.openapi import declare_keys
@@ -90,7 +89,6 @@ def create_app(
     declare_keys(app)
 
     app.add_middleware(ExchangeMiddleware, settings, deepl.ERROR_RENDERERS)
-    app.add_middleware(FloodMiddleware, desk.admission, deepl.ERROR_RENDERERS)
     if settings.cors_origins:  # added last, so that it also marks errors
         app.add_middleware(
             CORSMiddleware,

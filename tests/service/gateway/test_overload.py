@@ -78,6 +78,17 @@ def test_a_full_gateway_refuses_at_once_and_recovers(gateway, gate):
     assert translate(http).status_code == 200  # the refusals took nothing from the rate limit
 
 
+def test_however_many_are_refused_bad_input_gets_its_own_error(gateway, gate):
+    http = gateway(max_queued_characters=1)
+    gate.open = False
+    with send_raw(http), send_raw(http):
+        wait_until(lambda: admitted(http) == 2)
+        assert {refusal(translate(http)) for _ in range(100)} == {(503, "overloaded")}
+        assert refusal(translate(http, target_lang="ja")) == (400, "unsupported_language")
+        deepl = http.post("/v2/translate", json={"text": ["Hello."], "target_lang": "DE"})
+        assert (deepl.status_code, deepl.json().keys()) == (503, {"message"})
+
+
 @pytest.mark.parametrize("stream", [False, True])
 def test_the_deadline_ends_a_request_and_frees_its_work(gateway, gate, stream):
     http = gateway(request_timeout=2)
@@ -116,6 +127,6 @@ def test_a_stream_that_fails_midway_ends_with_an_error(gateway, gate, error, cod
     with http.stream("POST", "/translate", json=fields) as response:
         gate.open = True
         response.read()
-    *deltas, (name, told) = events(response)
+    *deltas, (name, data) = events(response)
     assert {name for name, _ in deltas} == {"delta"}
-    assert (name, told["code"]) == ("error", code or error.code)
+    assert (name, data["code"]) == ("error", code or error.code)
