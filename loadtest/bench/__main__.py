@@ -6,9 +6,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from loadtest.bench import online, report
-from loadtest.bench.offline import Match
-from loadtest.bench.samples import Comparison, Samples
+from loadtest.bench.comparison import online, report
+from loadtest.bench.comparison.offline import Match
+from loadtest.bench.comparison.samples import Comparison, Samples
 from loadtest.bench.workload import Workload, read_ntrex
 
 SMALL, BASE = "google-t5/t5-small", "google-t5/t5-base"

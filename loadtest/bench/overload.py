@@ -16,7 +16,7 @@ import httpx
 import psutil
 import uvloop
 
-from loadtest.bench.online import our_server
+from loadtest.bench.comparison.online import our_server
 from loadtest.corpus import read_corpus
 from loadtest.traffic import Run, Target, closed_loop, open_loop
 

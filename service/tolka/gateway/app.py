@@ -12,29 +12,29 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from tolka.errors import TolkaError
-from tolka.gateway.desk import Desk
 from tolka.gateway.dialects import deepl
 from tolka.gateway.dialects.libretranslate import LibreTranslate
-from tolka.gateway.exchange import exchange_of
-from tolka.gateway.middleware import ExchangeMiddleware
-from tolka.gateway.native import native_routes
-from tolka.gateway.openapi import declare_keys
-from tolka.gateway.operations import operations_routes
+from tolka.gateway.handler import TranslationHandler
+from tolka.gateway.http.context import context_of
+from tolka.gateway.http.replies import WARNINGS_HEADER
+from tolka.gateway.middleware import RequestMiddleware
 from tolka.gateway.playground import playground_routes
 from tolka.gateway.readiness import Readiness
-from tolka.gateway.replies import WARNINGS_HEADER
+from tolka.gateway.routes.native import native_routes
+from tolka.gateway.routes.openapi import declare_keys
+from tolka.gateway.routes.operations import operations_routes
 from tolka.gateway.service import ServiceView, ThisProcess
 from tolka.languages.router import Router
 from tolka.pipeline.backend import Backend
 from tolka.pipeline.pipeline import Pipeline
 from tolka.settings import Settings
 from tolka.store.cache import CachedBackend
+from tolka.store.cache_store import MemoryCacheStore, RedisCacheStore
 from tolka.store.counters import Counters
-from tolka.store.glossaries.library import Library
 from tolka.store.glossaries.redis_table import RedisTable
 from tolka.store.glossaries.sqlite_table import SqliteTable
-from tolka.store.redis_link import RedisLink
-from tolka.store.shelves import MemoryShelf, RedisShelf
+from tolka.store.glossaries.store import GlossaryStore
+from tolka.store.redis_client import RedisClient
 
 
 def create_app(
@@ -48,19 +48,19 @@ def create_app(
     """`fingerprints` gives each model's revision and precision, for the cache's keys."""
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes broken bodies
     service = service or ThisProcess()
-    redis = RedisLink(settings.redis_url, settings.redis_timeout) if settings.redis_url else None
-    shelf = (
-        RedisShelf(redis, settings.cache_ttl)
+    redis = RedisClient(settings.redis_url, settings.redis_timeout) if settings.redis_url else None
+    store = (
+        RedisCacheStore(redis, settings.cache_ttl)
         if redis
-        else MemoryShelf(settings.cache_mb << 20, settings.cache_ttl)
+        else MemoryCacheStore(settings.cache_mb << 20, settings.cache_ttl)
     )
-    cached = CachedBackend(backend, shelf, fingerprints)
+    cached = CachedBackend(backend, store, fingerprints)
     window = settings.batch_rows // 2  # one request leaves half of a step to the others
     pipeline = Pipeline(router, cached, settings.beam_size, window)
-    desk = Desk(settings, pipeline, Counters(redis))
+    handler = TranslationHandler(settings, pipeline, Counters(redis))
     table = RedisTable(redis) if redis else SqliteTable(settings.data_dir, service.node_count)
-    library = Library(table)
-    libre = LibreTranslate(desk)
+    glossaries = GlossaryStore(table)
+    libre = LibreTranslate(handler)
     readiness = Readiness(pipeline)
 
     @asynccontextmanager
@@ -81,14 +81,14 @@ def create_app(
         # FastAPI's own would record URLs, which may hold text and keys.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.include_router(native_routes(desk, library, libre))
-    app.include_router(operations_routes(desk, readiness, service, redis))
+    app.include_router(native_routes(handler, glossaries, libre))
+    app.include_router(operations_routes(handler, readiness, service, redis))
     app.include_router(libre.routes())
-    app.include_router(deepl.deepl_routes(desk, library))
+    app.include_router(deepl.deepl_routes(handler, glossaries))
     app.include_router(playground_routes())
     declare_keys(app)
 
-    app.add_middleware(ExchangeMiddleware, settings, deepl.ERROR_RENDERERS)
+    app.add_middleware(RequestMiddleware, settings, deepl.ERROR_RENDERERS)
     if settings.cors_origins:  # added last, so that it also marks errors
         app.add_middleware(
             CORSMiddleware,
@@ -104,6 +104,6 @@ async def _refuse_route(request: Request, error: HTTPException) -> Response:
     """Starlette's 404 and 405, in the form of our other errors."""
     status = HTTPStatus(error.status_code)
     message = f"{status.phrase}. The routes are listed at /docs."
-    response = exchange_of(request).render_error(TolkaError(message, status.name.lower(), status))
+    response = context_of(request).render_error(TolkaError(message, status.name.lower(), status))
     response.headers.update(error.headers or {})
     return response

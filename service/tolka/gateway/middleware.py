@@ -10,16 +10,16 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tolka.errors import TolkaError
-from tolka.gateway.admission import OVERLOADED
-from tolka.gateway.bodies import BodyReader
-from tolka.gateway.exchange import SCOPE_KEY, TEXT_ROUTES, Exchange, identify
-from tolka.gateway.keys import Account, Keys, header_key
+from tolka.gateway.access.admission import OVERLOADED
+from tolka.gateway.access.keys import Account, Keys, header_key
+from tolka.gateway.http.body import BodyReader
+from tolka.gateway.http.context import SCOPE_KEY, TEXT_ROUTES, RequestContext, identify
+from tolka.gateway.http.replies import RenderError, error_reply, renderer_for
 from tolka.gateway.logs import failure_fields
-from tolka.gateway.replies import RenderError, error_reply, renderer_for
 from tolka.metrics import REFUSALS, REQUEST_SECONDS, REQUESTS
 from tolka.settings import Settings
 
-_HUNG_UP = 499  # nginx's status for a client that left before its answer
+_CLIENT_DISCONNECTED = 499  # nginx's status for a client that left before its answer
 _REFUSALS = {401: "unauthorized", 413: "too_large", 429: "rate_limited"}
 _HEADER_KEY_ROUTES = ("/translate/file",)  # the dialects also take a key in the body
 _UNRECORDED_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics", "/status"})
@@ -27,7 +27,7 @@ _UNRECORDED_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics", "/
 _log = logging.getLogger(__name__)
 
 
-class ExchangeMiddleware:
+class RequestMiddleware:
     """`error_renderers` maps a path's prefix to its dialect's form of an error."""
 
     def __init__(
@@ -49,34 +49,34 @@ class ExchangeMiddleware:
         request = Request(scope)
         request_id, id_headers = identify(request.headers.get("x-request-id", "").encode())
         render = renderer_for(scope["path"], self._error_renderers)
-        exchange = scope[SCOPE_KEY] = Exchange(request_id, render)
+        context = scope[SCOPE_KEY] = RequestContext(request_id, render)
 
         async def send_and_note(message: Message) -> None:
             if message["type"] == "http.response.start":
-                exchange.status = message["status"]
+                context.status = message["status"]
                 message["headers"] = [*message.get("headers", ()), *id_headers]
             elif not message.get("more_body"):
-                exchange.answered = True
+                context.answered = True
             await send(message)
 
         try:
             account = self._account_in_headers(request)
-            exchange.body = await self._bodies.read(request.headers, receive, account)
-            await self._answer_until_hang_up(exchange, scope, receive, send_and_note)
+            context.body = await self._bodies.read(request.headers, receive, account)
+            await self._answer_until_hang_up(context, scope, receive, send_and_note)
         except ClientDisconnect:
             pass
         except Exception as raised:
-            error = exchange.error = exchange.as_told(raised)
+            error = context.error = context.public_error(raised)
             if error is not raised:
                 fields = {"request_id": request_id, **failure_fields(raised)}
                 _log.error("failure", extra={"fields": fields})
-            if exchange.status is None:
-                await error_reply(error, exchange.render_error)(scope, receive, send_and_note)
+            if context.status is None:
+                await error_reply(error, context.render_error)(scope, receive, send_and_note)
             else:  # a stream, which has told its client
-                exchange.status = error.status
+                context.status = error.status
         finally:
-            self._record(exchange, scope)
-            exchange.error = None  # its traceback refers to the exchange: leave no cycle
+            self._record(context, scope)
+            context.error = None  # its traceback refers to the context: leave no cycle
 
     def _account_in_headers(self, request: Request) -> Account | None:
         """Where a key cannot come in the body, a request without one is refused unread."""
@@ -88,10 +88,10 @@ class ExchangeMiddleware:
             return None
 
     async def _answer_until_hang_up(
-        self, exchange: Exchange, scope: Scope, receive: Receive, send: Send
+        self, context: RequestContext, scope: Scope, receive: Receive, send: Send
     ) -> None:
         """Run the app, and cancel it if the client leaves."""
-        unread = [{"type": "http.request", "body": exchange.body}]
+        unread = [{"type": "http.request", "body": context.body}]
 
         async def replay_body() -> Message:
             return unread.pop() if unread else await asyncio.Future()
@@ -99,7 +99,7 @@ class ExchangeMiddleware:
         async def watch() -> None:
             while (await receive())["type"] != "http.disconnect":
                 pass
-            if not exchange.answered:
+            if not context.answered:
                 patience.reschedule(0)
 
         try:
@@ -113,15 +113,15 @@ class ExchangeMiddleware:
             if not patience.expired():
                 raise
 
-    def _record(self, exchange: Exchange, scope: Scope) -> None:
+    def _record(self, context: RequestContext, scope: Scope) -> None:
         # The route's pattern: a path or a query may hold text, and has no bound as a label.
         unrouted = scope["path"] if scope["path"] in TEXT_ROUTES + _HEADER_KEY_ROUTES else "other"
         route = getattr(scope.get("route"), "path", None) or unrouted
         if route in _UNRECORDED_ROUTES:
             return
-        status = exchange.status if exchange.answered else _HUNG_UP
-        seconds = time.perf_counter() - exchange.started
-        error = exchange.error
+        status = context.status if context.answered else _CLIENT_DISCONNECTED
+        seconds = time.perf_counter() - context.started
+        error = context.error
         REQUESTS.labels(route, status).inc()
         REQUEST_SECONDS.labels(route).observe(seconds)
         if error is not None and error.code == OVERLOADED:  # a 503 may also be a store that is down
@@ -130,13 +130,13 @@ class ExchangeMiddleware:
             REFUSALS.labels(_REFUSALS[error.status]).inc()
         if self._settings.access_log:
             fields = {
-                "request_id": exchange.id,
+                "request_id": context.id,
                 "method": scope["method"] if scope["method"] in HTTPMethod.__members__ else "other",
                 "route": route,
                 "status": status,
                 "code": error and error.code,
                 "seconds": round(seconds, 4),
-                "bytes": len(exchange.body),
-                "key": exchange.key_number,
+                "bytes": len(context.body),
+                "key": context.key_number,
             }
             _log.info("request", extra={"fields": fields})

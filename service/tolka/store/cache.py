@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from tolka.metrics import CACHE_LOOKUPS
 from tolka.pipeline.backend import Backend, OnTokens
 from tolka.store.cache_entry import entry_key, pack, unpack
-from tolka.store.shelves import Shelf
+from tolka.store.cache_store import CacheStore
 from tolka_model.engine.messages import Request, Result, Tokens
 
 
-class _Flight:
+class _PendingSegment:
     """A segment under way. It belongs to all who wait for it, and ends when the last leaves."""
 
     task: asyncio.Task[Result]
@@ -34,11 +34,13 @@ class _Flight:
 class CachedBackend:
     """`fingerprints` gives each model's revision and precision."""
 
-    def __init__(self, backend: Backend, shelf: Shelf, fingerprints: Mapping[str, str]) -> None:
+    def __init__(
+        self, backend: Backend, store: CacheStore, fingerprints: Mapping[str, str]
+    ) -> None:
         self._backend = backend
-        self._shelf = shelf
+        self._store = store
         self._fingerprints = fingerprints
-        self._flights: dict[str, _Flight] = {}
+        self._pending: dict[str, _PendingSegment] = {}
 
     async def generate(
         self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
@@ -47,30 +49,30 @@ class CachedBackend:
             return await self._backend.generate(request, on_tokens=on_tokens, cache=None)
 
         key = entry_key(cache, self._fingerprints[request.model], request)
-        flight = self._flights.get(key)
-        if flight is None or flight.task.done():
-            flight = self._flights[key] = _Flight()
-            fetch = self._fetch(key, request, flight.relay if on_tokens else None)
+        pending = self._pending.get(key)
+        if pending is None or pending.task.done():
+            pending = self._pending[key] = _PendingSegment()
+            fetch = self._fetch(key, request, pending.relay if on_tokens else None)
             # An empty context: Ray Serve cancels the calls made in that of a cancelled request.
-            flight.task = asyncio.create_task(fetch, context=contextvars.Context())
+            pending.task = asyncio.create_task(fetch, context=contextvars.Context())
         else:
             CACHE_LOOKUPS.labels("joined").inc()
 
-        flight.join(on_tokens)
+        pending.join(on_tokens)
         try:
-            return await asyncio.shield(flight.task)
+            return await asyncio.shield(pending.task)
         finally:
-            flight.callers.remove(on_tokens)
-            if not flight.callers:
-                flight.task.cancel()
-                if self._flights.get(key) is flight:
-                    del self._flights[key]
+            pending.callers.remove(on_tokens)
+            if not pending.callers:
+                pending.task.cancel()
+                if self._pending.get(key) is pending:
+                    del self._pending[key]
 
     async def _fetch(self, key: str, request: Request, on_tokens: OnTokens | None) -> Result:
-        entry = await self._shelf.get(key)
+        entry = await self._store.get(key)
         result = None if entry is None else unpack(entry)
         CACHE_LOOKUPS.labels("miss" if result is None else "hit").inc()
         if result is None:
             result = await self._backend.generate(request, on_tokens=on_tokens)
-            self._shelf.put(key, pack(result))
+            self._store.put(key, pack(result))
         return result

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tolka.store.redis_link import RedisLink, RedisUnavailable
+from tolka.store.redis_client import RedisClient, RedisUnavailable
 
 _PREFIX = "tolka:count:1:"  # 1 is the version of the stored form, a plain integer
 
@@ -25,38 +25,38 @@ class Count(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Tally:
+class _LocalCount:
     expires: float
     total: int = 0  # Redis's last answer, and what was added here since
     unsent: int = 0
 
 
 class Counters:
-    def __init__(self, link: RedisLink | None) -> None:
-        self._link = link
-        self._tallies: dict[str, _Tally] = {}
+    def __init__(self, redis: RedisClient | None) -> None:
+        self._redis = redis
+        self._local_counts: dict[str, _LocalCount] = {}
 
     async def add(self, name: str, amount: int, lifetime: float | None = None) -> Count:
         """Add to a count, which lasts `lifetime` seconds from its first use, or for ever."""
         now = time.monotonic()
-        tally = self._tallies.get(name)
-        if tally is None or tally.expires <= now:
-            tally = self._tallies[name] = _Tally(now + (lifetime or math.inf))
-        tally.total += amount
-        tally.unsent += amount
-        own_count = Count(tally.total, tally.expires - now)
-        if self._link is None:
+        local = self._local_counts.get(name)
+        if local is None or local.expires <= now:
+            local = self._local_counts[name] = _LocalCount(now + (lifetime or math.inf))
+        local.total += amount
+        local.unsent += amount
+        own_count = Count(local.total, local.expires - now)
+        if self._redis is None:
             return own_count
 
-        sending, tally.unsent = tally.unsent, 0
+        sending, local.unsent = local.unsent, 0
         try:
-            total, milliseconds_left = await self._link.call(
+            total, milliseconds_left = await self._redis.call(
                 "EVAL", _ADD, 1, _PREFIX + name, sending, round((lifetime or 0) * 1000)
             )
         except RedisUnavailable:
-            tally.unsent += sending
+            local.unsent += sending
             return own_count
         seconds_left = milliseconds_left / 1000 if lifetime else math.inf
-        tally.total = total + tally.unsent
-        tally.expires = time.monotonic() + seconds_left
+        local.total = total + local.unsent
+        local.expires = time.monotonic() + seconds_left
         return Count(total, seconds_left)

@@ -140,7 +140,7 @@ def test_bodies_without_a_key_share_one_total(gateway):
 
 
 def test_an_upload_that_falls_silent_is_given_up(gateway, monkeypatch):
-    monkeypatch.setattr("tolka.gateway.bodies.SILENCE_SECONDS", 0.2)
+    monkeypatch.setattr("tolka.gateway.http.body.SILENCE_SECONDS", 0.2)
     assert status_of(begin_upload(gateway(), "/translate", 1000, sent=10)) == 408
 
 

@@ -9,7 +9,7 @@ import pytest
 from tests.fixtures.waiting import wait_until
 from tests.service.gateway.calls import admitted, events, refusal, send_raw, status_of, translate
 from tolka.errors import TolkaError
-from tolka.gateway.admission import Admission, estimate_work
+from tolka.gateway.access.admission import Admission, estimate_work
 from tolka.settings import Settings
 
 BUDGET = Settings().max_queued_characters

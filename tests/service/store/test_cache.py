@@ -10,7 +10,7 @@ from tests.fixtures.waiting import eventually
 from tolka.errors import TolkaError
 from tolka.store.cache import CachedBackend
 from tolka.store.cache_entry import entry_key, pack, unpack
-from tolka.store.shelves import MemoryShelf
+from tolka.store.cache_store import MemoryCacheStore
 from tolka_model.engine.messages import Hypothesis, Request, Result
 
 REQUEST = Request("m", (1, 2, 3), max_tokens=9)
@@ -23,7 +23,7 @@ def gate():
 
 @pytest.fixture
 def cached(gate):
-    return CachedBackend(gate, MemoryShelf(1 << 20, 600), {"m": "one"})
+    return CachedBackend(gate, MemoryCacheStore(1 << 20, 600), {"m": "one"})
 
 
 async def start(cached, gate, **options):
@@ -120,18 +120,18 @@ async def test_a_failure_reaches_every_caller_and_is_not_kept(cached, gate):
     assert (await cached.generate(REQUEST)).hypotheses
 
 
-async def test_the_memory_shelf_is_bounded_and_drops_the_least_recently_used():
-    shelf = MemoryShelf(100_000, 600)
+async def test_the_memory_store_is_bounded_and_drops_the_least_recently_used():
+    store = MemoryCacheStore(100_000, 600)
     for number in range(1000):
-        shelf.put(str(number), bytes(1000))
-        assert await shelf.get("0")
-    shelf.put("too large", bytes(200_000))
-    assert await shelf.get("too large") is None
-    assert 50 < len([n for n in range(1000) if await shelf.get(str(n))]) <= 100
+        store.put(str(number), bytes(1000))
+        assert await store.get("0")
+    store.put("too large", bytes(200_000))
+    assert await store.get("too large") is None
+    assert 50 < len([n for n in range(1000) if await store.get(str(n))]) <= 100
 
 
-async def test_the_memory_shelf_forgets_after_its_lifetime():
-    shelf = MemoryShelf(100_000, 0.01)
-    shelf.put("key", b"value")
+async def test_the_memory_store_forgets_after_its_lifetime():
+    store = MemoryCacheStore(100_000, 0.01)
+    store.put("key", b"value")
     await asyncio.sleep(0.03)
-    assert await shelf.get("key") is None
+    assert await store.get("key") is None

@@ -9,28 +9,28 @@ from tests.fixtures.backends import Gate, Reverser
 from tests.fixtures.waiting import eventually
 from tolka.metrics import REGISTRY
 from tolka.store.cache import CachedBackend
+from tolka.store.cache_store import RedisCacheStore
 from tolka.store.counters import Counters
-from tolka.store.redis_link import RedisLink, RedisUnavailable
-from tolka.store.shelves import RedisShelf
+from tolka.store.redis_client import RedisClient, RedisUnavailable
 from tolka_model.engine.messages import Request
 
 
 @pytest.fixture
 async def connect(redis_server):
-    links = []
+    clients = []
 
     def connect(timeout=30):
-        links.append(RedisLink(redis_server.url, timeout))
-        return links[-1]
+        clients.append(RedisClient(redis_server.url, timeout))
+        return clients[-1]
 
     yield connect
-    for link in links:
-        await link.close()
+    for redis in clients:
+        await redis.close()
 
 
-def cache_on(link, fingerprint="one"):
+def cache_on(redis, fingerprint="one"):
     gate = Gate(Reverser())
-    return CachedBackend(gate, RedisShelf(link, 600), {"m": fingerprint}), gate
+    return CachedBackend(gate, RedisCacheStore(redis, 600), {"m": fingerprint}), gate
 
 
 async def translate(cached, numbers):
@@ -53,19 +53,19 @@ async def test_gateways_share_entries_of_one_fingerprint_for_a_lifetime(connect,
 async def test_translation_goes_on_without_redis_and_uses_it_again(
     connect, redis_server, fault, cure
 ):
-    link = connect(timeout=0.5)
-    cached, _ = cache_on(link)
+    redis = connect(timeout=0.5)
+    cached, _ = cache_on(redis)
     await translate(cached, range(10))
 
     getattr(redis_server, fault)()
     await translate(cached, range(10, 50))
-    assert not link.up
+    assert not redis.up
     with pytest.raises(RedisUnavailable):  # on its first step: nobody waits any more
-        link.call("PING").send(None)
+        redis.call("PING").send(None)
     await translate(cached, range(50, 100))
 
     getattr(redis_server, cure)()
-    await eventually(lambda: link.up)
+    await eventually(lambda: redis.up)
     redis_server.client.flushall()
     async with asyncio.timeout(60):
         while not redis_server.client.dbsize():
@@ -74,8 +74,8 @@ async def test_translation_goes_on_without_redis_and_uses_it_again(
 
 
 async def test_a_full_redis_or_a_damaged_entry_costs_only_the_hit(connect, redis_server):
-    link = connect()
-    cached, gate = cache_on(link)
+    redis = connect()
+    cached, gate = cache_on(redis)
     await translate(cached, [1])
     await eventually(redis_server.client.dbsize)
     redis_server.client.set(redis_server.client.randomkey(), b"damaged")
@@ -83,9 +83,9 @@ async def test_a_full_redis_or_a_damaged_entry_costs_only_the_hit(connect, redis
     await translate(cached, [1, 2])
     failures = REGISTRY.get_sample_value("tolka_redis_failures_total")
     with pytest.raises(RedisUnavailable):
-        await link.call("SET", "key", "value")
+        await redis.call("SET", "key", "value")
     assert REGISTRY.get_sample_value("tolka_redis_failures_total") > failures
-    assert link.up
+    assert redis.up
     assert len(gate.requests) == 3
 
 
@@ -98,8 +98,8 @@ async def test_a_stalled_event_loop_is_not_taken_for_a_hung_redis(connect):
 
 
 async def test_a_cancelled_call_leaves_the_others_their_own_answers(connect):
-    link = connect()
-    calls = [asyncio.create_task(link.call("ECHO", n)) for n in range(3)]
+    redis = connect()
+    calls = [asyncio.create_task(redis.call("ECHO", n)) for n in range(3)]
     await asyncio.sleep(0)
     calls.pop(1).cancel()
     assert await asyncio.gather(*calls) == [b"0", b"2"]
@@ -118,13 +118,13 @@ async def test_a_count_starts_again_after_its_lifetime(connect, shared):
 
 
 async def test_counts_are_shared_and_catch_up_after_an_outage(connect, redis_server):
-    link = connect()
-    here, there = Counters(link), Counters(connect())
+    redis = connect()
+    here, there = Counters(redis), Counters(connect())
     await there.add("n", 100)
     assert (await here.add("n", 10)).total == 110
     redis_server.kill()
     assert [(await here.add("n", 1)).total for _ in range(2)] == [111, 112]
     redis_server.start()
-    await eventually(lambda: link.up)
+    await eventually(lambda: redis.up)
     await here.add("n", 0)
     assert (await there.add("n", 0)).total == 112

@@ -1,1 +1,1 @@
-"""Other services' protocols. Each turns its requests into calls on the one `Desk`."""
+"""Other services' protocols. Each turns its requests into calls on the one `TranslationHandler`."""

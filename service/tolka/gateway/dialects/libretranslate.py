@@ -9,11 +9,11 @@ from pydantic import BaseModel, BeforeValidator, Field
 from starlette.datastructures import ImmutableMultiDict
 
 from tolka.errors import TolkaError
-from tolka.gateway.desk import Desk
-from tolka.gateway.exchange import exchange_of
-from tolka.gateway.keys import Account, header_key
-from tolka.gateway.replies import json_reply, warnings_header
-from tolka.gateway.schemas import Texts, validate
+from tolka.gateway.access.keys import Account, header_key
+from tolka.gateway.handler import TranslationHandler
+from tolka.gateway.http.context import context_of
+from tolka.gateway.http.replies import json_reply, warnings_header
+from tolka.gateway.routes.schemas import Texts, validate
 from tolka.languages.pairs import READ_AS
 from tolka.languages.router import is_auto
 from tolka.pipeline.options import Options
@@ -72,19 +72,19 @@ def with_aliases(languages: Sequence[Language]) -> list[Any]:
 
 
 class LibreTranslate:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, handler: TranslationHandler) -> None:
+        self._handler = handler
 
     async def translate(self, request: Request, values: Mapping[str, Any]) -> Response:
         account, fields, texts = self._read(request, values, LibreTranslateFields)
-        most = self._desk.settings.max_beams - 1 if fields.format == "text" else 0
+        most = self._handler.settings.max_beams - 1 if fields.format == "text" else 0
         options = Options(
             fields.target,
             fields.source,
             fields.format,
             alternatives=min(max(fields.alternatives, 0), most),
         )
-        translations = (await self._desk.translate(account, texts, options)).translations
+        translations = (await self._handler.translate(account, texts, options)).translations
 
         reply: dict[str, list[Any]] = {"translatedText": [t.text for t in translations]}
         if is_auto(fields.source):
@@ -99,7 +99,7 @@ class LibreTranslate:
 
     async def detect(self, request: Request, values: Mapping[str, Any]) -> Response:
         account, _, texts = self._read(request, values, LibreDetectFields)
-        ranking = await self._desk.detect(account, "\n".join(texts))
+        ranking = await self._handler.detect(account, "\n".join(texts))
         return json_reply([Detection(self._listed(d.language), d.confidence) for d in ranking])
 
     def routes(self) -> APIRouter:
@@ -130,12 +130,12 @@ class LibreTranslate:
     def _read(
         self, request: Request, values: Mapping[str, Any], schema: type[_Fields]
     ) -> tuple[Account, _Fields, list[str]]:
-        exchange_of(request).render_error = render_error
+        context_of(request).render_error = render_error
         if isinstance(values, ImmutableMultiDict):  # of a repeated field, the first counts
             values = dict(reversed(values.multi_items()))
         given = {name: value for name, value in values.items() if value not in (None, "", [])}
         key = given.get("api_key")
-        account = self._desk.authenticate(
+        account = self._handler.authenticate(
             request, key if isinstance(key, str) else header_key(request)
         )
         if "text" in given:
@@ -144,18 +144,18 @@ class LibreTranslate:
         return account, fields, [fields.q] if isinstance(fields.q, str) else fields.q
 
     def _detected(self, text: str, translation: Translation) -> Detection:
-        confidences = {d.language: d.confidence for d in self._desk.router.detect(text)}
+        confidences = {d.language: d.confidence for d in self._handler.router.detect(text)}
         language = translation.source_lang
         return Detection(self._listed(language), confidences.get(language, 0.0))
 
     def _listed(self, code: str) -> str:
         """Clients look a detected language up in /languages, before they ask to translate it."""
-        if code in READ_AS and all(x.code != code for x in self._desk.router.languages()):
+        if code in READ_AS and all(x.code != code for x in self._handler.router.languages()):
             return READ_AS[code]
         return code
 
     def _frontend_settings(self) -> dict[str, Any]:
-        settings, languages = self._desk.settings, self._desk.router.languages()
+        settings, languages = self._handler.settings, self._handler.router.languages()
         sources = [language for language in languages if language.targets]
         source = next((language for language in sources if language.code == "en"), sources[0])
         target = next(language for language in languages if language.code in source.targets)

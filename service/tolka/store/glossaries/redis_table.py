@@ -4,9 +4,9 @@ from contextlib import suppress
 from typing import Any
 
 from tolka.errors import TolkaError
-from tolka.store.glossaries.glossary import Record
+from tolka.store.glossaries.record import Record
 from tolka.store.glossaries.table import unavailable
-from tolka.store.redis_link import RedisLink, RedisUnavailable
+from tolka.store.redis_client import RedisClient, RedisUnavailable
 
 # KEYS are the hashes of heads and of bodies. ARGV[1] is the id.
 _GET = "return {redis.call('HGET', KEYS[1], ARGV[1]), redis.call('HGET', KEYS[2], ARGV[1])}"
@@ -22,8 +22,8 @@ _DELETE = "redis.call('HDEL', KEYS[2], ARGV[1]) return redis.call('HDEL', KEYS[1
 
 
 class RedisTable:
-    def __init__(self, link: RedisLink) -> None:
-        self._link = link
+    def __init__(self, redis: RedisClient) -> None:
+        self._redis = redis
 
     async def get(self, owner: str, id: str) -> Record | None:
         head, body = await self._run(_GET, owner, id)
@@ -45,14 +45,14 @@ class RedisTable:
     async def _run(self, script: str, owner: str, *arguments: str | bytes) -> Any:
         keys = f"tolka:glossary:{owner}:heads", f"tolka:glossary:{owner}:bodies"
         try:
-            return await self._link.call("EVAL", script, len(keys), *keys, *arguments)
+            return await self._redis.call("EVAL", script, len(keys), *keys, *arguments)
         except RedisUnavailable:
             raise unavailable("Redis does not answer, or is full") from None
 
     async def _check_eviction(self) -> None:
         """The cache fills Redis. Under an `allkeys` policy it would push glossaries out."""
         with suppress(RedisUnavailable):  # an ACL may forbid INFO; if Redis is down, the write says
-            memory = await self._link.call("INFO", "memory")
+            memory = await self._redis.call("INFO", "memory")
             policy = memory.get("maxmemory_policy", "")
             if memory.get("maxmemory") and policy.startswith("allkeys"):
                 message = (

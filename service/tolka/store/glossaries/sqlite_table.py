@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tolka.errors import TolkaError
-from tolka.store.glossaries.glossary import Record
+from tolka.store.glossaries.record import Record
 from tolka.store.glossaries.table import unavailable
 
 FILE_NAME = "glossaries.sqlite3"

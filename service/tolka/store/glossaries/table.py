@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from tolka.errors import TolkaError
-from tolka.store.glossaries.glossary import Record
+from tolka.store.glossaries.record import Record
 
 
 class Table(Protocol):

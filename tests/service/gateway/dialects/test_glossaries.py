@@ -17,7 +17,7 @@ from tests.service.gateway.calls import HAUS, refusal, translate, upload
 from tests.service.gateway.conftest import connect
 from tests.service.gateway.dialects.clients import HOUSE, deepl_client, deepl_key, new_glossary
 from tolka.gateway.service import ThisProcess
-from tolka.store.glossaries import library
+from tolka.store.glossaries import store as glossary_store
 
 
 @pytest.fixture(params=["sqlite", "redis"])
@@ -202,7 +202,7 @@ def test_a_bad_glossary_is_refused(http, fields, named):
 
 def test_limits(gateway, monkeypatch):
     http = gateway(max_glossary_entries=2, requests_per_minute=7)
-    monkeypatch.setattr(library, "MAX_GLOSSARIES", 2)
+    monkeypatch.setattr(glossary_store, "MAX_GLOSSARIES", 2)
     assert new_glossary(http, "a\tb\nc\td\ne\tf").status_code == 413
     path = f"/v3/glossaries/{new_glossary(http).json()['glossary_id']}"
     more = {"source_lang": "en", "target_lang": "de", "entries": "a\tb\nc\td"}
@@ -210,7 +210,7 @@ def test_limits(gateway, monkeypatch):
     assert new_glossary(http).status_code == 201
     with pytest.raises(deepl.QuotaExceededException):
         deepl_client(http.base_url).create_glossary("Third", "EN", "DE", {"a": "b"})
-    monkeypatch.setattr(library, "MAX_GLOSSARY_BYTES", 100)
+    monkeypatch.setattr(glossary_store, "MAX_GLOSSARY_BYTES", 100)
     assert http.put(f"{path}/dictionaries", json=more).status_code == 413
     assert http.get(path).json()["dictionaries"][0]["entry_count"] == 1
     assert http.get(path).status_code == 429

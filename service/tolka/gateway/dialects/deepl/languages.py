@@ -6,12 +6,12 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from tolka.gateway.desk import Desk
-from tolka.gateway.dialects.deepl.openapi import described
-from tolka.gateway.dialects.deepl.wire import authenticate, read
-from tolka.gateway.replies import json_reply
+from tolka.gateway.dialects.deepl.openapi import route_docs
+from tolka.gateway.dialects.deepl.protocol import authenticate, read
+from tolka.gateway.handler import TranslationHandler
+from tolka.gateway.http.replies import json_reply
 from tolka.languages.router import Router
-from tolka.store.glossaries.glossary import Pair, base_language
+from tolka.store.glossaries.record import Pair, base_language
 from tolka_model.checkpoints.tags import english_name
 
 # DeepL has no plain target EN or PT, and its own client refuses them.
@@ -19,7 +19,7 @@ _VARIANTS = {"en": ("en-GB", "en-US"), "pt": ("pt-BR", "pt-PT"), "zh": ("zh-Hans
 _ONLY_IN_VARIANTS = ("en", "pt")
 
 
-class Listings:
+class LanguageLists:
     """Made on first use, and once: one model may serve 200,000 pairs."""
 
     def __init__(self, router: Router) -> None:
@@ -80,34 +80,34 @@ def pair_fields(pair: Pair) -> dict[str, Any]:
     return {"source_lang": pair[0], "target_lang": pair[1]}
 
 
-def language_routes(desk: Desk, listings: Listings) -> APIRouter:
+def language_routes(handler: TranslationHandler, served: LanguageLists) -> APIRouter:
     routes = APIRouter()
 
     @routes.post("/v2/languages", include_in_schema=False)
-    @routes.get("/v2/languages", **described(list[V2Language], query=V2LanguageQuery))
+    @routes.get("/v2/languages", **route_docs(list[V2Language], query=V2LanguageQuery))
     async def deepl_v2_languages(request: Request) -> Response:
         """The source or the target languages."""
-        authenticate(desk, request)
-        codes, more = listings.sources, {}
+        authenticate(handler, request)
+        codes, more = served.sources, {}
         if read(request, V2LanguageQuery).type == "target":
-            codes = [code for code in listings.targets if code not in _ONLY_IN_VARIANTS]
+            codes = [code for code in served.targets if code not in _ONLY_IN_VARIANTS]
             more = {"supports_formality": False}
         return json_reply([{"language": c.upper(), "name": english_name(c), **more} for c in codes])
 
-    @routes.get("/v3/languages", **described(list[V3Language], query=V3LanguageQuery))
+    @routes.get("/v3/languages", **route_docs(list[V3Language], query=V3LanguageQuery))
     async def deepl_v3_languages(request: Request) -> Response:
         """The languages of translation, or of glossaries."""
-        authenticate(desk, request)
+        authenticate(handler, request)
         sources: set[str] = set()
         targets: set[str] = set()
         features: tuple[str, ...] = ()
         match read(request, V3LanguageQuery).resource:
             case "translate_text":
-                sources, targets = set(listings.sources), set(listings.targets)
+                sources, targets = set(served.sources), set(served.targets)
                 features = ("auto_detection", "glossary", "tag_handling")
             case "glossary":
-                sources = {source for source, _ in listings.glossary_pairs}
-                targets = {target for _, target in listings.glossary_pairs}
+                sources = {source for source, _ in served.glossary_pairs}
+                targets = {target for _, target in served.glossary_pairs}
         languages = [
             {
                 "lang": code,
@@ -121,11 +121,11 @@ def language_routes(desk: Desk, listings: Listings) -> APIRouter:
         ]
         return json_reply(languages)
 
-    @routes.get("/v2/glossary-language-pairs", **described(LanguagePairs))
+    @routes.get("/v2/glossary-language-pairs", **route_docs(LanguagePairs))
     async def deepl_glossary_pairs(request: Request) -> Response:
         """The pairs that a glossary may have terms for."""
-        authenticate(desk, request)
-        pairs = [pair_fields(pair) for pair in sorted(listings.glossary_pairs)]
+        authenticate(handler, request)
+        pairs = [pair_fields(pair) for pair in sorted(served.glossary_pairs)]
         return json_reply({"supported_languages": pairs})
 
     return routes

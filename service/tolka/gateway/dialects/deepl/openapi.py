@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from tolka.gateway.dialects.deepl.wire import QUOTA_EXCEEDED
-from tolka.gateway.openapi import NEEDS_KEY, error_responses
+from tolka.gateway.dialects.deepl.protocol import QUOTA_EXCEEDED
+from tolka.gateway.routes.openapi import NEEDS_KEY, error_responses
 
 
 class DeepLError(BaseModel):
@@ -22,7 +22,7 @@ ERRORS = error_responses(400, 404, 429, 503, 504, model=DeepLError) | {
 }
 
 
-def described(
+def route_docs(
     reply: type[BaseModel] | Any = None,
     status: int = 200,
     *,

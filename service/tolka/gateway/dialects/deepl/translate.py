@@ -6,15 +6,15 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, BeforeValidator, Field
 
 from tolka.errors import TolkaError
-from tolka.gateway.desk import Desk
-from tolka.gateway.dialects.deepl.openapi import described
-from tolka.gateway.dialects.deepl.wire import authenticate, read
-from tolka.gateway.replies import json_reply, warnings_header
+from tolka.gateway.dialects.deepl.openapi import route_docs
+from tolka.gateway.dialects.deepl.protocol import authenticate, read
+from tolka.gateway.handler import TranslationHandler
+from tolka.gateway.http.replies import json_reply, warnings_header
 from tolka.languages.router import is_auto
 from tolka.pipeline.options import Options
 from tolka.results import TranslationWarning
-from tolka.store.glossaries.glossary import base_language
-from tolka.store.glossaries.library import Library
+from tolka.store.glossaries.record import base_language
+from tolka.store.glossaries.store import GlossaryStore
 
 _UNLIMITED = 10**12  # clients take a limit of 0 or -1 for one that is used up
 _QUALITY_BEAMS = 4
@@ -111,33 +111,33 @@ class DeepLUsage(BaseModel):
     character_limit: int
 
 
-def translate_routes(desk: Desk, library: Library) -> APIRouter:
+def translate_routes(handler: TranslationHandler, glossaries: GlossaryStore) -> APIRouter:
     routes = APIRouter()
 
     @routes.get("/v2/translate", include_in_schema=False)
-    @routes.post("/v2/translate", **described(DeepLReply, body=DeepLTranslateFields))
+    @routes.post("/v2/translate", **route_docs(DeepLReply, body=DeepLTranslateFields))
     async def deepl_translate(request: Request) -> Response:
         """Translate texts. A form will do as well as JSON."""
-        account = authenticate(desk, request)
+        account = authenticate(handler, request)
         fields = read(request, DeepLTranslateFields)
         fields.refuse_what_cannot_be_honoured()
         source, target = fields.source_lang or "auto", fields.target_lang
         stored = [
-            await library.prepared(account.id, id, source, target) for id in fields.glossaries()
+            await glossaries.prepared(account.id, id, source, target) for id in fields.glossaries()
         ]
         usual_split = "nonewlines" if fields.tag_handling == "html" else "1"
         options = Options(
             target,
             source,
             fields.tag_handling or "text",
-            beam_size=fields.beams(desk.settings.max_beams),
+            beam_size=fields.beams(handler.settings.max_beams),
             stored_glossaries=tuple(stored),
             ignore_tags=frozenset(fields.ignore_tags),
             splitting_tags=frozenset(fields.splitting_tags),
             non_splitting_tags=frozenset(fields.non_splitting_tags),
             split=_SPLITS[fields.split_sentences or usual_split],
         )
-        translations = (await desk.translate(account, fields.text, options)).translations
+        translations = (await handler.translate(account, fields.text, options)).translations
 
         used = "latency_optimized" if options.beam_size == 1 else "quality_optimized"
         replies = [
@@ -157,10 +157,10 @@ def translate_routes(desk: Desk, library: Library) -> APIRouter:
         return json_reply({"translations": replies}, headers=warnings_header(warnings))
 
     @routes.post("/v2/usage", include_in_schema=False)
-    @routes.get("/v2/usage", **described(DeepLUsage))
+    @routes.get("/v2/usage", **route_docs(DeepLUsage))
     async def deepl_usage(request: Request) -> Response:
         """The characters translated for this key, through any protocol."""
-        count = await desk.characters_used(authenticate(desk, request))
+        count = await handler.characters_used(authenticate(handler, request))
         return json_reply({"character_count": count, "character_limit": _UNLIMITED})
 
     @routes.post("/v2/document", include_in_schema=False)

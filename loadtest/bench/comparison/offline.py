@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 import torch
 
+from loadtest.bench.comparison.peer import Peer, PeerSetting
+from loadtest.bench.comparison.samples import Sample
 from loadtest.bench.driver import generate, generate_side_by_side
-from loadtest.bench.peer import Peer, PeerSetting
-from loadtest.bench.samples import Sample
 from loadtest.bench.workload import Workload
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.engine import Engine

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from loadtest.bench.samples import Row
+from loadtest.bench.comparison.samples import Row
 
 
 def table(rows: Sequence[Row]) -> str:

@@ -16,7 +16,7 @@ class Account:
     number: int | None  # names it in logs: the key's place in the settings, from 1
 
 
-ANYONE = Account("anyone", None)  # every caller of a service without keys
+ANONYMOUS = Account("anyone", None)  # every caller of a service without keys
 
 
 class Keys:
@@ -28,7 +28,7 @@ class Keys:
 
     def account(self, key: str | None) -> Account:
         if not self._accounts:
-            return ANYONE
+            return ANONYMOUS
         if not key:
             message = "This service needs an API key. Send `Authorization: Bearer KEY`."
             raise TolkaError(message, "missing_key", 401)

@@ -1,21 +1,21 @@
-"""Where cached bytes lie. A shelf may lose anything at any time, and never fails."""
+"""Where cached bytes lie. A store may lose anything at any time, and never fails."""
 
 from typing import Protocol
 
 from cachetools import TTLCache
 
-from tolka.store.redis_link import RedisLink, RedisUnavailable
+from tolka.store.redis_client import RedisClient, RedisUnavailable
 
 _ENTRY_OVERHEAD_BYTES = 500  # the key, and the cache's own records
 
 
-class Shelf(Protocol):
+class CacheStore(Protocol):
     async def get(self, key: str) -> bytes | None: ...
 
     def put(self, key: str, value: bytes) -> None: ...
 
 
-class MemoryShelf:
+class MemoryCacheStore:
     """Drops what was used least recently to stay within `max_bytes`."""
 
     def __init__(self, max_bytes: int, lifetime: float) -> None:
@@ -32,22 +32,22 @@ class MemoryShelf:
             self._entries[key] = value
 
 
-class RedisShelf:
+class RedisCacheStore:
     """Every entry expires, so Redis's `volatile-*` policies evict these and nothing lasting."""
 
-    def __init__(self, link: RedisLink, lifetime: int) -> None:
-        self._link = link
+    def __init__(self, redis: RedisClient, lifetime: int) -> None:
+        self._redis = redis
         self._lifetime = lifetime
 
     async def get(self, key: str) -> bytes | None:
         try:
-            value: bytes | None = await self._link.call("GET", key)
+            value: bytes | None = await self._redis.call("GET", key)
         except RedisUnavailable:
             return None
         return value
 
     def put(self, key: str, value: bytes) -> None:
-        self._link.send("SET", key, value, "EX", self._lifetime)
+        self._redis.send("SET", key, value, "EX", self._lifetime)
 
 
 def _size(value: bytes) -> int:

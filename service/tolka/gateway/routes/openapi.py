@@ -6,8 +6,8 @@ from fastapi import FastAPI
 from pydantic import BaseModel, Field
 
 from tolka.gateway.dialects import libretranslate as libre
-from tolka.gateway.replies import WARNINGS_HEADER
-from tolka.gateway.schemas import DetectFields, OptionFields, TranslateFields
+from tolka.gateway.http.replies import WARNINGS_HEADER
+from tolka.gateway.routes.schemas import DetectFields, OptionFields, TranslateFields
 from tolka.results import Detection, Language, Reply
 
 Responses = dict[int | str, dict[str, Any]]

@@ -1,4 +1,4 @@
-"""The front desk: every route of every dialect gets its translations here."""
+"""The front handler: every route of every dialect gets its translations here."""
 
 import asyncio
 import time
@@ -10,10 +10,10 @@ from starlette.requests import Request
 
 from tolka.errors import TolkaError
 from tolka.formats import count_elements, file_format
-from tolka.gateway.admission import Admission, estimate_work
-from tolka.gateway.exchange import exchange_of
-from tolka.gateway.keys import Account, Keys
-from tolka.gateway.quotas import Quotas
+from tolka.gateway.access.admission import Admission, estimate_work
+from tolka.gateway.access.keys import Account, Keys
+from tolka.gateway.access.quotas import Quotas
+from tolka.gateway.http.context import context_of
 from tolka.metrics import FIRST_TOKEN_SECONDS, TOKENS
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import OnDelta, OnProgress, Pipeline
@@ -24,7 +24,7 @@ from tolka.store.counters import Counters
 MAX_TERM_CHARACTERS = 1000
 
 
-class Desk:
+class TranslationHandler:
     """Checks keys, sizes and rates, admits, keeps the deadline and counts what was used.
 
     Every refusal is a `TolkaError`. Cancelling a call frees its work.
@@ -41,7 +41,7 @@ class Desk:
     def authenticate(self, request: Request, key: str | None) -> Account:
         """`key` comes from wherever the request's dialect keeps it."""
         account = self._keys.account(key)
-        exchange_of(request).key_number = account.number
+        context_of(request).key_number = account.number
         return account
 
     async def translate(

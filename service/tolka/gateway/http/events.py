@@ -8,8 +8,8 @@ import orjson
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from tolka.gateway.exchange import SCOPE_KEY
-from tolka.gateway.replies import error_fields
+from tolka.gateway.http.context import SCOPE_KEY
+from tolka.gateway.http.replies import error_fields
 
 Emit = Callable[[str, Any], None]
 
@@ -30,23 +30,23 @@ class EventStream(Response):
         super().__init__()
         self._work = work
         self._unsent = bytearray()
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         worker = asyncio.ensure_future(self._work(self._emit))
-        worker.add_done_callback(lambda _: self._news.set())
+        worker.add_done_callback(lambda _: self._changed.set())
         try:
-            await self._news.wait()
+            await self._changed.wait()
             if not self._unsent:
                 await worker  # it has ended without an event, perhaps by raising
             await send({"type": "http.response.start", "status": 200, "headers": list(_HEADERS)})
             while not worker.done():
                 await self._flush(send, more=True)
-                await self._news.wait()
+                await self._changed.wait()
             try:
                 self._emit("result", worker.result())
             except Exception as error:
-                self._emit("error", error_fields(scope[SCOPE_KEY].as_told(error)))
+                self._emit("error", error_fields(scope[SCOPE_KEY].public_error(error)))
                 await self._flush(send, more=False)
                 raise
             await self._flush(send, more=False)
@@ -59,11 +59,11 @@ class EventStream(Response):
         for separator in "\x85\u2028\u2029":
             line = line.replace(separator.encode(), b"\\u%04x" % ord(separator))
         self._unsent += b"event: %b\ndata: %b\n\n" % (name.encode(), line)
-        self._news.set()
+        self._changed.set()
 
     async def _flush(self, send: Send, *, more: bool) -> None:
         """Events that came while the last were being sent go out in one message."""
         body = bytes(self._unsent)
         self._unsent.clear()
-        self._news.clear()
+        self._changed.clear()
         await send({"type": "http.response.body", "body": body, "more_body": more})

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 
 import httpx
 
-from loadtest.bench.samples import Sample
+from loadtest.bench.comparison.samples import Sample
 from loadtest.bench.workload import Workload
 from loadtest.summary import summarise
 from loadtest.traffic import Run, Target, closed_loop, open_loop
@@ -27,7 +27,7 @@ def our_server(model: str) -> AbstractContextManager[str]:
 def peer_server(
     model: str, cores: int, beams: int, batch: int, wait: float
 ) -> AbstractContextManager[str]:
-    return _server("loadtest.bench.peer_server", model, cores, batch, wait, beams)
+    return _server("loadtest.bench.comparison.peer_server", model, cores, batch, wait, beams)
 
 
 def tune_peer_server(model: str, cores: int, beams: int, work: Workload) -> tuple[int, float]:

@@ -13,7 +13,7 @@ import uvicorn
 from fastapi import FastAPI
 from pydantic import BaseModel
 
-from loadtest.bench.peer import Peer, PeerSetting
+from loadtest.bench.comparison.peer import Peer, PeerSetting
 from loadtest.bench.workload import make_request
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.messages import Request, Tokens

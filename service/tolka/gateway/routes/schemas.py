@@ -9,7 +9,7 @@ from tolka.errors import TolkaError, describe_faults
 from tolka.pipeline.options import Format, Options
 from tolka_model.engine.checks import MAX_BEAMS, MAX_LENGTH_PENALTY
 
-_MOST_FAULTS_TOLD = 5
+_MAX_FAULTS_REPORTED = 5
 
 
 # Checked by hand for one plain message: pydantic would report each item and each side of a union.
@@ -96,10 +96,10 @@ def validate(schema: type[Fields], values: Mapping[str, Any], *, strict: bool = 
     """`strict=False` reads numbers and booleans from strings, as a form needs."""
     known = schema.model_fields
     if schema.model_config.get("extra") == "forbid" and not values.keys() <= known.keys():
-        unknown = [f"`{name[:64]}`" for name in values if name not in known][:_MOST_FAULTS_TOLD]
+        unknown = [f"`{name[:64]}`" for name in values if name not in known][:_MAX_FAULTS_REPORTED]
         message = f"Unknown field {', '.join(unknown)}. The fields are {', '.join(known)}."
         raise TolkaError(message, "unknown_field")
     try:
         return schema.model_validate(values, strict=strict)
     except ValidationError as error:
-        raise TolkaError(describe_faults(error, _MOST_FAULTS_TOLD), "invalid_request") from None
+        raise TolkaError(describe_faults(error, _MAX_FAULTS_REPORTED), "invalid_request") from None

@@ -11,7 +11,7 @@ from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 
 from tolka.errors import TolkaError
-from tolka.gateway.exchange import exchange_of
+from tolka.gateway.http.context import context_of
 
 _MAX_FORM_FIELDS = 10_000
 _TOO_MANY_FIELDS = f"it has over {_MAX_FORM_FIELDS:,} fields."
@@ -38,7 +38,7 @@ def json_object(request: Request) -> dict[str, Any]:
         raise TolkaError(message, "wrong_content_type")
     try:
         # orjson refuses lone surrogates, NaN and deep nesting.
-        value = orjson.loads(exchange_of(request).body.removeprefix(b"\xef\xbb\xbf"))
+        value = orjson.loads(context_of(request).body.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
         raise TolkaError(f"The body is not valid JSON: {error}.", "invalid_json") from None
     if not isinstance(value, dict):
@@ -49,7 +49,7 @@ def json_object(request: Request) -> dict[str, Any]:
 def form_fields(request: Request) -> Form:
     """The query string's fields, then those of a urlencoded or multipart body, for any method."""
     media_type, parameters = _content_type(request)
-    body = exchange_of(request).body
+    body = context_of(request).body
     try:
         fields = _urlencoded(request.scope["query_string"])
         if media_type == "application/x-www-form-urlencoded":

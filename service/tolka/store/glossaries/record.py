@@ -19,15 +19,15 @@ Terms = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Glossary:
+class StoredGlossary:
     id: str
     name: str
     created: datetime
     dictionaries: Mapping[Pair, Terms]
 
-    def summary(self) -> "Summary":
+    def summary(self) -> "GlossarySummary":
         sizes = {pair: len(terms) for pair, terms in self.dictionaries.items()}
-        return Summary(self.id, self.name, self.created, sizes)
+        return GlossarySummary(self.id, self.name, self.created, sizes)
 
     def terms(self, source: str, target: str) -> Terms:
         """For languages as the user wrote them. `auto` will do if only one source fits."""
@@ -48,7 +48,7 @@ class Glossary:
 
 
 @dataclass(frozen=True)
-class Summary:
+class GlossarySummary:
     """A glossary without its terms, so that a list of them is small."""
 
     id: str
@@ -69,7 +69,7 @@ def base_language(code: str) -> str:
     return (standard_tag(code) or code).partition("-")[0]
 
 
-def pack(glossary: Glossary) -> Record:
+def pack(glossary: StoredGlossary) -> Record:
     head = {
         "version": VERSION,
         "revision": secrets.token_hex(8),
@@ -82,7 +82,7 @@ def pack(glossary: Glossary) -> Record:
     return Record(orjson.dumps(head), orjson.dumps(body))
 
 
-def unpack_summary(head: bytes) -> Summary:
+def unpack_summary(head: bytes) -> GlossarySummary:
     fields: dict[str, Any] = orjson.loads(head)
     if fields["version"] != VERSION:
         message = (
@@ -91,10 +91,12 @@ def unpack_summary(head: bytes) -> Summary:
         )
         raise TolkaError(message, "glossary_too_new", 503)
     sizes = {(source, target): size for source, target, size in fields["dictionaries"]}
-    return Summary(fields["id"], fields["name"], datetime.fromisoformat(fields["created"]), sizes)
+    return GlossarySummary(
+        fields["id"], fields["name"], datetime.fromisoformat(fields["created"]), sizes
+    )
 
 
-def unpack(record: Record) -> Glossary:
+def unpack(record: Record) -> StoredGlossary:
     summary = unpack_summary(record.head)
     dictionaries = dict(zip(summary.sizes, orjson.loads(record.body), strict=True))
-    return Glossary(summary.id, summary.name, summary.created, dictionaries)
+    return StoredGlossary(summary.id, summary.name, summary.created, dictionaries)

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from starlette.requests import Request
 
 from tolka.errors import TolkaError
-from tolka.gateway.replies import RenderError
+from tolka.gateway.http.replies import RenderError
 
-SCOPE_KEY = "tolka.exchange"
+SCOPE_KEY = "tolka.context"
 TEXT_ROUTES = ("/translate", "/v2/translate")  # known by their paths, before routing
 
 _PLAIN_ID = re.compile(rb"[\w.:-]{1,64}")
 
 
 @dataclass(slots=True)
-class Exchange:
+class RequestContext:
     id: str
     render_error: RenderError  # a handler may put its own dialect's here
     started: float = field(default_factory=time.perf_counter)
@@ -27,7 +27,7 @@ class Exchange:
     answered: bool = False  # the reply's last byte was sent
     error: TolkaError | None = None
 
-    def as_told(self, error: Exception) -> TolkaError:
+    def public_error(self, error: Exception) -> TolkaError:
         """What the client learns of an error: of an unforeseen one, only where to look it up."""
         if isinstance(error, TolkaError):
             return error
@@ -43,6 +43,6 @@ def identify(given: bytes) -> tuple[str, list[tuple[bytes, bytes]]]:
     return made, [(b"x-request-id", made.encode())]
 
 
-def exchange_of(request: Request) -> Exchange:
-    exchange: Exchange = request.scope[SCOPE_KEY]
-    return exchange
+def context_of(request: Request) -> RequestContext:
+    context: RequestContext = request.scope[SCOPE_KEY]
+    return context

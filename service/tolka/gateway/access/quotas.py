@@ -1,7 +1,7 @@
 """What each account may send in a minute, and what it has had translated."""
 
 from tolka.errors import TolkaError
-from tolka.gateway.keys import Account
+from tolka.gateway.access.keys import Account
 from tolka.settings import Settings
 from tolka.store.counters import Counters
 

@@ -9,8 +9,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
 from tolka.errors import TolkaError
-from tolka.gateway.admission import overloaded
-from tolka.gateway.keys import Account
+from tolka.gateway.access.admission import overloaded
+from tolka.gateway.access.keys import Account
 from tolka.settings import Settings
 
 UPLOADS_PER_ACCOUNT = 32  # of the largest size, that may be arriving at one time

@@ -23,10 +23,10 @@ class RedisUnavailable(Exception):
     """Redis refused a command or did not answer. In the second case it may still have run it."""
 
 
-class RedisLink:
+class RedisClient:
     """Sends the commands of all requests together, as pipelines.
 
-    After one failure or time-out the link is down: every call fails at once, while a ping in
+    After one failure or time-out the redis is down: every call fails at once, while a ping in
     the background waits for Redis to return.
     """
 

@@ -13,16 +13,16 @@ from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 
 from tolka.errors import TolkaError
-from tolka.gateway import openapi
-from tolka.gateway.desk import Desk
+from tolka.gateway.access.keys import Account, header_key
 from tolka.gateway.dialects.libretranslate import LibreTranslate, with_aliases
-from tolka.gateway.events import Emit, EventStream
-from tolka.gateway.keys import Account, header_key
-from tolka.gateway.payload import Upload, form_fields, is_json, json_object
-from tolka.gateway.replies import json_reply, reply_fields, warnings_header
-from tolka.gateway.schemas import DetectFields, OptionFields, TranslateFields, validate
+from tolka.gateway.handler import TranslationHandler
+from tolka.gateway.http.events import Emit, EventStream
+from tolka.gateway.http.parsing import Upload, form_fields, is_json, json_object
+from tolka.gateway.http.replies import json_reply, reply_fields, warnings_header
+from tolka.gateway.routes import openapi
+from tolka.gateway.routes.schemas import DetectFields, OptionFields, TranslateFields, validate
 from tolka.pipeline.options import Options
-from tolka.store.glossaries.library import Library
+from tolka.store.glossaries.store import GlossaryStore
 
 _Ours = Callable[[Account, Mapping[str, Any]], Awaitable[Response]]
 _Theirs = Callable[[Request, Mapping[str, Any]], Awaitable[Response]]
@@ -35,7 +35,9 @@ class _PlainRoute(APIRoute):
         return self.endpoint
 
 
-def native_routes(desk: Desk, library: Library, libre: LibreTranslate) -> APIRouter:
+def native_routes(
+    handler: TranslationHandler, glossaries: GlossaryStore, libre: LibreTranslate
+) -> APIRouter:
     """A request that has the field `q` is LibreTranslate's."""
     routes = APIRouter(tags=["Translation"], route_class=_PlainRoute)
 
@@ -44,14 +46,14 @@ def native_routes(desk: Desk, library: Library, libre: LibreTranslate) -> APIRou
         if fields.glossary_id is None:
             return options
         pair = options.source_lang, options.target_lang
-        stored = await library.prepared(account.id, fields.glossary_id, *pair)
+        stored = await glossaries.prepared(account.id, fields.glossary_id, *pair)
         return replace(options, stored_glossaries=(stored,))
 
     async def in_its_dialect(request: Request, ours: _Ours, theirs: _Theirs) -> Response:
         values = _json_or_q_form(request)
         if "q" in values:
             return await theirs(request, values)
-        return await ours(desk.authenticate(request, header_key(request)), values)
+        return await ours(handler.authenticate(request, header_key(request)), values)
 
     @routes.post("/translate", **openapi.translate_route())
     async def translate(request: Request) -> Response:
@@ -63,24 +65,24 @@ def native_routes(desk: Desk, library: Library, libre: LibreTranslate) -> APIRou
         texts = [fields.text] if isinstance(fields.text, str) else fields.text
         options = await options_of(account, fields)
         if not fields.stream:
-            return json_reply(reply_fields(await desk.translate(account, texts, options)))
+            return json_reply(reply_fields(await handler.translate(account, texts, options)))
 
         async def with_deltas(emit: Emit) -> dict[str, Any]:
             def on_delta(index: int, text: str) -> None:
                 emit("delta", {"index": index, "text": text})
 
-            return reply_fields(await desk.translate(account, texts, options, on_delta))
+            return reply_fields(await handler.translate(account, texts, options, on_delta))
 
         return EventStream(with_deltas)
 
     @routes.post("/translate/file", response_class=Response, **openapi.file_route())
     async def translate_file(request: Request) -> Response:
         """Translate a file, and keep its format."""
-        account = desk.authenticate(request, header_key(request))
+        account = handler.authenticate(request, header_key(request))
         upload, fields = _read_upload(request)
         job = (account, upload.content, upload.filename, await options_of(account, fields))
         if not fields.stream:
-            file = await desk.translate_file(*job)
+            file = await handler.translate_file(*job)
             headers = _attachment(upload.filename, fields.target_lang)
             headers |= warnings_header(file.warnings)
             return Response(file.content, headers=headers, media_type="application/octet-stream")
@@ -89,7 +91,7 @@ def native_routes(desk: Desk, library: Library, libre: LibreTranslate) -> APIRou
             def on_progress(done: int, total: int) -> None:
                 emit("progress", {"done": done, "total": total})
 
-            file = await desk.translate_file(*job, on_progress)
+            file = await handler.translate_file(*job, on_progress)
             return {"content": base64.b64encode(file.content).decode(), "warnings": file.warnings}
 
         return EventStream(with_progress)
@@ -100,12 +102,12 @@ def native_routes(desk: Desk, library: Library, libre: LibreTranslate) -> APIRou
         return await in_its_dialect(request, detect_text, libre.detect)
 
     async def detect_text(account: Account, values: Mapping[str, Any]) -> Response:
-        return json_reply(await desk.detect(account, validate(DetectFields, values).text))
+        return json_reply(await handler.detect(account, validate(DetectFields, values).text))
 
     @routes.get("/languages", **openapi.languages_route())
     async def languages(request: Request) -> Response:
         """List the language pairs that are served."""
-        return json_reply(with_aliases(desk.router.languages()))
+        return json_reply(with_aliases(handler.router.languages()))
 
     return routes
 

@@ -4,19 +4,22 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from tolka.errors import TolkaError
-from tolka.gateway.desk import Desk
-from tolka.gateway.keys import header_key
-from tolka.gateway.openapi import NEEDS_KEY, error_responses
+from tolka.gateway.access.keys import header_key
+from tolka.gateway.handler import TranslationHandler
+from tolka.gateway.http.replies import json_reply
 from tolka.gateway.readiness import Readiness
-from tolka.gateway.replies import json_reply
+from tolka.gateway.routes.openapi import NEEDS_KEY, error_responses
 from tolka.gateway.service import ServiceView
-from tolka.store.redis_link import RedisLink
+from tolka.store.redis_client import RedisClient
 
 _READY_WAIT_SECONDS = 0.8  # a Kubernetes probe waits for one second by default
 
 
 def operations_routes(
-    desk: Desk, readiness: Readiness, service: ServiceView, redis: RedisLink | None
+    handler: TranslationHandler,
+    readiness: Readiness,
+    service: ServiceView,
+    redis: RedisClient | None,
 ) -> APIRouter:
     routes = APIRouter(tags=["Operations"], responses=error_responses(500))
 
@@ -42,10 +45,10 @@ def operations_routes(
     @routes.get("/status", responses=error_responses(401, 503), openapi_extra=NEEDS_KEY)
     async def status(request: Request) -> Response:
         """Replicas, nodes and queues. `gateway` describes the gateway that answered."""
-        desk.authenticate(request, header_key(request))
+        handler.authenticate(request, header_key(request))
         gateway = {
-            "requests": desk.admission.requests,
-            "queued_characters": desk.admission.work,
+            "requests": handler.admission.requests,
+            "queued_characters": handler.admission.work,
             "redis": None if redis is None else "up" if redis.up else "down",
         }
         return json_reply({**await service.status(), "gateway": gateway})

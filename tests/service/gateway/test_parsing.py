@@ -5,15 +5,15 @@ import pytest
 from starlette.requests import Request
 
 from tolka.errors import TolkaError
-from tolka.gateway.exchange import SCOPE_KEY, Exchange
-from tolka.gateway.payload import form_fields
-from tolka.gateway.replies import render_error
+from tolka.gateway.http.context import SCOPE_KEY, RequestContext
+from tolka.gateway.http.parsing import form_fields
+from tolka.gateway.http.replies import render_error
 
 
 def read(body, query=b""):
     headers = [(b"content-type", b"application/x-www-form-urlencoded")]
-    exchange = Exchange("id", render_error, body=body)
-    scope = {"type": "http", "headers": headers, "query_string": query, SCOPE_KEY: exchange}
+    context = RequestContext("id", render_error, body=body)
+    scope = {"type": "http", "headers": headers, "query_string": query, SCOPE_KEY: context}
     return form_fields(Request(scope)).multi_items()
 
 

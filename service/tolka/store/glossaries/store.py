@@ -9,46 +9,48 @@ from cachetools import LRUCache
 
 from tolka.errors import TolkaError
 from tolka.pipeline.compute import compute
-from tolka.store.glossaries.glossary import (
-    Glossary,
+from tolka.store.glossaries.record import (
+    GlossarySummary,
     Pair,
     Record,
-    Summary,
+    StoredGlossary,
     Terms,
     pack,
     unpack,
     unpack_summary,
 )
 from tolka.store.glossaries.table import Table
-from tolka.text.glossary import Glossary as PreparedGlossary
+from tolka.text.glossary import Glossary
 
 MAX_GLOSSARIES = 1000  # for each owner
 MAX_GLOSSARY_BYTES = 10 << 20
 _PREPARED_CHARACTERS = 2_000_000  # of source terms; about twenty glossaries of 5,000 terms
 
 
-class Library:
+class GlossaryStore:
     """Every call asks the table, so that every gateway sees a change at once."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._prepared: LRUCache[tuple[bytes, str, str], PreparedGlossary] = LRUCache(
+        self._prepared: LRUCache[tuple[bytes, str, str], Glossary] = LRUCache(
             _PREPARED_CHARACTERS, getsizeof=lambda glossary: glossary.characters + 1000
         )
 
-    async def create(self, owner: str, name: str, dictionaries: Mapping[Pair, Terms]) -> Glossary:
+    async def create(
+        self, owner: str, name: str, dictionaries: Mapping[Pair, Terms]
+    ) -> StoredGlossary:
         if len(await self._table.heads(owner)) >= MAX_GLOSSARIES:
             message = f"A key may store {MAX_GLOSSARIES:,} glossaries. Delete one."
             raise TolkaError(message, "too_many_glossaries", 413)
         while True:
-            glossary = Glossary(str(uuid.uuid4()), name, datetime.now(UTC), dictionaries)
+            glossary = StoredGlossary(str(uuid.uuid4()), name, datetime.now(UTC), dictionaries)
             if await self._store(owner, glossary, None):
                 return glossary
 
-    async def get(self, owner: str, id: str) -> Glossary:
+    async def get(self, owner: str, id: str) -> StoredGlossary:
         return unpack(await self._record(owner, id))
 
-    async def prepared(self, owner: str, id: str, source: str, target: str) -> PreparedGlossary:
+    async def prepared(self, owner: str, id: str, source: str, target: str) -> Glossary:
         """A pair's terms, ready to be searched for. Each version of them is prepared once."""
         if (head := await self._table.head(owner, id)) is None:
             raise _unknown(id)
@@ -56,18 +58,20 @@ class Library:
             return known
         record = await self._record(owner, id)
         glossary = await compute(
-            len(record.body), lambda: PreparedGlossary(unpack(record).terms(source, target))
+            len(record.body), lambda: Glossary(unpack(record).terms(source, target))
         )
         with suppress(ValueError):  # it is larger than the whole cache
             self._prepared[record.head, source, target] = glossary
         return glossary
 
-    async def summaries(self, owner: str) -> list[Summary]:
+    async def summaries(self, owner: str) -> list[GlossarySummary]:
         """Oldest first."""
         summaries = map(unpack_summary, await self._table.heads(owner))
         return sorted(summaries, key=lambda summary: summary.created)
 
-    async def change(self, owner: str, id: str, edit: Callable[[Glossary], Glossary]) -> Glossary:
+    async def change(
+        self, owner: str, id: str, edit: Callable[[StoredGlossary], StoredGlossary]
+    ) -> StoredGlossary:
         """`edit` runs again if someone else writes in between, so that neither change is lost."""
         while True:
             record = await self._record(owner, id)
@@ -85,7 +89,7 @@ class Library:
             raise _unknown(id)
         return record
 
-    async def _store(self, owner: str, glossary: Glossary, old_head: bytes | None) -> bool:
+    async def _store(self, owner: str, glossary: StoredGlossary, old_head: bytes | None) -> bool:
         record = pack(glossary)
         if sum(map(len, record)) > MAX_GLOSSARY_BYTES:
             message = f"A glossary may hold {MAX_GLOSSARY_BYTES >> 20} MB. Split it."

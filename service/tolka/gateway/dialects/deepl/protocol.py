@@ -6,11 +6,11 @@ from typing import Any, get_origin
 from fastapi import Request, Response
 
 from tolka.errors import TolkaError
-from tolka.gateway.desk import Desk
-from tolka.gateway.keys import Account, header_key
-from tolka.gateway.payload import Form, form_fields, is_json, json_object
-from tolka.gateway.replies import json_reply
-from tolka.gateway.schemas import Fields, validate
+from tolka.gateway.access.keys import Account, header_key
+from tolka.gateway.handler import TranslationHandler
+from tolka.gateway.http.parsing import Form, form_fields, is_json, json_object
+from tolka.gateway.http.replies import json_reply
+from tolka.gateway.routes.schemas import Fields, validate
 
 QUOTA_EXCEEDED = 456
 _STATUSES = {"missing_key": 403, "invalid_key": 403, "too_many_glossaries": QUOTA_EXCEEDED}
@@ -21,11 +21,11 @@ def render_error(error: TolkaError) -> Response:
     return json_reply({"message": error.message}, _STATUSES.get(error.code, error.status))
 
 
-def authenticate(desk: Desk, request: Request) -> Account:
+def authenticate(handler: TranslationHandler, request: Request) -> Account:
     key = header_key(request, "DeepL-Auth-Key") or header_key(request)
     if not key and isinstance(field := form_fields(request).get("auth_key"), str):
         key = field  # where older clients put it
-    return desk.authenticate(request, key)
+    return handler.authenticate(request, key)
 
 
 def read(request: Request, schema: type[Fields]) -> Fields:

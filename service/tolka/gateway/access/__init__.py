@@ -1,0 +1,1 @@
+"""Who may send what: API keys, size limits, admission and rate limits."""

@@ -1,0 +1,1 @@
+"""The routes of the native API. Other protocols are in `dialects/`."""
