@@ -5,7 +5,7 @@ BIN := .venv/bin
 # long, and half a gigabyte more.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bytecode constraints
+.PHONY: run test test-wheel test-lowest lint bytecode constraints
 
 run: .venv/.run
 	$(BIN)/tolka serve $(ARGS)
@@ -13,6 +13,24 @@ run: .venv/.run
 # One process takes the tests that start Ray, and the other the rest.
 test: bytecode
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+# Both make a new environment outside the checkout, and delete it afterwards.
+SCRATCH = scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && $(PYTHON) -m venv "$$scratch"
+test-wheel test-lowest: SHELL := bash
+
+# As a new user installs it: no constraints, and so the newest release of everything.
+test-wheel:
+	$(SCRATCH) && cd "$$scratch" && \
+	bin/pip wheel --no-deps "$(CURDIR)" && \
+	bin/pip install --no-compile tolka-*.whl pytest pytest-asyncio pytest-timeout && \
+	bin/pytest -m '' "$(CURDIR)"/tests/{e2e/test_installation,model/checkpoints/test_tokenizers}.py
+
+# The oldest release that each range in pyproject.toml admits.
+test-lowest:
+	$(SCRATCH) && "$$scratch/bin/pip" install uv && \
+	"$$scratch/bin/uv" pip install --python "$$scratch" --resolution lowest-direct \
+		--only-binary :all: --no-binary tolka --editable '.[dev]' && \
+	"$$scratch/bin/pytest" --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
