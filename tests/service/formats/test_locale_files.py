@@ -85,6 +85,7 @@ def test_only_empty_translations_are_filled_in(body, expected):
         ("ru", "%d file", "%d files", "%d file"),
         ("ru", "Delete the file", "Delete the files", "Delete the file"),
         ("ru", "%d rowId is used", "%d rowIds are used", "%d rowId is used"),
+        ("ru", "This ref", "These %<PRIu64> refs", "These %<PRIu64> refs"),
         ("sl", "One file", "%d files", "%d file"),  # for 101
         ("fr", "One file", "%d files", "%d file"),  # for 0
         ("de", "One file", "%d files", "One file"),

@@ -85,4 +85,4 @@ def _with_count(singular: str, plural: str) -> str:
 
 def _placeholders(text: str) -> Counter[str]:
     protected = (text[mark.start : mark.end] for mark in find_protected(text))
-    return Counter(span for span in protected if span.startswith(("%", "{", "$", "#{")))
+    return Counter(span for span in protected if not span[0].isalnum())  # no names, such as rowIds
