@@ -1,6 +1,7 @@
 """What a translation gives back, in process and over HTTP."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 Span = tuple[int, int]  # half-open, in code points
 
@@ -21,6 +22,14 @@ class Link:
 
 
 @dataclass(frozen=True)
+class TranslatedSentence:
+    source: str
+    text: str
+    origin: Literal["model", "unchanged"]
+    warnings: tuple[TranslationWarning, ...] = ()
+
+
+@dataclass(frozen=True)
 class Translation:
     text: str
     source_lang: str
@@ -29,6 +38,7 @@ class Translation:
     warnings: tuple[TranslationWarning, ...] = ()
     alternatives: tuple[str, ...] | None = None  # None unless asked for
     alignment: tuple[Link, ...] | None = None
+    sentences: tuple[TranslatedSentence, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,7 @@ class Reply:
 class TranslatedFile:
     content: bytes
     warnings: tuple[TranslationWarning, ...] = ()
+    sentences: tuple[TranslatedSentence, ...] | None = None
 
 
 @dataclass(frozen=True)

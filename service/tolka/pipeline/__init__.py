@@ -1,1 +1,1 @@
-"""Text in, text out, over an engine that is local or remote."""
+"""Text in, text out, over any `Backend`. Start at `pipeline.py`."""

@@ -1,84 +1,50 @@
-"""Turns what the model wrote into text that can be shipped, and notes what is wrong with it."""
+"""A translation that competes with others for the same sentence, and a fault that it may have."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from tolka.languages.router import Leg
-from tolka.results import Span
+from tolka.pipeline.answer import Answer
+from tolka.pipeline.decoding.resuming import Resume
+from tolka.results import TranslationWarning
 from tolka.text.draft import Draft
-from tolka.text.loops import added_bullet, find_loop
-from tolka.text.numbers import changed_numbers, invents_number
-from tolka.text.plausibility import breaks_off, is_copy, is_implausible_length
-from tolka.text.separators import lost_part
-from tolka.text.standins import Masked
-from tolka.text.warnings import Code
-from tolka.text.words import HOLE, WORD, pattern
+from tolka.text.warnings import WarningKind
 
-_DOTS = pattern(r"\.\.\.")
-_LOOSE_STOP = pattern(r"(?<=\d) \  (?=[.,](?!\S))")
-_TIED = pattern(r"(\d) ([\u00a0\u202f]) (?=(\S))")
+if TYPE_CHECKING:
+    from tolka.pipeline.leg import LegTranslator
+
+# Is given the source and the best candidate so far, and offers more candidates.
+Repair = Callable[["LegTranslator", Draft, "Candidate"], Awaitable[list["Candidate"]]]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A row of the table in `checks.py`."""
+
+    finds: Callable[[Answer], object]  # true if the answer has this fault
+    warning: WarningKind | None  # given if the fault remains
+    repairs: tuple[Repair, ...]  # each starts the sentence afresh; the most fluent comes first
+    resume: Resume | None = None  # comes before them, and keeps the answer's sound beginning
+    fatal: bool = False  # an answer with this fault is never shipped
 
 
 @dataclass(frozen=True)
 class Candidate:
     draft: Draft
-    faults: tuple[Code, ...] = ()
-    usable: bool = True  # it has words, and every marked span
-    numbers: tuple[Span, ...] = ()  # of the source, that it lacks
+    warnings: tuple[TranslationWarning, ...] = ()
+    scores: tuple[float, ...] = ()  # of each hypothesis that it is made of
+    # Only for a candidate that is a single answer of the model:
+    faults: tuple[Check, ...] = ()  # the gravest first
+    answer: Answer | None = None
+
+    @property
+    def usable(self) -> bool:
+        return not any(fault.fatal for fault in self.faults)
+
+    @property
+    def codes(self) -> set[str]:
+        return {warning.code for warning in self.warnings}
 
     @property
     def badness(self) -> tuple[bool, int]:
-        return not self.usable, len(self.faults)
-
-
-def judge(source: Draft, masked: Masked, output: Draft, truncated: bool, leg: Leg) -> Candidate:
-    asked = masked.draft.text
-    if output.text == " ".join(asked.split()) and not truncated:
-        return Candidate(source, ("untranslated",) if is_copy(asked, asked) else ())
-    faults: list[Code] = ["truncated"] if truncated else []
-    if HOLE in output.text:
-        output = _without(output, [w.span() for w in WORD.finditer(output.text) if HOLE in w[0]])
-        faults.append("unwritable_word")
-    output = output.cut(added_bullet(output.text))
-    while loop := find_loop(output.text, asked):
-        output = output.splice([(*loop.surplus, Draft(""))])
-        if not loop.is_whole and "repetition" not in faults:
-            faults.append("repetition")
-    if "…" in asked and "..." not in asked:
-        output = output.splice((*dots.span(), Draft("…")) for dots in _DOTS.finditer(output.text))
-    if source.marks and not _LOOSE_STOP.search(asked):  # models like to write `X1 .`
-        output = output.splice(
-            (*gap.span(), Draft("")) for gap in _LOOSE_STOP.finditer(output.text)
-        )
-    restored = masked.restore(_with_tied_units(output, asked))
-    before, after = source.blanked(), restored.draft.blanked()
-    numbers = changed_numbers(before, after, leg.target_lang)
-    if restored.mended:
-        faults.append("protected_span_moved")
-    if numbers or (leg.source_lang.partition("-")[0] == "en" and invents_number(before, after)):
-        faults.append("number_changed")
-    if (
-        is_implausible_length(asked, output.text)
-        or breaks_off(asked, output.text)
-        or lost_part(source, restored.draft)
-    ):
-        faults.append("implausible_length")
-    if is_copy(asked, output.text):
-        faults.append("untranslated")
-    usable = not restored.lost and WORD.search(after) is not None
-    return Candidate(restored.draft, tuple(faults), usable, tuple(numbers))
-
-
-def _with_tied_units(output: Draft, asked: str) -> Draft:
-    """Tokenisers read the no-break space of `5 kg` as an ordinary one."""
-    ties = {f"{digit} {unit}": space for digit, space, unit in _TIED.findall(asked)}
-    if not ties:
-        return output
-    text = output.text
-    return output.respelt([ties.get(text[at - 1 : at + 2], old) for at, old in enumerate(text)])
-
-
-def _without(draft: Draft, words: list[Span]) -> Draft:
-    """Each word goes with the space before it, or at the start with the space after it."""
-    edits = [(start - (draft.text[start - 1 : start] == " "), end) for start, end in words]
-    draft = draft.splice((start, end, Draft("")) for start, end in edits)
-    return draft.cut(len(draft.text) - len(draft.text.lstrip()))
+        return not self.usable, len(self.faults or self.warnings)

@@ -1,16 +1,18 @@
-"""Runs long computations, such as parsing, beside the event loop, and stops them on request."""
+"""Shares the event loop among requests: long computations leave it, and sentences take turns."""
 
 import asyncio
 import ctypes
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import Future
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 _INLINE_CHARACTERS = 5000  # these take a few milliseconds to prepare
+_STARTS_IN_A_ROW = 8
 
 
 async def compute(size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -39,6 +41,30 @@ async def compute(size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kw
     finally:
         if not result.done():
             _interrupt(thread)
+
+
+async def map_concurrently(
+    work: Callable[[Item], Awaitable[T]], items: Iterable[Item], window: int
+) -> list[T]:
+    """Start in order, with `window` at most running at once. A failure cancels all the others."""
+    free = asyncio.Semaphore(window)
+    results: dict[int, T] = {}
+
+    async def run(index: int, item: Item) -> None:
+        results[index] = await work(item)
+        free.release()
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for index, item in enumerate(items):
+                await free.acquire()
+                group.create_task(run(index, item))
+                if (index + 1) % _STARTS_IN_A_ROW == 0:
+                    await asyncio.sleep(0)  # let other requests have the event loop
+    except ExceptionGroup as failures:
+        first = failures.exceptions[0]
+        raise first from first.__cause__
+    return [results[index] for index in range(len(results))]
 
 
 def _interrupt(thread: threading.Thread) -> None:

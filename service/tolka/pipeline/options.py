@@ -2,7 +2,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
+from tolka.errors import TolkaError
 from tolka.text.glossary import Glossary
+from tolka_model.engine.checks import MAX_BEAMS, MAX_LENGTH_PENALTY
 
 Format = Literal["text", "html", "xml", "markdown"]
 
@@ -24,6 +26,7 @@ class Options:
     cache: bool = True
     raw: bool = False
     model: str | None = None
+    sentences: bool = False
     # Only the gateway sets these.
     stored_glossaries: tuple[Glossary, ...] = ()  # below `glossary`; the first one counts most
     cache_scope: str = ""  # requests share cached sentences only within a scope
@@ -32,3 +35,19 @@ class Options:
     splitting_tags: frozenset[str] = frozenset()  # elements that end a sentence
     non_splitting_tags: frozenset[str] = frozenset()  # and elements that never do
     split: Literal["lines_and_sentences", "sentences", "none"] = "lines_and_sentences"
+
+    def check(self) -> None:
+        if self.beam_size is not None and not 1 <= self.beam_size <= MAX_BEAMS:
+            fault = f"beam_size must be from 1 to {MAX_BEAMS}."
+        elif not 0 <= self.alternatives < MAX_BEAMS:
+            fault = f"alternatives must be from 0 to {MAX_BEAMS - 1}."
+        elif not abs(self.length_penalty) <= MAX_LENGTH_PENALTY:
+            fault = f"length_penalty must be from -{MAX_LENGTH_PENALTY} to {MAX_LENGTH_PENALTY}."
+        elif self.raw and (self.format != "text" or self.glossary or self.stored_glossaries):
+            fault = (
+                "raw sends the text to the model untouched, "
+                "so it cannot have a format or a glossary."
+            )
+        else:
+            return
+        raise TolkaError(fault, "invalid_request")

@@ -1,5 +1,7 @@
+"""The one result of a sentence, or of any other stretch of text."""
+
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tolka.results import Span, TranslationWarning
 from tolka.text.draft import Draft
@@ -8,10 +10,9 @@ from tolka.text.sentences import spacing
 
 @dataclass(frozen=True)
 class Outcome:
-    """The translation of any stretch of text."""
-
     drafts: tuple[Draft, ...]  # the best, and then its alternatives
     warnings: tuple[TranslationWarning, ...] = ()  # about the best
+    scores: tuple[float, ...] = ()  # of each hypothesis that the best is made of
 
     @property
     def best(self) -> Draft:
@@ -21,13 +22,17 @@ class Outcome:
         return self.drafts[rank if rank < len(self.drafts) else 0]
 
     def changed(self, change: Callable[[Draft], Draft]) -> "Outcome":
-        return Outcome(tuple(map(change, self.drafts)), self.warnings)
+        return replace(self, drafts=tuple(map(change, self.drafts)))
 
     def warned(self, *warnings: TranslationWarning) -> "Outcome":
-        return Outcome(self.drafts, (*warnings, *self.warnings))
+        return replace(self, warnings=(*warnings, *self.warnings)) if warnings else self
+
+    def after(self, earlier: "Outcome") -> "Outcome":
+        """With the warnings and the scores of a step that it builds on."""
+        return Outcome(self.drafts, earlier.warnings + self.warnings, earlier.scores + self.scores)
 
 
-def assemble(
+def join_outcomes(
     source: Draft, spans: Sequence[Span], outcomes: Sequence[Outcome], respace: bool = False
 ) -> Outcome:
     """The source, with each span replaced. The n-th alternative is made of each span's n-th."""
@@ -44,4 +49,5 @@ def assemble(
             parts += [gap, outcome.draft(rank)]
             done = end
         drafts.append(Draft.join([*parts, source.cut(done)]))
-    return Outcome(tuple(drafts), tuple(w for outcome in outcomes for w in outcome.warnings))
+    warnings = tuple(warning for outcome in outcomes for warning in outcome.warnings)
+    return Outcome(tuple(drafts), warnings, tuple(s for each in outcomes for s in each.scores))

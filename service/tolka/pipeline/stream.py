@@ -1,24 +1,34 @@
 """Sends a text's translation in order, though its sentences finish in any order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 
-from tolka.results import Span
+from tolka.pipeline.decoding.resuming import OnText
+from tolka.pipeline.plan import Plan, Sentence
 from tolka.text.sentences import spacing
 
 
 class Stream:
-    def __init__(self, source: str, spans: Sequence[Span], send: Callable[[str], None]) -> None:
-        self._source = source
-        self._spans = spans
+    """Does nothing without `send`. Markup is sent whole, once its tags are back."""
+
+    def __init__(self, plan: Plan, send: Callable[[str], None] | None) -> None:
+        self.plan = plan
         self._send = send
-        self._texts = [""] * len(spans)  # what is certain of each sentence
-        self._finished = [False] * len(spans)
+        self._spans = plan.passages[0].spans if send and isinstance(plan.source, str) else []
+        self._source = plan.passages[0].draft.text if self._spans else ""
+        self._texts = [""] * len(self._spans)  # what is certain of each sentence
+        self._finished = [False] * len(self._spans)
         self._head = 0  # the sentence that is being sent
         self._sent = 0  # characters of it
-        self._gap = source[: spans[0][0]] if spans else ""  # still to be sent before it
+        self._gap = self._source[: self._spans[0][0]] if self._spans else ""  # unsent, before it
+
+    def listener(self, sentence: Sentence) -> OnText | None:
+        return partial(self.update, sentence.index) if self._spans else None
 
     def update(self, index: int, text: str, finished: bool = False) -> None:
         """`text` begins with whatever was given for this sentence before."""
+        if not (self._send and self._spans):
+            return
         self._texts[index], self._finished[index] = text, finished
         parts = []
         while self._head < len(self._spans):
@@ -36,3 +46,7 @@ class Stream:
                 self._gap = spacing(gap, self._source[start:end], text)
         if delta := "".join(parts):
             self._send(delta)
+
+    def finish(self, translation: str) -> None:
+        if self._send and translation and not self._spans:
+            self._send(translation)

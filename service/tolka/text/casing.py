@@ -1,7 +1,8 @@
 """ALL CAPS is rare in training data, so it is translated as ordinary text."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from tolka.results import Span
 from tolka.text.draft import Draft, Mark
@@ -11,6 +12,30 @@ _CAPITALS = pattern(r"\p{Lu}{3} | \p{Lu}{2}\W++\p{Lu}{2}")  # `OK` and `US` are 
 _WORD = r"\p{Lu}++ (?:['’\-]\p{Lu}++)*+ (?!\w)"
 _RUN = pattern(rf"(?<![\w'’\-]) {_WORD} (?: ,?\ {_WORD} )++ | ^ \p{{Lu}}{{4,}}+ (?=[:!])")
 _STAYS_CAPITAL = pattern(r"\A\P{L}*+\K\p{L} | \bI\b")
+
+
+def without_capitals(
+    sentence: Draft, language: str, are_words: Callable[[str], bool]
+) -> tuple[Draft, Callable[[Draft], Draft]]:
+    """The sentence in ordinary case, and what puts capitals into its translation to `language`.
+
+    `are_words` tells a run of ordinary words from acronyms.
+    """
+    if is_all_caps(sentence):
+        lowered = to_sentence_case(sentence, [(0, len(sentence.text))])
+        return lowered, lambda translation: to_upper_case(translation, language)
+    runs = [run for run in find_capitals(sentence) if are_words(sentence.cut(*run).text)]
+    if not runs:
+        return sentence, lambda translation: translation
+    # Attention tells which words of the translation to put in capitals.
+    linked = sentence if sentence.links else sentence.linked(0)
+    origins = {link.source for run in runs for link in linked.cut(*run).links}
+
+    def restore(translation: Draft) -> Draft:
+        raised = to_upper_case(translation, language, origins)
+        return raised if sentence.links else replace(raised, links=())
+
+    return to_sentence_case(linked, runs), restore
 
 
 def is_all_caps(sentence: Draft) -> bool:

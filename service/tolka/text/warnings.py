@@ -1,39 +1,36 @@
-"""Every warning about a sentence. The codes are part of the API."""
+"""Warnings about a sentence. Their codes are part of the API."""
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Literal
+from dataclasses import dataclass
 
 from tolka.results import TranslationWarning
 
-Code = Literal[
-    "truncated",
-    "repetition",
-    "number_changed",
-    "implausible_length",
-    "untranslated",
-    "unreadable_word",
-    "unwritable_word",
-    "protected_span_moved",
-]
-
-_MESSAGES: dict[Code, str] = {
-    "truncated": "The translation of {} reached the output limit and is cut off.",
-    "repetition": "The model repeated itself while translating {}; the repetition was removed.",
-    "number_changed": "The numbers or currencies of {} differ from those of its translation.",
-    "implausible_length": "The translation of {} is too short or too long to be complete and true.",
-    "untranslated": "{} was left untranslated.",
-    "unreadable_word": "The model cannot read {}, which was kept as it is.",
-    "unwritable_word": "The model cannot spell a word of its translation of {}.",
-    "protected_span_moved": "The protected parts of {} are intact, but may be in the wrong place.",
-}
 _EXCERPT = 60
 _MOST_OF_A_KIND = 20
 
 
-def warning(code: Code, about: str) -> TranslationWarning:
-    excerpt = " ".join(about[:_EXCERPT].split()) + "…" * (len(about) > _EXCERPT)
-    return TranslationWarning(code, _MESSAGES[code].format(f"“{excerpt}”"))
+@dataclass(frozen=True)
+class WarningKind:
+    code: str
+    message: str  # `{}` stands for the start of the sentence
+
+    def about(self, text: str) -> TranslationWarning:
+        excerpt = " ".join(text[:_EXCERPT].split()) + "…" * (len(text) > _EXCERPT)
+        return TranslationWarning(self.code, self.message.format(f"“{excerpt}”"))
+
+
+# These are given in several places. The others stand beside the check that gives them.
+TRUNCATED = WarningKind(
+    "truncated", "The translation of {} reached the output limit and is cut off."
+)
+UNTRANSLATED = WarningKind("untranslated", "{} was left untranslated.")
+UNWRITABLE_WORD = WarningKind(
+    "unwritable_word", "The model cannot spell a word of its translation of {}."
+)
+PROTECTED_SPAN_MOVED = WarningKind(
+    "protected_span_moved", "The protected parts of {} are intact, but may be in the wrong place."
+)
 
 
 def summarised(warnings: Iterable[TranslationWarning]) -> tuple[TranslationWarning, ...]:

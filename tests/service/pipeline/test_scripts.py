@@ -6,7 +6,7 @@ import pytest
 
 from tests.fixtures import published
 from tolka.languages.router import Router
-from tolka.pipeline.alphabet import Alphabet
+from tolka.pipeline.decoding.alphabet import Alphabet
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
 from tolka.text.draft import Draft
@@ -68,12 +68,12 @@ def translate(checkpoint):
 
 @pytest.mark.parametrize("text", READABLE)
 def test_an_equivalent_spelling_is_read(checkpoint, text):
-    assert not Alphabet(checkpoint.tokenizer).mark_unreadable(Draft(text)).marks
+    assert not Alphabet(checkpoint.tokenizer).mark_unreadable(Draft(text))[0].marks
 
 
 @pytest.mark.parametrize("word", ALTERED)
 def test_a_spelling_that_means_something_else_is_protected(checkpoint, word):
-    marked = Alphabet(checkpoint.tokenizer).mark_unreadable(Draft(f"the {word} dog"))
+    marked = Alphabet(checkpoint.tokenizer).mark_unreadable(Draft(f"the {word} dog"))[0]
     assert [marked.text[mark.start : mark.end] for mark in marked.marks] == [word]
 
 

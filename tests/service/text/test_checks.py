@@ -6,7 +6,7 @@ from tolka.text.loops import find_loop, settled_length
 from tolka.text.numbers import changed_numbers, invents_number
 from tolka.text.plausibility import breaks_off, is_copy, is_implausible_length
 from tolka.text.spelling import fill_holes
-from tolka.text.warnings import summarised, warning
+from tolka.text.warnings import TRUNCATED, summarised
 from tolka.text.words import HOLE
 
 
@@ -141,6 +141,6 @@ def test_holes(language, holed, filled):
 
 
 def test_many_warnings_of_a_kind_are_counted():
-    warnings = summarised([warning("truncated", f"Line {n % 50}") for n in range(100)])
+    warnings = summarised([TRUNCATED.about(f"Line {n % 50}") for n in range(100)])
     assert len(warnings) == 21
     assert warnings[-1].message.startswith("30 more")

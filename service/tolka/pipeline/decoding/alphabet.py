@@ -4,10 +4,15 @@ import unicodedata
 from functools import lru_cache
 from typing import Literal
 
+from tolka.results import TranslationWarning
 from tolka.text.draft import Draft, Mark
-from tolka.text.words import SPACED, pattern
+from tolka.text.warnings import UNTRANSLATED, WarningKind
+from tolka.text.words import SPACED, has_letters, pattern
 from tolka_model.checkpoints.checkpoint import Tokenizer
 
+_UNREADABLE_WORD = WarningKind(
+    "unreadable_word", "The model cannot read {}, which was kept as it is."
+)
 _UNIT = pattern(rf"{SPACED}++ | \S\p{{M}}*+")
 # Ligatures, half-width kana, joiners and the ellipsis are typography: no meaning is lost.
 _TYPOGRAPHY = pattern(r"[\s\ufb00-\ufb06\uff61-\uff9f\u200c\u200d…]")
@@ -27,20 +32,24 @@ class Alphabet:
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
-        self._fate = lru_cache(maxsize=2**16)(self._probe)
+        self._reading_of = lru_cache(maxsize=2**16)(self._probe)
         self._plainer = {old: new for old, new in _PLAINER.items() if not self.knows(old)}
         self._plainer |= dict.fromkeys(_INVISIBLE, "")
 
-    def mark_unreadable(self, sentence: Draft) -> Draft:
+    def mark_unreadable(self, sentence: Draft) -> tuple[Draft, list[TranslationWarning]]:
         """Mark whole words, so that `Łukasz` stays one name, and symbols on their own."""
         text = sentence.blanked(lambda _: " ")
-        if all(self._fate(character) == "read" for character in set(text)):
-            return sentence
-        return sentence.marked(
-            Mark(*unit.span(), "verbatim" if unit[0][0].isalnum() else "symbol")
-            for unit in _UNIT.finditer(text)
-            if not self._reads(unit[0])
+        if all(self._reading_of(character) == "read" for character in set(text)):
+            return sentence, []
+        units = [unit for unit in _UNIT.finditer(text) if not self._reads(unit[0])]
+        marked = sentence.marked(
+            Mark(*unit.span(), "verbatim" if unit[0][0].isalnum() else "symbol") for unit in units
         )
+        if not has_letters(marked.blanked()):
+            return marked, [UNTRANSLATED.about(sentence.text)]
+        # A name needs no translation, but a word in lower case does.
+        words = (unit[0] for unit in units if len(unit[0]) > 2 and not unit[0][0].isupper())
+        return marked, [_UNREADABLE_WORD.about(word) for word in words if word.isalpha()]
 
     def simplify(self, sentence: Draft) -> Draft:
         """Spell typography in the way that the tokeniser knows."""
@@ -52,15 +61,16 @@ class Alphabet:
     def knows(self, text: str) -> bool:
         return self._tokenizer.unknown_token not in self._tokens(text)
 
-    def count_tokens(self, text: str) -> int:
-        return len(self._tokenizer.encode(text))
+    def are_words(self, capitals: str) -> bool:
+        """A vocabulary spells acronyms best in capitals, and ordinary words in small letters."""
+        return 3 * len(self._tokens(capitals.lower())) <= 2 * len(self._tokens(capitals))
 
     def _reads(self, word: str) -> bool:
-        fates = set(map(self._fate, unicodedata.normalize("NFC", word)))
-        if fates == {"read"} and unicodedata.is_normalized("NFC", word):
+        readings = set(map(self._reading_of, unicodedata.normalize("NFC", word)))
+        if readings == {"read"} and unicodedata.is_normalized("NFC", word):
             return True
         # A vocabulary of whole words knows none of their letters.
-        return "altered" not in fates and self.knows(word)
+        return "altered" not in readings and self.knows(word)
 
     def _tokens(self, text: str) -> list[int]:
         return [piece.token for piece in self._tokenizer.encode(text)]
@@ -74,7 +84,9 @@ class Alphabet:
             return "read"
         tokens, normal = self._tokens(f"a{character}a"), unicodedata.normalize("NFKC", character)
         if normal != character and tokens == self._tokens(f"a{normal}a"):
-            is_kept = _SAME_MEANING.match(character) and "altered" not in map(self._fate, normal)
+            is_kept = _SAME_MEANING.match(character) and "altered" not in map(
+                self._reading_of, normal
+            )
             return "read" if is_kept else "altered"  # as `½` is, to `1⁄2`
         # Is it dropped, or has it lost its accent?
         others = {"", " ", unicodedata.normalize("NFD", character)[0]}

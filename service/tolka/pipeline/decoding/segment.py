@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from tolka.languages.router import Leg
 from tolka.pipeline.backend import OnTokens
-from tolka.pipeline.links import link_words
+from tolka.pipeline.decoding.links import link_words
 from tolka.pipeline.session import Session
 from tolka.text.draft import Draft
 from tolka.text.words import HOLE
@@ -19,6 +19,11 @@ class Output:
     result: Result  # of which it is a part
 
 
+def room_for_text(leg: Leg) -> int:
+    """How many tokens a text may have beside the model's prompt."""
+    return leg.checkpoint.spec.max_positions - len(leg.prompt.prefix) - len(leg.prompt.suffix)
+
+
 class Segment:
     def __init__(self, source: Draft, leg: Leg, session: Session) -> None:
         self.source = source
@@ -27,7 +32,7 @@ class Segment:
         self.pieces = self.tokenizer.encode(source.text)
         self._session = session
         prompt, positions = leg.prompt, leg.checkpoint.spec.max_positions
-        self.room = positions - len(prompt.prefix) - len(prompt.suffix)  # for the text's tokens
+        self.room = room_for_text(leg)
         self.request = Request(
             model=leg.checkpoint.name,
             source=(*prompt.prefix, *(piece.token for piece in self.pieces), *prompt.suffix),
@@ -39,11 +44,11 @@ class Segment:
             attention=bool(source.links),
         )
 
-    async def generate(self, request: Request, on_tokens: OnTokens | None = None) -> list[Output]:
-        result = await self._session.generate(request, on_tokens)
-        return [Output(self.decode(each.tokens), each, result) for each in result.hypotheses]
+    async def run(self, request: Request, on_tokens: OnTokens | None = None) -> list[Output]:
+        result = await self._session.call_model(request, on_tokens)
+        return [Output(self.text_of(each.tokens), each, result) for each in result.hypotheses]
 
-    def decode(self, tokens: Tokens) -> str:
+    def text_of(self, tokens: Tokens) -> str:
         """One line, with a `HOLE` for each unknown token."""
         has_holes = self.tokenizer.unknown_token in tokens
         text = self.decode_pieces(tokens)[0] if has_holes else self.tokenizer.decode(tokens)
@@ -76,7 +81,7 @@ class Segment:
             forced = replace(
                 self.request, forced=tokens, max_tokens=len(tokens), beams=1, hypotheses=1
             )
-            result = await self._session.generate(forced)
+            result = await self._session.call_model(forced)
         if result.attention is None:
             return Draft(output.text)
         first = len(self.leg.prompt.prefix)

@@ -1,0 +1,63 @@
+"""The last stage: from the translated sentences to the translation of their text or document."""
+
+from itertools import islice
+
+from tolka.formats.passage import TranslatedPassage
+from tolka.pipeline.outcome import Outcome, join_outcomes
+from tolka.pipeline.plan import PassagePlan, Plan
+from tolka.results import TranslatedSentence, Translation
+from tolka.text.warnings import summarised
+from tolka.text.words import has_letters
+
+
+def assemble(plan: Plan, sentences: list[Outcome]) -> Translation:
+    """`sentences` has an outcome for each of `plan.sentences()`."""
+    options, route, rest = plan.options, plan.route, iter(sentences)
+    passages = [_join(each, list(islice(rest, len(each.spans)))) for each in plan.passages]
+    ranks = range(1, max((len(outcome.drafts) for outcome in passages), default=1))
+    others = [_render(plan, passages, rank) for rank in ranks]
+    text = _render(plan, passages, 0)  # last, since a document warns about what it rendered last
+    warnings = [*route.warnings, *(warning for each in passages for warning in each.warnings)]
+    if not isinstance(plan.source, str):
+        warnings += plan.source.warnings
+    had_words = any(has_letters(each.passage.text) for each in plan.passages)
+    return Translation(
+        text=text,
+        source_lang=route.source_lang,
+        target_lang=route.target_lang,
+        models=tuple(leg.checkpoint.name for leg in route.legs) if had_words else (),
+        warnings=summarised(warnings),
+        alternatives=tuple(dict.fromkeys([text, *others]))[1:] if options.alternatives else None,
+        alignment=passages[0].best.links if options.alignment else None,
+        sentences=_describe(plan, sentences) if options.sentences else None,
+    )
+
+
+def _join(passage: PassagePlan, sentences: list[Outcome]) -> Outcome:
+    if not sentences:
+        return Outcome((passage.draft.linked(0) if passage.align else passage.draft,))
+    return join_outcomes(passage.draft, passage.spans, sentences, respace=True)
+
+
+def _render(plan: Plan, passages: list[Outcome], rank: int) -> str:
+    drafts = [outcome.draft(rank) for outcome in passages]
+    if isinstance(plan.source, str):
+        return drafts[0].text
+    translated = []
+    for each, draft in zip(plan.passages, drafts, strict=True):
+        now = {mark.origin: (mark.start, mark.end) for mark in draft.marks if mark.kind == "kept"}
+        kept = tuple(now[span] for span in each.passage.kept)
+        translated.append(TranslatedPassage(draft.text, kept, draft.links))
+    return plan.source.render(translated)
+
+
+def _describe(plan: Plan, outcomes: list[Outcome]) -> tuple[TranslatedSentence, ...]:
+    return tuple(
+        TranslatedSentence(
+            source=sentence.draft.text,
+            text=outcome.best.text,
+            origin="model" if outcome.scores else "unchanged",
+            warnings=outcome.warnings,
+        )
+        for sentence, outcome in zip(plan.sentences(), outcomes, strict=True)
+    )

@@ -1,0 +1,45 @@
+"""`raw`: a text goes to the model as one segment, and comes back as the model wrote it."""
+
+from tolka.errors import TolkaError
+from tolka.languages.router import Leg
+from tolka.pipeline.decoding.resuming import OnText, stream_words
+from tolka.pipeline.decoding.segment import Segment, room_for_text
+from tolka.pipeline.outcome import Outcome
+from tolka.pipeline.session import Session
+from tolka.text.draft import Draft
+from tolka.text.warnings import TRUNCATED, UNWRITABLE_WORD
+from tolka.text.words import HOLE
+
+_MOST_CHARACTERS_A_TOKEN = 64  # spares tokenising a megabyte only to refuse it
+
+
+def check_fits(text: str, leg: Leg) -> None:
+    positions = leg.checkpoint.spec.max_positions
+    is_huge = len(text) > positions * _MOST_CHARACTERS_A_TOKEN
+    if is_huge or len(leg.checkpoint.tokenizer.encode(text)) > room_for_text(leg):
+        raise TolkaError(
+            f"A raw text is one segment, and this one has more than the {positions} tokens that "
+            f"{leg.checkpoint.name} takes. Shorten it, or leave out raw to have it split.",
+            "segment_too_long",
+            413,
+        )
+
+
+async def translate_raw(
+    source: Draft, leg: Leg, session: Session, on_text: OnText | None
+) -> Outcome:
+    segment = Segment(source, leg, session)
+    if len(segment.pieces) > segment.room:  # it has grown in the first of two legs
+        check_fits(source.text, leg)
+    outputs = await segment.run(segment.request, on_text and stream_words(segment, on_text))
+    best = outputs[0].hypothesis
+    warnings = [TRUNCATED.about(source.text)] if best.truncated else []
+    if segment.tokenizer.unknown_token in best.tokens:
+        warnings.append(UNWRITABLE_WORD.about(source.text))
+    drafts = []
+    for output in outputs:
+        draft = await segment.linked(output)
+        if HOLE in draft.text:
+            draft = draft.respelt([character.strip(HOLE) for character in draft.text])
+        drafts.append(draft)
+    return Outcome(tuple(drafts), tuple(warnings), (best.score,))

@@ -1,0 +1,123 @@
+"""The first stage: from a text or a document to its sentences, and the models that they need."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from tolka.errors import TolkaError
+from tolka.formats import count_elements, parse_markup
+from tolka.formats.passage import Document, Passage
+from tolka.languages.router import Route, Router
+from tolka.pipeline.decoding.raw import check_fits
+from tolka.pipeline.options import Options
+from tolka.results import Span
+from tolka.text.draft import Draft, Mark
+from tolka.text.glossary import Glossary
+from tolka.text.marking import mark_passage
+from tolka.text.sentences import split_sentences
+from tolka.text.words import OBJECT
+
+OVERHEAD = 100  # what a text, an element or a term costs to prepare, in characters
+
+
+@dataclass(frozen=True)
+class Sentence:
+    index: int  # among the sentences of its text
+    draft: Draft
+    offset: int  # where it starts in its passage
+    align: bool  # its words are to be linked to those of its translation
+    route: Route
+    glossary: Glossary
+
+
+@dataclass(frozen=True)
+class PassagePlan:
+    passage: Passage
+    draft: Draft  # the passage, with every span that the model must not touch
+    spans: list[Span]  # of its sentences
+    align: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    source: str | Document
+    options: Options
+    route: Route
+    glossary: Glossary
+    passages: list[PassagePlan]
+
+    @property
+    def characters(self) -> int:
+        return sum(len(each.draft.text) for each in self.passages)
+
+    @property
+    def sentence_count(self) -> int:
+        return sum(len(each.spans) for each in self.passages)
+
+    def sentences(self) -> Iterator[Sentence]:
+        indexes = count()
+        for each in self.passages:
+            for start, end in each.spans:
+                draft = each.draft.cut(start, end)
+                yield Sentence(next(indexes), draft, start, each.align, self.route, self.glossary)
+
+
+def planning_size(sources: Sequence[str | bytes], format: str, options: Options) -> int:
+    """What parsing and planning will cost, in characters."""
+    parts = sum(1 + count_elements(each, format) for each in sources) + len(options.glossary)
+    return sum(map(len, sources)) + sum(map(len, options.glossary)) + OVERHEAD * parts
+
+
+def parse_text(text: str, options: Options) -> str | Document:
+    if options.format == "text":
+        return text
+    _check_unicode(text)
+    return parse_markup(
+        text,
+        options.format,
+        ignore_tags=options.ignore_tags,
+        splitting_tags=options.splitting_tags,
+        non_splitting_tags=options.non_splitting_tags,
+    )
+
+
+def plan_texts(sources: Iterable[str | Document], router: Router, options: Options) -> list[Plan]:
+    _check_unicode("".join(options.glossary.values()), "glossary")
+    glossary = Glossary(options.glossary, *options.stored_glossaries)
+    return [_plan(source, router, options, glossary) for source in sources]
+
+
+def _plan(source: str | Document, router: Router, options: Options, glossary: Glossary) -> Plan:
+    passages = [Passage(source)] if isinstance(source, str) else source.passages
+    sample = "\n".join(passage.text for passage in passages).replace(OBJECT, " ")
+    _check_unicode(sample)
+    route = router.route(sample, options.source_lang, options.target_lang, options.model)
+    planned = [_plan_passage(passage, route, options, glossary) for passage in passages]
+    return Plan(source, options, route, glossary, planned)
+
+
+def _plan_passage(
+    passage: Passage, route: Route, options: Options, glossary: Glossary
+) -> PassagePlan:
+    draft = Draft(passage.text, tuple(Mark(*span, "kept", origin=span) for span in passage.kept))
+    if not route.legs or not passage.text.strip():
+        spans = []
+    elif options.raw:
+        if passage.kept:
+            raise TolkaError("raw cannot keep this file's markup.", "invalid_request")
+        check_fits(passage.text, route.legs[0])
+        spans = [(0, len(passage.text))]
+    else:
+        draft = mark_passage(draft, 0, glossary)
+        spans = split_sentences(draft, route.source_lang, options.split)
+    return PassagePlan(passage, draft, spans, options.alignment or passage.align)
+
+
+def _check_unicode(text: str, name: str = "text") -> None:
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise TolkaError(
+            f"The {name} has half a surrogate pair, {text[error.start]!r}. Send valid Unicode.",
+            "invalid_request",
+        ) from None
