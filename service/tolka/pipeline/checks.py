@@ -52,6 +52,12 @@ CHECKS = (
     ),
     Check(finds=_copies_label, repairs=(repairs.in_parts,), warning=None),
     Check(
+        finds=lambda answer: answer.hypothesis.truncated,
+        resume=resuming.with_more_tokens,
+        repairs=(repairs.protect_numbers, repairs.in_parts),
+        warning=warnings.TRUNCATED,
+    ),
+    Check(
         finds=_changes_number,
         repairs=(repairs.protect_numbers, repairs.in_parts),
         warning=WarningKind(
@@ -64,12 +70,6 @@ CHECKS = (
         resume=resuming.with_another_word,
         repairs=(repairs.in_parts,),
         warning=warnings.UNWRITABLE_WORD,
-    ),
-    Check(
-        finds=lambda answer: answer.hypothesis.truncated,
-        resume=resuming.with_more_tokens,
-        repairs=(repairs.in_parts,),
-        warning=warnings.TRUNCATED,
     ),
     Check(
         finds=lambda answer: answer.dropped_loop,

@@ -49,7 +49,8 @@ async def decode(
 async def with_more_tokens(segment: Segment, request: Request, output: Output) -> Request | None:
     """Some languages need more tokens than the usual limit allows for."""
     longer = min(2 * segment.request.max_tokens, segment.leg.checkpoint.spec.max_positions)
-    if not output.hypothesis.truncated or request.max_tokens >= longer or _ran_away(output):
+    is_sound = HOLE not in output.text and not _ran_away(output)
+    if not (output.hypothesis.truncated and is_sound and request.max_tokens < longer):
         return None
     return replace(request, forced=output.hypothesis.tokens, max_tokens=longer)
 
