@@ -57,7 +57,7 @@ def main(
         fields["beam_size"] = beam_size
     try:
         _check_numbers(rates, duration=duration, p99=p99, timeout=timeout)
-        _check_places(url, report, chart)
+        _check_url_and_paths(url, report, chart)
         sentences = read_corpus(corpus)
         campaign = Campaign(Target(url, fields, api_key, timeout), sentences, duration, seed)
         interrupted = _run(campaign, rates, concurrencies, p99)
@@ -124,8 +124,8 @@ def _check_numbers(rates: list[float], **seconds: float) -> None:
         raise ValueError(f"A run sends at most {MAX_REQUESTS:,} requests: lower --rate.")
 
 
-def _check_places(url: str, report: Path, chart: Path) -> None:
-    """Before the runs, so that their figures are not lost at the end."""
+def _check_url_and_paths(url: str, report: Path, chart: Path) -> None:
+    """Check the URL and the output paths before the runs, so that no result is lost."""
     address = urlsplit(url)
     if address.scheme not in ("http", "https") or not address.hostname:
         raise ValueError(f"{url!r} is no URL. Write it like http://127.0.0.1:8000.")

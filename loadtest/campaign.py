@@ -29,7 +29,7 @@ class Campaign:
         self._terminal = Console(stderr=True)
 
     async def warm_up(self) -> None:
-        """Also finds a wrong address, key or language before any time is spent."""
+        """Its first request also reports a wrong address, key or language before the runs."""
         first = (await closed_loop(self._target, self._sentences, 1, count=1)).outcomes[0]
         if not first.ok:
             status = f"status {first.status}, " if first.status else ""

@@ -1,4 +1,4 @@
-"""A run in figures."""
+"""Summarises a run: throughput, latency percentiles and errors."""
 
 import math
 from collections import Counter

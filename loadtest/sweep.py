@@ -4,17 +4,17 @@ from collections.abc import Awaitable, Callable, Iterable
 
 from loadtest.summary import Summary
 
-# Shares of the estimated capacity. The last ones are for a server that the estimate did not fill.
-LADDER = (0.2, 0.4, 0.6, 0.8, 1.0, 1.5, 2.5, 4.0)
+# Shares of the estimated capacity. Those above 1 are for when the estimate is too low.
+CAPACITY_SHARES = (0.2, 0.4, 0.6, 0.8, 1.0, 1.5, 2.5, 4.0)
 BISECTIONS = 2
 
 
 async def sweep(
     measure: Callable[[float], Awaitable[Summary]], capacity: float, p99_target: float
 ) -> None:
-    """Climb until a rate misses the target, then close in on the edge."""
+    """Raise the rate until it misses the target, then bisect."""
     met = 0.0
-    for share in LADDER:
+    for share in CAPACITY_SHARES:
         missed = share * capacity
         if not (await measure(missed)).meets(p99_target):
             break

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from loadtest.bench.comparison import online, report
-from loadtest.bench.comparison.offline import Match
+from loadtest.bench.comparison.offline import EnginePair
 from loadtest.bench.comparison.samples import Comparison, Samples
+from loadtest.bench.server import our_server
 from loadtest.bench.workload import Workload, read_ntrex
 
 SMALL, BASE = "google-t5/t5-small", "google-t5/t5-base"
@@ -26,49 +27,50 @@ COMPARISONS = (
     Comparison("t5-base, engine, greedy", "ours base", "peer base", 1.4),
 )
 
-Turn = Callable[[Samples], None]
+Measurement = Callable[[Samples], None]  # takes one sample of each side
 
 
-def engine_turn(name: str, model: str, work: Workload, beams: int, cores: int) -> Turn:
-    match = Match(model, work, beams, cores)
-    peer = match.best_peer((16, 32, 64) if beams == 1 else (8, 16, 32))
+def compare_engines(name: str, model: str, work: Workload, beams: int, cores: int) -> Measurement:
+    pair = EnginePair(model, work, beams, cores)
+    peer = pair.best_peer((16, 32, 64) if beams == 1 else (8, 16, 32))
     print(f"peer {name}: {peer.setting}", file=sys.stderr)
 
-    def turn(samples: Samples) -> None:
-        samples.add(f"ours {name}", match.throughput(match.side_by_side))
-        samples.add(f"peer {name}", match.throughput(peer.generate))
+    def measure(samples: Samples) -> None:
+        samples.add(f"ours {name}", pair.throughput(pair.side_by_side))
+        samples.add(f"peer {name}", pair.throughput(peer.generate))
         if name == "1":
-            samples.add("one engine", match.throughput(match.one_engine))
+            samples.add("one engine", pair.throughput(pair.one_engine))
 
-    return turn
+    return measure
 
 
-def latency_turn(work: Workload, cores: int) -> Turn:
-    match = Match(SMALL, work, 1, cores)
+def compare_latency(work: Workload, cores: int) -> Measurement:
+    pair = EnginePair(SMALL, work, 1, cores)
 
-    def turn(samples: Samples) -> None:
-        for name, sample in zip(("ours single", "peer single"), match.latencies(), strict=True):
+    def measure(samples: Samples) -> None:
+        for name, sample in zip(("ours single", "peer single"), pair.latencies(), strict=True):
             samples.add(name, sample)
 
-    return turn
+    return measure
 
 
-def server_turn(work: Workload, cores: int) -> Turn:
+def compare_servers(work: Workload, cores: int) -> Measurement:
     settings = {n: online.tune_peer_server(SMALL, cores, n, work.every(2 + n // 2)) for n in (1, 4)}
     print(f"peer servers' batch and wait, by beams: {settings}", file=sys.stderr)
 
-    def turn(samples: Samples) -> None:
+    def measure(samples: Samples) -> None:
+        # One server runs at a time, since even an idle one uses the cores.
         with online.peer_server(SMALL, cores, 4, *settings[4]) as url:
             samples.add("peer server 4", online.throughput(url, work, 4))
         with online.peer_server(SMALL, cores, 1, *settings[1]) as url:
             samples.add("peer server 1", capacity := online.throughput(url, work, 1))
             samples.add("peer p99", online.p99_ms(url, work, 0.7 * capacity.value))
-        with online.our_server(SMALL) as url:
+        with our_server(SMALL) as url:
             for beams in (1, 4):
                 samples.add(f"our server {beams}", online.throughput(url, work, beams))
             samples.add("our p99", online.p99_ms(url, work, 0.7 * capacity.value))
 
-    return turn
+    return measure
 
 
 def main() -> None:
@@ -82,18 +84,18 @@ def main() -> None:
 
     work = read_ntrex(arguments.folder, "de").every(arguments.every)
     cores = len(os.sched_getaffinity(0))
-    prepare: dict[str, Callable[[], Turn]] = {
-        "http": lambda: server_turn(work, cores),
-        "greedy": lambda: engine_turn("1", SMALL, work, 1, cores),
-        "beams": lambda: engine_turn("4", SMALL, work, 4, cores),
-        "single": lambda: latency_turn(work, cores),
-        "base": lambda: engine_turn("base", BASE, work, 1, cores),
+    prepare: dict[str, Callable[[], Measurement]] = {
+        "http": lambda: compare_servers(work, cores),
+        "greedy": lambda: compare_engines("1", SMALL, work, 1, cores),
+        "beams": lambda: compare_engines("4", SMALL, work, 4, cores),
+        "single": lambda: compare_latency(work, cores),
+        "base": lambda: compare_engines("base", BASE, work, 1, cores),
     }
-    turns = [make() for part, make in prepare.items() if part in arguments.parts]
+    measurements = [make() for part, make in prepare.items() if part in arguments.parts]
     samples = Samples()
     for _ in range(arguments.runs):
-        for turn in turns:
-            turn(samples)
+        for measure in measurements:
+            measure(samples)
 
     rows = [row for comparison in COMPARISONS if (row := samples.compare(comparison))]
     print(report.table(rows))

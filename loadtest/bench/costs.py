@@ -3,13 +3,14 @@
 python -m loadtest.bench.costs FOLDER
 """
 
-import argparse
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from loadtest.bench.ceiling import dense_operations, product_ceiling
+import torch
+import typer
+
 from loadtest.bench.driver import generate
 from loadtest.bench.workload import make_request, read_ntrex
 from tolka.translator import Translator
@@ -17,8 +18,34 @@ from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.messages import Request
 from tolka_model.engine.options import EngineOptions
+from tolka_model.kernels.cpu.library import native_library
+from tolka_model.kernels.cpu.modules import Int8Decoder
+from tolka_model.kernels.cpu.packing import Packer
+from tolka_model.transformer.model import Decoder
+from tolka_model.transformer.spec import Spec
 
 MODEL = "google-t5/t5-small"
+
+
+def product_ceiling(seconds: float = 3) -> float:
+    """Operations a second of our int8 product alone, with all its data in the cache."""
+    rows, width = 132 * torch.get_num_threads(), 512
+    reference = Decoder(Spec(vocab_size=1, decoder_layers=1)).requires_grad_(False)
+    decoder = Int8Decoder(reference, Packer(native_library()))
+    states, cache = torch.randn(rows, width), torch.empty(rows, 2 * width, dtype=torch.float16)
+    slots, began, calls = torch.arange(rows), time.perf_counter(), 0
+    while time.perf_counter() - began < seconds:
+        decoder.remember_source(states, slots, [cache])
+        calls += 1
+    return calls * 2 * rows * width * 2 * width / (time.perf_counter() - began)
+
+
+def dense_operations(spec: Spec, source_tokens: int, target_tokens: int) -> int:
+    """The operations of a translation's int8 products, without the sparse one after ReLU."""
+    square, expand = spec.width * spec.attention_width, spec.width * spec.feed_forward_width
+    source = spec.encoder_layers * (4 * square + expand) + spec.decoder_layers * 2 * square
+    target = spec.decoder_layers * (6 * square + expand) + spec.width * spec.output_size
+    return 2 * (source_tokens * source + target_tokens * target)
 
 
 def run(engine: Engine, requests: Sequence[Request]) -> tuple[float, int, int]:
@@ -29,19 +56,16 @@ def run(engine: Engine, requests: Sequence[Request]) -> tuple[float, int, int]:
     return seconds, sum(len(r.source) for r in requests), sum(len(o) + 1 for o in outputs)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="The ceiling, and ten times the usual input.")
-    parser.add_argument("folder", type=Path, help="holds NTREX-128 as en.txt and de.txt")
-    work = read_ntrex(parser.parse_args().folder, "de")
+def main(folder: Path) -> None:
+    """FOLDER holds NTREX-128 as en.txt and de.txt."""
+    work = read_ntrex(folder, "de")
     checkpoint = open_checkpoint(MODEL)
     engine = Engine([checkpoint], EngineOptions("cpu", "int8"))
 
     before = product_ceiling()
     seconds, *tokens = run(engine, work.requests(checkpoint))
-    ceiling, reached = (
-        (before + product_ceiling()) / 2,
-        dense_operations(checkpoint.spec, *tokens) / seconds,
-    )
+    ceiling = (before + product_ceiling()) / 2
+    reached = dense_operations(checkpoint.spec, *tokens) / seconds
     print(
         f"{reached / 1e9:.0f} of {ceiling / 1e9:.0f} GOPS: {reached / ceiling:.0%} of the ceiling"
     )
@@ -67,4 +91,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

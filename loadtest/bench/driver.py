@@ -1,37 +1,41 @@
 """Keeps our engine supplied with requests until all are answered."""
 
-from collections import deque
+from collections import ChainMap, deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from tolka_model.engine.engine import Engine
-from tolka_model.engine.messages import Finished, Job, Request, Tokens
+from tolka_model.engine.messages import Finished, Hypothesis, Job, Request, Tokens
 
 # In each engine. More are no faster, and leave one engine to finish alone.
 MOST_SENTENCES = 64
 MOST_ROWS = 128
 
 
+def search(engine: Engine, requests: Sequence[Request]) -> list[Hypothesis]:
+    """The best hypothesis for each request."""
+    best = _work(engine, deque(enumerate(requests)), sentences=len(requests))
+    return [best[index] for index in range(len(requests))]
+
+
 def generate(engine: Engine, requests: Sequence[Request]) -> list[Tokens]:
-    outputs: list[Tokens] = [()] * len(requests)
-    _work(engine, deque(enumerate(requests)), outputs, sentences=len(requests))
-    return outputs
+    return [hypothesis.tokens for hypothesis in search(engine, requests)]
 
 
 def generate_side_by_side(engines: Sequence[Engine], requests: Sequence[Request]) -> list[Tokens]:
     """Each engine draws from one queue as it has room, the longest sentences first."""
     queue = deque(sorted(enumerate(requests), key=lambda pair: -len(pair[1].source)))
-    outputs: list[Tokens] = [()] * len(requests)
     sentences = min(MOST_SENTENCES, MOST_ROWS // requests[0].beams)
     with ThreadPoolExecutor(len(engines)) as pool:
-        list(pool.map(lambda engine: _work(engine, queue, outputs, sentences), engines))
-    return outputs
+        best = ChainMap(*pool.map(lambda engine: _work(engine, queue, sentences), engines))
+    return [best[index].tokens for index in range(len(requests))]
 
 
 def _work(
-    engine: Engine, queue: deque[tuple[int, Request]], outputs: list[Tokens], sentences: int
-) -> None:
+    engine: Engine, queue: deque[tuple[int, Request]], sentences: int
+) -> dict[int, Hypothesis]:
+    best = {}
     room = sentences
     while queue or engine.busy:
         if room >= sentences // 8:  # enough for the encoder to have a batch
@@ -43,5 +47,6 @@ def _work(
         for update in engine.step():
             if not isinstance(update, Finished):
                 raise RuntimeError(update)
-            outputs[int(update.id)] = update.result.hypotheses[0].tokens
+            best[int(update.id)] = update.result.hypotheses[0]
             room += 1
+    return best

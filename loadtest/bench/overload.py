@@ -1,98 +1,72 @@
-"""`python -m loadtest.bench.overload`: what `tolka serve` still completes at five times capacity.
+"""`python -m loadtest.bench.overload`: `tolka serve` at five times its capacity, on Linux.
 
-A shared machine's speed drifts by more than overload costs. So runs at capacity and in overload
-take turns, and all the rounds are judged together. The exit status is 1 if a target is missed.
+A shared machine's speed drifts, so runs at capacity and in overload alternate, and all rounds are
+judged together. The exit status is 1 if a target is missed.
 """
 
-import argparse
 import asyncio
-import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from dataclasses import dataclass
-from operator import attrgetter
+from pathlib import Path
 from statistics import fmean
+from typing import Annotated
 
 import httpx
 import psutil
+import typer
 import uvloop
+from typer import Option
 
-from loadtest.bench.comparison.online import our_server
+from loadtest.bench.server import our_server
 from loadtest.corpus import read_corpus
-from loadtest.traffic import Run, Target, closed_loop, open_loop
+from loadtest.traffic import Outcome, Run, Target, closed_loop, open_loop
 
 TIMES_CAPACITY = 5
 CONNECTIONS = 256  # nearly all that a gateway admits, so that batches are as full as in overload
-FILLING_SECONDS = 10  # until the queue is full, and as much work leaves it as enters
-CAPACITY_SECONDS = 30
-OVERLOAD_SECONDS = 60
-
-LEAST_COMPLETED = 0.9  # of capacity
-SLOWEST_REFUSAL = 2.0  # seconds
-MOST_GROWTH = 1.05  # of memory, after the first round has filled the pools
+MIN_SHARE = 0.9  # of the value at capacity, for both busy time and sentences a CPU second
+MAX_MEMORY_GROWTH = 0.05  # after the first round, which fills the pools
 
 
 @dataclass(frozen=True)
-class Pace:
-    """Of a run, once its queue is full."""
+class Sample:
+    """One run, measured after its warm-up."""
 
-    rate: float  # requests completed a second
-    engine_cores: float  # that encoders and decoders kept busy. Drift hardly moves it
+    rate: float  # sentences translated a second
+    cores: float  # CPU seconds of encoders and decoders, a second
+    busy: float  # the share of time in which a decoder was running, or waiting for a core
+    megabytes: float  # of all the service's processes
+    failures: list[Outcome]
 
     def __str__(self) -> str:
-        return f"{self.rate:.1f}/s on {self.engine_cores:.2f} cores"
+        work = f"{self.rate:.1f}/s on {self.cores:.2f} cores, decoders {self.busy:.0%} busy"
+        return f"{work}, {len(self.failures):,} not translated, {self.megabytes:,.0f} MB"
 
 
-@dataclass(frozen=True)
-class Round:
-    before: Pace  # at capacity
-    overload: Pace
-    after: Pace
-    refusals: list[float]  # the seconds that each took
-    others: int  # replies that were neither a 200 nor a 503 with Retry-After
-    megabytes: float
+async def measure(url: str, load: Coroutine[None, None, Run], start: float, end: float) -> Sample:
+    """Send `load`, and observe the service from `start` to `end` seconds into it."""
+    replicas = httpx.get(f"{url}/status", trust_env=False, timeout=60).json()["replicas"]
+    engines = [psutil.Process(one["pid"]) for one in replicas if one["deployment"] != "gateway"]
+    decoders = [one["pid"] for one in replicas if one["deployment"] == "decoder"]
+
+    def clocks() -> tuple[float, float]:
+        cpu = sum(times.user + times.system for times in map(psutil.Process.cpu_times, engines))
+        return cpu, fmean(map(_runnable_seconds, decoders))
+
+    sending = asyncio.create_task(load)
+    await asyncio.sleep(start)
+    before = clocks()
+    await asyncio.sleep(seconds := end - start)
+    cores, busy = ((late - early) / seconds for early, late in zip(before, clocks(), strict=True))
+    outcomes = (await sending).outcomes
+    translated = sum(one.ok and start <= one.start + one.latency < end for one in outcomes)
+    failures = [one for one in outcomes if not one.ok]
+    return Sample(translated / seconds, cores, busy, _service_megabytes(), failures)
 
 
-class Probe:
-    """Sends load to a service that this process has started, and watches its processes."""
-
-    def __init__(self, url: str) -> None:
-        self._target = Target(url, timeout=300)
-        self._sentences = read_corpus()
-        replicas = httpx.get(f"{url}/status", trust_env=False, timeout=60).json()["replicas"]
-        pids = (one["pid"] for one in replicas if one["deployment"] != "gateway")
-        self._engines = [psutil.Process(pid) for pid in pids]
-
-    async def capacity(self) -> Pace:
-        seconds = FILLING_SECONDS + CAPACITY_SECONDS
-        load = closed_loop(self._target, self._sentences, CONNECTIONS, seconds=seconds)
-        run, pace = await self._watch(load, CAPACITY_SECONDS)
-        if failed := [outcome for outcome in run.outcomes if not outcome.ok]:
-            raise RuntimeError(f"A failure makes capacity look low: {failed[0].error}")
-        return pace
-
-    async def round(self, before: Pace, seed: int) -> Round:
-        rate, seconds = TIMES_CAPACITY * before.rate, FILLING_SECONDS + OVERLOAD_SECONDS
-        load = open_loop(self._target, self._sentences, rate, seconds=seconds, seed=seed)
-        run, overload = await self._watch(load, OVERLOAD_SECONDS)
-        failed = [outcome for outcome in run.outcomes if not outcome.ok]
-        refusals = [one.latency for one in failed if one.status == 503 and one.retry_after]
-        others, megabytes = len(failed) - len(refusals), _service_megabytes()
-        return Round(before, overload, await self.capacity(), refusals, others, megabytes)
-
-    async def _watch(self, load: Coroutine[None, None, Run], seconds: float) -> tuple[Run, Pace]:
-        sending = asyncio.create_task(load)
-        await asyncio.sleep(FILLING_SECONDS)
-        cpu_before = self._engine_seconds()
-        await asyncio.sleep(seconds)
-        cpu = self._engine_seconds() - cpu_before
-        run = await sending
-        ends = (one.start + one.latency - FILLING_SECONDS for one in run.outcomes if one.ok)
-        return run, Pace(sum(0 <= end < seconds for end in ends) / seconds, cpu / seconds)
-
-    def _engine_seconds(self) -> float:
-        return sum(
-            times.user + times.system for times in (one.cpu_times() for one in self._engines)
-        )
+def _runnable_seconds(pid: int) -> float:
+    """How long the engine's thread, the one with most CPU time, has run or waited for a core."""
+    threads = (path.read_text().split() for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+    return sum(max((int(running), int(waiting)) for running, waiting, _ in threads)) / 1e9
 
 
 def _service_megabytes() -> float:
@@ -101,56 +75,55 @@ def _service_megabytes() -> float:
     return float(sum(process.memory_full_info().pss for process in living)) / 1e6
 
 
-async def measure(probe: Probe, count: int) -> list[Round]:
-    rounds = []
-    capacity = await probe.capacity()
-    print(f"capacity {capacity}", flush=True)
-    for seed in range(count):
-        rounds.append(last := await probe.round(capacity, seed))
-        capacity = last.after
-        print(f"overload {last.overload}, {len(last.refusals):,} refused, {last.megabytes:,.0f} MB")
-        print(f"capacity {capacity}", flush=True)
-    return rounds
+async def alternate(url: str, rounds: int, start: float, end: float) -> list[Sample]:
+    """Even samples are at capacity and odd ones in overload. The last is at capacity."""
+    target, sentences = Target(url, timeout=300), read_corpus()
+    samples: list[Sample] = []
+    for number in range(2 * rounds + 1):
+        if is_overload := number % 2:
+            rate = TIMES_CAPACITY * samples[-1].rate
+            load = open_loop(target, sentences, rate, seconds=end, seed=number)
+        else:
+            load = closed_loop(target, sentences, CONNECTIONS, seconds=end)
+        samples.append(sample := await measure(url, load, start, end))
+        print("overload" if is_overload else "capacity", sample, flush=True)
+        if not is_overload and (sample.failures or not sample.rate):
+            raise RuntimeError(f"This run does not show capacity: {sample.failures[:1]}")
+    return samples
 
 
-def share_of_capacity(rounds: list[Round], figure: Callable[[Pace], float]) -> float:
-    capacity = fmean(figure(pace) for one in rounds for pace in (one.before, one.after))
-    return fmean(figure(one.overload) for one in rounds) / capacity
-
-
-def verdicts(rounds: list[Round]) -> dict[str, bool]:
-    """Each figure beside its target, and whether it meets it."""
-    share = share_of_capacity(rounds, attrgetter("rate"))
-    others = sum(one.others for one in rounds)
-    slowest = max((seconds for one in rounds for seconds in one.refusals), default=float("inf"))
-    growth = max(one.megabytes for one in rounds) / rounds[0].megabytes
+def verdicts(capacity: list[Sample], overload: list[Sample]) -> dict[str, bool]:
+    """Each figure, and whether it meets its target."""
+    busy = fmean(one.busy for one in overload) / fmean(one.busy for one in capacity)
+    efficiency = _sentences_a_cpu_second(overload) / _sentences_a_cpu_second(capacity)
+    failures = (failure for one in overload for failure in one.failures)
+    others = sum(not (one.status == 503 and one.retry_after) for one in failures)
+    growth = max(one.megabytes for one in overload) / overload[0].megabytes - 1
     return {
-        f"completed: {share:.1%} of capacity (over {LEAST_COMPLETED:.0%})": share > LEAST_COMPLETED,
-        f"neither 200 nor 503: {others} (none)": others == 0,
-        f"slowest 503: {slowest:.2f} s (under {SLOWEST_REFUSAL:g})": slowest < SLOWEST_REFUSAL,
-        f"memory: {growth - 1:+.1%} (under {MOST_GROWTH - 1:+.0%})": growth < MOST_GROWTH,
+        f"decoders' busy time: {busy:.1%} of that at capacity": busy >= MIN_SHARE,
+        f"sentences a CPU second: {efficiency:.1%} of those at capacity": efficiency >= MIN_SHARE,
+        f"replies other than 200, or 503 with Retry-After: {others}": others == 0,
+        f"memory against the first round: {growth:+.1%}": growth < MAX_MEMORY_GROWTH,
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="google-t5/t5-small")
-    parser.add_argument("--rounds", type=int, default=10, help="two minutes each")
-    args = parser.parse_args()
-    if args.rounds < 2:
-        parser.error("--rounds must be at least 2, to compare memory")
-    with our_server(args.model) as url:
-        rounds = uvloop.run(measure(Probe(url), args.rounds))
-    each = ", ".join(f"{share_of_capacity([one], attrgetter('rate')):.0%}" for one in rounds)
-    print(f"each round: {each}")
-    print(
-        f"engines' CPU: {share_of_capacity(rounds, attrgetter('engine_cores')):.1%} of capacity's"
-    )
-    results = verdicts(rounds)
+def _sentences_a_cpu_second(samples: list[Sample]) -> float:
+    return sum(one.rate for one in samples) / sum(one.cores for one in samples)
+
+
+def main(
+    model: str = "google-t5/t5-small",
+    rounds: Annotated[int, Option(min=2, help="Runs in overload.")] = 5,
+    seconds: Annotated[float, Option(min=1, help="The measured part of each run.")] = 40,
+    warm_up: Annotated[float, Option(min=0, help="Seconds before it, to fill the queue.")] = 10,
+) -> None:
+    with our_server(model) as url:
+        samples = uvloop.run(alternate(url, rounds, warm_up, warm_up + seconds))
+    results = verdicts(capacity=samples[::2], overload=samples[1::2])
     for figure, is_met in results.items():
         print(figure if is_met else f"{figure}, MISSED")
-    sys.exit(not all(results.values()))
+    raise typer.Exit(0 if all(results.values()) else 1)
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

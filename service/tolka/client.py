@@ -10,26 +10,24 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 import httpx
+from pydantic import TypeAdapter
 
 from tolka.errors import TolkaError
 from tolka.interface import Interface
-from tolka.results import (
-    Detection,
-    Language,
-    Link,
-    TranslatedFile,
-    Translation,
-    TranslationWarning,
-)
+from tolka.results import Detection, Language, TranslatedFile, Translation
 
 _CONNECT_SECONDS = 10
+_DETECTIONS = TypeAdapter(list[Detection])
+_FILE = TypeAdapter(TranslatedFile)
+_LANGUAGES = TypeAdapter(list[Language])
+_TRANSLATIONS = TypeAdapter(list[Translation])
 
 
 class Client(Interface):
     """`api_key` defaults to TOLKA_API_KEY.
 
-    A service that is full or over its rate limit is asked again, when it says to, for up to
-    `patience` seconds. `timeout` is the longest that it may stay silent.
+    After a 429 or a 503 it waits as Retry-After says and retries, for up to `patience` seconds.
+    `timeout` is the longest wait for the next byte of a reply.
     """
 
     def __init__(
@@ -38,7 +36,7 @@ class Client(Interface):
         key = (api_key or os.environ.get("TOLKA_API_KEY", "")).strip()
         if not key.isprintable():
             raise TolkaError("The API key has a control character in it.", "invalid_key")
-        self._patience = patience
+        self._retry_seconds = patience
         try:
             self._http = httpx.Client(
                 base_url=url if "://" in url else f"http://{url}",
@@ -59,23 +57,25 @@ class Client(Interface):
     ) -> TranslatedFile:
         fields = {
             name: value if isinstance(value, str) else _dumps(value)
-            for name, value in _given(options, target_lang=target_lang, stream=True).items()
+            for name, value in _without_none(options, target_lang=target_lang, stream=True).items()
         }
         # A name from the file system may hold bytes that are not UTF-8.
         files = {"file": (filename.encode(errors="replace").decode(), content)}
         report = on_progress or (lambda done, total: None)
         with self._request("POST", "/translate/file", data=fields, files=files) as response:
-            result = _follow(response, lambda progress: report(progress["done"], progress["total"]))
-        return TranslatedFile(base64.b64decode(result["content"]), _warnings(result))
+            result = _read_events(
+                response, lambda progress: report(progress["done"], progress["total"])
+            )
+        return _FILE.validate_python(result | {"content": base64.b64decode(result["content"])})
 
     def languages(self) -> list[Language]:
         with self._request("GET", "/languages") as response:
             rows = [row for row in _json(response) if "alias_of" not in row]
-        return [Language(row["code"], row["name"], tuple(row["targets"])) for row in rows]
+        return _LANGUAGES.validate_python(rows)
 
     def detect(self, text: str) -> list[Detection]:
         with self._request("POST", "/detect", **_json_body({"text": text})) as response:
-            return [Detection(x["language"], x["confidence"]) for x in _json(response)]
+            return _DETECTIONS.validate_python(_json(response))
 
     def status(self) -> dict[str, Any]:
         """The service's replicas, nodes and queues."""
@@ -92,18 +92,22 @@ class Client(Interface):
         options: dict[str, Any],
         on_delta: Callable[[int, str], None] | None,
     ) -> list[Translation]:
-        fields = _given(options, text=texts, target_lang=target_lang, stream=on_delta is not None)
+        fields = _without_none(
+            options, text=texts, target_lang=target_lang, stream=on_delta is not None
+        )
         with self._request("POST", "/translate", **_json_body(fields)) as response:
             if on_delta is None:
                 reply = _json(response)
             else:
-                reply = _follow(response, lambda delta: on_delta(delta["index"], delta["text"]))
-        return [_translation(fields) for fields in reply["translations"]]
+                reply = _read_events(
+                    response, lambda delta: on_delta(delta["index"], delta["text"])
+                )
+        return _TRANSLATIONS.validate_python(reply["translations"])
 
     @contextmanager
     def _request(self, method: str, path: str, **body: Any) -> Iterator[httpx.Response]:
-        """A successful response, still unread. Leaving early hangs up, which frees the work."""
-        give_up = time.monotonic() + self._patience
+        """A successful response, still unread. Closing it early cancels the translation."""
+        deadline = time.monotonic() + self._retry_seconds
         try:
             while True:
                 request = self._http.build_request(method, path, **body)
@@ -112,16 +116,16 @@ class Client(Interface):
                         yield response
                         return
                     error = _error(response)
-                if error.retry_after is None or time.monotonic() + error.retry_after > give_up:
+                if error.retry_after is None or time.monotonic() + error.retry_after > deadline:
                     raise error
-                time.sleep(error.retry_after + random.random() / 2)  # not all clients at once
+                time.sleep(error.retry_after + random.random() / 2)  # jitter
         except httpx.RequestError as cause:
             url = self._http.base_url.copy_with(userinfo=b"")
             message = f"No answer from {url}: {str(cause) or type(cause).__name__}"
             raise TolkaError(message, "unreachable", 503) from cause
 
 
-def _given(options: dict[str, Any], **fields: Any) -> dict[str, Any]:
+def _without_none(options: dict[str, Any], **fields: Any) -> dict[str, Any]:
     return {name: value for name, value in (options | fields).items() if value is not None}
 
 
@@ -138,7 +142,7 @@ def _dumps(value: object) -> str:
 
 
 def _json_body(fields: dict[str, Any]) -> dict[str, Any]:
-    # Escaped to ASCII, so that a lone surrogate gets the service's error and no other.
+    # Escaped to ASCII, so that a lone surrogate reaches the service, which reports it.
     return {"content": _dumps(fields), "headers": {"Content-Type": "application/json"}}
 
 
@@ -146,10 +150,10 @@ def _json(response: httpx.Response) -> Any:
     try:
         return json.loads(response.read())
     except ValueError:
-        raise _foreign(response) from None
+        raise _bad_reply(response) from None
 
 
-def _foreign(response: httpx.Response, retry_after: float | None = None) -> TolkaError:
+def _bad_reply(response: httpx.Response, retry_after: float | None = None) -> TolkaError:
     answer = f"{response.status_code} {response.reason_phrase}"
     message = f"The answer to {response.url.path} ({answer}) is not Tolka's. Check the URL."
     status = response.status_code if response.is_error else 502
@@ -163,13 +167,13 @@ def _error(response: httpx.Response) -> TolkaError:
         fields = json.loads(response.read())
         return TolkaError(fields["error"], fields["code"], response.status_code, retry_after)
     except (ValueError, KeyError, TypeError):
-        return _foreign(response, retry_after)
+        return _bad_reply(response, retry_after)
 
 
-def _follow(response: httpx.Response, on_event: Callable[[Any], None]) -> Any:
+def _read_events(response: httpx.Response, on_event: Callable[[Any], None]) -> Any:
     """Pass on a stream's events, and return its result."""
     if not response.headers.get("Content-Type", "").startswith("text/event-stream"):
-        raise _foreign(response)
+        raise _bad_reply(response)
     name, result = "", None
     for line in response.iter_lines():
         if line.startswith("event: "):
@@ -186,22 +190,3 @@ def _follow(response: httpx.Response, on_event: Callable[[Any], None]) -> Any:
     if result is None:
         raise TolkaError("The stream ended before its result.", "unreachable", 503)
     return result
-
-
-def _warnings(fields: dict[str, Any]) -> tuple[TranslationWarning, ...]:
-    return tuple(TranslationWarning(x["code"], x["message"]) for x in fields["warnings"])
-
-
-def _translation(fields: dict[str, Any]) -> Translation:
-    alternatives, links = fields.get("alternatives"), fields.get("alignment")
-    if links is not None:
-        links = tuple(Link(tuple(x["source"]), tuple(x["target"]), x["weight"]) for x in links)
-    return Translation(
-        text=fields["text"],
-        source_lang=fields["source_lang"],
-        target_lang=fields["target_lang"],
-        models=tuple(fields["models"]),
-        warnings=_warnings(fields),
-        alternatives=None if alternatives is None else tuple(alternatives),
-        alignment=links,
-    )

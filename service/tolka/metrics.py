@@ -44,12 +44,13 @@ REPLICA_STARTS = Counter(
     "tolka_replica_starts", "Replicas that have started.", ["deployment"], registry=REGISTRY
 )
 
-# A series that first appears at 1 has no increase for Prometheus to see, so known ones start at 0.
+# Prometheus sees no increase in a series that first appears at 1, so known series start at 0.
 for _metric, _values in (
     (TOKENS, ("source", "target")),
     (CACHE_LOOKUPS, ("hit", "miss", "joined")),
     (STAGE_SECONDS, ("encoder", "decoder")),
     (RETRIES, ("encoder", "decoder")),
+    (REFUSALS, ("unauthorized", "too_large", "rate_limited", "overloaded")),
     (REPLICAS, ("gateway", "encoder", "decoder")),
 ):
     for _value in _values:

@@ -1,7 +1,7 @@
 import pytest
 
 from loadtest.summary import summarise
-from loadtest.sweep import BISECTIONS, LADDER, highest_rate, sweep
+from loadtest.sweep import BISECTIONS, CAPACITY_SHARES, highest_rate, sweep
 from loadtest.traffic import Outcome, Run
 
 
@@ -17,7 +17,7 @@ async def sweep_a_server(behaviour):
         return summaries[-1]
 
     await sweep(measure, capacity=100, p99_target=1)
-    assert len(summaries) <= len(LADDER) + BISECTIONS
+    assert len(summaries) <= len(CAPACITY_SHARES) + BISECTIONS
     return highest_rate(summaries, p99_target=1)
 
 
@@ -31,7 +31,7 @@ async def test_quick_refusals_do_not_meet_the_target():
 
 
 async def test_it_ends_when_every_rate_or_none_meets_the_target():
-    assert await sweep_a_server(lambda rate: (0.1,)) == 100 * LADDER[-1]
+    assert await sweep_a_server(lambda rate: (0.1,)) == 100 * CAPACITY_SHARES[-1]
     assert await sweep_a_server(lambda rate: (5,)) is None
 
 

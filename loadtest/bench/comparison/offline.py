@@ -19,7 +19,7 @@ from tolka_model.engine.options import EngineOptions
 Generate = Callable[[Sequence[Request]], list[Tokens]]
 
 
-class Match:
+class EnginePair:
     """Both engines, ready for one model and one number of beams."""
 
     def __init__(self, model: str, work: Workload, beams: int, cores: int) -> None:

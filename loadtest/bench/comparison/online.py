@@ -1,33 +1,23 @@
 """The two servers over loopback HTTP, one sentence a request, with no cache."""
 
 import asyncio
-import socket
-import subprocess
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-
-import httpx
+from contextlib import AbstractContextManager
 
 from loadtest.bench.comparison.samples import Sample
+from loadtest.bench.server import running_server
 from loadtest.bench.workload import Workload
 from loadtest.summary import summarise
 from loadtest.traffic import Run, Target, closed_loop, open_loop
 
 CONNECTIONS = 64
 OPEN_LOOP_SECONDS = 20
-START_SECONDS = 180
-
-
-def our_server(model: str) -> AbstractContextManager[str]:
-    return _server("tolka", "serve", "--model", model, "--device", "cpu")
 
 
 def peer_server(
     model: str, cores: int, beams: int, batch: int, wait: float
 ) -> AbstractContextManager[str]:
-    return _server("loadtest.bench.comparison.peer_server", model, cores, batch, wait, beams)
+    return running_server("loadtest.bench.comparison.peer_server", model, cores, batch, wait, beams)
 
 
 def tune_peer_server(model: str, cores: int, beams: int, work: Workload) -> tuple[int, float]:
@@ -40,15 +30,15 @@ def tune_peer_server(model: str, cores: int, beams: int, work: Workload) -> tupl
         return value
 
     speeds = {(batch, 0.0): speed((batch, 0.0)) for batch in (8, 16, 32)}
-    patient = (max(speeds, key=speeds.__getitem__)[0], 0.02)
-    speeds[patient] = speed(patient)
+    waiting = (max(speeds, key=speeds.__getitem__)[0], 0.02)
+    speeds[waiting] = speed(waiting)
     return max(speeds, key=speeds.__getitem__)
 
 
 def throughput(url: str, work: Workload, beams: int) -> Sample:
     target = _target(url, work, beams)
     asyncio.run(closed_loop(target, work.sources, 8, count=8))  # warm up
-    run = _whole(
+    run = _without_failures(
         asyncio.run(closed_loop(target, work.sources, CONNECTIONS, count=len(work.sources)))
     )
     return Sample(len(run.outcomes) / run.seconds, work.bleu([o.text for o in run.outcomes]))
@@ -56,7 +46,7 @@ def throughput(url: str, work: Workload, beams: int) -> Sample:
 
 def p99_ms(url: str, work: Workload, rate: float) -> Sample:
     sending = open_loop(_target(url, work, 1), work.sources, rate, seconds=OPEN_LOOP_SECONDS)
-    return Sample(1000 * (summarise(_whole(asyncio.run(sending))).p99 or 0))
+    return Sample(1000 * (summarise(_without_failures(asyncio.run(sending))).p99 or 0))
 
 
 def _target(url: str, work: Workload, beams: int) -> Target:
@@ -64,32 +54,7 @@ def _target(url: str, work: Workload, beams: int) -> Target:
     return Target(url, fields, timeout=300)
 
 
-def _whole(run: Run) -> Run:
+def _without_failures(run: Run) -> Run:
     if failed := [outcome for outcome in run.outcomes if not outcome.ok]:
         raise RuntimeError(f"{len(failed)} requests failed; the first: {failed[0].error}")
     return run
-
-
-@contextmanager
-def _server(*arguments: object) -> Iterator[str]:
-    """It runs only for its turn, since even an idle server takes from the other's cores."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    url = f"http://127.0.0.1:{port}"
-    command = [sys.executable, "-m", *map(str, arguments), "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        try:
-            deadline = time.monotonic() + START_SECONDS
-            while not _is_ready(url):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    raise RuntimeError(f"This did not start: {' '.join(command)}")
-                time.sleep(0.5)
-            yield url
-        finally:
-            process.terminate()
-
-
-def _is_ready(url: str) -> bool:
-    with suppress(httpx.TransportError):
-        return httpx.get(f"{url}/readyz", trust_env=False).is_success
-    return False

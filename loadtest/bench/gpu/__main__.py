@@ -9,8 +9,9 @@ from functools import partial
 import torch
 import transformers
 
+from loadtest.bench.driver import search
 from loadtest.bench.gpu.parity import TOLERANCES, measure_parity
-from loadtest.bench.gpu.seeded import SHAPES, Seeded, seed_model, translate
+from loadtest.bench.gpu.seeded import SHAPES, Seeded, seed_model
 from loadtest.bench.gpu.speed import generate, time_step, tokens_per_second
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.options import EngineOptions
@@ -109,7 +110,7 @@ def report_step(seeded: Seeded, engine: Engine, workload: Workload) -> bool:
 
 def report_throughput(seeded: Seeded, engine: Engine, workload: Workload, count: int) -> None:
     requests = seeded.requests(count, mean_length=workload.mean_length)
-    ours = tokens_per_second(partial(translate, engine, requests), requests, workload.runs)
+    ours = tokens_per_second(partial(search, engine, requests), requests, workload.runs)
 
     peer = deepcopy(seeded.peer).to(engine.options.device, activation_dtype(engine.options))
     theirs = {0: 0.0}

@@ -1,4 +1,4 @@
-"""Holds what the engine wrote against transformers in float32.
+"""Compares the engine's output with transformers in float32.
 
 Seeded weights give many near ties, after which two correct engines write different sentences. So
 transformers is made to read the engine's own output, and to score it.
@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from loadtest.bench.gpu.seeded import START, Seeded, translate
+from loadtest.bench.driver import search
+from loadtest.bench.gpu.seeded import START, Seeded
 from tolka_model.engine.engine import Engine
 
 TOLERANCES = {"float32": 0.002, "bfloat16": 0.15}  # in log-probability
@@ -37,7 +38,7 @@ def measure_parity(seeded: Seeded, engine: Engine, sentences: int, mean_length: 
     peer = deepcopy(seeded.peer).to(device)
 
     errors, regrets = [], []
-    for request, hypothesis in zip(requests, translate(engine, requests), strict=True):
+    for request, hypothesis in zip(requests, search(engine, requests), strict=True):
         source, target = (
             torch.tensor([tokens], device=device)
             for tokens in (request.source, (START, *hypothesis.tokens))

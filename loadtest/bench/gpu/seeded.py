@@ -12,7 +12,7 @@ from transformers import T5Config, T5ForConditionalGeneration
 from tolka_model.checkpoints.checkpoint import Checkpoint, Tokenizer
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.loading import build_model
-from tolka_model.engine.messages import Failed, Finished, Hypothesis, Job, Request
+from tolka_model.engine.messages import Request
 from tolka_model.engine.options import EngineOptions
 from tolka_model.transformer.spec import Spec
 
@@ -79,19 +79,6 @@ def seed_model(name: str) -> Seeded:
     return Seeded(
         peer, Checkpoint(name, "seeded", Path(), "t5", spec, no_tokenizer, {}, START, END)
     )
-
-
-def translate(engine: Engine, requests: list[Request]) -> list[Hypothesis]:
-    for index, request in enumerate(requests):
-        engine.add(Job(str(index), request))
-    best = {}
-    while engine.busy:
-        for update in engine.step():
-            if isinstance(update, Failed):
-                raise RuntimeError(update.message)
-            if isinstance(update, Finished):
-                best[int(update.id)] = update.result.hypotheses[0]
-    return [best[index] for index in range(len(requests))]
 
 
 def _our_weights(peer: Any) -> dict[str, Tensor]:

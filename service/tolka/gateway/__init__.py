@@ -1,1 +1,1 @@
-"""The HTTP API: routes, schemas, access and limits."""
+"""The HTTP API. A request goes through middleware.py, routes/ or dialects/, and handler.py."""

@@ -1,4 +1,4 @@
-"""Puts the gateway together."""
+"""Builds the gateway's FastAPI application from its parts."""
 
 import logging
 from collections.abc import AsyncIterator, Mapping
@@ -12,8 +12,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from tolka.errors import TolkaError
-from tolka.gateway.dialects import deepl
-from tolka.gateway.dialects.libretranslate import LibreTranslate
+from tolka.gateway.dialects.registry import DIALECTS
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.context import context_of
 from tolka.gateway.http.replies import WARNINGS_HEADER
@@ -46,21 +45,20 @@ def create_app(
     service: ServiceView | None = None,
 ) -> FastAPI:
     """`fingerprints` gives each model's revision and precision, for the cache's keys."""
-    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes broken bodies
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # its logs quote bodies
     service = service or ThisProcess()
     redis = RedisClient(settings.redis_url, settings.redis_timeout) if settings.redis_url else None
-    store = (
+    cache_store = (
         RedisCacheStore(redis, settings.cache_ttl)
         if redis
         else MemoryCacheStore(settings.cache_mb << 20, settings.cache_ttl)
     )
-    cached = CachedBackend(backend, store, fingerprints)
-    window = settings.batch_rows // 2  # one request leaves half of a step to the others
+    cached = CachedBackend(backend, cache_store, fingerprints)
+    window = settings.batch_rows // 2  # one request may fill at most half of a decoder batch
     pipeline = Pipeline(router, cached, settings.beam_size, window)
     handler = TranslationHandler(settings, pipeline, Counters(redis))
     table = RedisTable(redis) if redis else SqliteTable(settings.data_dir, service.node_count)
     glossaries = GlossaryStore(table)
-    libre = LibreTranslate(handler)
     readiness = Readiness(pipeline)
 
     @asynccontextmanager
@@ -71,25 +69,25 @@ def create_app(
         if redis:
             await redis.close()
 
-    app: FastAPI = FastAPIOffline(  # serves /docs its scripts from here, not from a CDN
+    app: FastAPI = FastAPIOffline(  # serves the scripts of /docs itself, not from a CDN
         title="Tolka",
         summary="A self-hosted translation service.",
         version=version("tolka"),
         lifespan=lifespan,
         redoc_url=None,
-        exception_handlers={HTTPException: _refuse_route},
-        # FastAPI's own would record URLs, which may hold text and keys.
+        exception_handlers={HTTPException: _render_routing_error},
+        # FastAPI's telemetry would record URLs, which may hold text and keys.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.include_router(native_routes(handler, glossaries, libre))
+    app.include_router(native_routes(handler, glossaries))
     app.include_router(operations_routes(handler, readiness, service, redis))
-    app.include_router(libre.routes())
-    app.include_router(deepl.deepl_routes(handler, glossaries))
+    for dialect in DIALECTS:
+        app.include_router(dialect.routes(handler, glossaries))
     app.include_router(playground_routes())
     declare_keys(app)
 
-    app.add_middleware(RequestMiddleware, settings, deepl.ERROR_RENDERERS)
-    if settings.cors_origins:  # added last, so that it also marks errors
+    app.add_middleware(RequestMiddleware, settings, handler.keys, DIALECTS)
+    if settings.cors_origins:  # added last, so that error replies get its headers too
         app.add_middleware(
             CORSMiddleware,
             allow_origins=settings.cors_origins,
@@ -100,7 +98,7 @@ def create_app(
     return app
 
 
-async def _refuse_route(request: Request, error: HTTPException) -> Response:
+async def _render_routing_error(request: Request, error: HTTPException) -> Response:
     """Starlette's 404 and 405, in the form of our other errors."""
     status = HTTPStatus(error.status_code)
     message = f"{status.phrase}. The routes are listed at /docs."

@@ -21,7 +21,7 @@ class JsonFormatter(logging.Formatter):
 
 
 def failure_fields(error: BaseException) -> dict[str, object]:
-    """What was raised and where. Not its message, which may quote a user's text."""
+    """The exception's type and stack. Its message is left out: it may quote a user's text."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     frames = traceback.extract_tb(error.__traceback__)

@@ -1,9 +1,13 @@
-"""The life of a request: its id, its body, a hang-up, an error, and the record of it."""
+"""Runs around every request: reads its body, cancels it on a disconnect, renders its error,
+and records it in the metrics and the log.
+"""
 
 import asyncio
 import logging
+import os
+import re
 import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 from http import HTTPMethod
 
 from starlette.requests import ClientDisconnect, Request
@@ -12,34 +16,35 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tolka.errors import TolkaError
 from tolka.gateway.access.admission import OVERLOADED
 from tolka.gateway.access.keys import Account, Keys, header_key
+from tolka.gateway.dialects import Dialect
 from tolka.gateway.http.body import BodyReader
-from tolka.gateway.http.context import SCOPE_KEY, TEXT_ROUTES, RequestContext, identify
-from tolka.gateway.http.replies import RenderError, error_reply, renderer_for
+from tolka.gateway.http.context import SCOPE_KEY, RequestContext
+from tolka.gateway.http.replies import error_reply, render_error
 from tolka.gateway.logs import failure_fields
 from tolka.metrics import REFUSALS, REQUEST_SECONDS, REQUESTS
 from tolka.settings import Settings
 
 _CLIENT_DISCONNECTED = 499  # nginx's status for a client that left before its answer
 _REFUSALS = {401: "unauthorized", 413: "too_large", 429: "rate_limited"}
-_HEADER_KEY_ROUTES = ("/translate/file",)  # the dialects also take a key in the body
+_FILE_ROUTE = "/translate/file"
+_VALID_REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _UNRECORDED_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics", "/status"})
 
 _log = logging.getLogger(__name__)
 
 
 class RequestMiddleware:
-    """`error_renderers` maps a path's prefix to its dialect's form of an error."""
-
     def __init__(
-        self, app: ASGIApp, settings: Settings, error_renderers: Mapping[str, RenderError]
+        self, app: ASGIApp, settings: Settings, keys: Keys, dialects: Sequence[Dialect]
     ) -> None:
         self._app = app
-        self._settings = settings
-        self._error_renderers = error_renderers
-        self._keys = Keys(settings.api_keys)
+        self._access_log = settings.access_log
+        self._keys = keys
         self._bodies = BodyReader(settings)
-        for reason in (*_REFUSALS.values(), OVERLOADED):
-            REFUSALS.labels(reason)  # Prometheus sees no increase in a series that starts at 1
+        self._dialects = dialects
+        self._key_schemes = [scheme for dialect in dialects for scheme in dialect.key_schemes]
+        dialect_paths = (path for dialect in dialects for path in dialect.translate_paths)
+        self._translate_paths = {"/translate", _FILE_ROUTE, *dialect_paths}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -47,11 +52,14 @@ class RequestMiddleware:
             return
 
         request = Request(scope)
-        request_id, id_headers = identify(request.headers.get("x-request-id", "").encode())
-        render = renderer_for(scope["path"], self._error_renderers)
-        context = scope[SCOPE_KEY] = RequestContext(request_id, render)
+        request_id, id_headers = request.headers.get("x-request-id", ""), []
+        if not _VALID_REQUEST_ID.fullmatch(request_id):  # Ray's proxy sets one, and echoes it
+            request_id = os.urandom(12).hex()
+            id_headers = [(b"x-request-id", request_id.encode())]
+        renderers = (d.render_error for d in self._dialects if scope["path"].startswith(d.prefixes))
+        context = scope[SCOPE_KEY] = RequestContext(request_id, next(renderers, render_error))
 
-        async def send_and_note(message: Message) -> None:
+        async def send_and_track(message: Message) -> None:
             if message["type"] == "http.response.start":
                 context.status = message["status"]
                 message["headers"] = [*message.get("headers", ()), *id_headers]
@@ -62,7 +70,7 @@ class RequestMiddleware:
         try:
             account = self._account_in_headers(request)
             context.body = await self._bodies.read(request.headers, receive, account)
-            await self._answer_until_hang_up(context, scope, receive, send_and_note)
+            await self._run_until_disconnect(context, scope, receive, send_and_track)
         except ClientDisconnect:
             pass
         except Exception as raised:
@@ -71,23 +79,23 @@ class RequestMiddleware:
                 fields = {"request_id": request_id, **failure_fields(raised)}
                 _log.error("failure", extra={"fields": fields})
             if context.status is None:
-                await error_reply(error, context.render_error)(scope, receive, send_and_note)
-            else:  # a stream, which has told its client
+                await error_reply(error, context.render_error)(scope, receive, send_and_track)
+            else:  # a stream, which has already sent its `error` event
                 context.status = error.status
         finally:
             self._record(context, scope)
-            context.error = None  # its traceback refers to the context: leave no cycle
+            context.error = None  # its traceback refers to the context, which would make a cycle
 
     def _account_in_headers(self, request: Request) -> Account | None:
-        """Where a key cannot come in the body, a request without one is refused unread."""
+        """None if the headers hold no valid key: a dialect may still find one in the body."""
         try:
-            return self._keys.account(header_key(request) or header_key(request, "DeepL-Auth-Key"))
+            return self._keys.account(header_key(request, *self._key_schemes))
         except TolkaError:
-            if request.scope["path"] in _HEADER_KEY_ROUTES and request.method == "POST":
-                raise
+            if request.scope["path"] == _FILE_ROUTE and request.method == "POST":
+                raise  # its key is always in a header, so the upload need not be read
             return None
 
-    async def _answer_until_hang_up(
+    async def _run_until_disconnect(
         self, context: RequestContext, scope: Scope, receive: Receive, send: Send
     ) -> None:
         """Run the app, and cancel it if the client leaves."""
@@ -100,22 +108,22 @@ class RequestMiddleware:
             while (await receive())["type"] != "http.disconnect":
                 pass
             if not context.answered:
-                patience.reschedule(0)
+                cancellation.reschedule(0)  # expire now
 
         try:
-            async with asyncio.timeout(None) as patience:
+            async with asyncio.timeout(None) as cancellation:
                 watcher = asyncio.create_task(watch())
                 try:
                     await self._app(scope, replay_body, send)
                 finally:
                     watcher.cancel()
         except TimeoutError:
-            if not patience.expired():
+            if not cancellation.expired():
                 raise
 
     def _record(self, context: RequestContext, scope: Scope) -> None:
-        # The route's pattern: a path or a query may hold text, and has no bound as a label.
-        unrouted = scope["path"] if scope["path"] in TEXT_ROUTES + _HEADER_KEY_ROUTES else "other"
+        # The label is the route's pattern. A raw path may hold text, and has unbounded values.
+        unrouted = scope["path"] if scope["path"] in self._translate_paths else "other"
         route = getattr(scope.get("route"), "path", None) or unrouted
         if route in _UNRECORDED_ROUTES:
             return
@@ -128,7 +136,7 @@ class RequestMiddleware:
             REFUSALS.labels(OVERLOADED).inc()
         elif error is not None and error.status in _REFUSALS:
             REFUSALS.labels(_REFUSALS[error.status]).inc()
-        if self._settings.access_log:
+        if self._access_log:
             fields = {
                 "request_id": context.id,
                 "method": scope["method"] if scope["method"] in HTTPMethod.__members__ else "other",

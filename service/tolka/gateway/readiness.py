@@ -1,4 +1,4 @@
-"""A gateway is ready once a real translation has passed through it."""
+"""A gateway is ready once a real translation has succeeded."""
 
 import asyncio
 import contextvars
@@ -8,7 +8,7 @@ from tolka.gateway.logs import failure_fields
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
 
-_TRIAL_SECONDS = 60
+_ATTEMPT_SECONDS = 60
 _PAUSE_SECONDS = 0.5
 
 _log = logging.getLogger(__name__)
@@ -17,30 +17,30 @@ _log = logging.getLogger(__name__)
 class Readiness:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
-        self._trials: asyncio.Task[None] | None = None
+        self._warm_up: asyncio.Task[None] | None = None
 
     def start(self) -> asyncio.Task[None]:
-        if self._trials is None:
-            trials = self._try_until_one_passes()
-            self._trials = asyncio.create_task(trials, context=contextvars.Context())
-        return self._trials
+        if self._warm_up is None:
+            warm_up = self._retry_until_translated()
+            self._warm_up = asyncio.create_task(warm_up, context=contextvars.Context())
+        return self._warm_up
 
     def stop(self) -> None:
-        if self._trials is not None:
-            self._trials.cancel()
+        if self._warm_up is not None:
+            self._warm_up.cancel()
 
     async def wait(self, seconds: float) -> bool:
         """Whether the gateway is ready, now or within `seconds`."""
-        trials = self.start()
-        await asyncio.wait([trials], timeout=seconds)
-        return trials.done() and not trials.cancelled()
+        warm_up = self.start()
+        await asyncio.wait([warm_up], timeout=seconds)
+        return warm_up.done() and not warm_up.cancelled()
 
-    async def _try_until_one_passes(self) -> None:
+    async def _retry_until_translated(self) -> None:
         pause = _PAUSE_SECONDS
         while True:
             try:
-                async with asyncio.timeout(_TRIAL_SECONDS):
-                    await self._translate_something()
+                async with asyncio.timeout(_ATTEMPT_SECONDS):
+                    await self._translate_sample()
             except Exception as error:
                 _log.warning("not_ready", extra={"fields": failure_fields(error)})
                 await asyncio.sleep(pause)
@@ -48,7 +48,7 @@ class Readiness:
             else:
                 return
 
-    async def _translate_something(self) -> None:
+    async def _translate_sample(self) -> None:
         source, target = next(
             (language.code, target)
             for language in self._pipeline.router.languages()

@@ -17,11 +17,11 @@ class ServiceView(Protocol):
     async def node_count(self) -> int: ...
 
     def missing_stages(self) -> list[str]:
-        """Those of `encoder` and `decoder` that have no replica which answers."""
+        """The stages, `encoder` or `decoder`, that have no live replica."""
 
 
 class ThisProcess:
-    """The view of a gateway that is the whole service."""
+    """The `ServiceView` of a gateway that runs without Ray."""
 
     async def metrics(self) -> bytes:
         return generate_latest(REGISTRY)

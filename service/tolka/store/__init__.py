@@ -1,1 +1,1 @@
-"""What gateways share, in Redis or in its embedded stand-in."""
+"""The cache, counters and glossaries: in Redis, or without it in memory and SQLite."""

@@ -1,4 +1,4 @@
-"""The segment cache: a backend that stands in front of another."""
+"""The segment cache: a `Backend` that wraps another."""
 
 import asyncio
 import contextvars
@@ -12,7 +12,7 @@ from tolka_model.engine.messages import Request, Result, Tokens
 
 
 class _PendingSegment:
-    """A segment under way. It belongs to all who wait for it, and ends when the last leaves."""
+    """One computation that identical requests share. It is cancelled when its last caller is."""
 
     task: asyncio.Task[Result]
 
@@ -53,7 +53,7 @@ class CachedBackend:
         if pending is None or pending.task.done():
             pending = self._pending[key] = _PendingSegment()
             fetch = self._fetch(key, request, pending.relay if on_tokens else None)
-            # An empty context: Ray Serve cancels the calls made in that of a cancelled request.
+            # In an empty context, or Ray Serve would cancel the task with the first caller.
             pending.task = asyncio.create_task(fetch, context=contextvars.Context())
         else:
             CACHE_LOOKUPS.labels("joined").inc()

@@ -12,7 +12,7 @@ _VERSION = 1  # part of the key, so that two releases can share one Redis
 
 
 def entry_key(scope: str, fingerprint: str, request: Request) -> str:
-    """Covers every field of the request, those added later too."""
+    """Hashes the whole request, so that a new field is covered without a change here."""
     digest = hashlib.blake2b(orjson.dumps([scope, fingerprint, request]), digest_size=20)
     return f"tolka:cache:{_VERSION}:{digest.hexdigest()}"
 

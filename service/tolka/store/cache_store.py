@@ -1,4 +1,4 @@
-"""Where cached bytes lie. A store may lose anything at any time, and never fails."""
+"""Key-value stores for the cache. They may drop any entry, and never raise."""
 
 from typing import Protocol
 
@@ -22,10 +22,7 @@ class MemoryCacheStore:
         self._entries: TTLCache[str, bytes] = TTLCache(max_bytes, lifetime, getsizeof=_size)
 
     async def get(self, key: str) -> bytes | None:
-        try:
-            return self._entries[key]
-        except KeyError:
-            return None
+        return self._entries.get(key)
 
     def put(self, key: str, value: bytes) -> None:
         if _size(value) <= self._entries.maxsize:
@@ -33,7 +30,7 @@ class MemoryCacheStore:
 
 
 class RedisCacheStore:
-    """Every entry expires, so Redis's `volatile-*` policies evict these and nothing lasting."""
+    """Every entry expires, so Redis's `volatile-*` policies evict these and no glossary."""
 
     def __init__(self, redis: RedisClient, lifetime: int) -> None:
         self._redis = redis

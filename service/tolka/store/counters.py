@@ -1,4 +1,4 @@
-"""Counts that gateways share through Redis, and keep by themselves while they cannot."""
+"""Counters shared through Redis. Without it, each gateway counts locally and catches up later."""
 
 import math
 import time
@@ -9,7 +9,7 @@ from tolka.store.redis_client import RedisClient, RedisUnavailable
 
 _PREFIX = "tolka:count:1:"  # 1 is the version of the stored form, a plain integer
 
-# A script, so that no count is ever left without its expiry.
+# One atomic script, so that a count cannot be created without its expiry.
 _ADD = """
 local total = redis.call('INCRBY', KEYS[1], ARGV[1])
 if ARGV[2] ~= '0' and redis.call('PTTL', KEYS[1]) < 0 then
@@ -27,8 +27,8 @@ class Count(NamedTuple):
 @dataclass(slots=True)
 class _LocalCount:
     expires: float
-    total: int = 0  # Redis's last answer, and what was added here since
-    unsent: int = 0
+    total: int = 0  # Redis's last answer, plus what was added here since
+    unsent: int = 0  # added here, and not yet in Redis
 
 
 class Counters:

@@ -1,4 +1,4 @@
-"""One connection to Redis that nobody waits long for."""
+"""A Redis client with a short time-out, which fails fast while Redis is down."""
 
 import asyncio
 import contextvars
@@ -26,8 +26,8 @@ class RedisUnavailable(Exception):
 class RedisClient:
     """Sends the commands of all requests together, as pipelines.
 
-    After one failure or time-out the redis is down: every call fails at once, while a ping in
-    the background waits for Redis to return.
+    After one failure or time-out `up` is false, and every call fails at once until a ping in
+    the background succeeds.
     """
 
     def __init__(self, url: str, timeout: float) -> None:
@@ -75,7 +75,9 @@ class RedisClient:
                 self.up = False
                 batch, self._waiting = batch + self._waiting, []
                 values = [error] * len(batch)
-            if any(isinstance(value, Exception) for value in values):  # a full Redis too
+            if any(
+                isinstance(value, Exception) for value in values
+            ):  # includes out-of-memory replies
                 REDIS_FAILURES.inc()
             for (_, answer), value in zip(batch, values, strict=True):
                 if answer is not None and not answer.done():

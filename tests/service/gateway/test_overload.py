@@ -10,11 +10,13 @@ from tests.fixtures.waiting import wait_until
 from tests.service.gateway.calls import admitted, events, refusal, send_raw, status_of, translate
 from tolka.errors import TolkaError
 from tolka.gateway.access.admission import Admission, estimate_work
+from tolka.pipeline.options import Options
 from tolka.settings import Settings
 
+PLAIN = Options("de")
 BUDGET = Settings().max_queued_characters
-SENTENCE = estimate_work(130, 1, 1)
-HUGE = estimate_work(Settings().max_characters, 1, 8)
+SENTENCE = estimate_work(130, 1, 1, PLAIN)
+HUGE = estimate_work(Settings().max_characters, 1, 8, PLAIN)
 
 
 def fill(admission, held, work):
@@ -29,7 +31,7 @@ def fill(admission, held, work):
 
 def test_the_defaults_admit_64_long_sentences_with_4_beams():
     with ExitStack() as held:
-        assert fill(Admission(BUDGET), held, estimate_work(340, 1, 4)) >= 64
+        assert fill(Admission(BUDGET), held, estimate_work(340, 1, 4, PLAIN)) >= 64
 
 
 @pytest.mark.parametrize(("first", "second"), [(SENTENCE, HUGE), (HUGE, SENTENCE), (HUGE, 5000)])
@@ -51,7 +53,7 @@ def test_at_five_times_capacity_the_engine_stays_busy_and_waits_stay_short():
             _, work, held = heapq.heappop(running)
             held.close()
             done += work
-        work, held = estimate_work(chance.randint(10, 250), 1, 1), ExitStack()
+        work, held = estimate_work(chance.randint(10, 250), 1, 1, PLAIN), ExitStack()
         try:
             held.enter_context(admission.admit(work))
         except TolkaError:

@@ -1,31 +1,32 @@
-"""Turns requests away while too much work is unfinished, so that the others end in time."""
+"""Refuses requests with a 503 while too much work is queued, which keeps waits short."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tolka.errors import TolkaError
 from tolka.metrics import QUEUE_DEPTH
+from tolka.pipeline.options import Options
 
-OVERLOADED = "overloaded"  # the code of a refusal
+OVERLOADED = "overloaded"  # the error code
 
 _CHARACTERS_PER_TEXT = 40  # what a text costs however short it is
 _PASSES_PER_ALIGNMENT = 3
 _GLOSSARY_DISCOUNT = 20  # a term is only indexed, which costs far less than translating it
-_SMALL_SHARE = 32  # a request is small up to this fraction of the budget
+_SMALL_SHARE = 32  # a request is small if its work is at most budget / 32
 _RETRY_SECONDS = 1
 
 
-def estimate_work(
-    characters: int, texts: int, beams: int, aligned: int = 0, glossary_characters: int = 0
-) -> int:
-    """In characters of greedy search. `texts` includes the elements of markup.
+def estimate_work(characters: int, texts: int, beams: int, options: Options) -> int:
+    """The unit is one character of greedy search. `texts` includes the elements of markup.
 
-    Beams share the encoder, so each further one costs half. Each of the `aligned` hypotheses goes
-    through the model again.
+    Beams share the encoder's pass, so each further beam costs half. Each hypothesis that is
+    aligned goes through the model again, and placing tags in an alternative needs its alignment.
     """
+    aligns_alternatives = options.alignment or options.format != "text"
+    aligned = options.alignment + options.alternatives * aligns_alternatives
     passes = (1 + beams) / 2 + _PASSES_PER_ALIGNMENT * aligned
     size = characters + _CHARACTERS_PER_TEXT * texts
-    return int(size * passes) + glossary_characters // _GLOSSARY_DISCOUNT
+    return int(size * passes) + sum(map(len, options.glossary)) // _GLOSSARY_DISCOUNT
 
 
 def overloaded() -> TolkaError:
@@ -36,9 +37,9 @@ def overloaded() -> TolkaError:
 class Admission:
     """Admits a request while the work that it would wait for is within the budget.
 
-    Requests share the engine, so a request waits for no more of another than its own size, and
-    only that much is counted against it. So a huge request does not shut out small ones. And
-    since the budget grows by the request's own size, small ones do not shut out a huge one.
+    Requests take equal shares of the engines, so each other request delays this one by at most
+    this one's own size, and counts for no more. A huge request therefore never blocks small ones.
+    A request's own size is added to the budget, so small ones never block a huge one either.
     """
 
     def __init__(self, budget: int) -> None:
@@ -55,7 +56,7 @@ class Admission:
 
     @contextmanager
     def admit(self, work: int) -> Iterator[None]:
-        size = max(work, self._small_limit)  # small requests are all treated alike
+        size = max(work, self._small_limit)  # all small requests count as the same size
         ahead = self._small_work + sum(min(other, size) for other in self._large)
         if ahead >= self._budget + size:
             raise overloaded()

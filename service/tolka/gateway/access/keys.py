@@ -1,4 +1,4 @@
-"""API keys, and the accounts that they open."""
+"""API keys, and the account that each identifies."""
 
 import hashlib
 import hmac
@@ -12,8 +12,8 @@ from tolka.errors import TolkaError
 
 @dataclass(frozen=True, slots=True)
 class Account:
-    id: str  # names it in stores: a hash of the key, the same in every gateway
-    number: int | None  # names it in logs: the key's place in the settings, from 1
+    id: str  # used in stores: a hash of the key, the same in every gateway
+    number: int | None  # used in logs: the key's position in the settings, from 1
 
 
 ANONYMOUS = Account("anyone", None)  # every caller of a service without keys
@@ -32,7 +32,7 @@ class Keys:
         if not key:
             message = "This service needs an API key. Send `Authorization: Bearer KEY`."
             raise TolkaError(message, "missing_key", 401)
-        # Hashes of one length, and no early exit: the time taken says nothing about any key.
+        # Compare hashes, and with every key, so that the time taken reveals nothing about them.
         given = _digest(key)
         found = [
             account for digest, account in self._accounts if hmac.compare_digest(digest, given)
@@ -42,10 +42,10 @@ class Keys:
         return found[0]
 
 
-def header_key(request: Request, scheme: str = "Bearer") -> str | None:
-    """The key in `Authorization: <scheme> <key>`."""
-    given_scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    if given_scheme.lower() != scheme.lower():
+def header_key(request: Request, *other_schemes: str) -> str | None:
+    """The key in `Authorization: Bearer <key>`, or after one of the other schemes."""
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() not in map(str.lower, ("Bearer", *other_schemes)):
         return None
     return key.encode("latin-1").strip().decode(errors="replace")  # Starlette reads Latin-1
 

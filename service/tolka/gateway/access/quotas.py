@@ -1,4 +1,4 @@
-"""What each account may send in a minute, and what it has had translated."""
+"""Each account's rate limits, and its total of translated characters."""
 
 from tolka.errors import TolkaError
 from tolka.gateway.access.keys import Account
@@ -16,14 +16,14 @@ class Quotas:
             "characters": settings.characters_per_minute,
         }
 
-    async def spend(self, account: Account, characters: int) -> None:
-        """Take one request from the account's minute. One that is refused takes nothing."""
+    async def spend(self, account: Account, characters: int = 0) -> None:
+        """Count one request against this minute's limits. A refused request is not counted."""
         spent: dict[str, int] = {}
         for unit, amount in (("characters", characters), ("requests", 1)):
             if (limit := self._limits[unit]) is None:
                 continue
             allowed = f"This key may send {limit:,} {unit} a minute."
-            if amount > limit:  # no wait would help
+            if amount > limit:  # a retry could never pass, so this is no 429
                 message = f"{allowed} The request alone has {amount:,}: split it."
                 raise TolkaError(message, "too_many_characters", 413)
             counter = f"{unit}:{account.id}"
@@ -36,5 +36,5 @@ class Quotas:
                 raise TolkaError(message, "rate_limited", 429, count.seconds_left)
 
     async def add_usage(self, account: Account, characters: int) -> int:
-        """Returns all the characters ever translated for the account."""
+        """Add to the account's total of translated characters, and return the total."""
         return (await self._counters.add(f"usage:{account.id}", characters)).total

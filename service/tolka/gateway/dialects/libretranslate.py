@@ -1,4 +1,4 @@
-"""LibreTranslate's protocol. It shares /translate and /detect with ours, told apart by `q`."""
+"""LibreTranslate's protocol. routes/native.py passes on the requests that have the field `q`."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,7 @@ from starlette.datastructures import ImmutableMultiDict
 
 from tolka.errors import TolkaError
 from tolka.gateway.access.keys import Account, header_key
+from tolka.gateway.dialects import Dialect
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.context import context_of
 from tolka.gateway.http.replies import json_reply, warnings_header
@@ -19,7 +20,7 @@ from tolka.languages.router import is_auto
 from tolka.pipeline.options import Options
 from tolka.results import Detection, Language, Translation
 
-# Discourse looks for these codes in /languages, letter for letter.
+# Discourse looks for exactly these codes in /languages.
 _ALIASES = {"iw": "he", "no": "nb", "pt": "pt-BR"}
 _STATUSES = {"missing_key": 400, "invalid_key": 403}
 _TYPING_PAUSE_MILLISECONDS = 500
@@ -103,7 +104,7 @@ class LibreTranslate:
         return json_reply([Detection(self._listed(d.language), d.confidence) for d in ranking])
 
     def routes(self) -> APIRouter:
-        """Those that are LibreTranslate's alone."""
+        """The routes that it does not share with the native API."""
         routes = APIRouter(tags=["LibreTranslate"])
 
         @routes.get("/health")
@@ -149,7 +150,7 @@ class LibreTranslate:
         return Detection(self._listed(language), confidences.get(language, 0.0))
 
     def _listed(self, code: str) -> str:
-        """Clients look a detected language up in /languages, before they ask to translate it."""
+        """The code under which /languages lists a language, since clients look it up there."""
         if code in READ_AS and all(x.code != code for x in self._handler.router.languages()):
             return READ_AS[code]
         return code
@@ -172,3 +173,6 @@ class LibreTranslate:
                 "target": {"code": target.code, "name": target.name},
             },
         }
+
+
+DIALECT = Dialect(lambda handler, _: LibreTranslate(handler).routes(), render_error)

@@ -1,4 +1,4 @@
-"""Reads request bodies into memory, within limits on their size, their time and their total."""
+"""Reads request bodies into memory, with limits on size, time and memory for each account."""
 
 import asyncio
 import time
@@ -13,8 +13,8 @@ from tolka.gateway.access.admission import overloaded
 from tolka.gateway.access.keys import Account
 from tolka.settings import Settings
 
-UPLOADS_PER_ACCOUNT = 32  # of the largest size, that may be arriving at one time
-SILENCE_SECONDS = 30
+UPLOADS_PER_ACCOUNT = 32  # an account's unfinished bodies may total this many full-size ones
+SILENCE_SECONDS = 30  # the longest pause within a body
 _SMALL_BYTES = 64 << 10  # the server buffers this much anyway, so such a body is always read
 
 
@@ -25,7 +25,7 @@ class BodyReader:
         self._buffered: Counter[Account | None] = Counter()  # bytes of unfinished bodies
 
     async def read(self, headers: Headers, receive: Receive, account: Account | None) -> bytes:
-        """Requests whose headers name no account share one total."""
+        """`account` is None if the headers hold no valid key. Such requests share one limit."""
         declared = headers.get("content-length", "")
         self._check_size(float(declared) if declared.isdecimal() else 0)
         deadline = time.monotonic() + self._timeout

@@ -16,14 +16,14 @@ Emit = Callable[[str, Any], None]
 _HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
     (b"cache-control", b"no-cache"),
-    (b"x-accel-buffering", b"no"),  # or nginx holds the events back
+    (b"x-accel-buffering", b"no"),  # or nginx buffers the events
 ]
 
 
 class EventStream(Response):
-    """Sends what `work` emits, then what it returns as `result`, or what it raises as `error`.
+    """Sends the events that `work` emits, then its return value as `result`, or an `error`.
 
-    The reply starts with its first event, so a request that fails before gets its proper status.
+    The headers are sent with the first event, so an earlier failure gets its own HTTP status.
     """
 
     def __init__(self, work: Callable[[Emit], Awaitable[Any]]) -> None:
@@ -55,14 +55,14 @@ class EventStream(Response):
 
     def _emit(self, name: str, data: Any) -> None:
         line = orjson.dumps(data)
-        # Some clients split lines as Python does, at these too.
+        # Escape these too: clients that use `str.splitlines` take them for line ends.
         for separator in "\x85\u2028\u2029":
             line = line.replace(separator.encode(), b"\\u%04x" % ord(separator))
         self._unsent += b"event: %b\ndata: %b\n\n" % (name.encode(), line)
         self._changed.set()
 
     async def _flush(self, send: Send, *, more: bool) -> None:
-        """Events that came while the last were being sent go out in one message."""
+        """Send all buffered events in one message."""
         body = bytes(self._unsent)
         self._unsent.clear()
         self._changed.clear()

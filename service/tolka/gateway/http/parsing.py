@@ -80,7 +80,7 @@ def _urlencoded(data: bytes) -> list[tuple[str, str | Upload]]:
 
 
 def _unquote(quoted: bytes) -> str:
-    """By way of Python's own escapes: urllib loops over each, and would stall the gateway."""
+    """Turns %41 into \\x41 for a codec to decode. urllib's Python loop would block too long."""
     escaped = _PERCENT.sub(rb"\\x", quoted.replace(b"+", b" ").replace(b"\\", b"\\\\"))
     return escaped.decode("unicode_escape").encode("latin-1").decode()
 

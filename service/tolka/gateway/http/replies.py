@@ -1,7 +1,7 @@
 """Replies and errors, as JSON."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import orjson
@@ -38,15 +38,8 @@ def render_error(error: TolkaError) -> Response:
     return json_reply(error_fields(error), error.status, challenge)
 
 
-def renderer_for(path: str, by_prefix: Mapping[str, RenderError]) -> RenderError:
-    for prefix, renderer in by_prefix.items():
-        if path.startswith(prefix):
-            return renderer
-    return render_error
-
-
 def error_reply(error: TolkaError, render: RenderError) -> Response:
-    """In any dialect, with the time after which to try again."""
+    """The error in the dialect's form, with Retry-After where a retry can succeed."""
     response = render(error)
     if error.status in (429, 503):
         response.headers["Retry-After"] = str(math.ceil(error.retry_after or 1))
@@ -54,6 +47,6 @@ def error_reply(error: TolkaError, render: RenderError) -> Response:
 
 
 def warnings_header(warnings: Iterable[TranslationWarning]) -> dict[str, str]:
-    """For a reply whose shape has no room for warnings."""
+    """The warnings' codes, for a reply whose body has no field for them."""
     codes = dict.fromkeys(warning.code for warning in warnings)
     return {WARNINGS_HEADER: ", ".join(codes)} if codes else {}

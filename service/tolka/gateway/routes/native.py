@@ -1,7 +1,7 @@
 """Tolka's own API."""
 
 import base64
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -24,21 +24,17 @@ from tolka.gateway.routes.schemas import DetectFields, OptionFields, TranslateFi
 from tolka.pipeline.options import Options
 from tolka.store.glossaries.store import GlossaryStore
 
-_Ours = Callable[[Account, Mapping[str, Any]], Awaitable[Response]]
-_Theirs = Callable[[Request, Mapping[str, Any]], Awaitable[Response]]
-
 
 class _PlainRoute(APIRoute):
-    """Hands the request straight to the endpoint, without the cost of FastAPI's injection."""
+    """Calls the endpoint directly, which saves the cost of FastAPI's dependency injection."""
 
     def get_route_handler(self) -> Callable[..., Any]:
         return self.endpoint
 
 
-def native_routes(
-    handler: TranslationHandler, glossaries: GlossaryStore, libre: LibreTranslate
-) -> APIRouter:
-    """A request that has the field `q` is LibreTranslate's."""
+def native_routes(handler: TranslationHandler, glossaries: GlossaryStore) -> APIRouter:
+    """LibreTranslate also uses /translate and /detect. Its requests have the field `q`."""
+    libre = LibreTranslate(handler)
     routes = APIRouter(tags=["Translation"], route_class=_PlainRoute)
 
     async def options_of(account: Account, fields: OptionFields) -> Options:
@@ -49,18 +45,13 @@ def native_routes(
         stored = await glossaries.prepared(account.id, fields.glossary_id, *pair)
         return replace(options, stored_glossaries=(stored,))
 
-    async def in_its_dialect(request: Request, ours: _Ours, theirs: _Theirs) -> Response:
-        values = _json_or_q_form(request)
-        if "q" in values:
-            return await theirs(request, values)
-        return await ours(handler.authenticate(request, header_key(request)), values)
-
     @routes.post("/translate", **openapi.translate_route())
     async def translate(request: Request) -> Response:
         """Translate one text or several."""
-        return await in_its_dialect(request, translate_texts, libre.translate)
-
-    async def translate_texts(account: Account, values: Mapping[str, Any]) -> Response:
+        values = _json_or_q_form(request)
+        if "q" in values:
+            return await libre.translate(request, values)
+        account = handler.authenticate(request, header_key(request))
         fields = validate(TranslateFields, values)
         texts = [fields.text] if isinstance(fields.text, str) else fields.text
         options = await options_of(account, fields)
@@ -80,9 +71,9 @@ def native_routes(
         """Translate a file, and keep its format."""
         account = handler.authenticate(request, header_key(request))
         upload, fields = _read_upload(request)
-        job = (account, upload.content, upload.filename, await options_of(account, fields))
+        arguments = (account, upload.content, upload.filename, await options_of(account, fields))
         if not fields.stream:
-            file = await handler.translate_file(*job)
+            file = await handler.translate_file(*arguments)
             headers = _attachment(upload.filename, fields.target_lang)
             headers |= warnings_header(file.warnings)
             return Response(file.content, headers=headers, media_type="application/octet-stream")
@@ -91,7 +82,7 @@ def native_routes(
             def on_progress(done: int, total: int) -> None:
                 emit("progress", {"done": done, "total": total})
 
-            file = await handler.translate_file(*job, on_progress)
+            file = await handler.translate_file(*arguments, on_progress)
             return {"content": base64.b64encode(file.content).decode(), "warnings": file.warnings}
 
         return EventStream(with_progress)
@@ -99,9 +90,10 @@ def native_routes(
     @routes.post("/detect", **openapi.detect_route())
     async def detect(request: Request) -> Response:
         """Tell the language of a text."""
-        return await in_its_dialect(request, detect_text, libre.detect)
-
-    async def detect_text(account: Account, values: Mapping[str, Any]) -> Response:
+        values = _json_or_q_form(request)
+        if "q" in values:
+            return await libre.detect(request, values)
+        account = handler.authenticate(request, header_key(request))
         return json_reply(await handler.detect(account, validate(DetectFields, values).text))
 
     @routes.get("/languages", **openapi.languages_route())
@@ -113,6 +105,7 @@ def native_routes(
 
 
 def _json_or_q_form(request: Request) -> Mapping[str, Any]:
+    """The native API takes only JSON, and LibreTranslate also takes a form."""
     if not is_json(request) and "q" in (form := form_fields(request)):
         return form
     return json_object(request)

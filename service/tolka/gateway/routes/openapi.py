@@ -1,4 +1,4 @@
-"""What the OpenAPI document says of each route. Routes read their own bodies, for speed."""
+"""The native routes' OpenAPI descriptions. FastAPI cannot infer them: routes parse bodies."""
 
 from typing import Any
 
@@ -39,7 +39,7 @@ class Error(BaseModel):
 
 
 def error_responses(*statuses: int, model: Any = Error) -> Responses:
-    """The given errors, or all. Any request may meet those of the body and of the service."""
+    """Describe the given statuses, or all. 408, 413 and 500 can occur on any route."""
     return {
         status: {"model": model, "description": description}
         | ({"headers": _RETRY_AFTER} if status in (429, 503) else {})

@@ -64,19 +64,10 @@ class OptionFields(BaseModel):
     model: str | None = Field(default=None, max_length=1000, description="A served model's name.")
 
     def options(self) -> Options:
-        return Options(
-            target_lang=self.target_lang,
-            source_lang=self.source_lang,
-            format=self.format,
-            beam_size=self.beam_size,
-            length_penalty=self.length_penalty,
-            alternatives=self.alternatives,
-            glossary=self.glossary or {},
-            alignment=self.alignment,
-            cache=self.cache,
-            raw=self.raw,
-            model=self.model,
-        )
+        """Fields have the same names in `Options`. Those left out are handled by the route."""
+        shared = OptionFields.model_fields.keys() - {"glossary", "glossary_id", "stream"}
+        values = {name: getattr(self, name) for name in shared}
+        return Options(**values, glossary=self.glossary or {})
 
 
 class TranslateFields(OptionFields):

@@ -1,4 +1,4 @@
-"""A glossary, and its stored form."""
+"""A glossary that a user has stored, and the record that it is stored as."""
 
 import secrets
 from collections.abc import Mapping
@@ -30,7 +30,7 @@ class StoredGlossary:
         return GlossarySummary(self.id, self.name, self.created, sizes)
 
     def terms(self, source: str, target: str) -> Terms:
-        """For languages as the user wrote them. `auto` will do if only one source fits."""
+        """Codes are as the user wrote them. `auto` works if one dictionary has the target."""
         wanted = base_language(source), base_language(target)
         fitting = [
             terms
@@ -58,7 +58,7 @@ class GlossarySummary:
 
 
 class Record(NamedTuple):
-    """Two JSON texts."""
+    """Two JSON texts, so that listing glossaries need not read their terms."""
 
     head: bytes  # the summary, with the version; different after every write
     body: bytes  # the terms of each dictionary, in the head's order

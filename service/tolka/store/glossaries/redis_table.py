@@ -50,8 +50,8 @@ class RedisTable:
             raise unavailable("Redis does not answer, or is full") from None
 
     async def _check_eviction(self) -> None:
-        """The cache fills Redis. Under an `allkeys` policy it would push glossaries out."""
-        with suppress(RedisUnavailable):  # an ACL may forbid INFO; if Redis is down, the write says
+        """The cache fills Redis. Under an `allkeys` policy it would evict glossaries."""
+        with suppress(RedisUnavailable):  # an ACL may forbid INFO; the write reports an outage
             memory = await self._redis.call("INFO", "memory")
             policy = memory.get("maxmemory_policy", "")
             if memory.get("maxmemory") and policy.startswith("allkeys"):

@@ -1,4 +1,4 @@
-"""Each owner's glossaries."""
+"""Creates, reads, changes and deletes glossaries. Each belongs to one account."""
 
 import uuid
 from collections.abc import Callable, Mapping
@@ -28,7 +28,7 @@ _PREPARED_CHARACTERS = 2_000_000  # of source terms; about twenty glossaries of 
 
 
 class GlossaryStore:
-    """Every call asks the table, so that every gateway sees a change at once."""
+    """Every call reads the table, so that every gateway sees a change at once."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
@@ -51,7 +51,7 @@ class GlossaryStore:
         return unpack(await self._record(owner, id))
 
     async def prepared(self, owner: str, id: str, source: str, target: str) -> Glossary:
-        """A pair's terms, ready to be searched for. Each version of them is prepared once."""
+        """One language pair's terms, indexed for search. The index is cached for each revision."""
         if (head := await self._table.head(owner, id)) is None:
             raise _unknown(id)
         if known := self._prepared.get((head, source, target)):
@@ -72,7 +72,7 @@ class GlossaryStore:
     async def change(
         self, owner: str, id: str, edit: Callable[[StoredGlossary], StoredGlossary]
     ) -> StoredGlossary:
-        """`edit` runs again if someone else writes in between, so that neither change is lost."""
+        """`edit` runs again if another request writes first, so that neither change is lost."""
         while True:
             record = await self._record(owner, id)
             glossary = edit(unpack(record))

@@ -1,4 +1,4 @@
-"""What a place for glossaries must do."""
+"""The interface of glossary storage, which Redis and SQLite implement."""
 
 from typing import Protocol
 
@@ -16,7 +16,7 @@ class Table(Protocol):
     async def heads(self, owner: str) -> list[bytes]: ...
 
     async def swap(self, owner: str, id: str, old_head: bytes | None, new: Record) -> bool:
-        """Store `new`, unless the head that is there is no longer `old_head`."""
+        """Compare and swap: store `new` only if the stored head is still `old_head`."""
 
     async def delete(self, owner: str, id: str) -> bool:
         """Whether there was such a record."""

@@ -47,7 +47,7 @@ class GlossaryPatch(BaseModel):
 
 
 class OneDictionary(BaseModel):
-    """PUT takes its dictionary as POST and PATCH do, too."""
+    """PUT also accepts its dictionary in a `dictionaries` array, as POST and PATCH do."""
 
     dictionaries: list[Dictionary] = Field(default=[], max_length=1)
 
@@ -89,7 +89,7 @@ def glossary_routes(
 
     async def owner_of(request: Request) -> str:
         account = authenticate(handler, request)
-        await handler.count_request(account)
+        await handler.quotas.spend(account)
         return account.id
 
     def parse(dictionaries: Sequence[Dictionary]) -> dict[Pair, Terms]:
@@ -103,7 +103,7 @@ def glossary_routes(
                 message = f"There are two dictionaries for {source} to {target}."
                 raise TolkaError(message, "invalid_glossary")
             parsed[pair] = parse_entries(dictionary.entries, dictionary.entries_format, pair)
-            handler.check_glossary(parsed[pair])
+            handler.limits.check_glossary(parsed[pair])
         return parsed
 
     @routes.post("/v2/glossaries", **route_docs(V2Info, 201, body=NewV2Glossary))
@@ -163,7 +163,7 @@ def glossary_routes(
             dictionaries = dict(glossary.dictionaries)
             for pair, terms in additions.items():
                 dictionaries[pair] = {**dictionaries.get(pair, {}), **terms}
-                handler.check_glossary(dictionaries[pair])
+                handler.limits.check_glossary(dictionaries[pair])
             return replace(glossary, name=fields.name or glossary.name, dictionaries=dictionaries)
 
         return json_reply(_v3_info((await glossaries.change(owner, glossary_id, merge)).summary()))

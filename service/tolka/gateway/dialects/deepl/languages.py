@@ -20,7 +20,7 @@ _ONLY_IN_VARIANTS = ("en", "pt")
 
 
 class LanguageLists:
-    """Made on first use, and once: one model may serve 200,000 pairs."""
+    """Each list is computed once, on first use, because one model may serve 200,000 pairs."""
 
     def __init__(self, router: Router) -> None:
         self._router = router

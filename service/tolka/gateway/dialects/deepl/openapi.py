@@ -45,7 +45,7 @@ def route_docs(
 
 
 def _inline_schema(model: type[BaseModel]) -> Any:
-    """Pydantic's references would point nowhere inside a larger document."""
+    """The model's schema without `$ref`s, which would not resolve in the OpenAPI document."""
     schema = model.model_json_schema()
     definitions = schema.pop("$defs", {})
 

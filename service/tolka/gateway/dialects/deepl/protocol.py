@@ -12,6 +12,7 @@ from tolka.gateway.http.parsing import Form, form_fields, is_json, json_object
 from tolka.gateway.http.replies import json_reply
 from tolka.gateway.routes.schemas import Fields, validate
 
+KEY_SCHEME = "DeepL-Auth-Key"
 QUOTA_EXCEEDED = 456
 _STATUSES = {"missing_key": 403, "invalid_key": 403, "too_many_glossaries": QUOTA_EXCEEDED}
 _ITEM_FIELD = re.compile(r"(\w++)\[([0-9]{1,9})\][.\[](\w++)\]?")  # a[0].b, or PHP's a[0][b]
@@ -22,16 +23,16 @@ def render_error(error: TolkaError) -> Response:
 
 
 def authenticate(handler: TranslationHandler, request: Request) -> Account:
-    key = header_key(request, "DeepL-Auth-Key") or header_key(request)
+    key = header_key(request, KEY_SCHEME)
     if not key and isinstance(field := form_fields(request).get("auth_key"), str):
         key = field  # where older clients put it
     return handler.authenticate(request, key)
 
 
 def read(request: Request, schema: type[Fields]) -> Fields:
-    """From the query and a body, JSON or form, whatever the method: clients differ.
+    """Read fields from the query and from a JSON or form body, since clients use all three.
 
-    A form repeats a field to give an array, and numbers the objects of one, as in
+    In a form, an array is a repeated field, and an array of objects has numbered fields, as in
     `dictionaries[0].entries`. A field that is null or blank counts as not given.
     """
     form = form_fields(request)

@@ -1,4 +1,4 @@
-"""Translation, and the count of it."""
+"""DeepL's routes for translation and usage."""
 
 from typing import Annotated, Literal
 
@@ -16,7 +16,7 @@ from tolka.results import TranslationWarning
 from tolka.store.glossaries.record import base_language
 from tolka.store.glossaries.store import GlossaryStore
 
-_UNLIMITED = 10**12  # clients take a limit of 0 or -1 for one that is used up
+_UNLIMITED = 10**12  # clients read a limit of 0 or -1 as used up
 _QUALITY_BEAMS = 4
 _MAX_GLOSSARIES = 5
 _SPLITS: dict[str, Literal["none", "lines_and_sentences", "sentences"]] = {
@@ -70,7 +70,7 @@ class DeepLTranslateFields(BaseModel):
     custom_instructions: Names = Field(default=[], description="Refused.")
     translation_memory_id: str | None = Field(default=None, description="Refused.")
 
-    def refuse_what_cannot_be_honoured(self) -> None:
+    def refuse_unsupported_options(self) -> None:
         if self.formality in ("more", "less"):
             message = "'formality' is not supported for given 'target_lang'."
             raise TolkaError(f"{message} Use prefer_{self.formality}.", "unsupported_option")
@@ -120,7 +120,7 @@ def translate_routes(handler: TranslationHandler, glossaries: GlossaryStore) -> 
         """Translate texts. A form will do as well as JSON."""
         account = authenticate(handler, request)
         fields = read(request, DeepLTranslateFields)
-        fields.refuse_what_cannot_be_honoured()
+        fields.refuse_unsupported_options()
         source, target = fields.source_lang or "auto", fields.target_lang
         stored = [
             await glossaries.prepared(account.id, id, source, target) for id in fields.glossaries()
@@ -152,7 +152,7 @@ def translate_routes(handler: TranslationHandler, glossaries: GlossaryStore) -> 
             for text, translation in zip(fields.text, translations, strict=True)
         ]
         warnings = [warning for translation in translations for warning in translation.warnings]
-        if fields.context:  # a hint, which DeepL too is free to disregard
+        if fields.context:  # only a hint, so it is not refused
             warnings.append(TranslationWarning("context_ignored", "The model takes no context."))
         return json_reply({"translations": replies}, headers=warnings_header(warnings))
 
@@ -160,7 +160,7 @@ def translate_routes(handler: TranslationHandler, glossaries: GlossaryStore) -> 
     @routes.get("/v2/usage", **route_docs(DeepLUsage))
     async def deepl_usage(request: Request) -> Response:
         """The characters translated for this key, through any protocol."""
-        count = await handler.characters_used(authenticate(handler, request))
+        count = await handler.quotas.add_usage(authenticate(handler, request), 0)
         return json_reply({"character_count": count, "character_limit": _UNLIMITED})
 
     @routes.post("/v2/document", include_in_schema=False)

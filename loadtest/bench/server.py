@@ -1,0 +1,41 @@
+"""Starts a server for the length of a measurement."""
+
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+
+import httpx
+
+START_SECONDS = 180
+
+
+def our_server(model: str) -> AbstractContextManager[str]:
+    return running_server("tolka", "serve", "--model", model, "--device", "cpu")
+
+
+@contextmanager
+def running_server(*arguments: object) -> Iterator[str]:
+    """Run `python -m ARGUMENTS` on a free loopback port, and give its URL once it is ready."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    url = f"http://127.0.0.1:{port}"
+    command = [sys.executable, "-m", *map(str, arguments), "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while not _is_ready(url):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError(f"This did not start: {' '.join(command)}")
+                time.sleep(0.5)
+            yield url
+        finally:
+            process.terminate()
+
+
+def _is_ready(url: str) -> bool:
+    with suppress(httpx.TransportError):
+        return httpx.get(f"{url}/readyz", trust_env=False).is_success
+    return False

@@ -1,0 +1,5 @@
+"""The dialects that are served. To add one, write a module with a `DIALECT` and list it here."""
+
+from tolka.gateway.dialects import deepl, libretranslate
+
+DIALECTS = (libretranslate.DIALECT, deepl.DIALECT)
