@@ -1,6 +1,7 @@
 """Finds the highest rate that meets a latency target, in a bounded number of runs."""
 
 from collections.abc import Awaitable, Callable, Iterable
+from itertools import takewhile
 
 from loadtest.summary import Summary
 
@@ -31,9 +32,6 @@ async def sweep(
 
 def highest_rate(summaries: Iterable[Summary], p99_target: float) -> float | None:
     """The highest rate that met the target, with every lower rate meeting it too."""
-    best = None
-    for summary in sorted((s for s in summaries if s.rate), key=lambda s: s.rate or 0):
-        if not summary.meets(p99_target):
-            break
-        best = summary.rate
-    return best
+    by_rate = sorted((run for run in summaries if run.rate), key=lambda run: run.rate or 0)
+    met = list(takewhile(lambda run: run.meets(p99_target), by_rate))
+    return met[-1].rate if met else None

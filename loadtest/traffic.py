@@ -90,7 +90,6 @@ async def open_loop(
     *,
     seconds: float,
     seed: int = 0,
-    stop: asyncio.Event | None = None,
     observer: Observer | None = None,
 ) -> Run:
     """Send `rate` requests a second at random moments, however slowly the replies come."""
@@ -98,11 +97,8 @@ async def open_loop(
         async with asyncio.TaskGroup() as requests:
             for index, due in enumerate(poisson_arrivals(rate, seconds, seed)):
                 await asyncio.sleep(due - sender.now())
-                if stop and stop.is_set():
-                    break
                 requests.create_task(sender.send(index, due))
-            else:
-                await asyncio.sleep(seconds - sender.now())
+            await asyncio.sleep(seconds - sender.now())
         return sender.run()
 
 

@@ -4,19 +4,18 @@ python -m loadtest.bench.costs FOLDER
 """
 
 import time
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import torch
 import typer
 
-from loadtest.bench.driver import generate
+from loadtest.bench.driver import generate, timed
 from loadtest.bench.workload import make_request, read_ntrex
 from tolka.translator import Translator
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.engine import Engine
-from tolka_model.engine.messages import Request
 from tolka_model.engine.options import EngineOptions
 from tolka_model.kernels.cpu.library import native_library
 from tolka_model.kernels.cpu.modules import Int8Decoder
@@ -48,14 +47,6 @@ def dense_operations(spec: Spec, source_tokens: int, target_tokens: int) -> int:
     return 2 * (source_tokens * source + target_tokens * target)
 
 
-def run(engine: Engine, requests: Sequence[Request]) -> tuple[float, int, int]:
-    """Seconds, source tokens and target tokens."""
-    began = time.perf_counter()
-    outputs = generate(engine, requests)
-    seconds = time.perf_counter() - began
-    return seconds, sum(len(r.source) for r in requests), sum(len(o) + 1 for o in outputs)
-
-
 def main(folder: Path) -> None:
     """FOLDER holds NTREX-128 as en.txt and de.txt."""
     work = read_ntrex(folder, "de")
@@ -63,7 +54,9 @@ def main(folder: Path) -> None:
     engine = Engine([checkpoint], EngineOptions("cpu", "int8"))
 
     before = product_ceiling()
-    seconds, *tokens = run(engine, work.requests(checkpoint))
+    requests = work.requests(checkpoint)
+    seconds, outputs = timed(partial(generate, engine), requests)
+    tokens = sum(len(r.source) for r in requests), sum(len(output) + 1 for output in outputs)
     ceiling = (before + product_ceiling()) / 2
     reached = dense_operations(checkpoint.spec, *tokens) / seconds
     print(
@@ -78,7 +71,8 @@ def main(folder: Path) -> None:
             for request in (make_request(checkpoint, text, "de", 1) for text in texts)
             if len(request.source) <= checkpoint.spec.max_positions
         ]
-        seconds, source_tokens, _ = run(engine, requests)
+        seconds, _ = timed(partial(generate, engine), requests)
+        source_tokens = sum(len(request.source) for request in requests)
         length = source_tokens / len(requests)
         print(f"Sentences of {length:.0f} tokens: {1000 * seconds / source_tokens:.2f} ms a token")
 

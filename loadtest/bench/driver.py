@@ -1,16 +1,25 @@
-"""Keeps our engine supplied with requests until all are answered."""
+"""Runs a list of requests through our engine, and keeps its batch full."""
 
+import time
 from collections import ChainMap, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.messages import Finished, Hypothesis, Job, Request, Tokens
 
-# In each engine. More are no faster, and leave one engine to finish alone.
+# Limits for each engine. Higher ones are no faster, and leave one engine to finish alone.
 MOST_SENTENCES = 64
 MOST_ROWS = 128
+
+Generate = Callable[[Sequence[Request]], list[Tokens]]
+
+
+def timed(engine: Generate, requests: Sequence[Request]) -> tuple[float, list[Tokens]]:
+    began = time.perf_counter()
+    outputs = engine(requests)
+    return time.perf_counter() - began, outputs
 
 
 def search(engine: Engine, requests: Sequence[Request]) -> list[Hypothesis]:

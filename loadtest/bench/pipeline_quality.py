@@ -12,13 +12,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sacrebleu.metrics.chrf import CHRF
-
+from loadtest.bench.workload import Workload
 from loadtest.corpus import read_corpus
 from tolka.results import Translation
 from tolka.translator import Translator
 
-TURN = 250  # lines
+CHUNK_LINES = 250  # the two modes alternate after so many
 
 
 @dataclass
@@ -26,18 +25,14 @@ class Run:
     translations: list[Translation] = field(default_factory=list)
     seconds: float = 0
 
-    def chrf(self, references: list[str]) -> float:
-        texts = [each.text for each in self.translations]
-        return float(CHRF().corpus_score(texts, [references]).score)
-
 
 def compare(translator: Translator, sources: list[str], target: str) -> tuple[Run, Run]:
     raw, full = Run(), Run()
-    for start in range(0, len(sources), TURN):
+    for start in range(0, len(sources), CHUNK_LINES):
         for run in (raw, full):
             began = time.process_time()
             run.translations += translator.translate(
-                sources[start : start + TURN], target, source_lang="en", raw=run is raw
+                sources[start : start + CHUNK_LINES], target, source_lang="en", raw=run is raw
             )
             run.seconds += time.process_time() - began
     return raw, full
@@ -61,11 +56,12 @@ def main() -> None:
         translator.translate(sources[:8], arguments.targets[0], source_lang="en")  # warm up
         for target in arguments.targets:
             raw, full = compare(translator, sources, target)
-            references = read(target)
+            work = Workload(sources, read(target), target)
+            chrf = [work.chrf([each.text for each in run.translations]) for run in (raw, full)]
             warned = sum(bool(each.warnings) for each in full.translations) / len(sources)
             codes = Counter(w.code for each in full.translations for w in each.warnings)
             print(
-                f"| {target} | {raw.chrf(references):.2f} | {full.chrf(references):.2f} "
+                f"| {target} | {chrf[0]:.2f} | {chrf[1]:.2f} "
                 f"| {raw.seconds / full.seconds:.0%} | {warned:.1%} "
                 f"| {', '.join(f'{code} {count}' for code, count in codes.most_common())} |",
                 flush=True,

@@ -3,20 +3,18 @@
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 
 from loadtest.bench.comparison.peer import Peer, PeerSetting
 from loadtest.bench.comparison.samples import Sample
-from loadtest.bench.driver import generate, generate_side_by_side
+from loadtest.bench.driver import Generate, generate, generate_side_by_side, timed
 from loadtest.bench.workload import Workload
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.messages import Request, Tokens
 from tolka_model.engine.options import EngineOptions
-
-Generate = Callable[[Sequence[Request]], list[Tokens]]
 
 
 class EnginePair:
@@ -48,7 +46,7 @@ class EnginePair:
         return _fastest((Peer(self.checkpoint, setting) for setting in settings), self.requests)
 
     def throughput(self, engine: Generate) -> Sample:
-        seconds, outputs = _timed(engine, self.requests)
+        seconds, outputs = timed(engine, self.requests)
         return Sample(len(outputs) / seconds, self._bleu(outputs))
 
     def latencies(self) -> tuple[Sample, Sample]:
@@ -62,7 +60,7 @@ class EnginePair:
         for start in range(0, len(self.requests), 10):
             for engine, run in runs.items():
                 time.sleep(0.25)  # until the other engine's threads have stopped spinning
-                run += [_timed(engine, [request]) for request in self.requests[start : start + 10]]
+                run += [timed(engine, [request]) for request in self.requests[start : start + 10]]
         ours, theirs = (
             Sample(
                 1000 * statistics.median(seconds for seconds, _ in run),
@@ -79,14 +77,8 @@ class EnginePair:
 def _fastest(peers: Iterable[Peer], requests: Sequence[Request]) -> Peer:
     def seconds(peer: Peer) -> float:
         peer.generate(requests[:2])  # warm up
-        taken = _timed(peer.generate, requests)[0]
+        taken = timed(peer.generate, requests)[0]
         print(f"  {peer.setting}: {len(requests) / taken:.1f} sentences/s", file=sys.stderr)
         return taken
 
     return min(peers, key=seconds)
-
-
-def _timed(engine: Generate, requests: Sequence[Request]) -> tuple[float, list[Tokens]]:
-    began = time.perf_counter()
-    outputs = engine(requests)
-    return time.perf_counter() - began, outputs

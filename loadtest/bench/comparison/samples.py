@@ -1,4 +1,4 @@
-"""Measurements, and the table that compares them."""
+"""Measurements of both sides, and their ratios."""
 
 import statistics
 import sys

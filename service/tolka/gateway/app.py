@@ -63,9 +63,9 @@ def create_app(
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        readiness.start()
+        warm_up = readiness.warm_up  # starts it
         yield
-        readiness.stop()
+        warm_up.cancel()
         if redis:
             await redis.close()
 

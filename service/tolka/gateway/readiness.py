@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import logging
+from functools import cached_property
 
 from tolka.gateway.logs import failure_fields
 from tolka.pipeline.options import Options
@@ -17,36 +18,27 @@ _log = logging.getLogger(__name__)
 class Readiness:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
-        self._warm_up: asyncio.Task[None] | None = None
 
-    def start(self) -> asyncio.Task[None]:
-        if self._warm_up is None:
-            warm_up = self._retry_until_translated()
-            self._warm_up = asyncio.create_task(warm_up, context=contextvars.Context())
-        return self._warm_up
-
-    def stop(self) -> None:
-        if self._warm_up is not None:
-            self._warm_up.cancel()
+    @cached_property
+    def warm_up(self) -> asyncio.Task[None]:
+        """Starts on first use: the app's start, or the first probe if there is no lifespan."""
+        return asyncio.create_task(self._retry_until_translated(), context=contextvars.Context())
 
     async def wait(self, seconds: float) -> bool:
         """Whether the gateway is ready, now or within `seconds`."""
-        warm_up = self.start()
-        await asyncio.wait([warm_up], timeout=seconds)
-        return warm_up.done() and not warm_up.cancelled()
+        await asyncio.wait([self.warm_up], timeout=seconds)
+        return self.warm_up.done() and not self.warm_up.cancelled()
 
     async def _retry_until_translated(self) -> None:
         pause = _PAUSE_SECONDS
         while True:
             try:
                 async with asyncio.timeout(_ATTEMPT_SECONDS):
-                    await self._translate_sample()
+                    return await self._translate_sample()
             except Exception as error:
                 _log.warning("not_ready", extra={"fields": failure_fields(error)})
                 await asyncio.sleep(pause)
                 pause = min(2 * pause, 10 * _PAUSE_SECONDS)
-            else:
-                return
 
     async def _translate_sample(self) -> None:
         source, target = next(

@@ -27,11 +27,5 @@ class EngineSettings(BaseModel):
     )
 
     def engine_options(self) -> EngineOptions:
-        return EngineOptions(
-            device=self.device,
-            precision=self.precision,
-            threads=self.threads,
-            batch_tokens=self.batch_tokens,
-            batch_rows=self.batch_rows,
-            kv_cache_mb=self.kv_cache_mb,
-        )
+        names = EngineSettings.model_fields.keys() - {"beam_size"}  # that one is per request
+        return EngineOptions(**self.model_dump(include=names))

@@ -30,7 +30,7 @@ class GatewaySettings(BaseModel):
     max_queued_characters: int = Field(
         default=60_000,
         ge=1,
-        description="Unfinished work in each gateway, past which a request gets a 503.",
+        description="Queued work in each gateway, in characters, past which requests get a 503.",
     )
 
     # Access
@@ -61,7 +61,7 @@ class GatewaySettings(BaseModel):
         description="Seconds to wait for Redis before going on without it.",
     )
     cache_ttl: int = Field(
-        default=7 * 24 * 3600, ge=1, description="Seconds for which a cached segment is kept."
+        default=7 * 24 * 3600, ge=1, description="Seconds for which a cached sentence is kept."
     )
     cache_mb: int = Field(
         default=32, ge=0, description="Each gateway's own cache, used when there is no Redis URL."

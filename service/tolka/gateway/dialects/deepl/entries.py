@@ -22,10 +22,8 @@ def parse_entries(text: str, format: EntriesFormat, pair: Pair) -> Terms:
             continue
         if format == "csv" and len(cells) == 4:  # the row names its own pair
             *cells, source_lang, target_lang = cells
-            if (
-                base_language(source_lang or pair[0]),
-                base_language(target_lang or pair[1]),
-            ) != pair:
+            row_pair = base_language(source_lang or pair[0]), base_language(target_lang or pair[1])
+            if row_pair != pair:
                 continue
         if len(cells) != 2 or not all(cells):
             raise _bad(f"Entry {number} must be a source term and a target term, as {format}.")
