@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from tolka.results import Span
 from tolka.text.draft import Draft, Mark
+from tolka.text.rules import any_language, rules_for
 from tolka.text.words import OBJECT, pattern
 
-_CAPITALS = pattern(r"\p{Lu}{3} | \p{Lu}{2}\W++\p{Lu}{2}")  # `OK` and `US` are no shouting
+_CAPITALS = pattern(r"\p{Lu}{3} | \p{Lu}{2}\W++\p{Lu}{2}")  # `OK` and `US` are too short to count
 _WORD = r"\p{Lu}++ (?:['’\-]\p{Lu}++)*+ (?!\w)"
 _RUN = pattern(rf"(?<![\w'’\-]) {_WORD} (?: ,?\ {_WORD} )++ | ^ \p{{Lu}}{{4,}}+ (?=[:!])")
-_STAYS_CAPITAL = pattern(r"\A\P{L}*+\K\p{L} | \bI\b")
+_STAYS_CAPITAL = pattern(rf"\A\P{{L}}*+\K\p{{L}} | \b{any_language('always_capital')}\b")
 
 
 def without_capitals(
@@ -70,10 +71,10 @@ def to_upper_case(sentence: Draft, language: str, origins: set[Span] | None = No
     for link in sentence.links if origins else ():
         shares[link.target] += link.weight if link.source in (origins or ()) else -link.weight
     spans = [span for span, share in shares.items() if share > 0]
-    dotted = {"i": "İ"} if language.partition("-")[0] in ("tr", "az") else {}
+    special = rules_for(language).upper_case
     text, characters = sentence.blanked(filler), list(sentence.text)
     for start, end in [(0, len(text))] if origins is None else spans:
         for at in range(start, end):
             if text[at] != OBJECT:
-                characters[at] = dotted.get(characters[at], characters[at].upper())
+                characters[at] = special.get(characters[at], characters[at].upper())
     return sentence.respelt(characters)

@@ -43,7 +43,7 @@ def find_loop(text: str, source: str) -> Loop | None:
 
 
 def added_bullet(text: str) -> int:
-    """The length of a dash at the start, a habit from subtitles. No source has one left."""
+    """The length of a leading dash, which models learn from subtitles. Sources have none."""
     found = _BULLET.match(text)
     return found.end() if found else 0
 
@@ -69,5 +69,6 @@ def settled_length(text: str, source: str) -> int:
 
 
 def _spell(text: str) -> str:
+    """One character for each word, the same for the same word."""
     numbers: dict[str, int] = {}
     return "".join([chr(numbers.setdefault(w.lower(), len(numbers))) for w in WORD.findall(text)])

@@ -3,6 +3,7 @@
 import unicodedata
 
 from tolka.results import Span
+from tolka.text.rules import ALL_RULES, any_language, rules_for
 from tolka.text.words import pattern
 
 _SPACES = r"\ \u00a0\u202f\u2009"
@@ -19,29 +20,14 @@ _WELL_FORMED = pattern(
 )
 _DIGITS = pattern(r"\d++")
 _SPACE = pattern(rf"[{_SPACES}]")
-_TWELVE_HOURS = pattern(r"(?i) \d\ ?[ap]\.?m\b | o['’]clock | [上下]午 | 午[前後] | 晚上")
-# These count in ten thousands: 3万 is 30,000. With no number before it, 만 is part of many words.
-_MYRIADS = pattern(r"\d \ ? [十百千多余餘십백천여]{0,2} [万萬亿億만억]")
-_CURRENCIES = {
-    "$": pattern(r"(?i) \$ | \bUSD\b | \bdoll?ar | \bdólar"),
-    "€": pattern(r"(?i) € | \bEUR\b | \beuros?\b"),
-    "£": pattern(r"(?i) £ | \bGBP\b | \bpfund | \b(?: pounds? | livres? | lir[eă] | libras? )\b"),
+_TWELVE_HOURS = pattern(f"(?i) {any_language('twelve_hour_clock')}")
+_MYRIADS = pattern(any_language("myriads"))
+_CURRENCIES = {  # each as a sign, as a code, or as a word of any language
+    sign: pattern(rf"(?i) [{sign}] | \b{code}\b | \b(?: {' | '.join(words)} )")
+    for sign, code in {"$": "USD", "€": "EUR", "£": "GBP"}.items()
+    for words in [{rules.currencies[sign] for rules in ALL_RULES if sign in rules.currencies}]
 }
-_NUMBER_WORD = pattern(r"""(?i) \b(?:
-    (?: two | three | four | five | six | seven | eight | nine | ten | eleven | twelve
-      | (?: thir | four | fif | six | seven | eigh | nine ) teen
-      | (?: twen | thir | for | fif | six | seven | eigh | nine ) t(?: y | ie(?=s|th) )
-      | hundred | thousand | [mb]illion | trillion ) (?: e?s | ths? | fold )?
-  | (?: third | fifth | eighth | ninth | twelfth | dozen | quarter | decade | fortnight ) s?
-  | zero(?:e?s)? | nil | second(?:ly)? | twice | doubl(?: e[sd]? | ing ) | half | halve[sd]?
-  | halftime | quarter(?: ly | finals? ) | centur(?: y | ies ) | noon | midnight
-  | january | february | april | june | july | august | september | october | november | december
-  | jan | feb | apr | jun | jul | aug | sept? | oct | nov | dec
-    # These months are verbs as well.
-  | (?: (?-i:(?=M)) | (?<= (?: \d | \bin | \bof )\  ) | (?= \w++\ \d ) ) (?: may | mar(?:ch)? )
-)\b | \d(?:s|k|m|bn)\b
-""")
-_NAMED_IN = ("en", "de", "fr", "es", "pt", "ro")  # languages whose words for them are above
+_NUMBER_WORD = pattern(rules_for("en").number_words)
 _SPELT_OUT = 20  # a number up to this may have become a word
 
 
@@ -102,7 +88,8 @@ def _changed_currencies(source: str, translation: str, language: str) -> set[str
         {sign for sign, written in _CURRENCIES.items() if written.search(text)}
         for text in (source, translation)
     )
-    return signs - after if after - before or language.partition("-")[0] in _NAMED_IN else set()
+    # A language with no known words for currencies may have spelt one out.
+    return signs - after if after - before or rules_for(language).currencies else set()
 
 
 def _values(number: str) -> list[str]:

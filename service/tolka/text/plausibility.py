@@ -1,9 +1,10 @@
 """Signs that a translation has left something out, or was never made."""
 
+from tolka.text.rules import any_language
 from tolka.text.words import IDEOGRAPH, WORD, joins_words, pattern
 
 _DENSE = pattern(rf"{IDEOGRAPH} | \p{{Hangul}}")
-_AROUND_A_NUMBER = pattern(r"\b(?: of | to | by | and | from | with | for ) \ \p{Lu}?\d")
+_AROUND_A_NUMBER = pattern(rf"\b{any_language('prepositions')} \ \p{{Lu}}?\d")
 _DENSITY = 3  # letters of an alphabet that one such character is worth
 _SLACK = 20  # characters; short texts vary the most
 _SHORTEST, _LONGEST = 0.6, 2.0

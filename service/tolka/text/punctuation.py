@@ -4,34 +4,10 @@ Most tokenisers turn `，` into `,` before a model sees it, so the model never l
 They also split a vowel of Thai and Lao in two, which is put together again here.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import lru_cache
-
-import langcodes
-
 from tolka.results import Span
 from tolka.text.draft import Draft
-from tolka.text.words import IDEOGRAPH, OBJECT, pattern
-
-
-@dataclass(frozen=True)
-class Script:
-    letter: str  # a character class
-    signs: Mapping[str, str] = field(default_factory=dict)  # its own, by their ASCII spelling
-    wide: bool = False  # its signs have no spaces around them
-    split_vowels: Mapping[str, str] = field(default_factory=dict)  # tokenisers make two of these
-
-
-_WIDE = dict(zip(",;:?!.()", "，；：？！。（）", strict=True)) | {"......": "……"}
-SCRIPTS = {  # by ISO 15924 code
-    "Hans": Script(IDEOGRAPH, _WIDE, wide=True),
-    "Hant": Script(IDEOGRAPH, _WIDE, wide=True),
-    "Jpan": Script(IDEOGRAPH, _WIDE | {",": "、"}, wide=True),
-    "Arab": Script(r"\p{Arabic}", {",": "،", ";": "؛", "?": "؟"}),
-    "Thai": Script(r"\p{Thai}", split_vowels={"\u0e4d\u0e32": "\u0e33"}),
-    "Laoo": Script(r"\p{Lao}", split_vowels={"\u0ecd\u0eb2": "\u0eb3"}),
-}
+from tolka.text.rules import Rules, rules_for
+from tolka.text.words import OBJECT, pattern
 
 _IN_WORD = rf"[\p{{L}}\p{{N}}{OBJECT}]"
 _NEXT = pattern(rf"{_IN_WORD} | \p{{M}}")
@@ -50,8 +26,8 @@ def punctuate(translation: Draft, language: str) -> Draft:
 
     Nothing depends on text past the next word, so this can be done to a stream's words as well.
     """
-    script = _script_of(language)
-    if script is None:
+    script = rules_for(language)
+    if not script.signs and not script.split_vowels:
         return translation
     text, characters = translation.blanked(), list(translation.text)
     for parts, vowel in script.split_vowels.items():
@@ -60,7 +36,7 @@ def punctuate(translation: Draft, language: str) -> Draft:
     for start, end in _own_signs(text, script):
         sign = script.signs[text[start:end]]
         characters[start:end] = sign, *[""] * (end - start - 1)
-        if script.wide:
+        if script.wide_signs:
             for spaces in (_SPACES_BEFORE.match(text, 0, start), _SPACES.match(text, end)):
                 assert spaces is not None
                 characters[spaces.start() : spaces.end()] = [""] * len(spaces[0])
@@ -69,12 +45,11 @@ def punctuate(translation: Draft, language: str) -> Draft:
 
 def punctuate_unfinished(words: str, language: str) -> str:
     """The beginning of what `punctuate` will give, for a text that stops at the end of a word."""
-    if script := _script_of(language):
-        words = words.rstrip("".join(parts[0] for parts in script.split_vowels))
+    words = words.rstrip("".join(parts[0] for parts in rules_for(language).split_vowels))
     return punctuate(Draft(words), language).text
 
 
-def _own_signs(text: str, script: Script) -> list[Span]:
+def _own_signs(text: str, script: Rules) -> list[Span]:
     """The ASCII signs that belong to words of the script."""
     letters = {found.start() for found in pattern(script.letter).finditer(text)}
     spans = []
@@ -95,8 +70,3 @@ def _own_signs(text: str, script: Script) -> list[Span]:
         if is_own:
             spans.append(sign.span())
     return spans
-
-
-@lru_cache(maxsize=1024)
-def _script_of(language: str) -> Script | None:
-    return SCRIPTS.get(langcodes.Language.get(language).maximize().script or "")

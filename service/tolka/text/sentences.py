@@ -8,6 +8,7 @@ import sentencex
 
 from tolka.results import Span
 from tolka.text.draft import Draft, Mark
+from tolka.text.rules import any_language, rules_for
 from tolka.text.words import IDEOGRAPH, UNSPACED, pattern, trimmed
 
 Split = Literal["lines_and_sentences", "sentences", "none"]
@@ -27,14 +28,11 @@ _AFTER_EMOJI = pattern(rf"{_EMOJI}\ (?=\p{{Lu}})")
 # sentencex never ends a sentence inside quotes, and a model that is given two may drop one.
 _QUOTE = pattern(r"""["“”„«»‘()\[\]「」『』（）] | (?<!\w)['’] | ['’](?!\w)""")
 _CLOSING = pattern(r"""\.*+ (?: ["'’”»“)\]] (?!\w) | [”」』）] | \s»(?!\w) )*+""")
-_GOES_ON = pattern(r"""
-    (?<= ["'’”»“)\]」』）] ) (?: \s*+[\p{Ll},;:，。] | と | って | \p{Han}{1,4}[说說问問道][。，] )
-    # Abbreviations that sentencex lacks.
-  | (?<= \b(?: Ms | Mx | MM? | Mmes? | Sens? | Reps? | [Aa]pprox | incl | excl | vs? | cf )\. )
-  | (?<= \b(?: e\.g | i\.e )\. ) | (?<= \b[ap]\.m\. ) \ \p{Lu}{2}
+_GOES_ON = pattern(rf"""
+    (?<= ["'’”»“)\]」』）] ) (?: \s*+[\p{{Ll}},;:，。] | {any_language("continues_quote")} )
+  | (?<= \b{any_language("abbreviations")}\. ) | {any_language("continues_sentence")}
 """)
 _ORDINAL = pattern(r"(?<= \w\ \d{1,2}\. )")  # `im 19. Jahrhundert`
-_DOTTED_ORDINALS = {"cs", "da", "de", "et", "fi", "hr", "hu", "lv", "nb", "pl", "sk", "sl", "tr"}
 _ENDS_SENTENCE = pattern(r"[.!?。！？؟।…]")
 
 _CLAUSE_ENDS = (  # the best first
@@ -92,7 +90,7 @@ def core(sentence: Draft) -> Span:
 
 
 def spacing(gap: str, source: str, translation: str) -> str:
-    """The gap after a sentence, in the target's habit: Chinese and Japanese leave none."""
+    """The gap after a sentence, as the target writes it: Chinese and Japanese leave none."""
     if gap == "" and source != translation and not _WIDE_END.match(translation):
         return " " if _UNSPACED.search(source) else gap
     if gap in (" ", "  ") and _WIDE_END.match(translation) and not _WIDE_END.match(source):
@@ -121,12 +119,11 @@ def _sentence_ends(line: str, language: str) -> set[int]:
     if not _ENDS_SENTENCE.search(line, 0, max(len(line) - 1, 0)):
         return ends
     plain = _QUOTE.sub(" ", line).replace(_NAME, "W").replace("\n", " ")
-    language = language.partition("-")[0]
-    dotted = language in _DOTTED_ORDINALS
+    dotted = rules_for(language).dotted_ordinals
     start = 0
     while start < len(line):
         window = plain[start : start + _WINDOW]
-        found = sentencex.get_sentence_boundaries(language, window)
+        found = sentencex.get_sentence_boundaries(language.partition("-")[0], window)
         stops = [start + trimmed(window, 0, each["end_index"])[1] for each in found[:-1]]
         for stop in stops:
             closing = _CLOSING.match(line, stop)

@@ -5,6 +5,7 @@ from itertools import count
 
 from tolka.results import Span
 from tolka.text.draft import Draft
+from tolka.text.rules import rules_for
 from tolka.text.words import has_letters, joins_words, pattern
 
 LETTERS = "XZ"  # a label is one of these and a number; the second letter is for a second try
@@ -23,10 +24,8 @@ _COUNT = pattern(r"""
     \# | %(?:\d\$|\(\w+\))? [\d.']*+ l?l?[diu]
   | [$%]? \{{1,2} \ ? (?i: n | num | num_\w+ | number | \w*?(?<!ac|dis)count | total ) \ ? \}{1,2}
 """)
-_PLURAL = pattern(
-    r"(?: \ \p{L}++ ){0,2}? \ (?: \p{L}{2,}[^\Ws]s | people | children | (?:wo)?men )\b"
-)
-_SINGULAR = pattern(r"\ \p{Ll}")
+_PLURAL = pattern(rules_for("en").plural_after_count)
+_SINGULAR = pattern(rules_for("en").singular_after_count)
 _MANY = ("37", "48", "56", "64", "72", "83", "95")
 
 
@@ -48,7 +47,7 @@ class Restored:
 
 
 class Masked:
-    """`Hi {name}!` as `Hi X1!`. Choosing `numerals` takes English grammar."""
+    """`Hi {name}!` as `Hi X1!`. `numerals` may be asked for only if the source is English."""
 
     def __init__(self, source: Draft, letter: str = LETTERS[0], numerals: bool = False) -> None:
         self._letter = letter

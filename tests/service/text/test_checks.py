@@ -137,7 +137,13 @@ def test_a_copied_name_is_no_fault():
     ],
 )
 def test_holes(language, holed, filled):
-    assert fill_holes(holed.replace("_", HOLE), language) == filled.replace("_", HOLE)
+    text = holed.replace("_", HOLE)
+    assert fill_holes(text, language, str.isascii) == filled.replace("_", HOLE)
+
+
+def test_a_letter_that_the_model_can_write_fills_no_hole():
+    text = f"{HOLE}nderung {HOLE}ffnung"
+    assert fill_holes(text, "de", lambda letter: letter == "Ä") == f"{HOLE}nderung Öffnung"
 
 
 def test_many_warnings_of_a_kind_are_counted():

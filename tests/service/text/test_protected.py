@@ -1,10 +1,21 @@
 import pytest
 
-from tolka.text.marking.protected import find_protected
+from tolka.text.marking.protected import RULES, SCANNER, find_protected
+from tolka.text.words import pattern
 
 
 def protected(text):
     return [text[mark.start : mark.end] for mark in find_protected(text)]
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
+def test_each_rule_finds_its_examples(rule):
+    assert rule.examples
+    for example in rule.examples:
+        assert pattern(rule.pattern).fullmatch(example)
+        assert protected(f"Please use {example} now.") == ([example] if rule.kind else [])
+        found = SCANNER.search(example)  # by this rule, and by no earlier one
+        assert (found and found.lastgroup) == (rule.name if rule.kind else None)
 
 
 SPANS = [

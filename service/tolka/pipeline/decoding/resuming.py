@@ -27,9 +27,14 @@ async def decode(
 ) -> list[Output]:
     """The hypotheses, best first. Where resuming fails, holes and loops remain."""
 
+    def can_write(letter: str) -> bool:
+        pieces = segment.tokenizer.encode_target(letter)
+        return all(piece.token != segment.tokenizer.unknown_token for piece in pieces)
+
     async def run(request: Request, on_tokens: OnTokens | None = None) -> list[Output]:
         outputs = await segment.run(request, on_tokens)
-        return [replace(o, text=fill_holes(o.text, segment.leg.target_lang)) for o in outputs]
+        language = segment.leg.target_lang
+        return [replace(o, text=fill_holes(o.text, language, can_write)) for o in outputs]
 
     request = segment.request
     outputs = await run(request, on_text and stream_words(segment, on_text))

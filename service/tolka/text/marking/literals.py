@@ -1,12 +1,13 @@
 """Tells a quoted value, as in `Set the mode to "auto"`, from a quoted word of prose.
 
-`He called it "stupid"` has the same form, so it takes the words around the quotes, or a member of
-the same list that is no word. `Click "Save"` names a label, which is translated like the button.
+Both look the same: `He called it "stupid"`. So a quoted word is a value only if a manual's phrase
+is around it, or if it is listed with an identifier. `Click "Save"` is a label, and is translated.
 """
 
 from collections.abc import Iterator
 
 from tolka.text.draft import Mark
+from tolka.text.rules import any_language
 from tolka.text.words import pattern
 
 _PUNCTUATION = r"""[[[:punct:]]&&\p{ASCII}--["']]"""
@@ -17,18 +18,10 @@ _QUOTED = rf"""(?P<quoted> ["'“‘„«] (?<![\w"'].) {_VALUE} ["'”’“»]
 _LIST = pattern(rf"{_QUOTED} (?: (?: ,?\ \p{{Ll}}{{1,4}}+\  | ,\ ? | \ ?[/|]\ ? ) {_QUOTED} )*+")
 
 _NO_WORD = pattern(r"[_\d] | \p{Ll}\p{Lu} | \b\p{Ll}\p{Ll}-\p{Lu}\p{Lu}\b | true.*false")
-_NOUN = """(?: value | option | mode | setting | default | parameter | argument | flag | key | field
-             | column | property | attribute | variable | command | keyword | string )"""
-# Most of these are words of prose too, so each counts only in the phrases of a manual.
-_BEFORE = pattern(rf"""(?ri) (?:
-      \b {_NOUN} (?: \ to | s?\ (?: must | can | should )\ be | \ is (?<!key\ is) )?
-                 (?: \ one\ of | \ either )?
-    | (?: ^ | [,:;]\  | \b (?: please | and | then | or )\  )
-      (?: set (?: \ [^\s.,]{{1,40}} ){{0,3}} \ to | type | enter | returns )
-) :?\x20
-""")
-_ARTICLE = pattern(r"(?ri) \b (?: the | an? )\x20")
-_AFTER = pattern(rf"\ (?! value | argument | property ) {_NOUN}s?\b")
+_NOUN = any_language("value_nouns")
+_BEFORE = pattern(rf"(?ri) {any_language('before_value')} :?\x20".replace("<noun>", _NOUN))
+_ARTICLE = pattern(rf"(?ri) \b {any_language('before_named_value')} \x20")
+_AFTER = pattern(rf"\x20 {any_language('after_named_value')} \b".replace("<noun>", _NOUN))
 
 
 def find_literals(text: str) -> Iterator[Mark]:
