@@ -24,7 +24,7 @@ from huggingface_hub.constants import HF_HOME
 from tests.deploy.files import ROOT, output_of, read_yaml
 from tests.fixtures.programs import require_program
 from tests.fixtures.service import free_port, replicas, wait_for
-from tolka.cluster.environment import QUIET
+from tolka.cluster.ray_internals.environment import OFFLINE
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 
@@ -144,7 +144,7 @@ def test_it_runs_the_rayservice_on_a_head_that_can_be_away(image, redis_server, 
         "dashboard-agent-listen-port": agent,
     }
     variables = {
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": QUIET["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"],
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": OFFLINE["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"],
         "RAY_AUTH_MODE": cluster["authOptions"]["mode"],
         "RAY_AUTH_TOKEN": os.urandom(16).hex(),
         "RAY_TMPDIR": short_folder,

@@ -8,8 +8,8 @@ import yaml
 from pydantic import BaseModel
 
 from tests.deploy.files import read_yaml
-from tolka.cluster.capacity import check_fit
-from tolka.cluster.environment import QUIET
+from tolka.cluster.planning.capacity import check_fit
+from tolka.cluster.ray_internals.environment import OFFLINE
 
 MANIFEST = read_yaml("deploy/kubernetes/rayservice.yaml")
 CLUSTER = MANIFEST["spec"]["rayClusterConfig"]
@@ -63,7 +63,7 @@ def test_pods_are_probed_unprivileged_and_report_to_nobody(group):
     pod = group["template"]["spec"]
     (container,) = pod["containers"]
     variables = {variable["name"]: variable["value"] for variable in container["env"]}
-    assert variables.items() >= {item for item in QUIET.items() if "USAGE" in item[0]}
+    assert variables.items() >= {item for item in OFFLINE.items() if "USAGE" in item[0]}
     assert container.keys() >= {"startupProbe", "livenessProbe", "readinessProbe"}
     assert pod["securityContext"]["runAsNonRoot"]
 

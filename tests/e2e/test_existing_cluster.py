@@ -12,7 +12,7 @@ import yaml
 
 from tests.fixtures.load import losing_nothing
 from tests.fixtures.ray_cluster import deployment, ray_cluster
-from tests.fixtures.service import PATIENCE, free_port, replicas, run_tolka, serving, wait_for
+from tests.fixtures.service import TIMEOUT, free_port, replicas, run_tolka, serving, wait_for
 from tests.fixtures.toy import toy_sentences, write_toy_checkpoint
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
@@ -41,7 +41,7 @@ def test_serve_deploy_then_load_adds_a_decoder_and_idleness_removes_it(toy, tmp_
         file = tmp_path / "serve.yaml"
         file.write_text(yaml.safe_dump(config))
         command = [Path(sys.executable).with_name("serve"), "deploy", file, "--address", dashboard]
-        subprocess.run(command, env=cluster.env, check=True, timeout=PATIENCE)
+        subprocess.run(command, env=cluster.env, check=True, timeout=TIMEOUT)
         await_ready(cluster)
 
         def decoders():
@@ -78,7 +78,7 @@ def test_the_gpu_config_gives_each_replica_its_share_and_its_device(toy):
         assert sorted(gpu for one in engines for gpu in one["gpus"]) in (list("001"), list("011"))
 
         body = {"text": SENTENCES, "source_lang": "en", "target_lang": "de", "raw": True}
-        assert httpx.post(f"{cluster.url}/translate", json=body, timeout=PATIENCE).is_success
+        assert httpx.post(f"{cluster.url}/translate", json=body, timeout=TIMEOUT).is_success
 
 
 def test_an_update_whose_decoder_cannot_start_leaves_the_old_edition_serving(toy):

@@ -22,10 +22,10 @@ from tests.fixtures.load import losing_nothing
 from tests.fixtures.programs import require_program
 from tests.fixtures.redis_server import RedisServer
 from tests.fixtures.service import (
-    PATIENCE,
-    census,
+    TIMEOUT,
     clean_environment,
     free_port,
+    get_report,
     replicas,
     retries,
     run_tolka,
@@ -73,7 +73,7 @@ def small(toy, wide, redis, tmp_path_factory):
 
 
 def redis_state(url):
-    return census(url, "/status").json()["gateway"]["redis"]
+    return get_report(url, "/status").json()["gateway"]["redis"]
 
 
 @pytest.mark.parametrize(
@@ -96,23 +96,23 @@ def test_a_service_that_cannot_start_says_why_in_one_line(toy, arguments, words)
 
 def test_a_model_of_the_papers_spec_translates(small):
     body = {"text": "three one four", "source_lang": "en", "target_lang": "de"}
-    reply = httpx.post(f"{small.url}/translate", json=body, timeout=PATIENCE)
+    reply = httpx.post(f"{small.url}/translate", json=body, timeout=TIMEOUT)
     assert reply.json()["translations"][0]["text"] == "drei eins vier"
 
 
 def test_states_too_large_for_grpc_reach_the_decoder(small):
     body = {"text": " ".join(["one"] * 300), "source_lang": "en", "target_lang": "fr", "raw": True}
-    reply = httpx.post(f"{small.url}/translate", json=body, timeout=PATIENCE)
+    reply = httpx.post(f"{small.url}/translate", json=body, timeout=TIMEOUT)
     assert reply.json()["usage"]["source_tokens"] >= 300
 
 
 def test_killing_and_freezing_redis_loses_nothing(small, redis):
     with losing_nothing(small.url, SENTENCES, cache=True) as load:
-        for harm, cure in ((redis.kill, redis.start), (redis.freeze, redis.thaw)):
-            harm()
-            wait_for(lambda: redis_state(small.url) == "down", "Redis to be missed")
+        for stop, restore in ((redis.kill, redis.start), (redis.freeze, redis.thaw)):
+            stop()
+            wait_for(lambda: redis_state(small.url) == "down", "Redis to be reported down")
             load.await_replies()
-            cure()
+            restore()
             wait_for(lambda: redis_state(small.url) == "up", "Redis to be used again")
 
 
@@ -149,7 +149,7 @@ def test_with_every_decoder_frozen_it_is_not_ready_until_one_is_replaced(small):
     try:
         wait_for(lambda: httpx.get(f"{small.url}/readyz").status_code == 503, "a 503", 60)
         assert httpx.get(f"{small.url}/healthz").status_code == 200
-        reply = httpx.post(f"{small.url}/translate", json=THREE, timeout=PATIENCE)
+        reply = httpx.post(f"{small.url}/translate", json=THREE, timeout=TIMEOUT)
         assert reply.json()["translations"][0]["text"] == "drei"
         assert httpx.get(f"{small.url}/readyz").status_code == 200
     finally:
@@ -166,7 +166,7 @@ def test_ctrl_c_answers_the_requests_in_progress_and_leaves_nothing(small):
     stalled.sendall(b"POST /translate HTTP/1.1\r\nHost: tolka\r\nContent-Length: 99\r\n\r\n{")
     with ThreadPoolExecutor() as pool:
         encoder.suspend()  # so that most of the work is still to do when the service closes
-        reply = pool.submit(httpx.post, f"{small.url}/translate", json=body, timeout=PATIENCE)
+        reply = pool.submit(httpx.post, f"{small.url}/translate", json=body, timeout=TIMEOUT)
         try:
             wait_for(lambda: replicas(small.url, "gateway")[0]["queue"], "the request to arrive")
             os.killpg(small.process.pid, signal.SIGINT)
@@ -175,7 +175,7 @@ def test_ctrl_c_answers_the_requests_in_progress_and_leaves_nothing(small):
             encoder.resume()
         assert len(reply.result().json()["translations"]) == len(texts)
     with stalled:
-        assert small.process.wait(PATIENCE) == 0
+        assert small.process.wait(TIMEOUT) == 0
     assert [process for process in started if process.is_running()] == []
     assert "Traceback" not in small.output()
 
@@ -199,19 +199,19 @@ def test_killing_the_launcher_leaves_nothing_and_no_log_holds_a_key(toy, tmp_pat
         assert (search.returncode, search.stdout) == (1, b"")
         service.process.kill()
         service.process.wait()
-        _, alive = psutil.wait_procs(started[2:], timeout=PATIENCE)
+        _, alive = psutil.wait_procs(started[2:], timeout=TIMEOUT)
     assert alive == []
 
 
 @pytest.mark.slow
-def test_segments_that_were_in_two_crashes_get_their_turns_and_pass(tmp_path):
+def test_segments_that_were_in_two_crashes_pass_through_quarantine(tmp_path):
     texts = sorted(read_corpus(), key=len)[-6:]
     body = {"text": texts, "source_lang": "en", "target_lang": "de", "beam_size": 8, "cache": False}
     layout = ("--gateways", 2, "--decoders", 1, "--device", "cpu")
     with serving(tmp_path, *layout) as service, ThreadPoolExecutor(4) as clients:
 
         def translate():
-            reply = httpx.post(f"{service.url}/translate", json=body, timeout=PATIENCE)
+            reply = httpx.post(f"{service.url}/translate", json=body, timeout=TIMEOUT)
             return reply.raise_for_status().json()
 
         def busy_decoders():

@@ -17,7 +17,7 @@ from loadtest.corpus import read_corpus
 from loadtest.traffic import Target, closed_loop
 from tests.deploy.files import PROMETHEUS, alert_rules, dashboard_queries, read_yaml
 from tests.fixtures.programs import require_program
-from tests.fixtures.service import census, free_port, replicas, wait_for
+from tests.fixtures.service import free_port, get_report, replicas, wait_for
 
 SENTENCES = sorted(read_corpus(), key=len)[:10]
 TRANSLATED = 'tolka_requests_total{route="/translate", status="200"}'
@@ -62,7 +62,7 @@ def prometheus(service, tmp_path_factory):
 
 
 def scrape(url):
-    reply = census(url, "/metrics")
+    reply = get_report(url, "/metrics")
     families = text_string_to_metric_families(reply.text)
     samples = (sample for family in families for sample in family.samples)
     return Counter({(sample.name, *sample.labels.values()): sample.value for sample in samples})
@@ -136,9 +136,9 @@ def test_prometheus_counts_what_was_sent_even_across_a_killed_gateway(service_ur
     assert [outcome.status for outcome in send(service_url, 3, target_lang="xx")] == [400] * 3
     assert prometheus.after_next_scrape(TRANSLATED, REFUSED) == [before[0] + sent, before[1] + 3]
 
-    victim = replicas(service_url, "gateway")[0]["pid"]
-    os.kill(victim, signal.SIGKILL)
-    wait_for(lambda: victim not in [one["pid"] for one in replicas(service_url)], "its end")
+    killed = replicas(service_url, "gateway")[0]["pid"]
+    os.kill(killed, signal.SIGKILL)
+    wait_for(lambda: killed not in [one["pid"] for one in replicas(service_url)], "its end")
     wait_for(lambda: len(replicas(service_url, "gateway")) == 2, "another gateway")
     sent += len(send_through_each_gateway(service_url))
 

@@ -12,7 +12,7 @@ from loadtest.corpus import read_corpus
 from loadtest.traffic import Target, closed_loop
 from tests.fixtures.load import losing_nothing
 from tests.fixtures.programs import require_program
-from tests.fixtures.service import PATIENCE, census, replicas, run_tolka, wait_for
+from tests.fixtures.service import TIMEOUT, get_report, replicas, run_tolka, wait_for
 from tolka.client import Client
 
 SENTENCES = read_corpus()
@@ -20,7 +20,7 @@ SENTENCES = read_corpus()
 
 def translate(url, text, **fields):
     body = {"text": text, "target_lang": "de", "cache": False, **fields}
-    return httpx.post(f"{url}/translate", json=body, timeout=PATIENCE)
+    return httpx.post(f"{url}/translate", json=body, timeout=TIMEOUT)
 
 
 def blocks_used(url):
@@ -51,7 +51,7 @@ def test_the_service_answers_as_the_engine_in_process_does(service_url, app_url)
 
 
 async def test_64_connections_with_4_beams_are_admitted_and_change_no_answer(service_url):
-    target = Target(service_url, {"beam_size": 4}, timeout=PATIENCE)
+    target = Target(service_url, {"beam_size": 4}, timeout=TIMEOUT)
     crowd = await closed_loop(target, SENTENCES, 64, count=64)
     assert {outcome.status for outcome in crowd.outcomes} == {200}
     alone = await closed_loop(target, SENTENCES, 1, count=3)
@@ -61,7 +61,7 @@ async def test_64_connections_with_4_beams_are_admitted_and_change_no_answer(ser
 def test_a_client_that_hangs_up_frees_its_work(service_url):
     texts = [f"{sentence} It was day {day}." for day in range(10) for sentence in SENTENCES]
     body = {"text": texts, "target_lang": "de", "cache": False, "stream": True, "beam_size": 8}
-    with httpx.stream("POST", f"{service_url}/translate", json=body, timeout=PATIENCE) as reply:
+    with httpx.stream("POST", f"{service_url}/translate", json=body, timeout=TIMEOUT) as reply:
         assert reply.status_code == 200
         wait_for(lambda: blocks_used(service_url), "the work to start")
 
@@ -69,7 +69,7 @@ def test_a_client_that_hangs_up_frees_its_work(service_url):
         return not any(one["queue"] or one["kv_blocks_used"] for one in replicas(service_url))
 
     wait_for(idle, "the work to be dropped", seconds=60)
-    assert 'status="499"' in census(service_url, "/metrics").text
+    assert 'status="499"' in get_report(service_url, "/metrics").text
 
 
 def test_gateways_load_no_torch_and_the_service_is_small(service):

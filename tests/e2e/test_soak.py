@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from loadtest.traffic import Target, closed_loop
-from tests.fixtures.service import PATIENCE, replicas, serving
+from tests.fixtures.service import TIMEOUT, replicas, serving
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 
@@ -21,7 +21,7 @@ def megabytes(service):
 
 
 async def test_ten_thousand_distinct_requests_leave_memory_flat_and_the_pool_empty(plain):
-    target = Target(plain.url, {"cache": True}, timeout=PATIENCE)
+    target = Target(plain.url, {"cache": True}, timeout=TIMEOUT)
     things = ("house", "garden", "train", "book", "river", "letter", "window")
     sentences = [f"The {things[n % 7]} has {n} friends." for n in range(11_000)]
     await closed_loop(target, sentences[10_000:], 64, count=1000)

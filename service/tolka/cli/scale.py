@@ -24,7 +24,7 @@ def scale(
     """Set a count of replicas, or bounds for autoscaling, through Ray's authenticated API."""
     wanted = dict(_parse_change(change) for change in changes)
     settings = load_settings(address=address, port=port)
-    from tolka.cluster.scaling import scale_service
+    from tolka.cluster.local.scale import scale_service
 
     scale_service(settings, wanted)
     for deployment, replicas in wanted.items():

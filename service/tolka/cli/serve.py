@@ -44,6 +44,6 @@ def serve(
         data_dir=data_dir,
         address=address,
     )
-    from tolka.cluster.launcher import run_service
+    from tolka.cluster.local.launcher import run_service
 
     run_service(settings)

@@ -1,1 +1,1 @@
-"""The Serve deployments and Ray's life cycle. The only package that imports Ray."""
+"""Tolka on Ray Serve. This is the only package that imports Ray."""

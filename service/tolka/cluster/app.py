@@ -4,15 +4,15 @@ from typing import Any
 
 from ray import serve
 
-from tolka.cluster.engines import Decoder, Encoder
-from tolka.cluster.gateway import Gateway
+from tolka.cluster.deployments.engines import Decoder, Encoder
+from tolka.cluster.deployments.gateway import Gateway
 from tolka.settings import load_settings
 
 _COMMON: dict[str, Any] = {
     "ray_actor_options": {"num_cpus": 0.1},
-    "max_ongoing_requests": 100_000,  # the gateway admits by work, and Serve must not by count
+    "max_ongoing_requests": 100_000,  # no limit here: the gateway does its own admission
     "max_surge_percent": 100,  # an update starts the new replica before it drains the old
-    # Serve replaces a replica after three checks that time out: 17 s after it has frozen.
+    # Serve replaces a replica after three checks time out, which is 17 s after it froze.
     "health_check_period_s": 2,
     "health_check_timeout_s": 5,
     "logging_config": {"enable_access_log": False},

@@ -6,9 +6,9 @@ SEGMENTS = "segments"
 
 
 def by_segments(context: Any) -> tuple[float, dict[str, Any]]:
-    """As many replicas as give each `target_ongoing_requests` segments, waiting or running.
+    """The number of waiting and running segments, divided by `target_ongoing_requests`.
 
-    Serve's own policy counts calls, and a call may carry one segment or forty.
+    Serve's own policy counts calls, and a call may hold one segment or forty.
     Serve applies the bounds and the delays to the answer.
     """
     reports = (context.aggregated_metrics or {}).get(SEGMENTS)

@@ -17,10 +17,10 @@ def secret_variables(settings: Settings) -> dict[str, str]:
 
 
 def with_current_secrets(built: Settings, given: Set[str]) -> Settings:
-    """This process's variables, over those that the application was built with.
+    """The built settings, with secrets replaced by this process's variables where those are set.
 
-    Serve keeps a build until its config changes, and a revoked key must not last as long. A node
-    that lacks a variable keeps the built value, or it would let anyone in.
+    Serve keeps a build until its config changes, so a revoked key would otherwise stay valid.
+    An unset variable keeps the built value, since a gateway without keys lets anyone in.
     """
     from_variables = SECRETS - given
     here = load_settings(**built.model_dump(exclude=from_variables))

@@ -1,4 +1,4 @@
-"""The remote backend over real engine stages in this process. Only Ray's wire is left out."""
+"""The remote backend over real engine stages in this process. Only Ray is left out."""
 
 import asyncio
 import itertools
@@ -7,9 +7,9 @@ import threading
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from tolka.cluster.backend import RemoteBackend
-from tolka.cluster.host import StageHost
-from tolka.cluster.lane import Lane
+from tolka.cluster.deployments.stage_host import StageHost
+from tolka.cluster.dispatch.backend import RemoteBackend
+from tolka.cluster.dispatch.pool import ReplicaPool
 from tolka_model.engine.decoder import DecoderStage
 from tolka_model.engine.encoder import EncoderStage
 from tolka_model.engine.messages import Request
@@ -19,8 +19,8 @@ OPTIONS = EngineOptions(device="cpu", threads=1, kv_cache_mb=16)
 STAGES = {"encoder": EncoderStage, "decoder": DecoderStage}
 
 
-class Tampered:
-    """A stage that steps only when it may, and dies of the requests that it is told to."""
+class ControlledStage:
+    """Wraps a stage, so that a test can limit its steps and make chosen requests crash it."""
 
     def __init__(self, stage, poison):
         self._stage = stage
@@ -52,13 +52,13 @@ class Tampered:
         return self._stage.step()
 
 
-class LocalLine:
+class LocalConnection:
     def __init__(self, name, kind, stage, edition, on_crash):
         self.name = name
         self.metadata = {"edition": edition}
         self.stage = stage
         self.host = StageHost(kind, stage)
-        self.groups = []  # the size of each call
+        self.batch_sizes = []  # the size of each call
         self.large_calls = 0
         self.holds = 0
         self.silent = False
@@ -78,7 +78,7 @@ class LocalLine:
         getattr(self.host, method)(*args)
 
     async def stream(self, method, items, *, large):
-        self.groups.append(len(items))
+        self.batch_sizes.append(len(items))
         self.large_calls += large
         if self.silent:
             await asyncio.Event().wait()
@@ -92,10 +92,10 @@ class LocalLine:
 
 
 @dataclass
-class GatewayLine:
+class GatewayConnection:
     name: str
     backend: RemoteBackend
-    lanes: dict
+    pools: dict
 
     def stream(self, method, *, large):
         return getattr(self.backend.quarantine, method)(3600)
@@ -108,31 +108,35 @@ class Rig:
         self.checkpoint = checkpoint
         self.poison = {"encoder": set(), "decoder": set()}
         self.crashes = 0
-        self.lines = {"encoder": [], "decoder": []}
+        self.connections = {"encoder": [], "decoder": []}
         self._names = itertools.count()
         self._gateways = []
-        self.backend, self.lanes = self.add_gateway()
+        self.backend, self.pools = self.add_gateway()
         self.encoder = self.add("encoder")
         self.decoders = [self.add("decoder") for _ in range(decoders)]
 
     def add_gateway(self):
-        lanes = {kind: Lane("first") for kind in self.lines}
-        backend = RemoteBackend(*lanes.values(), {self.checkpoint.name: self.checkpoint.spec.width})
-        self._gateways.append(GatewayLine(f"gateway-{next(self._names)}", backend, lanes))
-        self._announce()
-        return backend, lanes
+        pools = {kind: ReplicaPool("first") for kind in self.connections}
+        backend = RemoteBackend(*pools.values(), {self.checkpoint.name: self.checkpoint.spec.width})
+        self._gateways.append(GatewayConnection(f"gateway-{next(self._names)}", backend, pools))
+        self._publish_replicas()
+        return backend, pools
 
     def add(self, kind, edition="first", checkpoint=None):
-        stage = Tampered(STAGES[kind]([checkpoint or self.checkpoint], OPTIONS), self.poison[kind])
+        stage = ControlledStage(
+            STAGES[kind]([checkpoint or self.checkpoint], OPTIONS), self.poison[kind]
+        )
         name = f"{kind}-{next(self._names)}"
-        line = LocalLine(name, kind, stage, edition, lambda line: self._replace(kind, line))
-        self.lines[kind].append(line)
-        self._announce()
-        return line
+        connection = LocalConnection(
+            name, kind, stage, edition, lambda connection: self._replace(kind, connection)
+        )
+        self.connections[kind].append(connection)
+        self._publish_replicas()
+        return connection
 
-    def remove(self, kind, line):
-        self.lines[kind].remove(line)
-        self._announce()
+    def remove(self, kind, connection):
+        self.connections[kind].remove(connection)
+        self._publish_replicas()
 
     def request(self, seed, length=8, source=4):
         """It runs for exactly `length` steps, since it may not end."""
@@ -143,14 +147,14 @@ class Rig:
     def start(self, *requests):
         return [asyncio.create_task(self.backend.generate(request)) for request in requests]
 
-    def _announce(self):
+    def _publish_replicas(self):
         for gateway in self._gateways:
             gateway.backend.quarantine.update(self._gateways)
-            for kind, lane in gateway.lanes.items():
-                lane.update(self.lines[kind])
+            for kind, pool in gateway.pools.items():
+                pool.update(self.connections[kind])
 
-    def _replace(self, kind, line):
-        if line in self.lines[kind]:
+    def _replace(self, kind, connection):
+        if connection in self.connections[kind]:
             self.crashes += 1
-            self.remove(kind, line)
+            self.remove(kind, connection)
             asyncio.get_running_loop().call_later(0.05, self.add, kind)

@@ -8,7 +8,8 @@ from tests.fixtures.toy import write_toy_checkpoint
 from tests.fixtures.waiting import eventually
 from tests.service.cluster.rig import Rig
 from tolka import metrics
-from tolka.cluster import backend, host, lane, replica
+from tolka.cluster.deployments import stage_host
+from tolka.cluster.dispatch import backend, pool, replica
 from tolka.errors import TolkaError
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.messages import Job
@@ -39,7 +40,7 @@ async def test_concurrent_segments_share_calls_and_are_spread_evenly(toy):
     requests = [rig.request(seed) for seed in range(64)]
     tasks = rig.start(*requests)
     await eventually(lambda: sum(decoder.host.segments for decoder in rig.decoders) == 64)
-    assert rig.encoder.groups == [64]
+    assert rig.encoder.batch_sizes == [64]
     assert [decoder.host.segments for decoder in rig.decoders] == [32, 32]
     for decoder in rig.decoders:
         decoder.stage.allow(None)
@@ -47,8 +48,8 @@ async def test_concurrent_segments_share_calls_and_are_spread_evenly(toy):
     assert together == [await rig.backend.generate(request) for request in requests]
 
 
-async def test_a_segment_waits_for_company_only_when_many_are_in_flight(toy, monkeypatch):
-    monkeypatch.setattr(lane, "GATHER_SECONDS", 3600)
+async def test_a_segment_waits_for_a_batch_only_when_many_are_in_flight(toy, monkeypatch):
+    monkeypatch.setattr(pool, "BATCH_WAIT_SECONDS", 3600)
     rig = Rig(toy)
     await asyncio.wait_for(rig.backend.generate(rig.request(0)), 60)
 
@@ -60,7 +61,7 @@ async def test_a_segment_waits_for_company_only_when_many_are_in_flight(toy, mon
         await asyncio.sleep(0.01)
     rig.decoders[0].stage.allow(None)
     await asyncio.gather(*tasks)
-    assert rig.encoder.groups == [1, 32, 4]
+    assert rig.encoder.batch_sizes == [1, 32, 4]
 
 
 async def test_a_short_segment_does_not_wait_for_a_long_one_in_its_call(toy):
@@ -68,7 +69,7 @@ async def test_a_short_segment_does_not_wait_for_a_long_one_in_its_call(toy):
     rig.decoders[0].stage.allow(20)
     long, short = rig.start(rig.request(1, length=200), rig.request(2, length=3))
     await short
-    assert rig.decoders[0].groups == [2]
+    assert rig.decoders[0].batch_sizes == [2]
     assert not long.done()
     rig.decoders[0].stage.allow(None)
     assert len((await long).hypotheses[0].tokens) == 200
@@ -89,11 +90,11 @@ async def test_cancelling_frees_a_part_of_a_call_or_all_of_it(toy):
 
 
 async def test_no_call_outgrows_a_message(toy, monkeypatch):
-    for module in (lane, replica):
+    for module in (pool, replica):
         monkeypatch.setattr(module, "CALL_BYTES", 10_000)
     rig = Rig(toy)
     await asyncio.gather(*rig.start(*map(rig.request, range(10)), rig.request(0, source=200)))
-    assert rig.encoder.groups == [5, 5, 1]
+    assert rig.encoder.batch_sizes == [5, 5, 1]
     assert rig.encoder.large_calls == 1
 
 
@@ -102,7 +103,7 @@ async def test_a_request_that_the_engine_refuses_is_not_tried_again(toy):
     with pytest.raises(TolkaError) as refusal:
         await rig.backend.generate(rig.request(0, source=600))
     assert refusal.value.status == 400
-    assert rig.encoder.groups == [1]
+    assert rig.encoder.batch_sizes == [1]
 
 
 @pytest.mark.parametrize("stage", ["encoder", "decoder"])
@@ -121,38 +122,38 @@ async def test_an_input_that_crashes_replicas_fails_alone_after_bounded_tries(to
     assert retries(stage) > before
     with pytest.raises(TolkaError):
         await rig.backend.generate(poison)
-    assert rig.crashes == backend.TRIES_IN_COMPANY + backend.TRIES_AS_SUSPECT
+    assert rig.crashes == backend.TRIES_IN_BATCH + backend.TRIES_IN_QUARANTINE
 
 
-async def test_a_poison_does_not_convict_a_segment_that_came_through_another_gateway(toy):
+async def test_a_crashing_input_does_not_block_a_segment_that_came_through_another_gateway(toy):
     rig = Rig(toy)
     other, _ = rig.add_gateway()
-    innocent, poison = rig.request(1, length=200), rig.request(0)
-    expected = await other.generate(innocent)
+    harmless, poison = rig.request(1, length=200), rig.request(0)
+    expected = await other.generate(harmless)
     rig.poison["decoder"].add(poison)
     answer, failure = await asyncio.gather(
-        other.generate(innocent), *rig.start(poison), return_exceptions=True
+        other.generate(harmless), *rig.start(poison), return_exceptions=True
     )
     assert (answer, failure.code) == (expected, "engine_failed")
 
 
-async def test_a_suspect_stops_waiting_for_a_warden_that_serve_has_given_up(toy):
+async def test_a_quarantined_segment_stops_waiting_for_a_coordinator_that_is_gone(toy):
     rig = Rig(toy)
-    forgotten = rig.backend.quarantine.grant_turn(3600)
-    await anext(forgotten)
+    stuck_turn = rig.backend.quarantine.grant_turn(3600)
+    await anext(stuck_turn)
     rig.poison["decoder"].add(rig.request(0))
     (task,) = rig.start(rig.request(0))
-    await eventually(lambda: rig.crashes == backend.TRIES_IN_COMPANY)
+    await eventually(lambda: rig.crashes == backend.TRIES_IN_BATCH)
     await asyncio.sleep(0.2)
-    assert rig.crashes == backend.TRIES_IN_COMPANY
+    assert rig.crashes == backend.TRIES_IN_BATCH
     rig.backend.quarantine.update([])
-    await eventually(lambda: rig.crashes > backend.TRIES_IN_COMPANY)
-    await forgotten.aclose()
+    await eventually(lambda: rig.crashes > backend.TRIES_IN_BATCH)
+    await stuck_turn.aclose()
     with pytest.raises(TolkaError, match="each time"):
         await task
 
 
-async def test_a_dead_node_costs_each_segment_one_try_and_makes_no_suspect(toy):
+async def test_a_dead_node_costs_each_segment_one_try_and_quarantines_none(toy):
     rig = Rig(toy)
     rig.decoders[0].stage.allow(0)
     tasks = rig.start(*map(rig.request, range(200)))
@@ -163,25 +164,25 @@ async def test_a_dead_node_costs_each_segment_one_try_and_makes_no_suspect(toy):
     rig.decoders[0].stage._poisoned = True
     await asyncio.gather(*tasks)
     assert (retries("encoder"), retries("decoder")) == (before[0], before[1] + 200)
-    assert sum(spare.groups) == 200
+    assert sum(spare.batch_sizes) == 200
 
 
-async def test_a_node_full_of_dead_replicas_is_not_blamed_on_a_segment(toy):
+async def test_a_node_full_of_dead_replicas_does_not_use_up_a_segments_tries(toy):
     rig = Rig(toy, decoders=12)
-    for line in rig.decoders[1:]:
-        line.host._crash = SystemError("the node is gone")
+    for decoder in rig.decoders[1:]:
+        decoder.host._crash = SystemError("the node is gone")
     assert (await rig.backend.generate(rig.request(1))).hypotheses
-    assert rig.crashes <= backend.TRIES_IN_COMPANY
+    assert rig.crashes <= backend.TRIES_IN_BATCH
 
 
 @pytest.mark.parametrize("same_answer", [True, False])
 async def test_a_stream_resumes_without_repeating_or_taking_back(toy, other_weights, same_answer):
     rig = Rig(toy)
-    request, heard = rig.request(5, length=30), []
+    request, streamed = rig.request(5, length=30), []
     undisturbed = (await rig.backend.generate(request)).hypotheses[0].tokens
     rig.decoders[0].stage.allow(10)
-    task = asyncio.create_task(rig.backend.generate(request, on_tokens=heard.extend))
-    await eventually(lambda: len(heard) == 10)
+    task = asyncio.create_task(rig.backend.generate(request, on_tokens=streamed.extend))
+    await eventually(lambda: len(streamed) == 10)
     if not same_answer:  # as on a GPU, where the batch can sway a token
         rig.checkpoint = replace(other_weights, revision=toy.revision)
     rig.decoders[0].stage._poisoned = True
@@ -189,20 +190,20 @@ async def test_a_stream_resumes_without_repeating_or_taking_back(toy, other_weig
     tokens = (await task).hypotheses[0].tokens
     assert (tokens == undisturbed) == same_answer
     assert tokens[:10] == undisturbed[:10]
-    assert len(heard) > 20
-    assert tuple(heard) == tokens[: len(heard)]
+    assert len(streamed) > 20
+    assert tuple(streamed) == tokens[: len(streamed)]
 
 
 async def test_a_replica_that_falls_silent_is_left_and_used_again_later(toy, monkeypatch):
     monkeypatch.setattr(replica, "PING_EVERY_SECONDS", 0.02)
-    monkeypatch.setattr(replica, "PING_SECONDS", 0.3)
+    monkeypatch.setattr(replica, "PING_TIMEOUT_SECONDS", 0.3)
     rig = Rig(toy, decoders=2)
     rig.decoders[0].silent = True
     await asyncio.gather(*rig.start(*map(rig.request, range(20))))
-    assert rig.decoders[0].groups
-    assert len(rig.lanes["decoder"].replicas) == 1
+    assert rig.decoders[0].batch_sizes
+    assert len(rig.pools["decoder"].replicas) == 1
     rig.decoders[0].silent = False
-    await eventually(lambda: len(rig.lanes["decoder"].replicas) == 2)
+    await eventually(lambda: len(rig.pools["decoder"].replicas) == 2)
 
 
 async def test_a_gateway_keeps_to_its_edition_and_holds_its_last_replica(toy, other_weights):
@@ -211,7 +212,7 @@ async def test_a_gateway_keeps_to_its_edition_and_holds_its_last_replica(toy, ot
     new = rig.add("decoder", "second", other_weights)
     rig.remove("decoder", old)
     await asyncio.gather(*rig.start(*map(rig.request, range(20))))
-    assert (old.holds, new.groups) == (1, [])
+    assert (old.holds, new.batch_sizes) == (1, [])
     rig.add("decoder")  # the update is rolled back
     await eventually(lambda: old.holds == 0)
 
@@ -228,7 +229,7 @@ async def test_a_gateway_waits_for_its_editions_last_replica_until_that_is_gone(
     async def request_during_a_fault():
         old.host._crash = SystemError("out of reach")
         (waiting,) = rig.start(rig.request(0))
-        await eventually(lambda: not rig.lanes["decoder"].replicas)
+        await eventually(lambda: not rig.pools["decoder"].replicas)
         await asyncio.sleep(0.1)
         return waiting
 
@@ -243,14 +244,14 @@ async def test_a_gateway_waits_for_its_editions_last_replica_until_that_is_gone(
     assert (refusal.value.status, refusal.value.code) == (503, "not_ready")
 
 
-async def test_only_a_closing_gateway_holds_a_replica_that_has_no_successor(toy):
+async def test_only_a_draining_gateway_holds_a_replica_that_has_no_successor(toy):
     rig = Rig(toy)
     rig.remove("decoder", rig.decoders[0])
     (task,) = rig.start(rig.request(0))
     await asyncio.sleep(0.1)
     assert not task.done()
     assert rig.decoders[0].holds == 0
-    rig.lanes["decoder"].set_closing(True)
+    rig.pools["decoder"].set_draining(True)
     await task
     assert rig.decoders[0].holds == 1
 
@@ -258,10 +259,10 @@ async def test_only_a_closing_gateway_holds_a_replica_that_has_no_successor(toy)
 async def test_a_decoder_takes_no_states_from_another_revision(toy, other_weights):
     rig = Rig(toy)
     expected = await rig.backend.generate(rig.request(3))
-    impostor = rig.add("decoder", "first", other_weights)
+    mismatched = rig.add("decoder", "first", other_weights)
     rig.remove("decoder", rig.decoders[0])
     (task,) = rig.start(rig.request(3))
-    await eventually(lambda: len(impostor.groups) >= 2)
+    await eventually(lambda: len(mismatched.batch_sizes) >= 2)
     rig.add("decoder")
     assert await task == expected
 
@@ -271,15 +272,15 @@ async def test_a_dead_or_stuck_engine_loop_fails_the_health_check(toy, monkeypat
     encoder = rig.encoder.host
     encoder.check_health()
     rig.poison["encoder"].add(rig.request(0))
-    with pytest.raises(host.EngineStoppedError, match="poisoned"):
+    with pytest.raises(stage_host.EngineStoppedError, match="poisoned"):
         await anext(encoder.run([Job("a", rig.request(0))]))
-    with pytest.raises(host.EngineStoppedError, match="died"):
+    with pytest.raises(stage_host.EngineStoppedError, match="died"):
         encoder.check_health()
 
-    monkeypatch.setattr(host, "STALL_SECONDS", -1)
+    monkeypatch.setattr(stage_host, "STALL_SECONDS", -1)
     stuck = rig.add("encoder")
     stuck.host.check_health()  # idle is not stuck
-    with pytest.raises(host.EngineStoppedError, match="stuck"):
+    with pytest.raises(stage_host.EngineStoppedError, match="stuck"):
         stuck.stage.allow(1)
         await anext(
             stuck.host.run([Job("b", rig.request(1)), Job("c", rig.request(2, source=511))])

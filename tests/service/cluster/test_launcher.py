@@ -1,30 +1,33 @@
 import socket
+import subprocess
+import sys
 
 import pytest
 
 from tests.fixtures.service import free_port
-from tolka.cluster import doorway, environment, launcher
+from tolka.cluster.local import launcher, shared_socket
+from tolka.cluster.ray_internals import environment
 from tolka.errors import TolkaError
 from tolka.settings import load_settings
 
 
-def test_a_claimed_port_refuses_clients_and_a_second_claim_until_a_gateway_listens(
+def test_a_bound_port_refuses_clients_and_a_second_bind_until_a_gateway_listens(
     tmp_path, monkeypatch
 ):
     port = free_port()
     monkeypatch.chdir(tmp_path)  # the whole path may be too long for a Unix socket
-    door = doorway.Doorway(doorway.claim_port("127.0.0.1", port), "doorway")
+    shared = shared_socket.SharedSocket(shared_socket.bind_port("127.0.0.1", port), "shared.sock")
     with pytest.raises(TolkaError, match="already in use"):
-        doorway.claim_port("127.0.0.1", port)
+        shared_socket.bind_port("127.0.0.1", port)
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", port))
 
-    monkeypatch.setenv(doorway.VARIABLE, "doorway")
-    listener, terminal = doorway.enter()
+    monkeypatch.setenv(shared_socket.VARIABLE, "shared.sock")
+    listener, terminal = shared_socket.receive()
     with listener, terminal:
         listener.listen()
     socket.create_connection(("127.0.0.1", port)).close()  # it waits for the next gateway
-    door.close()
+    shared.close()
 
 
 @pytest.mark.parametrize(
@@ -51,3 +54,8 @@ def test_no_inherited_variable_turns_call_outs_on_or_the_token_off(tmp_path, mon
     assert (variables["RAY_USAGE_STATS_ENABLED"], variables["RAY_AUTH_MODE"]) == ("0", "token")
     assert "RAY_AUTH_TOKEN" not in variables
     assert (tmp_path / "token").stat().st_mode & 0o077 == 0
+
+
+def test_serve_and_scale_import_no_ray_before_its_environment_is_set():
+    code = "import sys, tolka.cluster.local.launcher, tolka.cluster.local.scale; "
+    subprocess.run([sys.executable, "-c", code + "assert 'ray' not in sys.modules"], check=True)

@@ -6,10 +6,10 @@ import yaml
 from ray.serve._private.deploy_utils import get_app_code_version
 from ray.serve.schema import DeploymentSchema, ServeApplicationSchema, ServeDeploySchema
 
-from tolka.cluster import layout
 from tolka.cluster.autoscaling import by_segments
-from tolka.cluster.capacity import check_fit
-from tolka.cluster.scaling import rescaled
+from tolka.cluster.planning import layout
+from tolka.cluster.planning.capacity import check_fit
+from tolka.cluster.planning.scaling import rescaled
 from tolka.cluster.secret_settings import secret_variables
 from tolka.errors import TolkaError
 from tolka.settings import load_settings
@@ -17,6 +17,7 @@ from tolka.settings.cluster import DEPLOYMENTS, Replicas
 from tolka_model.transformer.spec import Spec
 
 GB = 1 << 30
+NODE = {"CPU": 2, "memory": 16 * GB}
 DEPLOY = Path(__file__).parents[3] / "deploy"
 
 
@@ -47,7 +48,7 @@ def test_two_of_each_fit_on_two_cores():
     assert counts(plan(gateways=2, encoders=2, decoders=2)) == [2, 2, 2]
 
 
-def test_defaults_shrink_to_the_memory_but_a_wish_is_refused():
+def test_defaults_shrink_to_the_memory_but_an_explicit_count_is_refused():
     assert counts(plan(memory=1.8)) == [1, 1, 1]
     with pytest.raises(TolkaError, match=r"no room for 2 decoders.*GB of memory"):
         plan(memory=1.8, decoders=2)
@@ -86,9 +87,16 @@ def test_secrets_stay_out_of_the_arguments():
 
 def test_rescaling_changes_no_code_version():
     app = plan()
-    changed = rescaled(app, {"Decoder": Replicas(3, 3), "Encoder": Replicas(1, 4)})
+    changed = rescaled(app, {"Decoder": Replicas(3, 3), "Encoder": Replicas(1, 4)}, [NODE])
     assert counts(changed) == [1, 4, 3]
     assert len({get_app_code_version(ServeApplicationSchema(**one)) for one in (app, changed)}) == 1
+
+
+def test_rescaling_checks_the_maximum_only_of_the_deployments_that_it_changes():
+    app = plan(cores=64, memory=256, encoders="1:50")
+    assert counts(rescaled(app, {"Decoder": Replicas(2, 2)}, [{**NODE, "memory": 8 * GB}]))[1] == 50
+    with pytest.raises(TolkaError, match="no room for 50 encoders"):
+        rescaled(app, {"Encoder": Replicas(1, 50)}, [NODE])
 
 
 @pytest.mark.parametrize("text", ["0", "3:1", "", "two", "1:", "-1", "1.5", "1:2:3"])

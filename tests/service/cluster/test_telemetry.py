@@ -7,8 +7,8 @@ import pytest
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from prometheus_client.parser import text_string_to_metric_families
 
-from tolka.cluster.telemetry.ledger import Ledger
 from tolka.cluster.telemetry.snapshot import Series, Snapshot, render, service_total, take_snapshot
+from tolka.cluster.telemetry.store import SnapshotStore
 
 REQUESTS = Series("requests", "requests_total", (("status", "200"),))
 
@@ -24,7 +24,7 @@ def replica_that_served(*latencies, status="200", queue=0):
     return registry
 
 
-class Store:
+class MemoryStore:
     """Each call is atomic, as in Ray's store. `between_calls` lets others get in between."""
 
     def __init__(self, between_calls=lambda: None):
@@ -49,9 +49,9 @@ class Store:
         self.data.pop(key, None)
 
 
-def requests_in(ledger):
-    books = ledger.read()
-    return service_total(books.replicas.values(), [books.retired]).get(REQUESTS, 0)
+def requests_in(snapshots):
+    stored = snapshots.read()
+    return service_total(stored.replicas.values(), [stored.retired]).get(REQUESTS, 0)
 
 
 def test_counters_add_up_over_all_replicas_and_gauges_over_the_living():
@@ -77,35 +77,35 @@ def test_counters_add_up_over_all_replicas_and_gauges_over_the_living():
 
 
 def test_a_snapshot_comes_back_from_the_store_unchanged():
-    ledger = Ledger(Store())
+    snapshots = SnapshotStore(MemoryStore())
     snapshot = take_snapshot(replica_that_served(0.1, queue=7), {"node": "n", "gpus": [0]})
-    ledger.publish("a", snapshot)
-    assert ledger.read().replicas == {"a": snapshot}
+    snapshots.publish("a", snapshot)
+    assert snapshots.read().replicas == {"a": snapshot}
     assert snapshot.value("queue") == snapshot.value("queue", stage="decoder") == 7
     assert snapshot.value("queue", stage="encoder") == 0
 
 
 def test_the_store_stops_growing_however_many_replicas_die():
-    store = Store()
-    ledger = Ledger(store)
+    store = MemoryStore()
+    snapshots = SnapshotStore(store)
     sizes = []
     for number in range(1000):
-        ledger.publish(f"{number:04}", Snapshot({REQUESTS: 1}))
-        ledger.retire([f"{number:04}"])
+        snapshots.publish(f"{number:04}", Snapshot({REQUESTS: 1}))
+        snapshots.retire([f"{number:04}"])
         sizes.append(sum(map(len, store.data.values())))
-    assert requests_in(ledger) == 1000
+    assert requests_in(snapshots) == 1000
     assert len(store.data) == 1
     assert sizes[998] == sizes[500]
 
 
 def test_a_replica_that_writes_after_it_was_retired_is_not_counted_twice():
-    ledger = Ledger(Store())
-    ledger.publish("a", Snapshot({REQUESTS: 5}))
-    ledger.retire(["a"])
-    ledger.publish("a", Snapshot({REQUESTS: 5}))
-    assert requests_in(ledger) == 5
-    ledger.retire(["a"])
-    assert (requests_in(ledger), ledger.replicas()) == (5, set())
+    snapshots = SnapshotStore(MemoryStore())
+    snapshots.publish("a", Snapshot({REQUESTS: 5}))
+    snapshots.retire(["a"])
+    snapshots.publish("a", Snapshot({REQUESTS: 5}))
+    assert requests_in(snapshots) == 5
+    snapshots.retire(["a"])
+    assert (requests_in(snapshots), snapshots.replicas()) == (5, set())
 
 
 class Killed(Exception):
@@ -115,11 +115,11 @@ class Killed(Exception):
 @pytest.mark.parametrize("seed", range(40))
 def test_totals_are_exact_while_gateways_race_to_retire_the_dead_and_are_killed(seed):
     chance = random.Random(seed)
-    store = Store()
-    ledger = Ledger(store)
+    store = MemoryStore()
+    snapshots = SnapshotStore(store)
     names = [str(number) for number in range(8)]
     for name in names:
-        ledger.publish(name, Snapshot({REQUESTS: 10 ** int(name)}))
+        snapshots.publish(name, Snapshot({REQUESTS: 10 ** int(name)}))
 
     # One gateway runs at a time. Before each call to the store, a seeded draw picks the next.
     turns = {gateway: threading.Semaphore(0) for gateway in "abc"}
@@ -136,8 +136,8 @@ def test_totals_are_exact_while_gateways_race_to_retire_the_dead_and_are_killed(
         turns[me].acquire()
         for _ in range(6):
             try:
-                ledger.retire(chance.sample(names, 2))
-                totals.append(requests_in(ledger))
+                snapshots.retire(chance.sample(names, 2))
+                totals.append(requests_in(snapshots))
             except Killed:
                 continue
         del turns[me]
@@ -154,5 +154,5 @@ def test_totals_are_exact_while_gateways_race_to_retire_the_dead_and_are_killed(
     store.between_calls = lambda: None
 
     assert set(totals) == {11_111_111}
-    ledger.retire(names)
-    assert (requests_in(ledger), len(store.data)) == (11_111_111, 1)
+    snapshots.retire(names)
+    assert (requests_in(snapshots), len(store.data)) == (11_111_111, 1)

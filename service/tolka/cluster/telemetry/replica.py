@@ -1,49 +1,36 @@
-"""A replica's part in telemetry: it publishes its own counts, and can gather everyone's."""
+"""Publishes one replica's metrics, and adds up those of all replicas.
 
-import asyncio
+Each replica counts in its own registry, and writes a snapshot to the key-value store of Ray's head.
+A scrape asks every replica to write now, then adds up what is stored.
+"""
+
 import logging
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 from ray import serve
-from ray._raylet import GcsClient  # type: ignore[attr-defined]
-from ray.exceptions import RayActorError, RayError
-from ray.serve._private.constants import SERVE_NAMESPACE
+from ray.exceptions import RayError
 
 from tolka import metrics
-from tolka.cluster.telemetry.ledger import Ledger
+from tolka.cluster.ray_internals.replicas import own_actor_name
+from tolka.cluster.telemetry.membership import PROBE_SECONDS, Membership
 from tolka.cluster.telemetry.snapshot import Snapshot, render, service_total, take_snapshot
-from tolka.errors import TolkaError
+from tolka.cluster.telemetry.store import Stored
 
-T = TypeVar("T")
-
-PUBLISH_SECONDS = 1.0  # a replica that is killed takes at most this much of its counts with it
-ANSWER_SECONDS = 2.0  # a scrape then goes on with what a slow replica published last
-HEAD_SECONDS = 3.0
-FORMAT_VERSION = 1
+PUBLISH_SECONDS = 1.0  # a killed replica loses at most this much of its counts
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class _Census:
-    live: dict[str, Snapshot]
-    gone: list[Snapshot]
-    slow: set[str]
+class MetricsReporter:
+    """`details` are JSON values that describe the replica in `/status`."""
 
-
-class Telemetry:
-    """`details` are facts about the replica for `replicas()` to show, as JSON values."""
-
-    def __init__(self, **details: Any) -> None:
+    def __init__(self, membership: Membership, **details: Any) -> None:
         context = serve.get_replica_context()
-        self._name = context.replica_id.to_full_id_str()  # its actor's name too
+        self._name = own_actor_name()
         self._about = {
             "deployment": context.deployment.lower(),
             "replica": context.replica_tag,
@@ -52,12 +39,10 @@ class Telemetry:
             "pid": os.getpid(),
             **details,
         }
-        self._ledger = Ledger(_HeadStore(f"tolka-telemetry-{FORMAT_VERSION}-{context.app_name}"))
+        self._membership = membership
         self._published: Snapshot | None = None
-        self._publishing = threading.Lock()  # an older snapshot must not overtake a newer one
+        self._publishing = threading.Lock()  # an older snapshot must not overwrite a newer one
         self._closed = threading.Event()
-        # Calls to a dead head block. They must not use up the threads that serve requests.
-        self._head_calls = ThreadPoolExecutor(1, thread_name_prefix="tolka-scrape")
         metrics.REPLICAS.labels(self._about["deployment"]).set(1)
         metrics.REPLICA_STARTS.labels(self._about["deployment"]).inc()
         self.publish()
@@ -65,17 +50,19 @@ class Telemetry:
 
     async def scrape(self) -> bytes:
         """The whole service's metrics. They include all that was counted before this call."""
-        census = await self._census()
-        total = service_total(census.live.values(), census.gone)
-        return await self._off_loop(lambda: render(total, metrics.REGISTRY))
+        stored, responding = await self._collect()
+        live = [snapshot for name, snapshot in stored.replicas.items() if name in responding]
+        dead = [snapshot for name, snapshot in stored.replicas.items() if name not in responding]
+        total = service_total(live, [stored.retired, *dead])
+        return await self._membership.in_thread(lambda: render(total, metrics.REGISTRY))
 
     async def replicas(self) -> list[dict[str, Any]]:
         """Where each live replica runs, and how full it is."""
-        census = await self._census()
+        stored, responding = await self._collect()
         return [
             {
                 **snapshot.about,
-                "responding": name not in census.slow,
+                "responding": responding[name],
                 "queue": int(snapshot.value("tolka_queue_depth")),
                 "running": int(snapshot.value("tolka_running_segments")),
                 "cache_hits": int(snapshot.value("tolka_cache_lookups_total", result="hit")),
@@ -83,23 +70,18 @@ class Telemetry:
                 "kv_blocks_used": int(snapshot.value("tolka_kv_blocks", state="used")),
                 "kv_blocks_total": int(snapshot.value("tolka_kv_blocks")),
             }
-            for name, snapshot in census.live.items()
+            for name, snapshot in stored.replicas.items()
+            if name in responding
         ]
-
-    async def roster(self) -> list[Mapping[str, Any]]:
-        """What each live replica has said of itself, even one that Serve has yet to list."""
-        living = await self._off_loop(self._retire_the_dead)
-        books = await self._off_loop(self._ledger.read)
-        return [snapshot.about for name, snapshot in books.replicas.items() if name in living]
 
     def publish(self) -> None:
         """Store this replica's counts if they have changed. A failure only delays them."""
-        if not self._publishing.acquire(timeout=ANSWER_SECONDS):
+        if not self._publishing.acquire(timeout=PROBE_SECONDS):
             return
         try:
             snapshot = take_snapshot(metrics.REGISTRY, self._about)
             if snapshot != self._published:
-                self._ledger.publish(self._name, snapshot)
+                self._membership.store.publish(self._name, snapshot)
                 self._published = snapshot
         except RayError as error:
             logger.debug("Metrics were not published: %s", error)
@@ -109,97 +91,38 @@ class Telemetry:
     def close(self) -> None:
         self._closed.set()
         self.publish()
-        self._head_calls.shutdown(wait=False, cancel_futures=True)
 
     def _keep_publishing(self) -> None:
         with suppress(RayError):
-            self._retire_the_dead()  # keeps the store small even if nobody ever scrapes
+            self._retire_dead()  # keeps the store small even if nobody ever scrapes
         while not self._closed.wait(PUBLISH_SECONDS):
             self.publish()
 
-    async def _census(self) -> _Census:
-        calls = await self._off_loop(self._ask_to_publish)
-        answers = {name: asyncio.wrap_future(call.future()) for name, call in calls.items()}
-        try:
-            if answers:
-                await asyncio.wait(answers.values(), timeout=ANSWER_SECONDS)
-        finally:
-            slow = {name for name, answer in answers.items() if not answer.done()}
-            for name in slow:
-                answers[name].add_done_callback(_actor_is_gone)  # so that no error goes unread
-        alive = {name for name in answers if name in slow or not _actor_is_gone(answers[name])}
-        books = await self._off_loop(self._ledger.read)
-        live = {name: snapshot for name, snapshot in books.replicas.items() if name in alive}
-        gone = [snapshot for name, snapshot in books.replicas.items() if name not in alive]
-        return _Census(live, [books.retired, *gone], slow)
+    async def _collect(self) -> tuple[Stored, dict[str, bool]]:
+        """Fresh snapshots, and for each live replica whether it published in time."""
+        alive = await self._membership.in_thread(self._retire_dead)
+        responding = await self._membership.probe(alive, _publish_now)
+        return await self._membership.in_thread(self._membership.store.read), responding
 
-    def _ask_to_publish(self) -> dict[str, Any]:
-        """Call each replica's actor directly.
-
-        Serve's handles would leave out replicas that are draining, and show the autoscaler a
-        scrape as load.
-        """
-        calls: dict[str, Any] = {}
-        for name in self._retire_the_dead():
-            with suppress(ValueError):  # it has died since
-                actor = ray.get_actor(name, namespace=SERVE_NAMESPACE)
-                calls[name] = actor.__ray_call__.remote(_publish_now)
-        return calls
-
-    def _retire_the_dead(self) -> set[str]:
-        """Returns the living. Only Ray's word counts as death: a silent replica may come back."""
-        known = self._ledger.replicas()  # first, or a newborn would seem to have no actor
-        actors: list[Any] = ray.util.list_named_actors(all_namespaces=True)
-        living = known & {actor["name"] for actor in actors}
-        if dead := known - living:
-            self._ledger.retire(dead)
-        return living
-
-    async def _off_loop(self, call: Callable[[], T]) -> T:
-        try:
-            async with asyncio.timeout(HEAD_SECONDS * 2):
-                return await asyncio.get_running_loop().run_in_executor(self._head_calls, call)
-        except (TimeoutError, RayError) as error:
-            message = "Ray's head does not answer, so the replicas' metrics cannot be added up."
-            raise TolkaError(message, "unavailable", status=503, retry_after=5) from error
+    def _retire_dead(self) -> set[str]:
+        """Move dead replicas' counters into the running total. Returns the live replicas."""
+        alive, dead = self._membership.alive_and_dead()
+        if dead:
+            self._membership.store.retire(dead)
+        return alive
 
 
-class Reporting:
-    """A deployment that makes its `telemetry` in its constructor, once it has loaded."""
+class ReportsMetrics:
+    """The base of each deployment. Its constructor sets `reporter` once the replica has loaded."""
 
-    telemetry: Telemetry
+    reporter: MetricsReporter
 
     def __del__(self) -> None:
-        if hasattr(self, "telemetry"):  # the constructor may have failed
-            self.telemetry.close()
+        if hasattr(self, "reporter"):  # the constructor may have failed
+            self.reporter.close()
 
 
 def _publish_now(_actor: object) -> None:
-    """Runs in the replica that is asked. One that is still starting has just published."""
-    if telemetry := getattr(serve.get_replica_context().servable_object, "telemetry", None):
-        telemetry.publish()
-
-
-def _actor_is_gone(answer: asyncio.Future[None]) -> bool:
-    return not answer.cancelled() and isinstance(answer.exception(), RayActorError)
-
-
-class _HeadStore:
-    """A namespace in the key-value store of Ray's head. It outlives every replica."""
-
-    def __init__(self, namespace: str) -> None:
-        self._head = GcsClient(address=ray.get_runtime_context().gcs_address)
-        self._scope = {"namespace": namespace.encode(), "timeout": HEAD_SECONDS}
-
-    def put(self, key: str, value: bytes, *, overwrite: bool) -> None:
-        self._head.internal_kv_put(key.encode(), value, overwrite, **self._scope)
-
-    def keys(self) -> list[str]:
-        return [key.decode() for key in self._head.internal_kv_keys(b"", **self._scope)]
-
-    def get_many(self, keys: Sequence[str]) -> dict[str, bytes]:
-        found = self._head.internal_kv_multi_get([key.encode() for key in keys], **self._scope)
-        return {key.decode(): value for key, value in found.items()}
-
-    def delete(self, key: str) -> None:
-        self._head.internal_kv_del(key.encode(), False, **self._scope)
+    """Runs in the probed replica. One that is still in its constructor has just published."""
+    if reporter := getattr(serve.get_replica_context().servable_object, "reporter", None):
+        reporter.publish()

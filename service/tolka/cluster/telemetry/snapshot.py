@@ -1,11 +1,11 @@
 """What one replica has counted, and how the counts of many add up. Pure functions."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from prometheus_client import CollectorRegistry, Metric, generate_latest
-from prometheus_client.registry import Collector
 
 
 class Series(NamedTuple):
@@ -19,8 +19,8 @@ Values = dict[Series, float]
 
 @dataclass(frozen=True)
 class Snapshot:
-    counters: Values  # histograms too. They still count once the replica is dead
-    gauges: Values = field(default_factory=dict)  # they end with the replica
+    counters: Values  # and histograms; they stay in the totals after the replica dies
+    gauges: Values = field(default_factory=dict)  # dropped when the replica dies
     about: Mapping[str, Any] = field(default_factory=dict)  # deployment, node and the like
 
     def value(self, name: str, **labels: str) -> float:
@@ -37,10 +37,9 @@ def take_snapshot(registry: CollectorRegistry, about: Mapping[str, Any]) -> Snap
     for family in registry.collect():
         values = snapshot.gauges if family.type == "gauge" else snapshot.counters
         for sample in family.samples:
-            if sample.name != f"{family.name}_created":  # a sum of dates means nothing
-                values[Series(family.name, sample.name, tuple(sample.labels.items()))] = (
-                    sample.value
-                )
+            if sample.name != f"{family.name}_created":  # timestamps cannot be added up
+                series = Series(family.name, sample.name, tuple(sample.labels.items()))
+                values[series] = sample.value
     return snapshot
 
 
@@ -60,18 +59,11 @@ def service_total(live: Iterable[Snapshot], gone: Iterable[Snapshot]) -> Values:
 
 def render(values: Values, registry: CollectorRegistry) -> bytes:
     """Prometheus's text format. The registry gives each family's type and help."""
-    return generate_latest(_Totals(values, registry))
-
-
-@dataclass
-class _Totals(Collector):
-    values: Values
-    registry: CollectorRegistry
-
-    def collect(self) -> Iterator[Metric]:
-        for known in self.registry.collect():
-            family = Metric(known.name, known.documentation, known.type)
-            for series, value in self.values.items():
-                if series.family == family.name:
-                    family.add_sample(series.name, dict(series.labels), value)
-            yield family
+    families = {
+        known.name: Metric(known.name, known.documentation, known.type)
+        for known in registry.collect()
+    }
+    for series, value in values.items():
+        if family := families.get(series.family):
+            family.add_sample(series.name, dict(series.labels), value)
+    return generate_latest(SimpleNamespace(collect=families.values))

@@ -1,16 +1,19 @@
-"""Serve's replica lists and calls, one level below its handles.
+"""Calls to one chosen replica, which bypass Serve's handles.
 
-A handle picks a replica by its count of calls, and does not say which one it picked. We need to
-pick by segments and by edition, and to cancel a part of a call at the replica that has it.
+A handle picks the replica itself, by its count of calls, and cannot reach one that is draining.
+A gateway must balance by segments, keep to its own edition, cancel part of a call at the replica
+that has it, and use its last engines while Serve drains them. See docs/operations.md.
 """
 
 import asyncio
 import uuid
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import ray
 from ray import serve
 from ray.serve._private.common import (
     DeploymentID,
@@ -18,13 +21,13 @@ from ray.serve._private.common import (
     RequestMetadata,
     RunningReplicaInfo,
 )
+from ray.serve._private.constants import SERVE_NAMESPACE
 from ray.serve._private.long_poll import LongPollClient, LongPollNamespace
-from ray.serve._private.request_router.common import PendingRequest
-from ray.serve._private.request_router.replica_wrapper import RunningReplica
 from ray.serve.context import _get_global_client
+from ray.serve.request_router import PendingRequest, RunningReplica
 
 
-class ServeLine:
+class ReplicaConnection:
     """Calls to one replica. They count as its ongoing requests, so Serve drains them."""
 
     def __init__(self, info: RunningReplicaInfo) -> None:
@@ -67,25 +70,42 @@ class ServeLine:
         return self._replica.try_send_request(request, with_rejection=False)
 
 
-def watch_replicas(listeners: Mapping[str, Callable[[list[ServeLine]], None]]) -> LongPollClient:
+Listener = Callable[[list[ReplicaConnection]], None]
+
+
+def watch_replicas(listeners: Mapping[str, Listener]) -> LongPollClient:
     """Tell each listener of its deployment's running replicas, now and whenever they change."""
 
-    def tell(listener: Callable[[list[ServeLine]], None], targets: DeploymentTargetInfo) -> None:
-        lines = []
+    def notify(listener: Listener, targets: DeploymentTargetInfo) -> None:
+        connections = []
         for info in targets.running_replicas:
-            with suppress(ValueError):  # it has died since
-                lines.append(ServeLine(info))
-        listener(lines)
+            with suppress(ValueError):  # its actor has died since Serve listed it
+                connections.append(ReplicaConnection(info))
+        listener(connections)
 
     context = serve.get_replica_context()
     client: Any = _get_global_client()
     subscriptions: dict[Any, Any] = {}
     for name, listener in listeners.items():
         key = LongPollNamespace.DEPLOYMENT_TARGETS, DeploymentID(name, context.app_name)
-        subscriptions[key] = partial(tell, listener)
+        subscriptions[key] = partial(notify, listener)
     return LongPollClient(
         client._controller,
         subscriptions,
         call_in_event_loop=asyncio.get_running_loop(),
         client_id=f"tolka-{context.replica_tag}",
     )
+
+
+def own_actor_name() -> str:
+    return serve.get_replica_context().replica_id.to_full_id_str()
+
+
+def run_in_replicas(names: Iterable[str], function: Callable[..., None]) -> dict[str, Future[None]]:
+    """Call actors by name. Serve does not see these calls, so they are no load to autoscaling."""
+    calls = {}
+    for name in names:
+        with suppress(ValueError):  # the actor has died
+            actor: Any = ray.get_actor(name, namespace=SERVE_NAMESPACE)
+            calls[name] = actor.__ray_call__.remote(function).future()
+    return calls

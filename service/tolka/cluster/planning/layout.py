@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from tolka.cluster.capacity import Resources, check_fit
+from tolka.cluster.planning.capacity import Resources, check_fit
+from tolka.cluster.planning.serve_config import APP_NAME
 from tolka.cluster.secret_settings import SECRETS
 from tolka.errors import TolkaError
 from tolka.settings import Settings
@@ -14,21 +15,20 @@ from tolka_model.checkpoints.memory import Part, weight_bytes
 from tolka_model.engine.options import cpu_cache_bytes
 from tolka_model.transformer.spec import Spec
 
-APP_NAME = "tolka"
 IMPORT_PATH = "tolka.cluster.app:build"
 POLICY = "tolka.cluster.autoscaling:by_segments"
 
-# Segments in one replica at which its batches are full, and another replica starts to pay.
+# With this many segments a replica's batches are full, so autoscaling adds another.
 TARGET_SEGMENTS = {"Gateway": 256, "Encoder": 32, "Decoder": 48}
 
-# A request dies with its gateway, so gateways stay on the node that the cluster cannot outlive.
+# Gateways run on the head, so that losing a worker node fails no request.
 _ON_THE_HEAD = {"node:__internal_head__": 0.001}
 
 _MB = 1 << 20
 _GATEWAY_BYTES = 300 * _MB
 _TORCH_BYTES = {"cpu": 400 * _MB, "cuda": 2000 * _MB}
-_MOST_THREADS = 8  # a step's products are too small to keep more busy
-_CPU_SHARE = 0.1  # reserved only: replicas share the cores, and `threads` says how many each uses
+_MAX_THREADS = 8  # a step's products are too small to keep more busy
+_CPU_SHARE = 0.1  # only a reservation: replicas share the cores, and `threads` sets their use
 
 
 def plan(settings: Settings, specs: Sequence[Spec], nodes: Sequence[Resources]) -> dict[str, Any]:
@@ -64,8 +64,8 @@ def _default_counts(device: str, cores: int, gpus: int) -> tuple[int, int, int]:
     if device == "cuda":
         encoders = math.ceil(gpus / 4)
         return max(1, min(cores // 4, 4 * gpus)), encoders, max(1, gpus - encoders)
-    teams = math.ceil(cores / (3 * _MOST_THREADS))
-    return 1 + cores // 16, teams, min(cores, 2 * teams)
+    encoders = math.ceil(cores / (3 * _MAX_THREADS))
+    return 1 + cores // 16, encoders, min(cores, 2 * encoders)
 
 
 def _application(
@@ -108,7 +108,7 @@ def _deployment(name: str, replicas: Replicas, memory: int, **options: Any) -> d
 
 
 def _threads(nodes: Sequence[Resources], engines: int) -> int:
-    """No more than there are cores: threads that wait for each other spin."""
+    """Threads for each engine. More threads than cores would waste time in spin locks."""
     cores = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1] or [1]
     return max(1, min(cores) // math.ceil(engines / len(cores)))
 

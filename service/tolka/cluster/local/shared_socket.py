@@ -15,10 +15,10 @@ from typing import TextIO
 
 from tolka.errors import TolkaError
 
-VARIABLE = "_TOLKA_DOORWAY"  # the path of the Unix socket that hands out the two
+VARIABLE = "_TOLKA_SHARED_SOCKET"  # the path of the Unix socket that sends both descriptors
 
 
-def claim_port(host: str, port: int) -> socket.socket:
+def bind_port(host: str, port: int) -> socket.socket:
     """A bound socket. It refuses connections until a gateway listens on it."""
     listener = None
     try:
@@ -26,8 +26,8 @@ def claim_port(host: str, port: int) -> socket.socket:
         family, kind, protocol, _, address = min(choices)  # IPv4 first
         listener = socket.socket(family, kind, protocol)
         try:
-            listener.bind(address)  # which keeps out a second launcher, though nobody listens yet
-        except OSError:  # perhaps only the closed connections of an earlier run
+            listener.bind(address)  # without SO_REUSEADDR, so that a second launcher is refused
+        except OSError:  # closed connections of an earlier run may still hold the port
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             listener.bind(address)
     except (OSError, UnicodeError) as error:
@@ -39,15 +39,15 @@ def claim_port(host: str, port: int) -> socket.socket:
     return listener
 
 
-class Doorway:
-    """The launcher's side. `path` must lie in a folder that only this user can enter."""
+class SharedSocket:
+    """The launcher's side. `path` must lie in a folder that only this user can read."""
 
     def __init__(self, listener: socket.socket, path: Path) -> None:
         self._listener = listener
         self._server = socket.socket(socket.AF_UNIX)
         self._server.bind(str(path))
         self._server.listen()
-        threading.Thread(target=self._hand_out, name="tolka-doorway", daemon=True).start()
+        threading.Thread(target=self._send_descriptors, name="tolka-socket", daemon=True).start()
 
     def close(self) -> None:
         """The port closes once the gateways have closed it too."""
@@ -56,24 +56,22 @@ class Doorway:
         self._server.close()
         self._listener.close()
 
-    def _hand_out(self) -> None:
-        while True:
-            try:
+    def _send_descriptors(self) -> None:
+        with suppress(OSError):  # `close` ends the loop
+            while True:
                 gateway, _ = self._server.accept()
-            except OSError:
-                return
-            with gateway, suppress(OSError):
-                socket.send_fds(gateway, [b"."], [self._listener.fileno(), sys.stderr.fileno()])
+                with gateway, suppress(OSError):
+                    socket.send_fds(gateway, [b"."], [self._listener.fileno(), sys.stderr.fileno()])
 
 
-def enter() -> tuple[socket.socket | None, TextIO]:
-    """A replica's side: the port and the terminal. On a cluster, no port and its own log."""
+def receive() -> tuple[socket.socket | None, TextIO]:
+    """Called in a replica: the socket and the terminal. On a cluster, None and its own log."""
     if not (path := os.environ.get(VARIABLE)):
         return None, sys.stderr
     with socket.socket(socket.AF_UNIX) as launcher:
         launcher.connect(path)
         _, (port, terminal), _, _ = socket.recv_fds(launcher, 1, 2)
     listener = socket.socket(fileno=port)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # for the next run's sake
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # so that the next run can bind
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener, os.fdopen(terminal, "w", buffering=1, encoding="utf-8")

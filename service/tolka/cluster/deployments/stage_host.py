@@ -4,21 +4,14 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from tolka import metrics
-from tolka_model.engine.messages import Encoded, Job, Progress, Update
+from tolka.cluster.dispatch.protocol import Item, Output, StageName, job_id
+from tolka_model.engine.messages import Progress
 from tolka_model.engine.runner import Runner, Stage
 
-StageName = Literal["encoder", "decoder"]
-Item = Job | Encoded
-Output = Encoded | Update
-
 STALL_SECONDS = 120.0  # no step takes this long
-
-
-def job_id(message: Item | Output) -> str:
-    return message.job.id if isinstance(message, Encoded) else message.id
 
 
 class EngineStoppedError(RuntimeError):
@@ -28,17 +21,17 @@ class EngineStoppedError(RuntimeError):
 @dataclass
 class _Call:
     unfinished: set[str]
-    outbox: list[Output] = field(default_factory=list)
-    news: asyncio.Event = field(default_factory=asyncio.Event)
+    outputs: list[Output] = field(default_factory=list)
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class StageHost:
-    """Feeds the engine's thread from the event loop, and sorts its outputs back to the calls."""
+    """Feeds the engine's thread from the event loop, and routes each output to its call."""
 
     def __init__(self, name: StageName, stage: Stage[Any, Any]) -> None:
         self._name = name
         self._loop = asyncio.get_running_loop()
-        self._calls: dict[str, _Call] = {}  # by job
+        self._calls: dict[str, _Call] = {}  # by job id
         self._crash: BaseException | None = None
         self._last_step = time.monotonic()
         self._runner = Runner(stage, self._after_step, self._after_crash)
@@ -49,7 +42,7 @@ class StageHost:
         return len(self._calls)
 
     async def run(self, items: list[Item]) -> AsyncGenerator[list[Output], None]:
-        """Outputs as the engine makes them, so that no job waits for the others in its call."""
+        """Yield outputs as the engine makes them, so that no job waits for others in its call."""
         self.check_health()
         if not self._calls:
             self._last_step = time.monotonic()
@@ -57,11 +50,11 @@ class StageHost:
         self._calls.update(dict.fromkeys(call.unfinished, call))
         self._runner.submit(items)
         try:
-            while call.unfinished or call.outbox:
-                await call.news.wait()
-                call.news.clear()
+            while call.unfinished or call.outputs:
+                await call.changed.wait()
+                call.changed.clear()
                 self.check_health()
-                outputs, call.outbox = call.outbox, []
+                outputs, call.outputs = call.outputs, []
                 if outputs:
                     yield outputs
         finally:
@@ -85,26 +78,26 @@ class StageHost:
         self._last_step = time.monotonic()
         metrics.record_load(self._name, self._runner.load)
         if outputs:
-            self._loop.call_soon_threadsafe(self._sort, outputs)
+            self._loop.call_soon_threadsafe(self._route, outputs)
 
     def _after_crash(self, error: BaseException) -> None:
         """On the engine's thread."""
         self._crash = error
         self._loop.call_soon_threadsafe(self._wake_all)
 
-    def _sort(self, outputs: list[Output]) -> None:
+    def _route(self, outputs: list[Output]) -> None:
         for output in outputs:
             if call := self._calls.get(job_id(output)):
-                call.outbox.append(output)
-                call.news.set()
+                call.outputs.append(output)
+                call.changed.set()
                 if not isinstance(output, Progress):
                     self._finish(job_id(output))
 
     def _finish(self, job: str) -> None:
         call = self._calls.pop(job)
         call.unfinished.remove(job)
-        call.news.set()
+        call.changed.set()
 
     def _wake_all(self) -> None:
         for call in self._calls.values():
-            call.news.set()
+            call.changed.set()

@@ -8,15 +8,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ray._private.accelerators import NvidiaGPUAcceleratorManager
 from ray._private.node import Node
 from ray._private.parameter import RayParams
 from ray._private.services import wait_for_node
 
-from tolka.cluster.environment import QUIET
+from tolka.cluster.ray_internals.environment import OFFLINE
 
 _START_SECONDS = 120
 
-# Left to choose these, a raylet aborts unless it hears of them in 15 s, as on a busy machine.
+# We choose these ports. If its agents choose, a raylet waits only 15 s for them and then aborts.
 _AGENT_PORTS = (
     "dashboard_agent_listen_port",
     "metrics_agent_port",
@@ -25,14 +26,14 @@ _AGENT_PORTS = (
 )
 
 
-class QuietNode(Node):
+class OfflineNode(Node):
     """A head, or a worker node of the head at `gcs_address`.
 
     The process must have been started with `environment.local(folder)`.
     """
 
     def __init__(self, folder: Path, **parameters: Any) -> None:
-        if any(os.environ.get(name) != value for name, value in QUIET.items()):
+        if any(os.environ.get(name) != value for name, value in OFFLINE.items()):
             raise RuntimeError("Ray would call out: its environment has not been set.")
         self._private_home = folder / "home"
         head = "gcs_address" not in parameters
@@ -67,14 +68,18 @@ class QuietNode(Node):
             os.environ["HOME"] = home
 
     def start_ray_processes(self) -> None:
-        """Ray then gives the raylet a fixed 30 s to register, too little for a busy machine."""
+        """Wait longer for the raylet to register: Ray's own 30 s is too short on a busy machine."""
         super().start_ray_processes()  # type: ignore[no-untyped-call]
         wait_for_node(self.gcs_address, self.plasma_store_socket_name, timeout=_START_SECONDS)
 
     def start_api_server(self, *, include_dashboard: bool | None, **options: Any) -> None:
-        """Without a dashboard, all that this process would do is gather usage statistics."""
+        """Skip this process without a dashboard, since it would only gather usage statistics."""
         if include_dashboard:
             super().start_api_server(include_dashboard=True, **options)
+
+
+def count_gpus() -> int:
+    return NvidiaGPUAcceleratorManager.get_current_node_num_accelerators()
 
 
 def _free_ports() -> Iterator[int]:

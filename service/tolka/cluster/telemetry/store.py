@@ -1,40 +1,29 @@
 """Snapshots in a key-value store that all replicas share, with no lock and no leader.
 
     replica/<name>   a replica's latest snapshot. Only that replica writes it.
-    retired/<n>      the counters of dead replicas, added up. The highest n holds.
+    retired/<n>      the counters of dead replicas, added up. The highest n is current.
 
-Any replica may retire the dead: it creates `retired/<n+1>`, which only one can do, and deletes
-their snapshots afterwards. A total names the replicas that it took in last, so a snapshot that is
-still there is not counted twice.
+Any replica may retire dead ones: it creates `retired/<n+1>`, which succeeds for only one writer,
+and then deletes their snapshots. A total lists the replicas that were last added to it, so a
+snapshot that has not been deleted yet is not counted twice.
 """
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import orjson
 
+from tolka.cluster.ray_internals.head_store import HeadStore
 from tolka.cluster.telemetry.snapshot import Series, Snapshot, Values, add_up
 
 _REPLICA = "replica/"
 _RETIRED = "retired/"
-_NAMES_KEPT = 256  # beyond those just retired, in case one that was given up for dead writes again
-
-
-class KeyValueStore(Protocol):
-    def put(self, key: str, value: bytes, *, overwrite: bool) -> None: ...
-
-    def keys(self) -> list[str]: ...
-
-    def get_many(self, keys: Sequence[str]) -> dict[str, bytes]:
-        """Keys that are gone are left out."""
-
-    def delete(self, key: str) -> None: ...
+_NAMES_KEPT = 256  # of earlier retired replicas, in case one was not really dead and writes again
 
 
 @dataclass(frozen=True)
-class Books:
-    """Everything that was counted, each count once."""
+class Stored:
+    """What the store holds. Each count is in either `replicas` or `retired`, never in both."""
 
     replicas: dict[str, Snapshot]
     retired: Snapshot
@@ -42,8 +31,8 @@ class Books:
     obsolete_keys: list[str]
 
 
-class Ledger:
-    def __init__(self, store: KeyValueStore) -> None:
+class SnapshotStore:
+    def __init__(self, store: HeadStore) -> None:
         self._store = store
 
     def publish(self, replica: str, snapshot: Snapshot) -> None:
@@ -52,18 +41,18 @@ class Ledger:
     def replicas(self) -> set[str]:
         return set(_suffixes(self._store.keys(), _REPLICA))
 
-    def read(self) -> Books:
+    def read(self) -> Stored:
         while True:
             keys = self._store.keys()
             stored = self._store.get_many(keys)
-            if len(stored) == len(keys):  # else it was just retired, to a total that we missed
+            if len(stored) == len(keys):  # otherwise a replica was retired between the two calls
                 break
         generation = max(map(int, _suffixes(keys, _RETIRED)), default=0)
         total_key = f"{_RETIRED}{generation}"
         retired = _decode(stored[total_key]) if generation else Snapshot({}, about={"names": []})
         names = sorted(set(_suffixes(keys, _REPLICA)) - set(retired.about["names"]))
         needed = {total_key, *(_REPLICA + name for name in names)}
-        return Books(
+        return Stored(
             replicas={name: _decode(stored[_REPLICA + name]) for name in names},
             retired=retired,
             generation=generation,
@@ -72,19 +61,19 @@ class Ledger:
 
     def retire(self, dead: Collection[str]) -> None:
         """Move the counters of these replicas, which must write no more, into the total."""
-        books = self._tidy()
-        if names := [name for name in dead if name in books.replicas]:
-            parts = [books.retired.counters, *(books.replicas[name].counters for name in names)]
-            remembered = [*books.retired.about["names"][-_NAMES_KEPT:], *names]
+        stored = self._delete_obsolete()
+        if names := [name for name in dead if name in stored.replicas]:
+            parts = [stored.retired.counters, *(stored.replicas[name].counters for name in names)]
+            remembered = [*stored.retired.about["names"][-_NAMES_KEPT:], *names]
             total = Snapshot(add_up(parts), about={"names": remembered})
-            self._store.put(f"{_RETIRED}{books.generation + 1}", _encode(total), overwrite=False)
-            self._tidy()  # by the total that won, which may be another replica's
+            self._store.put(f"{_RETIRED}{stored.generation + 1}", _encode(total), overwrite=False)
+            self._delete_obsolete()  # reads again, since another replica's total may have won
 
-    def _tidy(self) -> Books:
-        books = self.read()
-        for key in books.obsolete_keys:
+    def _delete_obsolete(self) -> Stored:
+        stored = self.read()
+        for key in stored.obsolete_keys:
             self._store.delete(key)
-        return books
+        return stored
 
 
 def _suffixes(keys: Sequence[str], prefix: str) -> list[str]:

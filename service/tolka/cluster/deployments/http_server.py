@@ -1,4 +1,4 @@
-"""A gateway's own HTTP server, on the socket that it got through `doorway.py`."""
+"""A gateway's own HTTP server under `tolka serve`, on the socket that all gateways share."""
 
 import asyncio
 import resource
@@ -11,11 +11,11 @@ from fastapi import FastAPI
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 KEEP_ALIVE_SECONDS = 75  # longer than a load balancer's usual minute, so that it closes first
-CLIENT_SECONDS = 10  # to send a request's headers, or to finish a transfer once we are stopping
+CLIENT_TIMEOUT_SECONDS = 10  # to send a request's headers, or to finish a transfer at shutdown
 
 
-def listen_while_alive(app: FastAPI, listener: socket.socket) -> None:
-    """Serve runs the app's lifespan. Add a server to it, which drains before the app closes."""
+def attach_server(app: FastAPI, listener: socket.socket) -> None:
+    """Run a server during the app's lifespan. The server drains before the app closes."""
     _raise_descriptor_limit()
     app_lifespan = app.router.lifespan_context
     config = uvicorn.Config(
@@ -62,7 +62,7 @@ class _TimedProtocol(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
-        if self.cycle is None or self.cycle.response_complete:  # these bytes began no request yet
+        if self.cycle is None or self.cycle.response_complete:  # headers are not complete yet
             self._start_timer()
 
     def on_headers_complete(self) -> None:
@@ -78,7 +78,7 @@ class _TimedProtocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def _start_timer(self) -> None:
-        self._timer = self._timer or self.loop.call_later(CLIENT_SECONDS, self._on_timeout)
+        self._timer = self._timer or self.loop.call_later(CLIENT_TIMEOUT_SECONDS, self._on_timeout)
 
     def _stop_timer(self) -> None:
         if self._timer:
@@ -90,5 +90,5 @@ class _TimedProtocol(HttpToolsProtocol):
         cycle = self.cycle
         if cycle is None or cycle.more_body or cycle.response_complete or self.flow.write_paused:
             self.transport.abort()
-        else:  # it is the client that waits, for its translation
+        else:  # the client is waiting for its translation, so the delay is ours
             self._start_timer()

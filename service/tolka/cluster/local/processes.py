@@ -1,4 +1,4 @@
-"""Leaves no process behind."""
+"""Finds and kills the processes that Ray started, so that none outlives `tolka serve`."""
 
 import ctypes
 import os
@@ -16,13 +16,13 @@ def adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def end_descendants(session: int) -> None:
+def kill_descendants(session: int) -> None:
     """Kill this process's descendants in a session, and wait until they are gone."""
-    for _ in range(3):  # one may have been forking
-        doomed = []
+    for _ in range(3):  # repeated, since a process may fork just as it is killed
+        killed = []
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error, OSError):
                 if os.getsid(process.pid) == session:
                     process.kill()
-                    doomed.append(process)
-        psutil.wait_procs(doomed, timeout=5)
+                    killed.append(process)
+        psutil.wait_procs(killed, timeout=5)

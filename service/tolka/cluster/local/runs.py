@@ -1,4 +1,4 @@
-"""Each `tolka serve` has a private folder: Ray's logs, its token, and a note of where it is."""
+"""Each `tolka serve` has a private folder, with Ray's logs, its token and its address."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 _PREFIX = "tolka-"
-_NOTE = "service.json"
+_RECORD = "service.json"
 _VERSION = 1
 
 
@@ -25,11 +25,12 @@ def new_folder() -> Path:
     return Path(tempfile.mkdtemp(prefix=_PREFIX, dir=_root()))
 
 
-def announce(run: Run) -> None:
-    """The note counts for as long as this process lives."""
+def register(run: Run) -> None:
+    """Let `tolka scale` find the run. The record is valid while this process lives."""
     me = psutil.Process()
-    note = {"version": _VERSION, "address": run.address, "port": run.port}
-    (run.folder / _NOTE).write_text(json.dumps({**note, "pid": me.pid, "born": me.create_time()}))
+    record = {"version": _VERSION, "address": run.address, "port": run.port}
+    record |= {"pid": me.pid, "born": me.create_time()}
+    (run.folder / _RECORD).write_text(json.dumps(record))
 
 
 def running() -> list[Run]:
@@ -39,10 +40,10 @@ def running() -> list[Run]:
         with suppress(OSError, ValueError, KeyError, psutil.Error):
             if folder.stat().st_uid != os.getuid():
                 continue
-            note = json.loads((folder / _NOTE).read_text())
-            alive = abs(psutil.Process(note["pid"]).create_time() - note["born"]) < 5
-            if alive and note["version"] == _VERSION:
-                runs.append(Run(folder, note["address"], note["port"]))
+            record = json.loads((folder / _RECORD).read_text())
+            alive = abs(psutil.Process(record["pid"]).create_time() - record["born"]) < 5
+            if alive and record["version"] == _VERSION:
+                runs.append(Run(folder, record["address"], record["port"]))
     return runs
 
 

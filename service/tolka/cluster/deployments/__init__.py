@@ -1,0 +1,1 @@
+"""What runs inside replicas: the Gateway, Encoder and Decoder deployments."""

@@ -1,0 +1,104 @@
+"""The Gateway deployment: the FastAPI application, over remote encoders and decoders."""
+
+import logging
+from collections.abc import AsyncIterator, Set
+from contextlib import aclosing
+from typing import Any
+
+from fastapi import FastAPI
+from ray import serve
+from ray.serve.handle import DeploymentHandle
+
+from tolka.cluster.autoscaling import SEGMENTS
+from tolka.cluster.deployments.edition import edition_of
+from tolka.cluster.deployments.http_server import attach_server
+from tolka.cluster.deployments.logs import log_to
+from tolka.cluster.dispatch.backend import RemoteBackend
+from tolka.cluster.dispatch.pool import ReplicaPool
+from tolka.cluster.local import shared_socket
+from tolka.cluster.ray_internals.replicas import ReplicaConnection, watch_replicas
+from tolka.cluster.secret_settings import with_current_secrets
+from tolka.cluster.telemetry.membership import Membership
+from tolka.cluster.telemetry.replica import MetricsReporter, ReportsMetrics
+from tolka.gateway.app import create_app
+from tolka.languages.router import Router
+from tolka.languages.served import open_models
+from tolka.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+
+class Gateway(ReportsMetrics):
+    """It is also the application's `ServiceView`, which answers for the whole service."""
+
+    async def __init__(  # type: ignore[misc]
+        self,
+        settings: Settings,
+        encoder: DeploymentHandle[Any],
+        decoder: DeploymentHandle[Any],
+        given: Set[str],
+    ) -> None:
+        """`given` names the settings that were arguments, and not variables."""
+        settings = with_current_secrets(settings, given)
+        listener, terminal = shared_socket.receive()
+        log_to(terminal)
+        if not listener and not settings.api_keys:  # `tolka serve` gives its own warning
+            advice = "Anyone who can reach Serve's proxy can use the service. Set TOLKA_API_KEYS."
+            logger.warning("no_api_keys", extra={"fields": {"advice": advice}})
+        checkpoints = open_models(settings)
+        router = Router(checkpoints)
+        edition = edition_of(checkpoints, settings.engine_options())
+        self._pools = encoders, decoders = ReplicaPool(edition), ReplicaPool(edition)
+        widths = {checkpoint.name: checkpoint.spec.width for checkpoint in checkpoints}
+        self._backend = RemoteBackend(encoders, decoders, widths)
+        self.reporter = MetricsReporter(Membership(), edition=edition)
+        self._request_timeout = settings.request_timeout
+        self._was_listed = False
+        self._watch = watch_replicas(
+            {
+                encoder.deployment_name: encoders.update,
+                decoder.deployment_name: decoders.update,
+                serve.get_replica_context().deployment: self._on_gateways_changed,
+            }
+        )
+        # Wait for engines of this edition: Serve stops the old gateway once this returns.
+        await encoders.ready.wait()
+        await decoders.ready.wait()
+        fingerprints = decoders.metadata["fingerprints"]
+        self._app = create_app(
+            settings, router, self._backend, fingerprints=fingerprints, service=self
+        )
+        if listener:
+            attach_server(self._app, listener)
+
+    async def __serve_build_asgi_app__(self) -> FastAPI:
+        return self._app
+
+    async def grant_turn(self) -> AsyncIterator[None]:
+        async with aclosing(self._backend.quarantine.grant_turn(self._request_timeout)) as turn:
+            async for _ in turn:
+                yield
+
+    async def record_autoscaling_stats(self) -> dict[str, float]:
+        return {SEGMENTS: self._backend.in_flight}
+
+    async def metrics(self) -> bytes:
+        return await self.reporter.scrape()
+
+    async def status(self) -> dict[str, Any]:
+        replicas = await self.reporter.replicas()
+        return {"nodes": len({replica["node"] for replica in replicas}), "replicas": replicas}
+
+    async def node_count(self) -> int:
+        return int((await self.status())["nodes"])
+
+    def missing_stages(self) -> list[str]:
+        return self._backend.missing_stages()
+
+    def _on_gateways_changed(self, running: list[ReplicaConnection]) -> None:
+        """A gateway that Serve has listed and then dropped is being drained."""
+        self._backend.quarantine.update(running)
+        listed = any(one.name == serve.get_replica_context().replica_tag for one in running)
+        self._was_listed |= listed
+        for pool in self._pools:
+            pool.set_draining(self._was_listed and not listed)

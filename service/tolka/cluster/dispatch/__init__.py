@@ -1,0 +1,1 @@
+"""How a gateway sends segments to encoders and decoders: pools, batches and retries."""

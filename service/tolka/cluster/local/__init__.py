@@ -1,0 +1,1 @@
+"""The processes behind `tolka serve` and `tolka scale`. They run outside the replicas."""

@@ -1,0 +1,23 @@
+import subprocess
+import sys
+
+# In a process of its own, since `log_to` changes the logging of the whole process.
+PROGRAM = """
+import logging, sys
+from tolka.cluster.deployments.logs import MAX_QUEUED_LINES, log_to
+log_to(open(sys.stdout.fileno(), "w", closefd=False))
+for number in range(2 * MAX_QUEUED_LINES):
+    logging.getLogger("tolka.gateway").info("request", extra={"fields": {"number": number}})
+print("logged", file=sys.stderr, flush=True)
+sys.stdin.read()
+"""
+
+
+def test_a_terminal_that_nobody_reads_does_not_block_logging():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", PROGRAM], text=True, **pipes) as process:
+        try:
+            assert process.stderr.readline() == "logged\n"
+            assert '"event":"request","number":0' in process.stdout.readline()
+        finally:
+            process.kill()
