@@ -1,29 +1,35 @@
 """Markup and files. Each format has a reader, which turns its source into a `Template`."""
 
 from collections.abc import Iterable
-from functools import partial
 from pathlib import PurePath
 
 from tolka.errors import TolkaError
-from tolka.formats import txt
 from tolka.formats.encoding import Encoding, decode
 from tolka.formats.limits import check_size
-from tolka.formats.locales import json, po
-from tolka.formats.markup import html, markdown, xml
-from tolka.formats.markup.tags import TagRules
 from tolka.formats.passage import Document
-from tolka.formats.subtitles import cues
-from tolka.formats.template import Reader, Template
+from tolka.formats.table import FORMATS
+from tolka.formats.template import Reader, TagRules, Template
 
-EXTENSIONS = (".txt", ".md", ".markdown", ".html", ".htm", ".srt", ".vtt", ".po", ".pot", ".json")
-
-# The characters that may begin a piece of markup, in each format. Line ends count in all.
-_MARKUP_SIGNS = {"md": "<|*_[`", "markdown": "<|*_[`", "json": "<,", "txt": ""}
+_BY_NAME = {each.name: each for each in FORMATS}
+_BY_EXTENSION = {extension: each for each in FORMATS for extension in each.extensions}
+EXTENSIONS = tuple(_BY_EXTENSION)
+MARKUP = sorted(each.name for each in FORMATS if each.sent_as_text)
 
 
 def file_format(filename: str, format: str = "text") -> str:
-    """The file's extension, unless `format` names a kind of markup."""
-    return PurePath(filename).suffix.lower().removeprefix(".") if format == "text" else format
+    """The format's name: `format` if that is a kind of markup, or else by the extension."""
+    if format != "text":
+        if format not in MARKUP or not _BY_NAME[format].extensions:
+            raise _unsupported(
+                f"A file cannot be read as {format}. Send its content as text with that format."
+            )
+        return format
+    if found := _BY_EXTENSION.get(PurePath(filename).suffix.lower()):
+        return found.name
+    raise _unsupported(
+        f"Cannot translate {filename[-100:]!r}. Its name must end in one of "
+        f"{', '.join(EXTENSIONS)}."
+    )
 
 
 def count_elements(source: str | bytes, format: str) -> int:
@@ -31,16 +37,16 @@ def count_elements(source: str | bytes, format: str) -> int:
 
     The time and the memory that parsing takes follow this count, and not the length.
     """
-    if format == "text":
+    if format not in _BY_NAME:  # plain text is not parsed
         return 0
     text = source if isinstance(source, str) else source.decode("latin-1")
     lines = max(text.count("\n"), text.count("\r"))
-    return lines + sum(map(text.count, _MARKUP_SIGNS.get(format, "<")))
+    return lines + sum(map(text.count, _BY_NAME[format].markup_signs))
 
 
 class FileDocument(Template):
-    def __init__(self, read: Reader, source: str, encoding: Encoding) -> None:
-        super().__init__(read, source)
+    def __init__(self, read: Reader, source: str, target_lang: str, encoding: Encoding) -> None:
+        super().__init__(read, source, target_lang=target_lang)
         self._encoding = encoding
 
     def encode(self, rendered: str) -> bytes:
@@ -56,51 +62,24 @@ def parse_markup(
     splitting_tags: Iterable[str] = (),
     non_splitting_tags: Iterable[str] = (),
 ) -> Document:
-    readers = {"html": html.read, "xml": xml.read, "markdown": markdown.read}
-    if format not in readers:
-        raise TolkaError(
-            f"Unknown format {format!r}. Use {', '.join(readers)}.", "unsupported_format"
-        )
+    if format not in MARKUP:
+        raise _unsupported(f"Unknown format {format!r}. Use {', '.join(MARKUP)}.")
     check_size(len(text))
     given = ignore_tags, splitting_tags, non_splitting_tags
     rules = TagRules(*(frozenset(map(str.lower, names)) for names in given))
-    return Template(partial(readers[format], rules=rules), text)
+    return Template(_BY_NAME[format].read, text, rules)
 
 
 def parse_file(
     content: bytes, filename: str, target_lang: str, format: str = "text"
 ) -> FileDocument:
     """The file's name gives its format, unless `format` names a kind of markup."""
-    if format not in ("text", "html", "markdown"):
-        raise TolkaError(
-            f"A file cannot be read as {format}. Send its content as text with that format.",
-            "unsupported_format",
-        )
-    read: Reader
-    declared, is_page = None, False
-    match f".{file_format(filename, format)}":
-        case ".txt":
-            read = txt.read
-        case ".md" | ".markdown":
-            read = partial(markdown.read, rules=TagRules())
-        case ".html" | ".htm":
-            read, declared = partial(html.read, rules=TagRules()), html.declared_charset(content)
-            is_page = True
-        case ".srt":
-            read = cues.read_srt
-        case ".vtt":
-            read = cues.read_vtt
-        case ".po" | ".pot":
-            read, declared = partial(po.read, target_lang=target_lang), po.declared_charset(content)
-        case ".json":
-            read = json.read
-        case _:
-            raise TolkaError(
-                f"Cannot translate {filename[-100:]!r}. Its name must end in one of "
-                f"{', '.join(EXTENSIONS)}.",
-                "unsupported_format",
-            )
+    found = _BY_NAME[file_format(filename, format)]
     check_size(len(content))
-    source, encoding = decode(content, declared)
-    # A page's encoding may be stated by its server, so it must not change.
-    return FileDocument(read, source, encoding if is_page else encoding.as_unicode())
+    source, encoding = decode(content, found.declared_charset(content))
+    written = encoding if found.keeps_encoding else encoding.as_unicode()
+    return FileDocument(found.read, source, target_lang, written)
+
+
+def _unsupported(message: str) -> TolkaError:
+    return TolkaError(message, "unsupported_format")

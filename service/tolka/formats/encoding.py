@@ -2,15 +2,14 @@
 
 import codecs
 import re
-from contextlib import suppress
 from dataclasses import dataclass
+from json import detect_encoding
+
+from bs4 import UnicodeDammit
 
 from tolka.errors import TolkaError
 
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-_UNICODE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
 _UTF_8_LETTER = re.compile(rb"\xc3[\xa0-\xbf]|\xe2\x80[\x80-\xbf]")  # é or ’, as Ã© or â€™
-_MARK = "\ufeff"
 
 
 @dataclass(frozen=True)
@@ -19,44 +18,47 @@ class Encoding:
     marked: bool = False  # by a byte order mark
 
     def encode(self, text: str, errors: str = "strict") -> bytes:
-        return (_MARK * self.marked + text).encode(self.name, errors)
+        return ("\ufeff" * self.marked + text).encode(self.name, errors)
 
     def as_unicode(self) -> "Encoding":
         """An encoding that can write any language: this one if it can, else UTF-8."""
-        return self if self.name in _UNICODE else Encoding()
+        return self if self.name.startswith("utf") else Encoding()
+
+
+_MARKED = [Encoding(f"utf-{form}", True) for form in ("8", "16le", "16be", "32le", "32be")]
+_EMPTY_FILES = {encoding.encode(""): encoding for encoding in (Encoding(), *_MARKED)}
 
 
 def decode(content: bytes, declared: str | None = None) -> tuple[str, Encoding]:
     """Trust a byte order mark, then valid UTF-8, then what the file declares, then Windows-1252."""
-    for encoding in _candidates(content, declared):
-        with suppress(UnicodeError, LookupError):
-            text = content.decode(encoding.name)
-            break
-    else:
+    if content in _EMPTY_FILES:  # which the library would log as unreadable
+        return "", _EMPTY_FILES[content]
+    allowed = _allowed_encodings(content, declared)
+    # Latin-1 reads any bytes, so the library stops there and never guesses a code page.
+    found = UnicodeDammit(content, user_encodings=[*allowed, "latin-1"])
+    text, name = found.unicode_markup, found.original_encoding
+    mark = found.detector.sniffed_encoding
+    if text is None or name is None or name not in ([mark] if mark else allowed):
         raise _refusal("The file is not text in UTF-8, UTF-16 or Windows-1252.")
     if (offset := text.find("\0")) >= 0:
         line = text.count("\n", 0, offset) + 1
         raise _refusal(f"The file is not plain text: line {line} has a NUL character.")
-    if encoding.name == "cp1252" and (mixed := _UTF_8_LETTER.search(content)):
+    if name == "cp1252" and (mixed := _UTF_8_LETTER.search(content)):
         line = content.count(b"\n", 0, mixed.start()) + 1
         raise _refusal(f"Line {line} is in UTF-8, but another part of the file is not.")
-    return text.removeprefix(_MARK), encoding
+    return text, Encoding(name, marked=bool(mark))
 
 
 def _refusal(cause: str) -> TolkaError:
     return TolkaError(f"{cause} Save it as text in UTF-8.", "bad_encoding")
 
 
-def _candidates(content: bytes, declared: str | None) -> list[Encoding]:
-    for name in _UNICODE:
-        if content.startswith(_MARK.encode(name)):
-            return [Encoding(name, marked=True)]
-    if content[:2].count(0) == 1:  # an ASCII character in UTF-16
-        return [Encoding("utf-16-le" if content[0] else "utf-16-be")]
+def _allowed_encodings(content: bytes, declared: str | None) -> list[str]:
+    if (unicode := detect_encoding(content)) != "utf-8":  # also finds UTF-16 that has no mark
+        return [unicode]
     legacy = _legacy_codec(declared)
-    if legacy and content.isascii():
-        return [Encoding(legacy), Encoding()]
-    return [Encoding(), Encoding(legacy or "cp1252")]
+    # A page in ASCII is written back in the charset that it declares.
+    return [legacy, "utf-8"] if legacy and content.isascii() else ["utf-8", legacy or "cp1252"]
 
 
 def _legacy_codec(declared: str | None) -> str | None:

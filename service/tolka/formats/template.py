@@ -1,6 +1,7 @@
-"""A document as its own source text, with holes where the translations go."""
+"""A document as its own source text, with gaps where the translations go."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
 from tolka.formats.passage import Passage, TranslatedPassage
 from tolka.results import TranslationWarning
@@ -30,10 +31,23 @@ def splice(source: str, edits: Iterable[tuple[int, int, Part]]) -> Part:
     return join([*parts, source[done:]])
 
 
+@dataclass(frozen=True)
+class TagRules:
+    """How the caller wants elements treated, by their names in lower case."""
+
+    ignored: frozenset[str] = frozenset()  # kept as they are
+    splitting: frozenset[str] = frozenset()  # no sentence goes on across them
+    non_splitting: frozenset[str] = frozenset()
+
+
 class Template:
     """The `Document` of every format. A format's reader adds passages, and returns the body."""
 
-    def __init__(self, read: "Reader", source: str) -> None:
+    def __init__(
+        self, read: "Reader", source: str, tag_rules: TagRules | None = None, target_lang: str = ""
+    ) -> None:
+        self.tag_rules = tag_rules or TagRules()
+        self.target_lang = target_lang
         self.passages: list[Passage] = []
         self._warnings: dict[TranslationWarning, None] = {}
         self._body = read(source, self)
@@ -48,7 +62,7 @@ class Template:
         return len(self.passages) - 1
 
     def unless_unchanged(self, first: int, source: str, part: Part) -> Part:
-        """The source to the letter, if the passages from `first` to now all come back the same."""
+        """The source exactly, if the passages from `first` to now all come back the same."""
         passages = self.passages[first:]
 
         def render(translations: Translations) -> str:

@@ -1,11 +1,14 @@
 """Files as people save them, and the limits."""
 
+from typing import get_args
+
 import pytest
 
 from tests.service.formats.translators import file, identity
 from tolka.errors import TolkaError
-from tolka.formats import EXTENSIONS, parse_file, parse_markup
+from tolka.formats import EXTENSIONS, MARKUP, parse_file, parse_markup
 from tolka.formats.limits import MAX_SIZE
+from tolka.pipeline.options import Format
 
 SAMPLES = {
     "txt": "{0}\n\n  {0}\n",
@@ -64,3 +67,33 @@ def test_a_stated_format_overrules_the_extension():
     assert [passage.text for passage in document.passages] == ["One"]
     with pytest.raises(TolkaError, match="cannot be read as xml"):
         parse_file(b"<p>One</p>", "page.txt", "de", "xml")
+
+
+def test_a_request_can_name_exactly_the_formats_that_are_sent_as_text():
+    assert set(get_args(Format)) == {"text", *MARKUP}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_file_with_only_a_byte_order_mark_comes_back_quietly(encoding, caplog):
+    content = "\ufeff".encode(encoding)
+    assert file(content, "a.txt") == content
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("word", ["é", "în", "€5", "Größe"])
+def test_a_very_short_file_is_not_taken_for_another_encoding(word):
+    for encoding in ("utf-8", "cp1252"):
+        assert file(word.encode(encoding), "a.txt", identity) == word.encode()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "这是一个很好的例子，丂".encode("gbk"),
+        b"\xef\xbb\xbfcaf\xe9",  # not what its mark says
+        b'<?xml encoding="cp437"?>\x81',
+    ],
+)
+def test_no_encoding_is_guessed(content):
+    with pytest.raises(TolkaError, match="is not text in UTF-8"):
+        parse_file(content, "a.txt", "de")

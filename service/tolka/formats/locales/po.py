@@ -18,12 +18,12 @@ def declared_charset(content: bytes) -> str | None:
     return match[1].decode() if match else None
 
 
-def read(source: str, template: Template, target_lang: str) -> Part:
+def read(source: str, template: Template) -> Part:
     found, newline = list(entries(source)), line_end(source)
     headers = [entry for entry in found if entry.is_header]  # one for each `domain`
     messages = [entry for entry in found if not entry.is_header]
     header_text = headers[0].strings["msgstr"] if headers else ""
-    language, rule = _language_and_rule(header_text, messages, target_lang, template)
+    language, rule = _language_and_rule(header_text, messages, template)
     signs = mnemonics.signs_in(entry.strings["msgid"] for entry in messages)
 
     def read_message(text: str) -> Part:
@@ -45,11 +45,11 @@ def read(source: str, template: Template, target_lang: str) -> Part:
 
 
 def _language_and_rule(
-    header: str, messages: list[Entry], target_lang: str, template: Template
+    header: str, messages: list[Entry], template: Template
 ) -> tuple[str, PluralRule]:
     """What the translated file's header should state."""
     stated = dict(re.findall(r"^(Language|Plural-Forms): *+(.*)", header, re.MULTILINE))
-    base, *rest = re.split("[-_]", target_lang)
+    base, *rest = re.split("[-_]", template.target_lang)
     locale = "_".join([base.lower(), *(s.upper() if len(s) == 2 else s.title() for s in rest)])
 
     language = re.split("[-_@. ]", stated.get("Language", ""))[0].lower()

@@ -6,14 +6,14 @@ from html.parser import HTMLParser
 
 from tolka.formats.inline.flow import Flow
 from tolka.formats.inline.nodes import Break, Kept, Mark
-from tolka.formats.markup.tags import STYLE, TagReader, TagRules
+from tolka.formats.markup.tags import STYLE, TagReader
 from tolka.formats.template import Part, Template
 
 _CHARSET = re.compile(rb"<meta[^<>]{0,200}?charset\s{0,9}=[\s\"']{0,9}([\w-]{1,30})", re.IGNORECASE)
 
 
-def read(source: str, template: Template, rules: TagRules) -> Part:
-    return read_flow(source, template, TagReader(template, rules)).styled(STYLE)
+def read(source: str, template: Template) -> Part:
+    return read_flow(source, template, TagReader(template)).styled(STYLE)
 
 
 def declared_charset(content: bytes) -> str | None:

@@ -13,7 +13,7 @@ from tolka.formats.limits import MAX_DEPTH, check_depth
 from tolka.formats.markup import html
 from tolka.formats.markup.markdown_code import MODULE_STATEMENT
 from tolka.formats.markup.markdown_inline import Container, InlineReader
-from tolka.formats.markup.tags import STYLE, TagReader, TagRules
+from tolka.formats.markup.tags import STYLE, TagReader
 from tolka.formats.template import Part, Template, Translations, fill, splice
 from tolka.results import Span
 
@@ -26,7 +26,7 @@ _LONGEST_FORMULA = 100  # lines
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 
 
-def read(source: str, template: Template, rules: TagRules) -> Part:
+def read(source: str, template: Template) -> Part:
     skipped = int(source.startswith("\ufeff"))
     if front_matter := _FRONT_MATTER.match(source, skipped):
         skipped = front_matter.end()
@@ -41,8 +41,8 @@ def read(source: str, template: Template, rules: TagRules) -> Part:
     env: dict[str, object] = {}  # gathers the link definitions
     tokens = parser.parse(body, env)
 
-    inline = InlineReader(template, env, rules)
-    tags = TagReader(template, rules)  # an HTML element may span many blocks
+    inline = InlineReader(template, env)
+    tags = TagReader(template)  # an HTML element may span many blocks
     edits = []
     for token, container, lines in _locate(tokens, body, starts):
         lines = [(skipped + start, skipped + end) for start, end in lines]

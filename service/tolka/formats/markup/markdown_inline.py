@@ -19,7 +19,7 @@ from tolka.formats.inline.nodes import Break, Fold, Kept, Mark, Node, Text, lite
 from tolka.formats.inline.run import Style
 from tolka.formats.markup.markdown_code import DUNDER
 from tolka.formats.markup.markdown_tokens import ADDRESS, located_tokens, make_parser
-from tolka.formats.markup.tags import TagReader, TagRules
+from tolka.formats.markup.tags import TagReader
 from tolka.formats.template import Part, Template, Translations, join, splice
 
 Container = Literal["paragraph", "heading", "cell", "bare cell"]  # a bare cell begins its line
@@ -47,10 +47,9 @@ _IN_TITLE = Style(lambda text: re.sub(rf"{_ALWAYS}|[\"']", r"\\\g<0>", text))
 
 
 class InlineReader:
-    def __init__(self, template: Template, env: MutableMapping[str, Any], rules: TagRules) -> None:
+    def __init__(self, template: Template, env: MutableMapping[str, Any]) -> None:
         self._template = template
         self._env = env
-        self._rules = rules
         self._parser = make_parser()
 
     def read(self, source: str, container: Container) -> Part:
@@ -92,11 +91,13 @@ class InlineReader:
         return str(render(text, {"references": references}))
 
     def _flow(self, source: str) -> Flow:
-        reader = TagReader(self._template, self._rules)
+        reader = TagReader(self._template)
         done = 0
         labels: list[int] = []  # where the text of each open link begins
         # A reader whose work is thrown away goes ahead, to refuse deep nesting where it begins.
-        scout = partial(_read_tag, reader=TagReader(Template(txt.read, ""), self._rules))
+        scout = partial(
+            _read_tag, reader=TagReader(Template(txt.read, "", self._template.tag_rules))
+        )
         for token, start, end in located_tokens(self._parser, source, self._env, scout):
             if done < start:
                 reader.nodes += literal(source[done:start])

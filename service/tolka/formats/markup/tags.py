@@ -2,7 +2,6 @@
 
 import html
 import re
-from dataclasses import dataclass
 from html.entities import html5
 
 from tolka.formats.inline.flow import Close, Flow, Open
@@ -72,22 +71,14 @@ def escape(text: str) -> str:
 STYLE = Style(escape)
 
 
-@dataclass(frozen=True)
-class TagRules:
-    """A caller's word on elements, by name in lower case."""
-
-    ignored: frozenset[str] = frozenset()  # kept as they are
-    splitting: frozenset[str] = frozenset()  # no sentence goes on across them
-    non_splitting: frozenset[str] = frozenset()
-
-
 class TagReader:
     """Collects nodes from the tokens of a parser."""
 
-    def __init__(self, template: Template, rules: TagRules, *, xml: bool = False) -> None:
+    def __init__(self, template: Template, *, xml: bool = False) -> None:
         self.nodes: list[Node] = []
         self._template = template
         self._xml = xml
+        rules = template.tag_rules
         self._kept_names = _CODE | rules.ignored
         self._labelled = _LABELLED - rules.ignored
         self._blocks = ((_XML_BLOCKS if xml else _BLOCKS) | rules.splitting) - rules.non_splitting

@@ -9,7 +9,7 @@ from tolka.formats.inline.flow import Flow
 from tolka.formats.inline.nodes import Break, Kept, Mark, Text
 from tolka.formats.limits import check_depth
 from tolka.formats.markup import html
-from tolka.formats.markup.tags import STYLE, TagReader, TagRules
+from tolka.formats.markup.tags import STYLE, TagReader
 from tolka.formats.template import Part, Template, fill, join
 from tolka.text.words import has_letters
 
@@ -20,9 +20,9 @@ _ESCAPED_APOSTROPHE = re.compile(r"(?<=\w)\\'(?=\w)")
 _ROOT = "<fragment>", "</fragment>"
 
 
-def read(source: str, template: Template, rules: TagRules) -> Part:
+def read(source: str, template: Template) -> Part:
     prolog, tokens = _tokenize(source)
-    reader = TagReader(template, rules, xml=True)
+    reader = TagReader(template, xml=True)
     for index, raw in enumerate(tokens):
         name = match[0].lower() if (match := _NAME.search(raw)) else ""
         if raw in ("true", "false") and _is_whole_content(tokens, index):
@@ -30,9 +30,7 @@ def read(source: str, template: Template, rules: TagRules) -> Part:
         elif not raw.startswith("<"):
             _read_text(raw, reader)
         elif raw.startswith("<![CDATA[") and not reader.keeping:
-            reader.nodes.append(
-                Break(join([raw[:9], _read_cdata(raw[9:-3], template, rules), raw[-3:]]))
-            )
+            reader.nodes.append(Break(join([raw[:9], _read_cdata(raw[9:-3], template), raw[-3:]])))
         elif raw.startswith(("<!", "<?")):
             reader.nodes.append(Mark(raw))
         elif raw.startswith("</"):
@@ -59,10 +57,10 @@ def _is_whole_content(tokens: list[str], index: int) -> bool:
     return not any(has_letters(raw) for raw in outside if not raw.startswith("<"))
 
 
-def _read_cdata(content: str, template: Template, rules: TagRules) -> Part:
+def _read_cdata(content: str, template: Template) -> Part:
     """Feeds and resource files keep HTML there."""
     is_html = re.search(r"</\w+>|<br\s?/?>|&#?\w{1,9};", content)
-    body = html.read(content, template, rules) if is_html else txt.read(content, template)
+    body = html.read(content, template) if is_html else txt.read(content, template)
     return lambda translations: fill(body, translations).replace("]]>", "]]]]><![CDATA[>")
 
 

@@ -1,0 +1,41 @@
+"""Every format. A new one is a module with a reader, and a row here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tolka.formats import txt
+from tolka.formats.locales import json, po
+from tolka.formats.markup import html, markdown, xml
+from tolka.formats.subtitles import cues
+from tolka.formats.template import Reader
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    extensions: tuple[str, ...]
+    read: Reader
+    markup_signs: str  # the characters that may begin a piece of markup
+    sent_as_text: bool = False  # a request may give its name as `format`
+    declared_charset: Callable[[bytes], str | None] = lambda _: None
+    keeps_encoding: bool = False  # a page's server may state it; other formats change to UTF-8
+
+
+FORMATS = (
+    Format("txt", (".txt",), txt.read, ""),
+    Format("markdown", (".md", ".markdown"), markdown.read, "<|*_[`", sent_as_text=True),
+    Format(
+        "html",
+        (".html", ".htm"),
+        html.read,
+        "<",
+        sent_as_text=True,
+        declared_charset=html.declared_charset,
+        keeps_encoding=True,
+    ),
+    Format("xml", (), xml.read, "<", sent_as_text=True),
+    Format("srt", (".srt",), cues.read_srt, "<"),
+    Format("vtt", (".vtt",), cues.read_vtt, "<"),
+    Format("po", (".po", ".pot"), po.read, "<", declared_charset=po.declared_charset),
+    Format("json", (".json",), json.read, "<,"),
+)
