@@ -4,10 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 from tolka.languages.router import Leg
-from tolka.pipeline import repairs
-from tolka.pipeline.answer import read_answer
-from tolka.pipeline.candidate import Candidate
-from tolka.pipeline.checks import CHECKS, check
+from tolka.pipeline.checking import repairs
+from tolka.pipeline.checking.answer import read_answer
+from tolka.pipeline.checking.candidate import Candidate
+from tolka.pipeline.checking.checks import CHECKS, check
 from tolka.pipeline.decoding.resuming import OnText, decode
 from tolka.pipeline.decoding.segment import Segment
 from tolka.pipeline.outcome import Outcome, join_outcomes

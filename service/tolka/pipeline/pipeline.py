@@ -3,7 +3,7 @@
 plan.py       parses each text, picks its models, protects spans and splits it into sentences
 sentence.py   takes one sentence through each model of its route
 leg.py        for one model: decodes the sentence, checks the answer and repairs it
-checks.py     the table of faults, with the repairs and the warning of each
+checking/     the table of faults, with the repairs and the warning of each
 assemble.py   puts the translated sentences back into their text
 """
 

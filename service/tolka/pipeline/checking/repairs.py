@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from tolka.pipeline.candidate import Candidate
+from tolka.pipeline.checking.candidate import Candidate
 from tolka.pipeline.outcome import Outcome, join_outcomes
 from tolka.results import Span
 from tolka.text.draft import Draft, Mark

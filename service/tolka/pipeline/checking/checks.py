@@ -1,8 +1,8 @@
 """Every fault that a model's answer is checked for. A new check is a new row of `CHECKS`."""
 
-from tolka.pipeline import repairs
-from tolka.pipeline.answer import Answer
-from tolka.pipeline.candidate import Candidate, Check
+from tolka.pipeline.checking import repairs
+from tolka.pipeline.checking.answer import Answer
+from tolka.pipeline.checking.candidate import Candidate, Check
 from tolka.pipeline.decoding import resuming
 from tolka.text import warnings
 from tolka.text.numbers import invents_number

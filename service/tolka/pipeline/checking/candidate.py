@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tolka.pipeline.answer import Answer
+from tolka.pipeline.checking.answer import Answer
 from tolka.pipeline.decoding.resuming import Resume
 from tolka.results import TranslationWarning
 from tolka.text.draft import Draft
