@@ -1,8 +1,8 @@
 # Tolka on a Ray cluster of GPU nodes: serve deploy deploy/serve-gpu.yaml
-# docs/operations.md explains each choice, and how to start the cluster so that it calls nobody.
+# docs/operations.md explains each choice, and how to start the cluster with no outbound calls.
 
-# A request dies with its proxy or its gateway. With both on the head, losing any other node loses
-# no request. Behind a load balancer, use EveryNode and take the gateways' `resources` away.
+# The proxy and the gateways run on the head, so that losing a worker node fails no request.
+# Behind a load balancer, use EveryNode and remove the gateways' `resources`.
 proxy_location: HeadOnly
 http_options:
   host: 0.0.0.0  # anyone who can reach the head can translate, unless TOLKA_API_KEYS is set

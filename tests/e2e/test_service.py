@@ -115,7 +115,7 @@ def test_a_stream_outlives_its_decoder(service_url):
     text, deltas = " ".join(SENTENCES[:12]), []
     victim = replicas(service_url, "decoder")[0]["pid"]
 
-    def hear(index, delta):
+    def on_delta(index, delta):
         if not deltas:
             os.kill(victim, signal.SIGKILL)
         deltas.append(delta)
@@ -123,7 +123,7 @@ def test_a_stream_outlives_its_decoder(service_url):
     with Client(service_url) as client:
         expected = client.translate(text, "de", cache=False).text
         with losing_nothing(service_url, SENTENCES[:10], 4):
-            streamed = client.translate(text, "de", cache=False, on_delta=hear)
+            streamed = client.translate(text, "de", cache=False, on_delta=on_delta)
             assert streamed.text == "".join(deltas) == expected
 
     def replaced():

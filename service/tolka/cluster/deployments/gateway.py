@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 
 class Gateway(ReportsMetrics):
-    """It is also the application's `ServiceView`, which answers for the whole service."""
+    """Runs the FastAPI app, and is the `ServiceView` that its /metrics and /status ask."""
 
     async def __init__(  # type: ignore[misc]
         self,
@@ -75,6 +75,7 @@ class Gateway(ReportsMetrics):
         return self._app
 
     async def grant_turn(self) -> AsyncIterator[None]:
+        """Called by gateways, when this one coordinates the quarantine."""
         async with aclosing(self._backend.quarantine.grant_turn(self._request_timeout)) as turn:
             async for _ in turn:
                 yield

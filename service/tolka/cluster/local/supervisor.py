@@ -47,7 +47,7 @@ class Supervisor:
                     self._await_stop()
                     self._drain(controller)
             finally:
-                if not self._node:
+                if not self._node:  # the cluster is not ours, and goes on without Tolka
                     controller.apply(config_with(controller.details(), None))
 
     def _start_ray(self, folder: Path) -> str:
@@ -95,9 +95,8 @@ class Supervisor:
             report = "\n".join(messages)
             if app.get("status") == "DEPLOY_FAILED" or "ModelError: " in report:  # no retry helps
                 print(report, flush=True)
-                raise TolkaError(
-                    f"The service did not start. {_last_exception(report)}", "start_failed"
-                )
+                message = f"The service did not start. {_last_exception(report)}"
+                raise TolkaError(message, "start_failed")
         return False
 
     def _await_stop(self) -> None:
@@ -131,7 +130,7 @@ def main() -> None:
             launcher.send(error)
     finally:
         processes.kill_descendants(os.getsid(0))
-        if os.getppid() != parent:
+        if os.getppid() != parent:  # the launcher has died, and cannot remove the folder
             shutil.rmtree(folder, ignore_errors=True)
 
 
