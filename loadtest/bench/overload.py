@@ -5,6 +5,7 @@ judged together. The exit status is 1 if a target is missed.
 """
 
 import asyncio
+from collections import Counter
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,25 +49,30 @@ async def measure(url: str, load: Coroutine[None, None, Run], start: float, end:
     engines = [psutil.Process(one["pid"]) for one in replicas if one["deployment"] != "gateway"]
     decoders = [one["pid"] for one in replicas if one["deployment"] == "decoder"]
 
-    def clocks() -> tuple[float, float]:
-        cpu = sum(times.user + times.system for times in map(psutil.Process.cpu_times, engines))
-        return cpu, fmean(map(_runnable_seconds, decoders))
+    def cpu_seconds() -> float:
+        return sum(times.user + times.system for times in map(psutil.Process.cpu_times, engines))
 
     sending = asyncio.create_task(load)
     await asyncio.sleep(start)
-    before = clocks()
-    await asyncio.sleep(seconds := end - start)
-    cores, busy = ((late - early) / seconds for early, late in zip(before, clocks(), strict=True))
+    seconds, cpu_before = end - start, cpu_seconds()
+    busy = fmean(await asyncio.gather(*(_busy_share(pid, seconds) for pid in decoders)))
+    cores = (cpu_seconds() - cpu_before) / seconds
     outcomes = (await sending).outcomes
     translated = sum(one.ok and start <= one.start + one.latency < end for one in outcomes)
     failures = [one for one in outcomes if not one.ok]
     return Sample(translated / seconds, cores, busy, _service_megabytes(), failures)
 
 
-def _runnable_seconds(pid: int) -> float:
-    """How long the engine's thread, the one with most CPU time, has run or waited for a core."""
-    threads = (path.read_text().split() for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
-    return sum(max((int(running), int(waiting)) for running, waiting, _ in threads)) / 1e9
+async def _busy_share(pid: int, seconds: float) -> float:
+    """The share of the next `seconds` in which its busiest thread runs or waits for a core."""
+
+    def nanoseconds() -> Counter[Path]:
+        threads = Path(f"/proc/{pid}/task").glob("*/schedstat")  # run time, wait time, slices
+        return Counter({path: sum(map(int, path.read_text().split()[:2])) for path in threads})
+
+    before = nanoseconds()
+    await asyncio.sleep(seconds)
+    return max((nanoseconds() - before).values(), default=0) / 1e9 / seconds
 
 
 def _service_megabytes() -> float:

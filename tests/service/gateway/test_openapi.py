@@ -1,4 +1,4 @@
-"""Schemathesis makes requests from our OpenAPI document, and holds the replies against it."""
+"""Schemathesis makes requests from our OpenAPI document, and checks the replies against it."""
 
 import subprocess
 import sys

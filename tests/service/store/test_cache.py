@@ -27,7 +27,7 @@ def cached(gate):
 
 
 async def start(cached, gate, **options):
-    """A call that has got as far as it can."""
+    """Start a call, and wait until the model has it."""
     call = asyncio.create_task(cached.generate(REQUEST, **options))
     await asyncio.sleep(0)
     await eventually(lambda: gate.waiting)

@@ -15,7 +15,7 @@ from tolka_model.checkpoints.loader import open_checkpoint
 
 @pytest.fixture(autouse=True)
 def patient_deepl(monkeypatch):
-    """The client waits long for a noisy machine, and only briefly between its tries."""
+    """A long time-out, for a busy machine, and short pauses between retries."""
     monkeypatch.setattr(deepl.http_client, "min_connection_timeout", 120)
     monkeypatch.setattr(deepl.http_client._BackoffTimer, "BACKOFF_INITIAL", 0.01)
 

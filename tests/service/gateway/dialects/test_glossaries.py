@@ -22,7 +22,7 @@ from tolka.store.glossaries import store as glossary_store
 
 @pytest.fixture(params=["sqlite", "redis"])
 def store(request, tmp_path):
-    """The settings that choose it."""
+    """The settings that select each store."""
     if request.param == "sqlite":
         return {"data_dir": tmp_path / "not" / "made" / "yet"}
     return {"redis_url": request.getfixturevalue("redis_server").url, "redis_timeout": 60}

@@ -1,4 +1,4 @@
-// A translation's `alignment`, as words that know the words they are linked to.
+// A translation's `alignment`, as words, each with the words it is aligned with.
 
 /**
  * Returns the two sides. Each has `characters` (the API counts code points) and `words` in order.
@@ -43,7 +43,7 @@ class Side {
 export function sentences({ target }) {
   const found = [];
   let last = null;
-  let reach = 0; // how far into the source the words so far have looked
+  let reach = 0; // the furthest source position aligned so far
   for (const word of target.words) {
     const linked = [...word.links.keys()];
     const hasEnded = last && /[.!?。！？؟।\n]/u.test(target.slice(last.end - 1, word.start));

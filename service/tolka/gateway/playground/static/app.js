@@ -7,7 +7,7 @@ import { onFile, translateFile } from "./files.js";
 import { Pickers } from "./pickers.js";
 
 const TYPING_PAUSE = 300; // milliseconds
-const LONG_TEXT = 400; // characters, from which the type is smaller
+const LONG_TEXT = 400; // characters; longer text gets a smaller font
 const MOST_ALIGNED = 10_000;
 const NOTHING_YET = "Translate some text to see which words the decoder attends to.";
 const EXAMPLES = [

@@ -9,7 +9,7 @@ const INVITATION = "Point at a word to see where the decoder looked while writin
 export class Attention {
   #heatMap = new HeatMap((word) => this.#choose(word));
   #spans = new Map(); // word -> its element in a pane
-  #words = new WeakMap(); // and back
+  #words = new WeakMap(); // element -> its word
   #written = [];
   #chosen = null;
 
@@ -21,7 +21,7 @@ export class Attention {
     }
     for (const area of [byId("source"), byId("target"), byId("heat-map")]) {
       area.addEventListener("pointerleave", (event) => {
-        if (event.pointerType !== "touch") this.#choose(null); // a finger leaves as it lifts
+        if (event.pointerType !== "touch") this.#choose(null); // lifting a finger also fires this event
       });
     }
     for (const area of [byId("target"), byId("heat-map")]) {
