@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Tokens = tuple[int, ...]
+TokenScores = tuple[float | None, ...]  # log-probabilities; None for a token that was forced
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,7 @@ class Hypothesis:
     tokens: Tokens  # with the forced tokens, without the start and end tokens
     score: float  # sum of log-probabilities / length ** length_penalty
     truncated: bool = False  # it reached max_tokens before the model ended it
+    token_scores: TokenScores = ()  # for each of the tokens, and for the end token
 
 
 @dataclass(frozen=True, slots=True)

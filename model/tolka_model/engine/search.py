@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from math import inf
 from typing import NamedTuple
 
-from tolka_model.engine.messages import Hypothesis, Request, Tokens
+from tolka_model.engine.messages import Hypothesis, Request, Tokens, TokenScores
 
 
 class Beam(NamedTuple):
     tokens: Tokens
     score: float  # the sum of its log-probabilities
+    token_scores: TokenScores = ()
 
 
 class Search:
@@ -29,7 +30,8 @@ class Search:
     ) -> list[int]:
         """Extend the beams, given each one's best next tokens. Returns each new beam's parent."""
         request = self.request
-        if self.length < len(request.forced):
+        is_forced = self.length < len(request.forced)
+        if is_forced:
             ranked = [(0.0, 0, request.forced[self.length])]
         elif request.beams == 1:  # nothing to sort
             ranked = [(-(self.beams[0].score + log_probabilities[0][0]), 0, tokens[0][0])]
@@ -46,21 +48,23 @@ class Search:
         for rank, (cost, parent, token) in enumerate(ranked[: self.candidates]):
             if len(beams) == request.beams or cost == inf:
                 break
-            history = self.beams[parent].tokens
+            old = self.beams[parent]
+            token_score = None if is_forced else -cost - old.score
+            beam = Beam((*old.tokens, token), -cost, (*old.token_scores, token_score))
             if token != self.end_token and self.length < request.max_tokens:
-                beams.append(Beam((*history, token), -cost))
+                beams.append(beam)
                 parents.append(parent)
             elif rank < request.beams:
-                self._end(history, token, -cost)
+                self._end(beam)
 
         self.beams = beams if len(self.ended) < request.beams else []
         return parents
 
-    def _end(self, history: Tokens, last_token: int, total: float) -> None:
-        truncated = last_token != self.end_token
-        tokens = (*history, last_token) if truncated else history
-        score = total / self.length**self.request.length_penalty
-        self.ended.append(Hypothesis(tokens, score, truncated))
+    def _end(self, beam: Beam) -> None:
+        truncated = beam.tokens[-1] != self.end_token
+        tokens = beam.tokens if truncated else beam.tokens[:-1]
+        score = beam.score / self.length**self.request.length_penalty
+        self.ended.append(Hypothesis(tokens, score, truncated, beam.token_scores))
         self.ended.sort(key=lambda hypothesis: -hypothesis.score)
 
     def certain_tokens(self) -> Tokens:

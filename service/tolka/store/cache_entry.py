@@ -8,7 +8,7 @@ import orjson
 
 from tolka_model.engine.messages import Hypothesis, Request, Result
 
-_VERSION = 1  # part of the key, so that two releases can share one Redis
+_VERSION = 2  # part of the key, so that two releases can share one Redis
 
 
 def entry_key(scope: str, fingerprint: str, request: Request) -> str:
@@ -20,7 +20,7 @@ def entry_key(scope: str, fingerprint: str, request: Request) -> str:
 def pack(result: Result) -> bytes:
     attention = result.attention
     header = {
-        "hypotheses": [(h.tokens, h.score, h.truncated) for h in result.hypotheses],
+        "hypotheses": [(h.tokens, h.score, h.truncated, h.token_scores) for h in result.hypotheses],
         "attention": None if attention is None else attention.shape,
     }
     weights = b"" if attention is None else attention.astype("<f2").tobytes()
@@ -34,8 +34,8 @@ def unpack(entry: bytes) -> Result | None:
     try:
         header = json.loads(line)
         hypotheses = tuple(
-            Hypothesis(tuple(map(int, tokens)), float(score), bool(truncated))
-            for tokens, score, truncated in header["hypotheses"]
+            Hypothesis(tuple(map(int, tokens)), float(score), bool(truncated), tuple(token_scores))
+            for tokens, score, truncated, token_scores in header["hypotheses"]
         )
         shape = header["attention"]
         attention = None if shape is None else np.frombuffer(weights, "<f2").reshape(shape)
