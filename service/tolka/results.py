@@ -25,6 +25,7 @@ class Link:
 class TranslatedSentence:
     source: str
     text: str
+    confidence: float | None  # 0 to 100; None if it needed no translation
     origin: Literal["model", "unchanged"]
     warnings: tuple[TranslationWarning, ...] = ()
 
@@ -38,6 +39,7 @@ class Translation:
     warnings: tuple[TranslationWarning, ...] = ()
     alternatives: tuple[str, ...] | None = None  # None unless asked for
     alignment: tuple[Link, ...] | None = None
+    confidence: float | None = None  # that of the least sure sentence
     sentences: tuple[TranslatedSentence, ...] | None = None
 
 
@@ -58,6 +60,7 @@ class Reply:
 class TranslatedFile:
     content: bytes
     warnings: tuple[TranslationWarning, ...] = ()
+    confidence: float | None = None  # that of the least sure sentence
     sentences: tuple[TranslatedSentence, ...] | None = None
 
 

@@ -8,10 +8,13 @@ from functools import cache
 
 import langcodes
 
-from tolka_model.checkpoints.tags import standard_tag
+from tolka_model.checkpoints.tags import standard_tag, without_region
 
 SAMPLE = 300  # characters, from each of a long text's start, middle and end
 NEGLIGIBLE = 1e-6  # a probability that no expectation could make up for
+FEWEST_LETTERS = 12  # that can rule a language out
+EXPECTED_ODDS = 20.0
+RULED_OUT = 0.05
 NOT_PROSE = re.compile(
     r"(?:https?://|www\.)[!-\u024f]+|(?<![!-~])[!-~]+@[!-~]+"  # addresses
     r"|</?[a-zA-Z][^<>]*>|\{[^{}\s]*\}|%\(\w+\)\w|`[^`]*`"  # tags, placeholders and code
@@ -53,6 +56,18 @@ class Detector:
             second = self._rank(plain, {tag: value**0.5 for tag, value in odds.items()})
             ranking = second if odds.get(second[0][0], 1.0) > best_odds else ranking
         return ranking
+
+    def rules_out(self, text: str, tag: str) -> bool:
+        """Whether a text that should be in this language is plainly in another."""
+        language = without_region(tag)
+        if language not in self.languages or sum(map(str.isalpha, text)) < FEWEST_LETTERS:
+            return False
+        if self._tags.get(self._model.classify(text)[0]) == language:  # half the time of `rank`
+            return False
+        ranking = self._rank(NOT_PROSE.sub(" ", _sample(text)), {language: EXPECTED_ODDS})
+        base = language.partition("-")[0]
+        own = sum(share for other, share in ranking if other.partition("-")[0] == base)
+        return own < RULED_OUT and ranking[0][1] > 0.5
 
     def _rank(self, prose: str, odds: Mapping[str, float]) -> list[tuple[str, float]]:
         scores: dict[str, float] = defaultdict(float)

@@ -15,6 +15,7 @@ __all__ = ["Leg", "Route", "Router", "is_auto"]
 # How much likelier a text is to be in a language that we read, or in one that we only write.
 SOURCE_ODDS = 40.0
 TARGET_ODDS = 10.0
+SHORTEST_UNSERVED = 40  # characters
 MOST_DETECTIONS = 5
 MOST_LISTED = 24  # languages in an error message
 
@@ -68,6 +69,15 @@ class Router:
         if route := self._route(source, target, model):
             return route
         raise self._unserved(f"Cannot translate {source} to {target}", model)
+
+    def route_part(self, paragraph: str, whole: Route, model: str | None = None) -> Route:
+        """The route of the whole text, unless this paragraph is plainly in another language."""
+        detector, target = shared_detector(), whole.target_lang
+        if not detector.rules_out(paragraph, whole.source_lang):
+            return whole
+        route = self._detected_route(paragraph, target, model)
+        # Code and lists of names look like rare languages, so one that is not served needs more.
+        return whole if route.warnings and len(paragraph) < SHORTEST_UNSERVED else route
 
     def _route(self, source: str, target: str, model: str | None) -> Route | None:
         pairs = self._pairs_of(model)

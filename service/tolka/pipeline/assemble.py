@@ -3,7 +3,7 @@
 from itertools import islice
 
 from tolka.formats.passage import TranslatedPassage
-from tolka.pipeline.outcome import Outcome, join_outcomes
+from tolka.pipeline.outcome import Outcome, join_outcomes, least_confidence
 from tolka.pipeline.plan import PassagePlan, Plan
 from tolka.results import TranslatedSentence, Translation
 from tolka.text.warnings import summarised
@@ -17,18 +17,19 @@ def assemble(plan: Plan, sentences: list[Outcome]) -> Translation:
     ranks = range(1, max((len(outcome.drafts) for outcome in passages), default=1))
     others = [_render(plan, passages, rank) for rank in ranks]
     text = _render(plan, passages, 0)  # last, since a document warns about what it rendered last
-    warnings = [*route.warnings, *(warning for each in passages for warning in each.warnings)]
+    warnings = [warning for each in passages for warning in each.warnings]
     if not isinstance(plan.source, str):
         warnings += plan.source.warnings
-    had_words = any(has_letters(each.passage.text) for each in plan.passages)
+    routes = (r for each in plan.passages if has_letters(each.passage.text) for r in each.routes)
     return Translation(
         text=text,
         source_lang=route.source_lang,
         target_lang=route.target_lang,
-        models=tuple(leg.checkpoint.name for leg in route.legs) if had_words else (),
+        models=tuple(dict.fromkeys(leg.checkpoint.name for each in routes for leg in each.legs)),
         warnings=summarised(warnings),
         alternatives=tuple(dict.fromkeys([text, *others]))[1:] if options.alternatives else None,
         alignment=passages[0].best.links if options.alignment else None,
+        confidence=_rounded(least_confidence(sentences)),
         sentences=_describe(plan, sentences) if options.sentences else None,
     )
 
@@ -56,8 +57,15 @@ def _describe(plan: Plan, outcomes: list[Outcome]) -> tuple[TranslatedSentence, 
         TranslatedSentence(
             source=sentence.draft.text,
             text=outcome.best.text,
-            origin="model" if outcome.scores else "unchanged",
+            confidence=_rounded(outcome.confidence),
+            origin="model"
+            if outcome.confidence or outcome.best.text != sentence.draft.text
+            else "unchanged",
             warnings=outcome.warnings,
         )
         for sentence, outcome in zip(plan.sentences(), outcomes, strict=True)
     )
+
+
+def _rounded(confidence: float | None) -> float | None:
+    return None if confidence is None else round(confidence, 1)

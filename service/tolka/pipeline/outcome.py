@@ -1,18 +1,19 @@
 """The one result of a sentence, or of any other stretch of text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from tolka.results import Span, TranslationWarning
 from tolka.text.draft import Draft
 from tolka.text.sentences import spacing
+from tolka.text.warnings import UNTRANSLATED
 
 
 @dataclass(frozen=True)
 class Outcome:
     drafts: tuple[Draft, ...]  # the best, and then its alternatives
     warnings: tuple[TranslationWarning, ...] = ()  # about the best
-    scores: tuple[float, ...] = ()  # of each hypothesis that the best is made of
+    confidence: float | None = None  # of the least sure part of the best; None without a model
 
     @property
     def best(self) -> Draft:
@@ -28,8 +29,18 @@ class Outcome:
         return replace(self, warnings=(*warnings, *self.warnings)) if warnings else self
 
     def after(self, earlier: "Outcome") -> "Outcome":
-        """With the warnings and the scores of a step that it builds on."""
-        return Outcome(self.drafts, earlier.warnings + self.warnings, earlier.scores + self.scores)
+        """With the warnings and the doubts of a step that it builds on."""
+        return Outcome(
+            self.drafts, earlier.warnings + self.warnings, least_confidence([earlier, self])
+        )
+
+
+def untranslated(source: Draft) -> Outcome:
+    return Outcome((source,), (UNTRANSLATED.about(source.text),), confidence=0)
+
+
+def least_confidence(outcomes: Iterable[Outcome]) -> float | None:
+    return min((each.confidence for each in outcomes if each.confidence is not None), default=None)
 
 
 def join_outcomes(
@@ -50,4 +61,4 @@ def join_outcomes(
             done = end
         drafts.append(Draft.join([*parts, source.cut(done)]))
     warnings = tuple(warning for outcome in outcomes for warning in outcome.warnings)
-    return Outcome(tuple(drafts), warnings, tuple(s for each in outcomes for s in each.scores))
+    return Outcome(tuple(drafts), warnings, least_confidence(outcomes))

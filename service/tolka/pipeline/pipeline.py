@@ -16,6 +16,7 @@ from tolka.formats import file_format, parse_file
 from tolka.languages.router import Router
 from tolka.pipeline.assemble import assemble
 from tolka.pipeline.backend import Backend
+from tolka.pipeline.checking.calibration import Calibration
 from tolka.pipeline.compute import compute, map_concurrently
 from tolka.pipeline.decoding.alphabet import Alphabet
 from tolka.pipeline.options import Options
@@ -40,6 +41,7 @@ class Pipeline:
         self._backend = backend
         self._beam_size = beam_size
         self._window = window
+        self._calibration = Calibration(backend)
         self._alphabets = {each.name: Alphabet(each.tokenizer) for each in router.checkpoints}
 
     async def translate(
@@ -75,13 +77,15 @@ class Pipeline:
         )
         [plan] = await compute(size, plan_texts, [document], self.router, options)
         [result] = await self._translate_plans([plan], session, None, on_progress)
-        file = TranslatedFile(document.encode(result.text), result.warnings, result.sentences)
+        file = TranslatedFile(
+            document.encode(result.text), result.warnings, result.confidence, result.sentences
+        )
         return file, session.usage(plan.characters)
 
     def _open(self, options: Options) -> Session:
         self.router.check(options.source_lang, options.target_lang, options.model)
         options.check()
-        return Session(self._backend, self._alphabets, options, self._beam_size)
+        return Session(self._backend, self._alphabets, self._calibration, options, self._beam_size)
 
     async def _translate_plans(
         self,

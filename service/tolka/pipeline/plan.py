@@ -1,20 +1,20 @@
 """The first stage: from a text or a document to its sentences, and the models that they need."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
 from tolka.errors import TolkaError
 from tolka.formats import count_elements, parse_markup
 from tolka.formats.passage import Document, Passage
-from tolka.languages.router import Route, Router
+from tolka.languages.router import Route, Router, is_auto
 from tolka.pipeline.decoding.raw import check_fits
 from tolka.pipeline.options import Options
 from tolka.results import Span
 from tolka.text.draft import Draft, Mark
 from tolka.text.glossary import Glossary
 from tolka.text.marking import mark_passage
-from tolka.text.sentences import split_sentences
+from tolka.text.sentences import split_paragraphs, split_sentences
 from tolka.text.words import OBJECT
 
 OVERHEAD = 100  # what a text, an element or a term costs to prepare, in characters
@@ -35,6 +35,7 @@ class PassagePlan:
     passage: Passage
     draft: Draft  # the passage, with every span that the model must not touch
     spans: list[Span]  # of its sentences
+    routes: list[Route]  # of each of them
     align: bool
 
 
@@ -42,7 +43,7 @@ class PassagePlan:
 class Plan:
     source: str | Document
     options: Options
-    route: Route
+    route: Route  # for the language of most of the text
     glossary: Glossary
     passages: list[PassagePlan]
 
@@ -57,9 +58,9 @@ class Plan:
     def sentences(self) -> Iterator[Sentence]:
         indexes = count()
         for each in self.passages:
-            for start, end in each.spans:
+            for (start, end), route in zip(each.spans, each.routes, strict=True):
                 draft = each.draft.cut(start, end)
-                yield Sentence(next(indexes), draft, start, each.align, self.route, self.glossary)
+                yield Sentence(next(indexes), draft, start, each.align, route, self.glossary)
 
 
 def planning_size(sources: Sequence[str | bytes], format: str, options: Options) -> int:
@@ -92,25 +93,37 @@ def _plan(source: str | Document, router: Router, options: Options, glossary: Gl
     sample = "\n".join(passage.text for passage in passages).replace(OBJECT, " ")
     _check_unicode(sample)
     route = router.route(sample, options.source_lang, options.target_lang, options.model)
-    planned = [_plan_passage(passage, route, options, glossary) for passage in passages]
+
+    def route_of(paragraph: str) -> Route:
+        if not is_auto(options.source_lang) or len(paragraph) == len(sample.strip()):
+            return route
+        return router.route_part(paragraph.replace(OBJECT, " "), route, options.model)
+
+    planned = [_plan_passage(passage, route_of, options, glossary) for passage in passages]
     return Plan(source, options, route, glossary, planned)
 
 
 def _plan_passage(
-    passage: Passage, route: Route, options: Options, glossary: Glossary
+    passage: Passage, route_of: Callable[[str], Route], options: Options, glossary: Glossary
 ) -> PassagePlan:
-    draft = Draft(passage.text, tuple(Mark(*span, "kept", origin=span) for span in passage.kept))
-    if not route.legs or not passage.text.strip():
-        spans = []
-    elif options.raw:
-        if passage.kept:
+    text, align = passage.text, options.alignment or passage.align
+    draft = Draft(text, tuple(Mark(*span, "kept", origin=span) for span in passage.kept))
+    if not text.strip():
+        return PassagePlan(passage, draft, [], [], align)
+    if options.raw:
+        route = route_of(text.strip())
+        if route.legs and passage.kept:
             raise TolkaError("raw cannot keep this file's markup.", "invalid_request")
-        check_fits(passage.text, route.legs[0])
-        spans = [(0, len(passage.text))]
-    else:
-        draft = mark_passage(draft, 0, glossary)
-        spans = split_sentences(draft, route.source_lang, options.split)
-    return PassagePlan(passage, draft, spans, options.alignment or passage.align)
+        if route.legs:
+            check_fits(text, route.legs[0])
+        return PassagePlan(passage, draft, [(0, len(text))], [route], align)
+    draft, spans, routes = mark_passage(draft, 0, glossary), [], []
+    for start, end in split_paragraphs(draft, options.split):
+        route = route_of(text[start:end])
+        sentences = split_sentences(draft.cut(start, end), route.source_lang, options.split)
+        spans += [(start + first, start + last) for first, last in sentences]
+        routes += [route] * len(sentences)
+    return PassagePlan(passage, draft, spans, routes, align)
 
 
 def _check_unicode(text: str, name: str = "text") -> None:

@@ -4,10 +4,9 @@ import asyncio
 from dataclasses import replace
 
 from tolka.pipeline.compute import compute
-from tolka.pipeline.decoding.raw import translate_raw
-from tolka.pipeline.decoding.resuming import OnText
+from tolka.pipeline.decoding.raw import OnText, translate_raw
 from tolka.pipeline.leg import LegTranslator
-from tolka.pipeline.outcome import Outcome, join_outcomes
+from tolka.pipeline.outcome import Outcome, join_outcomes, untranslated
 from tolka.pipeline.plan import Sentence
 from tolka.pipeline.session import Session
 from tolka.results import Link, Span
@@ -15,7 +14,6 @@ from tolka.text.draft import Draft, Mark
 from tolka.text.icu import counts, find_branches
 from tolka.text.marking import mark_passage
 from tolka.text.sentences import split_sentences
-from tolka.text.warnings import UNTRANSLATED
 
 _DEEPEST_CHOICE = 8
 
@@ -27,12 +25,14 @@ async def translate_sentence(
 ) -> Outcome:
     source, legs = sentence.draft, sentence.route.legs
     outcome = Outcome((source.linked(sentence.offset) if sentence.align else source,))
+    if not legs:
+        return outcome.warned(*sentence.route.warnings)
     for leg in legs:  # two, if the route goes through English
-        listener = on_text if leg is legs[-1] else None
-        if session.options.raw:
+        if session.options.raw:  # nothing is repaired, so its words can be sent as they come
+            listener = on_text if leg is legs[-1] else None
             translated = await translate_raw(outcome.best, leg, session, listener)
         else:
-            translated = await LegTranslator(leg, session).translate(outcome.best, listener)
+            translated = await LegTranslator(leg, session).translate(outcome.best)
         outcome = translated.after(outcome)
     if nesting:
         outcome = outcome.changed(lambda draft: _without_new_syntax(draft, source))
@@ -56,7 +56,7 @@ async def _translate_choice(
     choice, text = mark.content, mark.content.blanked()
     branches = await compute(len(text), find_branches, text)
     if not branches or len(nesting) == _DEEPEST_CHOICE:
-        return Outcome((choice,), (UNTRANSLATED.about(choice.text),))
+        return untranslated(choice)
     nesting = (*nesting, counts(text))
 
     def split(branch: Draft, offset: int) -> tuple[Draft, list[Span]]:

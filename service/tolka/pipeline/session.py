@@ -4,24 +4,33 @@ import asyncio
 import time
 from collections.abc import Mapping
 
+from tolka.languages.router import Leg
 from tolka.pipeline.backend import Backend, OnTokens
+from tolka.pipeline.checking.calibration import Calibration
+from tolka.pipeline.checking.confidence import Scale
 from tolka.pipeline.decoding.alphabet import Alphabet
 from tolka.pipeline.options import Options
 from tolka.results import Usage
-from tolka_model.engine.messages import Request, Result
+from tolka_model.engine.messages import Hypothesis, Request, Result
 
 _TIME_SLICE = 0.002  # seconds for which one request may hold the event loop
 
 
 class Session:
     def __init__(
-        self, backend: Backend, alphabets: Mapping[str, Alphabet], options: Options, beam_size: int
+        self,
+        backend: Backend,
+        alphabets: Mapping[str, Alphabet],
+        calibration: Calibration,
+        options: Options,
+        beam_size: int,
     ) -> None:
         self.alphabets = alphabets  # by model
         self.options = options
         self.hypotheses = 1 + options.alternatives
         self.beams = max(options.beam_size or beam_size, self.hypotheses)
         self._backend = backend
+        self._calibration = calibration
         self._source_tokens = self._target_tokens = 0
         self._yielding = asyncio.Lock()
         self._slice_ends = time.monotonic() + _TIME_SLICE
@@ -41,6 +50,10 @@ class Session:
         self._source_tokens += len(request.source)
         self._target_tokens += len(best.tokens) + (not best.truncated)  # the end token
         return result
+
+    async def scale(self, leg: Leg, hypothesis: Hypothesis) -> Scale:
+        """What the scores of this hypothesis are measured by, if it has any."""
+        return await self._calibration.scale(leg) if hypothesis.token_scores else Scale()
 
     def usage(self, characters: int) -> Usage:
         return Usage(characters, self._source_tokens, self._target_tokens)

@@ -5,13 +5,16 @@ from tolka.text.words import IDEOGRAPH, WORD, joins_words, pattern
 
 _DENSE = pattern(rf"{IDEOGRAPH} | \p{{Hangul}}")
 _AROUND_A_NUMBER = pattern(rf"\b{any_language('prepositions')} \ \p{{Lu}}?\d")
+_ENDS_PHRASE = pattern(r"\p{L}{2}\ \p{Ll}{2,}+ \W*+$")
 _DENSITY = 3  # letters of an alphabet that one such character is worth
 _SLACK = 20  # characters; short texts vary the most
 _SHORTEST, _LONGEST = 0.6, 2.0
+_SHORTEST_WHOLE = 0.7  # of the length that the model usually gives
+_COMMON_WORD = pattern(r"(?<![\w\-]) \p{Ll}{2,}+ (?![\w\-])")  # no name, and no part of a code
 
 
 def is_implausible_length(source: str, translation: str) -> bool:
-    before, after = _length(source), _length(translation)
+    before, after = length_in_letters(source), length_in_letters(translation)
     # The estimate is rougher from one kind of script to another.
     leeway = 1 if (before > len(source)) == (after > len(translation)) else 1.3
     return not _SHORTEST / leeway <= (after + _SLACK) / (before + _SLACK) <= _LONGEST * leeway
@@ -20,22 +23,42 @@ def is_implausible_length(source: str, translation: str) -> bool:
 def breaks_off(source: str, translation: str) -> bool:
     """Whether a whole sentence has become a shorter one that stops at a word."""
     stops_short = joins_words(translation, len(translation) - 1) and source[-1] in ".!?。！？"
-    return stops_short and _length(translation) + _SLACK < _length(source)
+    return stops_short and length_in_letters(translation) + _SLACK < length_in_letters(source)
 
 
-def is_copy(source: str, translation: str) -> bool:
-    """Names and single words are often the same in both languages. Whole clauses are not."""
+def seems_incomplete(source: str, translation: str, usual_ratio: float) -> bool:
+    """`usual_ratio` is the length of the model's translations over that of their sources."""
+    expected = usual_ratio * length_in_letters(source)
+    return length_in_letters(translation) + _SLACK < _SHORTEST_WHOLE * (expected + _SLACK)
+
+
+def has_same_words(source: str, translation: str) -> bool:
     if abs(len(source) - len(translation)) > 4:  # more than punctuation differs
         return False
     words, written = ([*filter(str.isalpha, WORD.findall(text))] for text in (source, translation))
-    if words != written:
-        return False
-    # `Page X1 of X2` is no name, though `Bank of America` is.
-    few = _AROUND_A_NUMBER.search(source)
-    return sum(not word[0].isupper() for word in words) >= (1 if few else 2)
+    return words == written and any(len(word) > 2 for word in words)
 
 
-def _length(text: str) -> int:
+def is_copy(source: str, translation: str) -> bool:
+    """Whether most of the source's common words are still there.
+
+    Names and single words are often the same in both languages, so they do not count.
+    """
+    if not has_same_words(source, translation):
+        return copied_share(source, translation) > 0.6
+    # `View feed` and `Page X1 of X2` are no names, though `Bank of America` is.
+    common = _COMMON_WORD.findall(source)
+    return len(common) > 1 or bool(_AROUND_A_NUMBER.search(source) or _ENDS_PHRASE.search(source))
+
+
+def copied_share(source: str, translation: str) -> float:
+    """Of the source's common words, and of one more, since a single word proves little."""
+    common = set(_COMMON_WORD.findall(source))
+    return len(common.intersection(_COMMON_WORD.findall(translation))) / (len(common) + 1)
+
+
+def length_in_letters(text: str) -> int:
+    """A character of Chinese, Japanese or Korean counts as several."""
     if max(text, default="") < "\u1100":  # where the first of those scripts begins
         return len(text)
     return len(text) + (_DENSITY - 1) * len(_DENSE.findall(text))

@@ -43,12 +43,6 @@ def punctuate(translation: Draft, language: str) -> Draft:
     return translation.respelt(characters)
 
 
-def punctuate_unfinished(words: str, language: str) -> str:
-    """The beginning of what `punctuate` will give, for a text that stops at the end of a word."""
-    words = words.rstrip("".join(parts[0] for parts in rules_for(language).split_vowels))
-    return punctuate(Draft(words), language).text
-
-
 def _own_signs(text: str, script: Rules) -> list[Span]:
     """The ASCII signs that belong to words of the script."""
     letters = {found.start() for found in pattern(script.letter).finditer(text)}

@@ -51,13 +51,16 @@ _WIDE_END = pattern(rf"(?r) [{IDEOGRAPH}。！？；：，、」』）] [”’]
 _UNSPACED = pattern(UNSPACED)
 
 
+def split_paragraphs(passage: Draft, split: Split) -> list[Span]:
+    """The spans that no sentence reaches beyond, such as lines."""
+    return _paragraphs(passage.blanked(_filler), split)
+
+
 def split_sentences(passage: Draft, language: str, split: Split) -> list[Span]:
     """Spans in order, with nothing but white space between them."""
     text = passage.blanked(_filler)
-    breaks = _PARAGRAPH_BREAK if split == "sentences" else _LINE_BREAK
-    cuts = [0, *(found.start() for found in breaks.finditer(text)), len(text)]
     spans: list[Span] = []
-    for start, end in pairwise(cuts):
+    for start, end in _paragraphs(text, split):
         ends = [] if split == "none" else sorted(_sentence_ends(text[start:end], language))
         for first, last in pairwise([start, *(start + at for at in ends), end]):
             spans += _shortened(text, *trimmed(text, first, last))
@@ -104,6 +107,13 @@ def as_clause(source: str, translation: Draft) -> Draft:
     if stop is None or not translation.blanked().endswith((".", "。")):
         return translation
     return Draft.join([translation.cut(0, len(translation.text) - 1), Draft(stop)])
+
+
+def _paragraphs(text: str, split: Split) -> list[Span]:
+    breaks = _PARAGRAPH_BREAK if split == "sentences" else _LINE_BREAK
+    cuts = [0, *(found.start() for found in breaks.finditer(text)), len(text)]
+    spans = (trimmed(text, start, end) for start, end in pairwise(cuts))
+    return [(start, end) for start, end in spans if start < end]
 
 
 def _filler(mark: Mark) -> str:

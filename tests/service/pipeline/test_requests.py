@@ -28,7 +28,7 @@ class Stalled(Scripted):
             raise TolkaError("The engine is gone.", "engine_failed", 500)
         if "quick" not in text:
             await asyncio.Event().wait()
-        return text
+        return "Eine schnelle."
 
 
 @pytest.mark.parametrize(("beams", "most"), [(1, 16), (4, 4)])
@@ -105,18 +105,35 @@ async def test_bad_input_is_refused_before_any_work(
     assert (refusal.value.status, backend.requests) == (status, [])
 
 
-async def test_words_are_streamed_in_order_before_their_sentence_ends(router, scripted):
+async def test_sentences_are_streamed_whole_and_in_order(router, served_checkpoints):
+    backend, deltas = Stalled(served_checkpoints[0]), []
+    text = "A quick one. A slow one. A quick one."
+    translating = Pipeline(router, backend).translate([text], GERMAN, lambda _, d: deltas.append(d))
+    task = asyncio.create_task(translating)
+    await eventually(lambda: len(backend.requests) == 3 and backend.running == 1 and deltas)
+    assert deltas == ["Eine schnelle. "]
+    task.cancel()
+
+
+async def test_raw_words_are_streamed_before_their_sentence_ends(router, scripted):
+    deltas, raw = [], replace(GERMAN, raw=True)
+    await Pipeline(router, scripted()).translate(
+        ["We walk home."], raw, lambda *d: deltas.append(d)
+    )
+    assert [text for _, text in deltas] == ["We", " walk", " home", "."]
+
+
+async def test_the_deltas_of_each_text_add_up_to_it(router, scripted):
     texts = ["We walk to the old house by the lake.\n\n Hi {name}. Bye.", "", "So it is."]
     deltas = []
     reply = await Pipeline(router, scripted()).translate(texts, GERMAN, lambda *d: deltas.append(d))
     assert [each.text for each in reply.translations] == texts
     assert ["".join(text for i, text in deltas if i == index) for index in range(3)] == texts
-    assert [text for index, text in deltas if index == 0][:3] == ["We", " walk", " to"]
 
 
 async def test_usage_and_progress(router, scripted):
     progress = []
-    reply = await Pipeline(router, scripted()).translate(
+    reply = await Pipeline(router, scripted(lambda *_: "Das Haus ist klein.")).translate(
         ["The house is small.\nThe house is small."], GERMAN, None, lambda *p: progress.append(p)
     )
     assert reply.usage == Usage(characters=39, source_tokens=22, target_tokens=12)
@@ -124,7 +141,7 @@ async def test_usage_and_progress(router, scripted):
 
 
 async def test_attention_is_asked_for_only_when_needed(translate, scripted):
-    backend = scripted()
+    backend = scripted(lambda *_: "Das Haus ist klein.")
     await translate("The house is small.", backend)
     await translate("<p>The house is small.</p>", backend, format="html")
     await translate("<p>The <b>house</b> is small.</p>", backend, format="html")

@@ -86,7 +86,6 @@ async def test_only_wide_signs_lose_their_spaces(translate):
     assert "".join(await translate("Yes, how are you?", ARABIC, "ar")) == "نعم، كيف حالك؟"
     deltas = await translate("Hello, it is small. Hello, it is old.", "你好 , 它很小.")
     assert "".join(deltas) == "你好，它很小。你好，它很小。"
-    assert "，它" in deltas  # it was sent word by word
 
 
 async def test_protected_spans_and_raw_output_keep_ascii(translate):

@@ -1,16 +1,19 @@
 """Turns what the model wrote into text that can be shipped, for the checks to look at."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
+from tolka.languages.detector import shared_detector
 from tolka.languages.router import Leg
+from tolka.pipeline.checking.confidence import Scale
 from tolka.results import Span
 from tolka.text.draft import Draft
 from tolka.text.loops import added_bullet, find_loop
+from tolka.text.names import missing_names, without_names
 from tolka.text.numbers import changed_numbers
 from tolka.text.standins import Masked, Restored
 from tolka.text.words import HOLE, WORD, pattern
-from tolka_model.engine.messages import Hypothesis
+from tolka_model.engine.messages import Hypothesis, TokenScores
 
 _DOTS = pattern(r"\.\.\.")
 _LOOSE_STOP = pattern(r"(?<=\d) \  (?=[.,](?!\S))")
@@ -22,11 +25,13 @@ class Answer:
     """One hypothesis of the model, beside what it was asked."""
 
     leg: Leg
+    scale: Scale
     hypothesis: Hypothesis
     source: Draft  # `Hi {name}!`
     asked: str  # `Hi X1!`
     written: str  # `Hallo X1!`
     restored: Restored  # `Hallo {name}!`
+    marker: str = ""  # a list marker that was put before both texts, and is gone again
     dropped_word: bool = False  # one with a letter that the model could not write
     dropped_loop: bool = False
 
@@ -40,16 +45,47 @@ class Answer:
         return self.restored.draft.blanked()
 
     @cached_property
+    def surprisal(self) -> float:
+        return self.scale.surprisal(self._scores)
+
+    @cached_property
+    def confidence(self) -> float:
+        """A marker is tried only after a failure, and lowers any doubt: so that counts twice."""
+        doubt = self.scale.doubt(self.asked, self.written, self._scores)
+        return self.scale.confidence(2 * doubt if self.marker else doubt)
+
+    @cached_property
+    def is_wrong_language(self) -> bool:
+        prose = without_names(self.target_words, self.source_words)
+        return shared_detector().rules_out(prose, self.leg.target_lang)
+
+    @cached_property
     def missing_numbers(self) -> list[Span]:
         return changed_numbers(self.source_words, self.target_words, self.leg.target_lang)
 
+    @cached_property
+    def missing_names(self) -> list[Span]:
+        return missing_names(self.source_words, self.target_words, self.leg.source_lang)
+
+    @property
+    def _scores(self) -> TokenScores:
+        return self.hypothesis.token_scores[len(self.leg.prompt.forced) :]
+
 
 def read_answer(
-    source: Draft, masked: Masked, output: Draft, hypothesis: Hypothesis, leg: Leg
+    source: Draft,
+    masked: Masked,
+    output: Draft,
+    hypothesis: Hypothesis,
+    leg: Leg,
+    scale: Scale,
+    marker: str,
 ) -> Answer:
     asked = masked.draft.text
+    answer = partial(Answer, leg, scale, hypothesis, source, asked, marker=marker)
+    output = output.cut(len(output.text) - len(output.text.removeprefix(marker).lstrip()))
     if output.text == " ".join(asked.split()) and not hypothesis.truncated:
-        return Answer(leg, hypothesis, source, asked, asked, Restored(source))
+        return answer(asked, Restored(source))
     dropped_word, dropped_loop = HOLE in output.text, False
     if dropped_word:
         output = _without(output, [w.span() for w in WORD.finditer(output.text) if HOLE in w[0]])
@@ -63,7 +99,7 @@ def read_answer(
         gaps = _LOOSE_STOP.finditer(output.text)
         output = output.splice((*gap.span(), Draft("")) for gap in gaps)
     restored = masked.restore(_with_tied_units(output, asked))
-    return Answer(leg, hypothesis, source, asked, output.text, restored, dropped_word, dropped_loop)
+    return answer(output.text, restored, dropped_word=dropped_word, dropped_loop=dropped_loop)
 
 
 def _with_tied_units(output: Draft, asked: str) -> Draft:

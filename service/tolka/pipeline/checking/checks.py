@@ -1,15 +1,32 @@
 """Every fault that a model's answer is checked for. A new check is a new row of `CHECKS`."""
 
+from typing import TYPE_CHECKING
+
 from tolka.pipeline.checking import repairs
 from tolka.pipeline.checking.answer import Answer
-from tolka.pipeline.checking.candidate import Candidate, Check
+from tolka.pipeline.checking.candidate import Candidate, Check, Severity
+from tolka.pipeline.checking.confidence import INVENTED, UNSURE
 from tolka.pipeline.decoding import resuming
-from tolka.text import warnings
+from tolka.text import plausibility, warnings
 from tolka.text.numbers import invents_number
-from tolka.text.plausibility import breaks_off, is_copy, is_implausible_length
-from tolka.text.separators import label_items, lost_part
+from tolka.text.separators import lost_part
 from tolka.text.warnings import WarningKind
 from tolka.text.words import WORD
+
+if TYPE_CHECKING:
+    from tolka.pipeline.leg import LegTranslator
+
+_LEAST_INVENTION = 8  # surprisal; less is one doubtful word, however short the text
+
+
+def _is_invented(answer: Answer) -> bool:
+    if answer.surprisal < _LEAST_INVENTION or answer.confidence >= UNSURE:
+        return False
+    return answer.confidence < INVENTED or answer.is_wrong_language
+
+
+def _is_copy(answer: Answer) -> bool:
+    return plausibility.is_copy(answer.asked, answer.written)
 
 
 def _changes_number(answer: Answer) -> bool:
@@ -21,24 +38,30 @@ def _changes_number(answer: Answer) -> bool:
 
 def _has_implausible_length(answer: Answer) -> bool:
     return (
-        is_implausible_length(answer.asked, answer.written)
-        or breaks_off(answer.asked, answer.written)
+        plausibility.is_implausible_length(answer.asked, answer.written)
+        or plausibility.breaks_off(answer.asked, answer.written)
+        or plausibility.seems_incomplete(answer.asked, answer.written, answer.scale.length_ratio)
         or lost_part(answer.source, answer.restored.draft)
     )
 
 
-def _copies_label(answer: Answer) -> bool:
-    """`Terms · Help` is all in capitals, so a model may take it for one name."""
-    return answer.restored.draft.text == answer.source.text and bool(label_items(answer.source))
+async def _has_lost_name(leg: "LegTranslator", answer: Answer) -> bool:
+    return bool(await repairs.lost_names(leg, answer))
 
 
 # The gravest fault comes first, and its repairs are the ones that are tried.
 CHECKS = (
     Check(
+        finds=_is_invented,
+        repairs=(*repairs.WITH_MARKERS, repairs.in_parts, repairs.keep_source),
+        warning=None,
+        severity=Severity.FATAL,
+    ),
+    Check(
         finds=lambda answer: answer.restored.lost or not WORD.search(answer.target_words),
         repairs=(repairs.more_beams, repairs.other_standins, repairs.in_parts, repairs.last_resort),
         warning=None,
-        fatal=True,
+        severity=Severity.FATAL,
     ),
     Check(
         finds=lambda answer: answer.restored.mended,
@@ -46,11 +69,23 @@ CHECKS = (
         warning=warnings.PROTECTED_SPAN_MOVED,
     ),
     Check(
-        finds=lambda answer: is_copy(answer.asked, answer.written),
-        repairs=(repairs.more_beams, repairs.other_standins),
+        finds=_is_copy,
+        repairs=(repairs.more_beams, *repairs.WITH_MARKERS, repairs.other_standins),
         warning=warnings.UNTRANSLATED,
     ),
-    Check(finds=_copies_label, repairs=(repairs.in_parts,), warning=None),
+    Check(  # a label that is rightly the same in both languages, or one that passed for a name
+        finds=lambda answer: plausibility.has_same_words(answer.asked, answer.written),
+        repairs=(repairs.item_by_item, repairs.WITH_MARKERS[0]),
+        warning=None,
+        severity=Severity.SUSPICIOUS,
+    ),
+    Check(
+        finds=lambda answer: answer.is_wrong_language and not _is_copy(answer),
+        repairs=(*repairs.WITH_MARKERS, repairs.in_parts),
+        warning=WarningKind(
+            "wrong_language", "The translation of {} is not in the target language."
+        ),
+    ),
     Check(
         finds=lambda answer: answer.hypothesis.truncated,
         resume=resuming.with_more_tokens,
@@ -82,16 +117,34 @@ CHECKS = (
     ),
     Check(
         finds=_has_implausible_length,
-        repairs=(repairs.in_parts,),
+        repairs=(repairs.WITH_MARKERS[0], repairs.in_parts),
         warning=WarningKind(
             "implausible_length",
             "The translation of {} is too short or too long to be complete and true.",
         ),
     ),
+    Check(
+        finds=lambda answer: answer.missing_names,
+        confirm=_has_lost_name,
+        repairs=(repairs.protect_names,),
+        warning=WarningKind("low_confidence", "A name in {} is missing from its translation."),
+    ),
+    Check(
+        finds=lambda answer: answer.confidence < UNSURE,
+        repairs=(repairs.WITH_MARKERS[0],),
+        warning=WarningKind("low_confidence", "The model is unsure of its translation of {}."),
+        severity=Severity.UNSURE,
+    ),
 )
 
 
-def check(answer: Answer) -> Candidate:
-    faults = tuple(each for each in CHECKS if each.finds(answer))
+async def check(leg: "LegTranslator", answer: Answer) -> Candidate:
+    """A model may be sure of a faulty answer, so each fault halves the confidence."""
+    faults = [
+        each
+        for each in CHECKS
+        if each.finds(answer) and (not each.confirm or await each.confirm(leg, answer))
+    ]
     found = tuple(each.warning.about(answer.source.text) for each in faults if each.warning)
-    return Candidate(answer.restored.draft, found, (answer.hypothesis.score,), faults, answer)
+    confidence = answer.confidence / 2 ** sum(each.severity is Severity.WRONG for each in faults)
+    return Candidate(answer.restored.draft, confidence, found, tuple(faults), answer)

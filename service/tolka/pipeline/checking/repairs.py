@@ -3,28 +3,48 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from tolka.pipeline.checking.candidate import Candidate
+from tolka.pipeline.checking.answer import Answer
+from tolka.pipeline.checking.candidate import Candidate, Repair
 from tolka.pipeline.outcome import Outcome, join_outcomes
 from tolka.results import Span
 from tolka.text.draft import Draft, Mark
 from tolka.text.sentences import as_clause, split_in_two
 from tolka.text.separators import label_items
 from tolka.text.standins import LETTERS, hidden_spans
-from tolka.text.warnings import PROTECTED_SPAN_MOVED, UNTRANSLATED
+from tolka.text.warnings import PROTECTED_SPAN_MOVED, UNTRANSLATED, WarningKind
 from tolka.text.words import has_ideographs, trimmed
 
 if TYPE_CHECKING:
     from tolka.pipeline.leg import LegTranslator
 
 _BEAMS = 4
+_INVENTED = WarningKind(
+    "untranslated", "{} was left untranslated, since the model invented another text."
+)
+
+
+def _with_marker(marker: str) -> Repair:
+    """Translates the sentence as an item of a list, whose marker the output must begin with.
+
+    Beams repeat an invention, since the model is sure of it from the first word. The marker gives
+    it another beginning, and a context in which its training text was faithfully translated.
+    """
+
+    async def repair(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:
+        return await leg.retry(source, marker=marker)
+
+    return repair
+
+
+WITH_MARKERS = tuple(map(_with_marker, ("(a)", "-", "1.")))
 
 
 async def more_beams(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:
-    return await leg.retry(source, LETTERS[0], _BEAMS)
+    return await leg.retry(source, beams=_BEAMS)
 
 
 async def other_standins(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:
-    return await leg.retry(source, LETTERS[1], _BEAMS) if source.marks else []
+    return await leg.retry(source, letter=LETTERS[1], beams=_BEAMS) if source.marks else []
 
 
 async def protect_numbers(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:
@@ -32,8 +52,23 @@ async def protect_numbers(leg: "LegTranslator", source: Draft, best: Candidate) 
     numbers = best.answer.missing_numbers if best.answer else []
     if not numbers or has_ideographs(source.text + best.draft.text):
         return []
-    protected = source.marked(Mark(*span, "verbatim") for span in numbers)
-    return await leg.retry(protected, LETTERS[0], 1)
+    return await leg.retry(source.marked(Mark(*span, "verbatim") for span in numbers))
+
+
+async def protect_names(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:
+    names = await lost_names(leg, best.answer) if best.answer else []
+    return await leg.retry(source.marked(Mark(*span, "verbatim") for span in names))
+
+
+async def lost_names(leg: "LegTranslator", answer: Answer) -> list[Span]:
+    """Asked for the word alone, a model copies a name and translates `Monday`."""
+    text = answer.source.text
+    return [(a, b) for a, b in answer.missing_names if await leg.copies(text[a:b])]
+
+
+async def item_by_item(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:
+    items = label_items(source)
+    return _candidates(await translate_parts(leg, source, items)) if items else []
 
 
 async def in_parts(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:
@@ -42,13 +77,17 @@ async def in_parts(leg: "LegTranslator", source: Draft, best: Candidate) -> list
     return _candidates(await translate_parts(leg, source, parts)) if parts else []
 
 
+async def keep_source(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:
+    return [] if best.usable else [Candidate(source, 0, (_INVENTED.about(source.text),))]
+
+
 async def last_resort(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:
     """Always gives a candidate that can be shipped, with a warning."""
     if best.usable:
         return []
     if source.marks:
         return _candidates(await translate_around_marks(leg, source))
-    return [Candidate(source, (UNTRANSLATED.about(source.text),))]
+    return [Candidate(source, 0, (UNTRANSLATED.about(source.text),))]
 
 
 async def translate_parts(leg: "LegTranslator", source: Draft, spans: list[Span]) -> Outcome:
@@ -68,4 +107,4 @@ async def translate_around_marks(leg: "LegTranslator", source: Draft) -> Outcome
 
 
 def _candidates(outcome: Outcome) -> list[Candidate]:
-    return [Candidate(draft, outcome.warnings, outcome.scores) for draft in outcome.drafts]
+    return [Candidate(draft, outcome.confidence, outcome.warnings) for draft in outcome.drafts]

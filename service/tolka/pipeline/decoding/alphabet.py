@@ -6,8 +6,8 @@ from typing import Literal
 
 from tolka.results import TranslationWarning
 from tolka.text.draft import Draft, Mark
-from tolka.text.warnings import UNTRANSLATED, WarningKind
-from tolka.text.words import SPACED, has_letters, pattern
+from tolka.text.warnings import WarningKind
+from tolka.text.words import SPACED, pattern
 from tolka_model.checkpoints.checkpoint import Tokenizer
 
 _UNREADABLE_WORD = WarningKind(
@@ -45,8 +45,6 @@ class Alphabet:
         marked = sentence.marked(
             Mark(*unit.span(), "verbatim" if unit[0][0].isalnum() else "symbol") for unit in units
         )
-        if not has_letters(marked.blanked()):
-            return marked, [UNTRANSLATED.about(sentence.text)]
         # A name needs no translation, but a word in lower case does.
         words = (unit[0] for unit in units if len(unit[0]) > 2 and not unit[0][0].isupper())
         return marked, [_UNREADABLE_WORD.about(word) for word in words if word.isalpha()]

@@ -1,14 +1,20 @@
 """`raw`: a text goes to the model as one segment, and comes back as the model wrote it."""
 
+from collections.abc import Callable
+
 from tolka.errors import TolkaError
 from tolka.languages.router import Leg
-from tolka.pipeline.decoding.resuming import OnText, stream_words
+from tolka.pipeline.backend import OnTokens
 from tolka.pipeline.decoding.segment import Segment, room_for_text
 from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.session import Session
 from tolka.text.draft import Draft
+from tolka.text.loops import settled_length
 from tolka.text.warnings import TRUNCATED, UNWRITABLE_WORD
 from tolka.text.words import HOLE
+from tolka_model.engine.messages import Tokens
+
+OnText = Callable[[str], None]  # is given all the text that is certain so far
 
 _MOST_CHARACTERS_A_TOKEN = 64  # spares tokenising a megabyte only to refuse it
 
@@ -31,7 +37,7 @@ async def translate_raw(
     segment = Segment(source, leg, session)
     if len(segment.pieces) > segment.room:  # it has grown in the first of two legs
         check_fits(source.text, leg)
-    outputs = await segment.run(segment.request, on_text and stream_words(segment, on_text))
+    outputs = await segment.run(segment.request, on_text and _stream_words(segment, on_text))
     best = outputs[0].hypothesis
     warnings = [TRUNCATED.about(source.text)] if best.truncated else []
     if segment.tokenizer.unknown_token in best.tokens:
@@ -42,4 +48,17 @@ async def translate_raw(
         if HOLE in draft.text:
             draft = draft.respelt([character.strip(HOLE) for character in draft.text])
         drafts.append(draft)
-    return Outcome(tuple(drafts), tuple(warnings), (best.score,))
+    scale, scores = await session.scale(leg, best), best.token_scores[len(leg.prompt.forced) :]
+    confidence = scale.confidence(scale.doubt(source.text, drafts[0].text, scores))
+    return Outcome(tuple(drafts), tuple(warnings), confidence)
+
+
+def _stream_words(segment: Segment, on_text: OnText) -> OnTokens:
+    tokens: list[int] = []
+
+    def on_tokens(more: Tokens) -> None:
+        tokens.extend(more)
+        text = segment.text_of(tuple(tokens))
+        on_text(text[: settled_length(text, segment.source.text)])
+
+    return on_tokens

@@ -1,19 +1,14 @@
-"""Repairs that keep the sound beginning of an answer, and have the model go on from there.
-
-That beginning can be streamed before anyone knows whether a repair will follow.
-"""
+"""Repairs that keep the sound beginning of an answer, and have the model go on from there."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
-from tolka.pipeline.backend import OnTokens
 from tolka.pipeline.decoding.segment import Output, Segment
 from tolka.text.loops import settled_length
 from tolka.text.spelling import fill_holes
 from tolka.text.words import HOLE, WORD
 from tolka_model.engine.messages import Request, Tokens
 
-OnText = Callable[[str], None]  # is given all the text that is certain so far
 # Is given a request and its best output. Gives the next request, or None if it sees no fault.
 Resume = Callable[[Segment, Request, Output], Awaitable[Request | None]]
 
@@ -22,22 +17,20 @@ _NO_REPEAT = 4  # tokens
 _LONGEST_WORD = 8  # tokens
 
 
-async def decode(
-    segment: Segment, resumes: Sequence[Resume], on_text: OnText | None
-) -> list[Output]:
+async def decode(segment: Segment, resumes: Sequence[Resume]) -> list[Output]:
     """The hypotheses, best first. Where resuming fails, holes and loops remain."""
 
     def can_write(letter: str) -> bool:
         pieces = segment.tokenizer.encode_target(letter)
         return all(piece.token != segment.tokenizer.unknown_token for piece in pieces)
 
-    async def run(request: Request, on_tokens: OnTokens | None = None) -> list[Output]:
-        outputs = await segment.run(request, on_tokens)
+    async def run(request: Request) -> list[Output]:
+        outputs = await segment.run(request)
         language = segment.leg.target_lang
         return [replace(o, text=fill_holes(o.text, language, can_write)) for o in outputs]
 
     request = segment.request
-    outputs = await run(request, on_text and stream_words(segment, on_text))
+    outputs = await run(request)
     for _ in range(_MOST_RESUMES):
         for resume in resumes:
             if following := await resume(segment, request, outputs[0]):
@@ -46,8 +39,8 @@ async def decode(
             break
         request, repaired = following, await run(following)
         if _settled(segment, repaired[0]) < _settled(segment, outputs[0]):
-            break  # it spoilt a word that may have been sent
-        outputs = repaired
+            break  # its fault comes earlier than the one before
+        outputs = [_with_scores_from(outputs[0], each) for each in repaired]
     return outputs
 
 
@@ -75,15 +68,16 @@ async def with_another_word(segment: Segment, request: Request, output: Output) 
     return replace(request, forced=forced) if len(forced) > len(request.forced) else request
 
 
-def stream_words(segment: Segment, on_text: OnText) -> OnTokens:
-    tokens: list[int] = []
-
-    def on_tokens(more: Tokens) -> None:
-        tokens.extend(more)
-        text = segment.text_of(tuple(tokens))
-        on_text(text[: settled_length(text, segment.source.text)])
-
-    return on_tokens
+def _with_scores_from(earlier: Output, output: Output) -> Output:
+    """The tokens that were forced on `output` were chosen, and scored, in the earlier one."""
+    old, new = earlier.hypothesis, output.hypothesis
+    scores = list(new.token_scores)
+    for at, (token, chosen, score) in enumerate(
+        zip(new.tokens, old.tokens, old.token_scores, strict=False)
+    ):
+        if token == chosen and at < len(scores) and scores[at] is None:
+            scores[at] = score
+    return replace(output, hypothesis=replace(new, token_scores=tuple(scores)))
 
 
 def _settled(segment: Segment, output: Output) -> int:

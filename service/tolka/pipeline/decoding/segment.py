@@ -24,6 +24,14 @@ def room_for_text(leg: Leg) -> int:
     return leg.checkpoint.spec.max_positions - len(leg.prompt.prefix) - len(leg.prompt.suffix)
 
 
+def with_marker(leg: Leg, marker: str) -> Leg:
+    """A leg whose prompt puts `marker` before the source, and forces it in the output."""
+    tokenizer, prompt = leg.checkpoint.tokenizer, leg.prompt
+    prefix = (*prompt.prefix, *(piece.token for piece in tokenizer.encode(marker)))
+    forced = (*prompt.forced, *(piece.token for piece in tokenizer.encode_target(marker)))
+    return replace(leg, prompt=replace(prompt, prefix=prefix, forced=forced)) if marker else leg
+
+
 class Segment:
     def __init__(self, source: Draft, leg: Leg, session: Session) -> None:
         self.source = source

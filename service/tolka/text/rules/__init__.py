@@ -17,6 +17,7 @@ class Rules:
     """The keys of a file, with their defaults. Patterns have the syntax of `words.pattern`."""
 
     dotted_ordinals: bool = False  # `19.` means 19th, and ends no sentence
+    capitalises_nouns: bool = False  # so a capital does not show a name
     upper_case: Mapping[str, str] = field(default_factory=dict)  # where `str.upper` is wrong
     currencies: Mapping[str, str] = field(default_factory=dict)  # sign -> pattern for its word
     number_words: str = _NEVER  # words that a translation may write in digits
