@@ -13,6 +13,7 @@ from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.options import EngineOptions
 
 _DEPLOYMENTS = ("gateway", "encoder", "decoder")
+_MESSAGE_VERSION = 2  # raise it when what gateways, encoders and decoders send each other changes
 
 
 def edition_of(checkpoints: Sequence[Checkpoint], options: EngineOptions) -> str:
@@ -21,7 +22,8 @@ def edition_of(checkpoints: Sequence[Checkpoint], options: EngineOptions) -> str
         options, threads=None, batch_tokens=0, batch_rows=0, kv_cache_mb=None, gpu_share=1.0
     )
     models = sorted((checkpoint.name, checkpoint.revision) for checkpoint in checkpoints)
-    return hashlib.sha256(repr((models, arithmetic)).encode()).hexdigest()[:12]
+    described = repr((models, arithmetic, _MESSAGE_VERSION))
+    return hashlib.sha256(described.encode()).hexdigest()[:12]
 
 
 def may_take_over(edition: str, replicas: Sequence[Mapping[str, Any]]) -> bool:
