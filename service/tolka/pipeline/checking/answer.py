@@ -7,6 +7,7 @@ from tolka.languages.detector import shared_detector
 from tolka.languages.router import Leg
 from tolka.pipeline.checking.confidence import Scale
 from tolka.results import Span
+from tolka.text.day_periods import Time, changed_times
 from tolka.text.draft import Draft
 from tolka.text.loops import added_bullet, find_loop
 from tolka.text.names import missing_names, without_names
@@ -18,6 +19,8 @@ from tolka_model.engine.messages import Hypothesis, TokenScores
 _DOTS = pattern(r"\.\.\.")
 _LOOSE_STOP = pattern(r"(?<=\d) \  (?=[.,](?!\S))")
 _TIED = pattern(r"(\d) ([\u00a0\u202f]) (?=(\S))")
+# A marker is tried only where the model has failed once, and makes it surer of any answer.
+_MARKER_DOUBT = 3
 
 
 @dataclass(frozen=True)
@@ -44,15 +47,18 @@ class Answer:
     def target_words(self) -> str:
         return self.restored.draft.blanked()
 
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.leg.source_lang, self.leg.target_lang
+
     @cached_property
     def surprisal(self) -> float:
         return self.scale.surprisal(self._scores)
 
     @cached_property
     def confidence(self) -> float:
-        """A marker is tried only after a failure, and lowers any doubt: so that counts twice."""
         doubt = self.scale.doubt(self.asked, self.written, self._scores)
-        return self.scale.confidence(2 * doubt if self.marker else doubt)
+        return self.scale.confidence(_MARKER_DOUBT * doubt if self.marker else doubt)
 
     @cached_property
     def is_wrong_language(self) -> bool:
@@ -62,6 +68,10 @@ class Answer:
     @cached_property
     def missing_numbers(self) -> list[Span]:
         return changed_numbers(self.source_words, self.target_words, self.leg.target_lang)
+
+    @cached_property
+    def changed_times(self) -> list[Time]:
+        return changed_times(self.source_words, self.target_words, *self.languages)
 
     @cached_property
     def missing_names(self) -> list[Span]:

@@ -8,6 +8,7 @@ from tolka.pipeline.checking.candidate import Candidate, Check, Severity
 from tolka.pipeline.checking.confidence import INVENTED, UNSURE
 from tolka.pipeline.decoding import resuming
 from tolka.text import plausibility, warnings
+from tolka.text.day_periods import swaps_day_period
 from tolka.text.numbers import invents_number
 from tolka.text.separators import lost_part
 from tolka.text.warnings import WarningKind
@@ -34,6 +35,11 @@ def _changes_number(answer: Answer) -> bool:
     return bool(answer.missing_numbers) or (
         from_english and invents_number(answer.source_words, answer.target_words)
     )
+
+
+def _changes_time_of_day(answer: Answer) -> bool:
+    texts = answer.source_words, answer.target_words
+    return bool(answer.changed_times) or swaps_day_period(*texts, *answer.languages)
 
 
 def _has_implausible_length(answer: Answer) -> bool:
@@ -93,6 +99,11 @@ CHECKS = (
         warning=warnings.TRUNCATED,
     ),
     Check(
+        finds=_changes_time_of_day,
+        repairs=(repairs.with_24_hours, repairs.more_beams, repairs.WITH_MARKERS[0]),
+        warning=WarningKind("number_changed", "A time of day in {} differs in its translation."),
+    ),
+    Check(
         finds=_changes_number,
         repairs=(repairs.protect_numbers, repairs.in_parts),
         warning=WarningKind(
@@ -145,6 +156,8 @@ async def check(leg: "LegTranslator", answer: Answer) -> Candidate:
         for each in CHECKS
         if each.finds(answer) and (not each.confirm or await each.confirm(leg, answer))
     ]
-    found = tuple(each.warning.about(answer.source.text) for each in faults if each.warning)
-    confidence = answer.confidence / 2 ** sum(each.severity is Severity.WRONG for each in faults)
+    wrong = [each for each in faults if each.severity is Severity.WRONG]
+    kinds = (each.warning for each in wrong or faults)  # a fault says more than a doubt
+    found = tuple(kind.about(answer.source.text) for kind in kinds if kind)
+    confidence = answer.confidence / 2 ** len(wrong)
     return Candidate(answer.restored.draft, confidence, found, tuple(faults), answer)

@@ -7,6 +7,7 @@ from tolka.pipeline.checking.answer import Answer
 from tolka.pipeline.checking.candidate import Candidate, Repair
 from tolka.pipeline.outcome import Outcome, join_outcomes
 from tolka.results import Span
+from tolka.text.day_periods import find_times
 from tolka.text.draft import Draft, Mark
 from tolka.text.sentences import as_clause, split_in_two
 from tolka.text.separators import label_items
@@ -53,6 +54,14 @@ async def protect_numbers(leg: "LegTranslator", source: Draft, best: Candidate) 
     if not numbers or has_ideographs(source.text + best.draft.text):
         return []
     return await leg.retry(source.marked(Mark(*span, "verbatim") for span in numbers))
+
+
+async def with_24_hours(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:
+    """Shown `16:10` in place of `4:10 PM`, the model has only to copy it."""
+    if not (best.answer and best.answer.changed_times):
+        return []
+    times = find_times(source.blanked(), best.answer.leg.source_lang)
+    return await leg.retry(source.splice((*t.span, Draft(str(t))) for t in times if t.is_certain))
 
 
 async def protect_names(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:
