@@ -9,6 +9,7 @@ from tolka.results import (
     Language,
     Link,
     TranslatedFile,
+    TranslatedSentence,
     Translation,
     TranslationWarning,
 )
@@ -24,6 +25,7 @@ __all__ = [
     "Link",
     "TolkaError",
     "TranslatedFile",
+    "TranslatedSentence",
     "Translation",
     "TranslationWarning",
     "Translator",

@@ -47,7 +47,10 @@ class Interface(ABC):
         on_progress: Callable[[int, int], None] | None = None,
         **options: Any,
     ) -> TranslatedFile:
-        """`on_progress` is given how much is done, and of how much."""
+        """`options` are the fields of POST /translate/file.
+
+        `on_progress` is given how much is done, and of how much.
+        """
 
     @abstractmethod
     def languages(self) -> list[Language]: ...

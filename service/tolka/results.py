@@ -1,7 +1,7 @@
 """What a translation gives back, in process and over HTTP."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Span = tuple[int, int]  # half-open, in code points
 
@@ -10,6 +10,7 @@ Span = tuple[int, int]  # half-open, in code points
 class TranslationWarning:
     code: str
     message: str
+    where: str | None = None  # in a document: a key, `line 12` or `cue 3`
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,14 @@ class Link:
 
 @dataclass(frozen=True)
 class TranslatedSentence:
+    """A sentence beside its translation, without the markup around its words."""
+
     source: str
     text: str
     confidence: float | None  # 0 to 100; None if it needed no translation
     origin: Literal["model", "unchanged"]
     warnings: tuple[TranslationWarning, ...] = ()
+    where: str | None = None  # as for a warning
 
 
 @dataclass(frozen=True)
@@ -75,3 +79,14 @@ class Language:
 class Detection:
     language: str
     confidence: float  # 0 to 100
+
+
+def json_fields(
+    result: Translation | TranslatedFile | TranslatedSentence | TranslationWarning,
+) -> dict[str, Any]:
+    """A field that is None is left out, except `confidence`, which is null."""
+    fields = {k: v for k, v in vars(result).items() if v is not None or k == "confidence"}
+    for name in ("warnings", "sentences"):
+        if fields.get(name):
+            fields[name] = [json_fields(each) for each in fields[name]]
+    return fields

@@ -11,9 +11,10 @@ from tests.fixtures.backends import Gate
 from tolka.client import Client
 from tolka.errors import TolkaError
 from tolka.languages.router import Router
-from tolka.results import TranslatedFile, Translation
+from tolka.results import TranslatedFile, TranslatedSentence, Translation
 
 HOUSE, HAUS = "The house is small.", "Das Haus ist klein."
+SURE = pytest.approx(95, abs=5)
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,7 @@ def failure(call, *arguments, **options):
 
 
 def test_a_string_gives_a_translation_and_a_list_a_list(client):
-    expected = Translation(HAUS, "en", "de", ("google-t5/t5-small",))
+    expected = Translation(HAUS, "en", "de", ("google-t5/t5-small",), confidence=SURE)
     assert client.translate(HOUSE, "de") == expected
     assert client.translate((HOUSE, HOUSE), "de", source_lang=None) == [expected] * 2
 
@@ -39,6 +40,13 @@ def test_alternatives_links_and_warnings_are_result_types(client):
     assert len(translation.alternatives) == 1
     assert ((4, 9), (4, 8)) in [(link.source, link.target) for link in translation.alignment]
     assert client.translate("这所房子很小。", "de").warnings[0].code == "unsupported_language"
+
+
+def test_sentences_are_result_types(client):
+    [sentence] = client.translate(HOUSE, "de", sentences=True).sentences
+    assert sentence == TranslatedSentence(HOUSE, HAUS, SURE, "model")
+    [sentence] = client.translate_file(HOUSE.encode(), "a.md", "de", sentences=True).sentences
+    assert sentence == TranslatedSentence(HOUSE, HAUS, SURE, "model", where="line 1")
 
 
 def test_a_stream(client):
@@ -52,7 +60,7 @@ def test_a_file_with_progress(client):
     progress = []
     options = {"on_progress": lambda *counts: progress.append(counts), "cache": False}
     file = client.translate_file(HOUSE.encode(), 'a "b"\udcff.txt', "de", **options)
-    assert file == TranslatedFile(HAUS.encode())
+    assert file == TranslatedFile(HAUS.encode(), confidence=SURE)
     assert progress[-1] == (1, 1)
     file = client.translate_file(HOUSE.encode(), "a.txt", "de", glossary={"house": "Gebäude"})
     assert "Gebäude" in file.content.decode()

@@ -38,6 +38,12 @@ def test_a_file_with_progress(translator):
     assert (file.content, seen[-1]) == (b"eins\r\nzwei\r\n", (2, 2))
 
 
+def test_sentences_with_their_places(translator):
+    file = translator.translate_file(b"one\n\ntwo", "a.md", "de", source_lang="en", sentences=True)
+    assert [(s.where, s.text) for s in file.sentences] == [("line 1", "eins"), ("line 3", "zwei")]
+    assert file.confidence == min(sentence.confidence for sentence in file.sentences)
+
+
 def test_from_many_threads_and_from_a_running_loop(translator):
     sources, answers = zip(*toy_sentences(20), strict=True)
 

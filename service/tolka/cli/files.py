@@ -21,16 +21,26 @@ def read_input(file: Path | None) -> bytes:
         ) from None
 
 
-def check_output(output: Path, file: Path | None) -> None:
+def check_output(output: Path, file: Path | None, flag: str = "-o") -> None:
     source = file or Path("/dev/stdin")  # which may be redirected from the same file
     if output.is_file() and source.exists() and output.samefile(source):
-        raise TolkaError(f"{output} is the input. Give -o another name.", "bad_output")
+        raise TolkaError(f"{output} is the input. Give {flag} another name.", "bad_output")
     if output.is_dir():
-        raise TolkaError(f"{output} is a folder. Give -o the name of a file.", "bad_output")
+        raise TolkaError(f"{output} is a folder. Give {flag} the name of a file.", "bad_output")
     if not output.parent.is_dir():
         raise TolkaError(f"The folder {output.parent} does not exist.", "bad_output")
     if not os.access(output if output.exists() else output.parent, os.W_OK):
         raise TolkaError(f"Cannot write {output}: permission denied.", "bad_output")
+
+
+def check_report(report: Path, file: Path | None, output: Path | None) -> None:
+    from tolka.project.report import check_report_name
+
+    check_report_name(report)
+    check_output(report, file, "--report")
+    target = output or Path("/dev/stdout")  # which may be redirected to the same file
+    if report.resolve() == target.resolve():
+        raise TolkaError(f"{report} is the output. Give --report another name.", "bad_output")
 
 
 def write_output(content: bytes, output: Path | None) -> None:

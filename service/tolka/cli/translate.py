@@ -1,19 +1,20 @@
 """`tolka translate`: a file or standard input, in this process or through a server."""
 
 import re
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from tolka.cli import flags
-from tolka.cli.files import check_output, read_input, write_output
+from tolka.cli.files import check_output, check_report, read_input, write_output
+from tolka.cli.warnings import print_warnings
 from tolka.errors import TolkaError
 from tolka.interface import Interface
-from tolka.results import TranslatedFile, TranslationWarning
+from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
 
 OnProgress = Callable[[int, int], None]
 
@@ -32,6 +33,10 @@ def translate(
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write here, not to standard output.")
     ] = None,
+    report: Annotated[
+        Path | None,
+        Option(help="List the sentences, least sure first, in this .html or .json file."),
+    ] = None,
     raw: Annotated[bool, Option("--raw", help="Give each line to the model untouched.")] = False,
     url: Annotated[str | None, Option(help="Use this server, not a model in this process.")] = None,
     api_key: Annotated[
@@ -45,15 +50,21 @@ def translate(
 ) -> None:
     """Translate a file, or standard input."""
     from tolka.formats import parse_file
+    from tolka.project.report import render_report
+    from tolka.project.reviewed import ReviewedFile
 
     file, output = (None if path == Path("-") else path for path in (file, output))
     if output:
         check_output(output, file)
+    if report:
+        check_report(report, file, output)
     content = read_input(file)
     filename = file.name if file and not raw else "input.txt"
     parse_file(content, filename, to)  # a bad file is refused before any model is loaded
 
     options: dict[str, Any] = {"source_lang": source}
+    if report:
+        options["sentences"] = True
     if beam_size is not None:
         options["beam_size"] = beam_size
     if url and (languages or device or precision or len(model or ()) > 1):
@@ -77,8 +88,11 @@ def translate(
                 content, filename, to, on_progress=on_progress, **options
             )
     write_output(result.content, output)
-    for warning in result.warnings:
-        print(f"tolka: warning: {warning.message} [{warning.code}]", file=sys.stderr)
+    print_warnings(result.warnings)
+    if report:
+        name = str(file or "standard input")
+        reviewed = ReviewedFile(name, to, result.sentences or (), result.warnings)
+        write_output(render_report([reviewed], report), report)
 
 
 def _open(url: str | None, api_key: str | None, **settings: Any) -> Interface:
@@ -106,6 +120,7 @@ def _translate_lines(
     pieces = re.split(r"(\r\n|\r|\n)", text)  # lines at the even places
     places = [place for place in range(0, len(pieces), 2) if pieces[place].strip()]
     warnings: list[TranslationWarning] = []
+    sentences: list[TranslatedSentence] = []
     for done in range(0, len(places), group):
         on_progress(done, len(places))
         batch = places[done : done + group]
@@ -113,11 +128,12 @@ def _translate_lines(
         results = translator.translate(lines, target_lang, raw=True, **options)
         for place, result in zip(batch, results, strict=True):
             pieces[place] = re.sub(r"[\r\n]+", " ", result.text)
-            warnings += (
-                TranslationWarning(warning.code, f"Line {place // 2 + 1}: {warning.message}")
-                for warning in result.warnings
-            )
-    return TranslatedFile(encoding.as_unicode().encode("".join(pieces)), tuple(warnings))
+            where = f"line {place // 2 + 1}"
+            placed = tuple(replace(warning, where=where) for warning in result.warnings)
+            warnings += placed
+            sentences += (replace(s, warnings=placed, where=where) for s in result.sentences or ())
+    translated = encoding.as_unicode().encode("".join(pieces))
+    return TranslatedFile(translated, tuple(warnings), sentences=tuple(sentences))
 
 
 @contextmanager

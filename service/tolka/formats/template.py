@@ -1,9 +1,10 @@
 """A document as its own source text, with gaps where the translations go."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tolka.formats.passage import Passage, TranslatedPassage
+from tolka.formats.passage import Passage, Position, TranslatedPassage
+from tolka.formats.places import Place, describe_place
 from tolka.results import TranslationWarning
 
 Translations = Sequence[TranslatedPassage]  # one for each passage of the document
@@ -41,7 +42,10 @@ class TagRules:
 
 
 class Template:
-    """The `Document` of every format. A format's reader adds passages, and returns the body."""
+    """The `Document` of every format. A format's reader adds passages, and returns the body.
+
+    The reader keeps `place` at what it is reading. Passages and warnings take theirs from that.
+    """
 
     def __init__(
         self, read: "Reader", source: str, tag_rules: TagRules | None = None, target_lang: str = ""
@@ -49,17 +53,26 @@ class Template:
         self.tag_rules = tag_rules or TagRules()
         self.target_lang = target_lang
         self.passages: list[Passage] = []
-        self._warnings: dict[TranslationWarning, None] = {}
+        self.place: Place = 1
+        self.warning_positions: dict[TranslationWarning, Position] = {}
+        self._reading_warnings: dict[TranslationWarning, None] = {}
+        self._kept: list[Sequence[Part]] = []  # for each passage
         self._body = read(source, self)
 
     @property
     def warnings(self) -> Sequence[TranslationWarning]:
-        return tuple(self._warnings)
+        return (*self._reading_warnings, *self.warning_positions)
 
-    def add(self, passage: Passage) -> int:
-        """Ask for a translation, which will be at this index."""
+    def add(self, passage: Passage, kept: Sequence[Part] = ()) -> int:
+        """Ask for a translation, which will be at this index. `kept` spells its kept spans."""
+        if not passage.places:
+            passage = replace(passage, places=((0, self.place),))
         self.passages.append(passage)
+        self._kept.append(kept)
         return len(self.passages) - 1
+
+    def kept_texts(self, index: int, translated: Translations) -> Sequence[str]:
+        return [fill(part, translated) for part in self._kept[index]]
 
     def unless_unchanged(self, first: int, source: str, part: Part) -> Part:
         """The source exactly, if the passages from `first` to now all come back the same."""
@@ -72,9 +85,16 @@ class Template:
         return render if passages else source
 
     def warn(self, code: str, message: str) -> None:
-        self._warnings[TranslationWarning(code, message)] = None
+        """About the place that is being read."""
+        self._reading_warnings[TranslationWarning(code, message, describe_place(self.place))] = None
+
+    def warn_at(self, index: int, offset: int, code: str, message: str) -> None:
+        """About the translation of a passage, while it is being rendered."""
+        warning = TranslationWarning(code, message, self.passages[index].where(offset))
+        self.warning_positions[warning] = index, offset
 
     def render(self, translated: Translations) -> str:
+        self.warning_positions.clear()  # they were about other translations
         return fill(self._body, translated)
 
 

@@ -15,7 +15,7 @@ from tolka.errors import TolkaError
 from tolka.gateway.dialects.registry import DIALECTS
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.context import context_of
-from tolka.gateway.http.replies import WARNINGS_HEADER
+from tolka.gateway.http.replies import CONFIDENCE_HEADER, WARNINGS_HEADER
 from tolka.gateway.middleware import RequestMiddleware
 from tolka.gateway.playground import playground_routes
 from tolka.gateway.readiness import Readiness
@@ -93,7 +93,13 @@ def create_app(
             allow_origins=settings.cors_origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["Content-Disposition", "Retry-After", "X-Request-ID", WARNINGS_HEADER],
+            expose_headers=[
+                "Content-Disposition",
+                "Retry-After",
+                "X-Request-ID",
+                WARNINGS_HEADER,
+                CONFIDENCE_HEADER,
+            ],
         )
     return app
 

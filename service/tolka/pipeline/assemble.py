@@ -5,7 +5,8 @@ from itertools import islice
 from tolka.formats.passage import TranslatedPassage
 from tolka.pipeline.outcome import Outcome, join_outcomes, least_confidence
 from tolka.pipeline.plan import PassagePlan, Plan
-from tolka.results import TranslatedSentence, Translation
+from tolka.pipeline.review import describe_sentences, placed_warnings, rounded
+from tolka.results import Translation
 from tolka.text.warnings import summarised
 from tolka.text.words import has_letters
 
@@ -17,9 +18,12 @@ def assemble(plan: Plan, sentences: list[Outcome]) -> Translation:
     ranks = range(1, max((len(outcome.drafts) for outcome in passages), default=1))
     others = [_render(plan, passages, rank) for rank in ranks]
     text = _render(plan, passages, 0)  # last, since a document warns about what it rendered last
-    warnings = [warning for each in passages for warning in each.warnings]
+    warnings = [warning for each in placed_warnings(plan, sentences) for warning in each]
     if not isinstance(plan.source, str):
         warnings += plan.source.warnings
+    described = None
+    if options.sentences:
+        described = describe_sentences(plan, sentences, _translated(plan, passages, 0))
     routes = (r for each in plan.passages if has_letters(each.passage.text) for r in each.routes)
     return Translation(
         text=text,
@@ -29,8 +33,8 @@ def assemble(plan: Plan, sentences: list[Outcome]) -> Translation:
         warnings=summarised(warnings),
         alternatives=tuple(dict.fromkeys([text, *others]))[1:] if options.alternatives else None,
         alignment=passages[0].best.links if options.alignment else None,
-        confidence=_rounded(least_confidence(sentences)),
-        sentences=_describe(plan, sentences) if options.sentences else None,
+        confidence=rounded(least_confidence(sentences)),
+        sentences=described,
     )
 
 
@@ -41,31 +45,16 @@ def _join(passage: PassagePlan, sentences: list[Outcome]) -> Outcome:
 
 
 def _render(plan: Plan, passages: list[Outcome], rank: int) -> str:
-    drafts = [outcome.draft(rank) for outcome in passages]
     if isinstance(plan.source, str):
-        return drafts[0].text
+        return passages[0].draft(rank).text
+    return plan.source.render(_translated(plan, passages, rank))
+
+
+def _translated(plan: Plan, passages: list[Outcome], rank: int) -> list[TranslatedPassage]:
     translated = []
-    for each, draft in zip(plan.passages, drafts, strict=True):
+    for each, outcome in zip(plan.passages, passages, strict=True):
+        draft = outcome.draft(rank)
         now = {mark.origin: (mark.start, mark.end) for mark in draft.marks if mark.kind == "kept"}
         kept = tuple(now[span] for span in each.passage.kept)
         translated.append(TranslatedPassage(draft.text, kept, draft.links))
-    return plan.source.render(translated)
-
-
-def _describe(plan: Plan, outcomes: list[Outcome]) -> tuple[TranslatedSentence, ...]:
-    return tuple(
-        TranslatedSentence(
-            source=sentence.draft.text,
-            text=outcome.best.text,
-            confidence=_rounded(outcome.confidence),
-            origin="model"
-            if outcome.confidence or outcome.best.text != sentence.draft.text
-            else "unchanged",
-            warnings=outcome.warnings,
-        )
-        for sentence, outcome in zip(plan.sentences(), outcomes, strict=True)
-    )
-
-
-def _rounded(confidence: float | None) -> float | None:
-    return None if confidence is None else round(confidence, 1)
+    return translated

@@ -5,6 +5,7 @@ sentence.py   takes one sentence through each model of its route
 leg.py        for one model: decodes the sentence, checks the answer and repairs it
 checking/     the table of faults, with the repairs and the warning of each
 assemble.py   puts the translated sentences back into their text
+review.py     lists them beside their sources, and gives warnings their places
 """
 
 from collections.abc import Callable, Sequence

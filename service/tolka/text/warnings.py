@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tolka.results import TranslationWarning
+from tolka.text.words import OBJECT
 
 _EXCERPT = 60
 _MOST_OF_A_KIND = 20
@@ -17,6 +18,7 @@ class WarningKind:
 
     def about(self, text: str) -> TranslationWarning:
         excerpt = " ".join(text[:_EXCERPT].split()) + "…" * (len(text) > _EXCERPT)
+        excerpt = excerpt.replace(OBJECT, "[…]")  # inline code, or an image
         return TranslationWarning(self.code, self.message.format(f"“{excerpt}”"))
 
 
@@ -34,12 +36,15 @@ PROTECTED_SPAN_MOVED = WarningKind(
 
 
 def summarised(warnings: Iterable[TranslationWarning]) -> tuple[TranslationWarning, ...]:
-    """Each once, and a count in place of a long list with the same code."""
+    """Each once, and a count in place of a long list with the same code.
+
+    A warning that has a place always stays, since somebody has to look there.
+    """
     counts: Counter[str] = Counter()
     listed = []
     for each in dict.fromkeys(warnings):
-        counts[each.code] += 1
-        if counts[each.code] <= _MOST_OF_A_KIND:
+        counts[each.code] += each.where is None
+        if each.where is not None or counts[each.code] <= _MOST_OF_A_KIND:
             listed.append(each)
     listed += [
         TranslationWarning(code, f"{count - _MOST_OF_A_KIND} more warnings have this code.")

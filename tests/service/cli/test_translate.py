@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -5,7 +6,9 @@ import typer
 from typer.testing import CliRunner
 
 from tolka.cli.translate import translate
+from tolka.cli.warnings import print_warnings
 from tolka.errors import TolkaError
+from tolka.results import TranslationWarning
 
 SUBTITLE = "1\r\n00:00:01,000 --> 00:00:02,000\r\nRenée’s house is\r\nvery small.\r\n"
 
@@ -17,8 +20,10 @@ def run(*arguments, **options):
     return CliRunner().invoke(app, arguments, catch_exceptions=False, **options)
 
 
-def test_standard_input_is_translated_in_this_process():
-    result = run(input="The house is small.\n\n  Close the window.\n")
+def test_standard_input_is_translated_and_reported_in_this_process(tmp_path):
+    report = tmp_path / "review.html"
+    result = run("--report", report, input="The house is small.\n\n  Close the window.\n")
+    assert re.search("line 3.*Close the window.*Fenster", report.read_text())
     assert re.fullmatch(r".*Haus.*\n\n  .*Fenster.*\n", result.stdout)
 
 
@@ -47,7 +52,26 @@ def test_the_progress_bar_and_warnings_go_to_standard_error(app_url, tmp_path):
     result = run(source, "--url", app_url, env={"TTY_COMPATIBLE": "1", "TERM": "xterm"})
     assert result.stdout.startswith("<p>Das Haus")
     assert "page.html" in result.stderr
-    assert re.search("warning: .*untranslated", result.stderr)
+    assert re.search("warning: line 1: .*untranslated", result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("flags", "places"), [([], ["menu.house", "menu.open"]), (["--raw"], ["line 1", "line 2"])]
+)
+def test_a_report_through_a_server(app_url, tmp_path, flags, places):
+    source, report = tmp_path / "en.json", tmp_path / "review.JSON"
+    source.write_text('{"menu": {"house": "The house is small.",\n"open": "Open a file"}}')
+    assert run(source, "--url", app_url, "--report", report, *flags).stdout
+    rows = json.loads(report.read_text())
+    assert sorted((row["file"], row["where"]) for row in rows) == [(str(source), p) for p in places]
+    assert rows[0]["confidence"] <= rows[1]["confidence"]
+
+
+def test_a_long_list_of_warnings_is_shortened_to_its_places(capsys):
+    print_warnings(TranslationWarning("truncated", "Cut off.", f"cue {n}") for n in range(1, 23))
+    *lines, last = capsys.readouterr().err.splitlines()
+    assert lines[19:] == ["tolka: warning: cue 20: Cut off. [truncated]"]
+    assert last == "tolka: warning: 2 more with this code, at cue 21, cue 22. [truncated]"
 
 
 @pytest.mark.parametrize("link", [None, "symlink_to", "hardlink_to"])
@@ -77,11 +101,16 @@ def test_a_failure_leaves_the_old_output(app_url, tmp_path):
         (["a.pdf"], "must end in one of"),
         (["-o", "nowhere/a.txt"], "does not exist"),
         (["-o", "."], "is a folder"),
+        (["--report", "a.csv", "--url", "http://127.0.0.1:1"], "must end in .html or .json"),
+        (["--report", "nowhere/a.html"], "does not exist"),
+        (["a.json", "--report", "./a.json"], "is the input. Give --report"),
+        (["--report", "b.json", "-o", "./b.json"], "is the output"),
         (["--url", "http://127.0.0.1:1", "--device", "cpu"], "the server decides"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.pdf").write_bytes(b"%PDF")
+    (tmp_path / "a.json").write_text("{}")
     with pytest.raises(TolkaError, match=message):
         run(*arguments, input="The house.")

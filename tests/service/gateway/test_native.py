@@ -9,6 +9,8 @@ from tests.service.gateway.calls import HAUS, HOUSE, events, refusal, translate,
 def test_a_sentence_is_translated_as_the_documentation_shows(http):
     route = http.get("/openapi.json").json()["paths"]["/translate"]["post"]
     example = route["responses"]["200"]["content"]["application/json"]["example"]
+    [shown] = example["translations"]
+    shown["confidence"] = pytest.approx(shown["confidence"], abs=2)  # it varies by processor
     assert translate(http).json() == example
     assert example["translations"][0]["text"] == HAUS
 
@@ -33,6 +35,16 @@ def test_alternatives_and_alignment_come_when_asked_for(http):
     assert {"source": [4, 9], "target": [4, 8]} in [
         {"source": link["source"], "target": link["target"]} for link in translation["alignment"]
     ]
+
+
+def test_sentences_come_when_asked_for(http):
+    sure, number = translate(http, text=[HOUSE["text"], "42"], sentences=True).json()[
+        "translations"
+    ]
+    house = {"source": HOUSE["text"], "text": HAUS, "origin": "model", "warnings": []}
+    assert sure["sentences"] == [house | {"confidence": sure["confidence"]}]
+    assert number["confidence"] is None
+    assert [(s["confidence"], s["origin"]) for s in number["sentences"]] == [(None, "unchanged")]
 
 
 def test_search_options_reach_the_model(gateway, gate):
@@ -88,6 +100,14 @@ def test_a_file_streams_its_progress(http):
     assert progress[-1] == ("progress", {"done": 1, "total": 1})
     assert name == "result"
     assert base64.b64decode(result["content"]) == upload(http).content
+
+
+def test_a_file_with_its_sentences_is_json_as_in_a_stream(http):
+    plain, reply = upload(http), upload(http, sentences="true").json()
+    assert reply == events(upload(http, sentences="true", stream="true"))[-1][1]
+    assert base64.b64decode(reply["content"]) == plain.content
+    assert reply["confidence"] == float(plain.headers["x-tolka-confidence"])
+    assert [(each["where"], each["text"]) for each in reply["sentences"]] == [("line 1", HAUS)]
 
 
 def test_detect_and_languages(http):

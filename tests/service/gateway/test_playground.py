@@ -14,6 +14,7 @@ from tests.service.gateway.calls import HAUS, admitted
 from tolka.errors import TolkaError
 
 HOUSE = "The house is small."
+UNSURE = "Toggle snapping of frames."
 PATIENCE = 120_000  # milliseconds
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 QUIET += ["--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
@@ -58,6 +59,11 @@ def settled(page, text):
 
 def word(page, pane, text):
     return page.locator(f"#{pane} .word", has_text=text).first
+
+
+def alternative(page):
+    """The best one in the open menu, where the first row is the sentence as it came."""
+    return page.locator("#alternatives button").nth(1)
 
 
 def brightest(page, pane):
@@ -118,6 +124,34 @@ def test_pointing_at_a_word_lights_up_its_links(visit, app_url, tmp_path):
     assert brightest(page, "mirror").startswith("small")
 
 
+def test_an_unsure_sentence_is_marked_and_an_alternative_is_copied(visit, app_url, tmp_path):
+    page = visit(app_url, permissions=["clipboard-read", "clipboard-write"])
+    page.fill("#source", f"🙂 {HOUSE} {UNSURE}\n\nThe cat drinks milk.")
+    settled(page, "Katze")
+    before = page.locator("#target").text_content()
+    house, unsure, _ = page.locator("#target .sentence").all()
+    assert page.locator("#target .unsure").all_inner_texts() == [unsure.inner_text()]
+    assert "wavy" in unsure.evaluate("node => getComputedStyle(node).textDecorationStyle")
+
+    unsure.click()
+    expect(page.locator("#menu-title")).to_contain_text("Needs a look")
+    expect(page.locator("#menu-note")).not_to_contain_text("Looking")
+    page.screenshot(path=tmp_path / "unsure.png", full_page=True, animations="disabled")
+    word(page, "target", "Haus").click()
+    other = alternative(page).inner_text()
+    alternative(page).click()
+    page.click("#copy-translation")
+    expect(page.locator("#copy-translation")).to_have_text("Copied")
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied == before.replace(f"🙂 {HAUS}", other) != before
+    word(page, "target", "Milch").hover()  # the later sentences keep their links
+    assert brightest(page, "mirror").startswith("milk")
+
+    house.click()
+    page.locator("#alternatives button").first.click()
+    assert page.locator("#target").text_content() == before
+
+
 def test_by_keyboard_with_a_key(visit, gateway):
     page = visit(gateway(api_keys=["clé-secrète"]).base_url)
     expect(page.locator("#key")).to_be_focused()
@@ -133,7 +167,15 @@ def test_by_keyboard_with_a_key(visit, gateway):
     assert brightest(page, "mirror") == "house"
     page.keyboard.press("Tab")
     page.keyboard.press("Space")
-    expect(page.locator("#alternatives li").first).to_contain_text("Haus")
+    other = alternative(page).inner_text()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.locator("#target .sentence:focus")).to_have_text(other)
+    page.keyboard.press("Enter")
+    expect(alternative(page)).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.locator("#menu")).to_be_hidden()
+    expect(page.locator("#target .sentence")).to_be_focused()
 
     page.fill("#source", "It's $HOME's \"house\".")
     settled(page, "$HOME")
@@ -175,15 +217,19 @@ def test_on_a_phone_and_markup_stays_text(visit, app_url, tmp_path):
     settled(page, "Katze")
     word(page, "target", "Milch").tap()
     assert brightest(page, "mirror") == "milk"
+    other = alternative(page).inner_text()
     page.screenshot(path=tmp_path / "narrow.png", full_page=True, animations="disabled")
+    alternative(page).tap()
+    expect(page.locator("#target")).to_have_text(other)
 
     markup = f"<img src=x onerror=alert(1)> {HOUSE} <script>alert({'2' * 80})</script>"
-    page.check("#want-alternatives")
     page.fill("#source", markup)
     settled(page, "<img src=x")
     assert page.evaluate("document.documentElement.scrollWidth") == 375
     page.select_option("#format", "html")
     settled(page, HAUS)
+    page.locator("#target .sentence").tap()
+    expect(alternative(page)).to_contain_text("<img src=x")
     assert page.locator("main img, main script").count() == 0
 
     page.fill("#source", "Сегодня очень хорошая погода, и мы идём гулять.")

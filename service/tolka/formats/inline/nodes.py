@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from tolka.formats.places import Place, place_after
 from tolka.formats.template import Part, join
 from tolka.text.words import OBJECT, has_letters
 
@@ -13,6 +14,7 @@ from tolka.text.words import OBJECT, has_letters
 class Text:
     raw: str  # as the source spells it
     plain: str  # as a reader sees it
+    place: Place = None  # needed only where one flow spans several
 
 
 @dataclass(frozen=True)
@@ -88,20 +90,20 @@ def verbatim(nodes: Iterable[Node]) -> Part:
     return join(parts)
 
 
-def literal(raw: str) -> list[Node]:
+def literal(raw: str, place: Place = None) -> list[Node]:
     """Text with nothing to decode. White space at its edges is apart, to stay out of passages."""
     start, end = len(raw) - len(raw.lstrip()), len(raw.rstrip())
     pieces = (raw[:start], raw[start:end], raw[max(start, end) :])
-    return [Text(piece, piece) for piece in pieces if piece]
+    return [Text(piece, piece, place) for piece in pieces if piece]
 
 
 def split_text(
-    source: str, markup: re.Pattern[str], read: Callable[[re.Match[str]], Node]
+    source: str, markup: re.Pattern[str], read: Callable[[re.Match[str]], Node], place: Place = None
 ) -> list[Node]:
     """A node for each match, and literal text between."""
     nodes: list[Node] = []
     done = 0
     for match in markup.finditer(source):
-        nodes += *literal(source[done : match.start()]), read(match)
-        done = match.end()
-    return nodes + literal(source[done:])
+        nodes += *literal(source[done : match.start()], place), read(match)
+        done, place = match.end(), place_after(place, match[0])
+    return nodes + literal(source[done:], place)

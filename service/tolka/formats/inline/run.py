@@ -18,6 +18,7 @@ from tolka.formats.inline.nodes import (
 from tolka.formats.inline.placement import place
 from tolka.formats.inline.word_map import WordMap
 from tolka.formats.passage import Passage
+from tolka.formats.places import Place
 from tolka.formats.template import Part, Template, Translations, fill, join
 from tolka.results import Span
 from tolka.text.words import OBJECT
@@ -51,13 +52,15 @@ class Run:
         self._folds: list[tuple[int, str]] = []
         self._spellings: dict[str, str] = {}  # such as &nbsp;, to be written as the source does
         self._cuts: list[int] = []  # wherever a tag stands
+        self._places: list[tuple[int, Place]] = []
+        self._text_end = 0  # of the last `Text` read
         self._tags = self._read(nodes)
 
         text = "".join(self._letters)
         self._letters.clear()
         self._span = _trim(text, (0, len(text)))
-        self._passage = Passage(text, tuple(self._kept), align=bool(self._tags))
-        self._index = template.add(self._passage)
+        self._passage = Passage(text, tuple(self._kept), bool(self._tags), tuple(self._places))
+        self._index = template.add(self._passage, tuple(self._kept.values()))
 
     def _read(self, nodes: Sequence[Node]) -> list[_Tag]:
         letters = self._letters
@@ -90,7 +93,11 @@ class Run:
             self._folds += [] if repeated else [(len(self._letters), text.raw)]
         elif _is_spelling(text):
             self._spellings[text.plain] = text.raw
+        if text.place and not (self._places and self._places[-1][1] == text.place):
+            # A new line begins after the last one's text, so with any code before this text.
+            self._places.append((self._text_end if self._places else 0, text.place))
         self._letters += "" if repeated else text.plain
+        self._text_end = len(self._letters)
         return not repeated
 
     def _is_mark(self, element: Element) -> bool:
@@ -111,7 +118,7 @@ class Run:
         translated = translations[self._index]
         text = translated.text
         if not text.strip():
-            self._template.warn("untranslated", f"No translation for {self._quote(self._span)}.")
+            self._warn("untranslated", "No translation for {}.", self._span)
         if text == self._passage.text or not text.strip():
             return fill(self._source, translations)
 
@@ -140,9 +147,7 @@ class Run:
                 yield from prose(done, spot.span[0])
                 done = spot.span[1]
                 if spot.guessed:
-                    self._template.warn(
-                        "tag_misplaced", f"Check the markup around {self._quote(tag.span)}."
-                    )
+                    self._warn("tag_misplaced", "Check the markup around {}.", tag.span)
                 homeless = bool(tag.name) and spot.span[0] == done
                 yield " " * homeless + fill(opening, translations)
                 if homeless:  # an empty link or emphasis would be lost, so it keeps its old words
@@ -163,8 +168,9 @@ class Run:
     def _words(self, span: Span) -> str:
         return " ".join(self._passage.text[slice(*span)].replace(OBJECT, " ").split())
 
-    def _quote(self, span: Span) -> str:
-        return f"“{self._words(span)[:60]}”"
+    def _warn(self, code: str, message: str, span: Span) -> None:
+        quote = f"“{self._words(span)[:60]}”"
+        self._template.warn_at(self._index, span[0], code, message.format(quote))
 
 
 def _is_spelling(text: Text) -> bool:

@@ -2,25 +2,23 @@
 
 import json
 import re
+from collections.abc import Iterator
 
 from tolka.errors import TolkaError
 from tolka.formats.limits import check_depth
 from tolka.formats.locales import message
 from tolka.formats.template import Part, Template, fill, splice
 
-_TOKEN = re.compile(r'(?P<string>"(?:[^"\\]++|\\.?)*+"?)(?P<colon>\s*+:)?|[\[\]{}]', re.DOTALL)
+_TOKEN = re.compile(r'(?P<string>"(?:[^"\\]++|\\.?)*+"?)(?P<colon>\s*+:)?|[\[\]{},]', re.DOTALL)
+_LONGEST_PATH = 200  # characters; every value below a key repeats it
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def read(source: str, template: Template) -> Part:
-    values = []
     depth = 0
     for token in _TOKEN.finditer(source):
-        if not token["string"]:
-            depth += 1 if token[0] in "[{" else -1
-            check_depth(depth)
-        elif not token["colon"]:
-            values.append(token)
+        depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+        check_depth(depth)
     try:
         json.loads(source, parse_int=str)
     except json.JSONDecodeError as error:
@@ -29,7 +27,36 @@ def read(source: str, template: Template) -> Part:
             "bad_document",
         ) from None
     in_ascii = source.isascii() and "\\u" in source  # it was written so on purpose
-    return splice(source, [(*v.span(), _read_value(v[0], in_ascii, template)) for v in values])
+    edits = []
+    for path, value in _values(source):
+        template.place = path or "line 1"
+        edits.append((*value.span(), _read_value(value[0], in_ascii, template)))
+    return splice(source, edits)
+
+
+def _values(source: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """Each string of valid JSON that is no key, with its path, such as `menu.items[2].title`."""
+    path = ""
+    parents: list[str] = []  # the path of each open object or array
+    indexes: list[int | None] = []  # and the array's current index
+    for token in _TOKEN.finditer(source):
+        if token["colon"]:
+            key = json.loads(token["string"])
+            key = key if key.isprintable() else token["string"][1:-1]  # with its escapes
+            path = f"{parents[-1]}.{key}" if parents[-1] else key
+        elif token["string"]:
+            yield path, token
+        elif token[0] in "]}":
+            del parents[-1], indexes[-1]
+        else:
+            if token[0] != ",":
+                parents.append(path)
+                indexes.append(-1 if token[0] == "[" else None)
+            if indexes[-1] is not None:
+                indexes[-1] += 1
+                path = f"{parents[-1]}[{indexes[-1]}]"
+        if len(path) > _LONGEST_PATH:
+            path = "…" + path[1 - _LONGEST_PATH :]
 
 
 def _read_value(raw: str, in_ascii: bool, template: Template) -> Part:

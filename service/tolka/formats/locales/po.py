@@ -6,6 +6,7 @@ from collections.abc import Callable
 from tolka.formats.locales import message, mnemonics
 from tolka.formats.locales.plurals import PluralRule, stated_rule, usual_rule
 from tolka.formats.locales.po_syntax import Entry, entries, line_end, write_field
+from tolka.formats.places import Place, describe_place, place_after
 from tolka.formats.template import Part, Template, fill, join, splice
 
 _CHARSET = r"charset=([\w-]{1,30})"
@@ -23,6 +24,8 @@ def read(source: str, template: Template) -> Part:
     headers = [entry for entry in found if entry.is_header]  # one for each `domain`
     messages = [entry for entry in found if not entry.is_header]
     header_text = headers[0].strings["msgstr"] if headers else ""
+    if headers:
+        template.place = place_after(1, source[: headers[0].spans["msgid"][0]])
     language, rule = _language_and_rule(header_text, messages, template)
     signs = mnemonics.signs_in(entry.strings["msgid"] for entry in messages)
 
@@ -30,7 +33,12 @@ def read(source: str, template: Template) -> Part:
         return mnemonics.read(text, template, signs) or message.read(text, template)
 
     edits: list[Edit] = []
+    line: Place = 1
+    done = 0
     for entry in messages:
+        start = entry.spans["msgid"][0]
+        line, done = place_after(line, source[done:start]), start
+        template.place = describe_place(line)  # a name, since `\n` in a message is no new line
         edits += _fill_in(entry, source, rule, newline, read_message)
     has_plurals = any("msgid_plural" in entry.strings for entry in messages)
     if not headers and edits and has_plurals and rule.count != 2:

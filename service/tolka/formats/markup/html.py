@@ -7,6 +7,7 @@ from html.parser import HTMLParser
 from tolka.formats.inline.flow import Flow
 from tolka.formats.inline.nodes import Break, Kept, Mark
 from tolka.formats.markup.tags import STYLE, TagReader
+from tolka.formats.places import place_after
 from tolka.formats.template import Part, Template
 
 _CHARSET = re.compile(rb"<meta[^<>]{0,200}?charset\s{0,9}=[\s\"']{0,9}([\w-]{1,30})", re.IGNORECASE)
@@ -34,14 +35,15 @@ def read_flow(source: str, template: Template, reader: TagReader) -> Flow:
             reader.nodes.append(Kept(raw))
         elif kind == "rest" and (">" in raw or raw.startswith("<!--")):
             if not reader.keeping:
-                line = source.count("\n", 0, start) + 1
                 template.warn(
                     "untranslated",
-                    f"A tag or comment on line {line} never ends, so the rest is left as it is.",
+                    f"A tag or comment on line {template.place} never ends, so the rest is left "
+                    "as it is.",
                 )
             reader.nodes.append(Break(raw))
         else:
             reader.text(raw)
+        template.place = place_after(template.place, raw)
 
     _Tokenizer(source, on_token)
     return Flow(reader.take(), template)

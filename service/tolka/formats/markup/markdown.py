@@ -14,6 +14,7 @@ from tolka.formats.markup import html
 from tolka.formats.markup.markdown_code import MODULE_STATEMENT
 from tolka.formats.markup.markdown_inline import Container, InlineReader
 from tolka.formats.markup.tags import STYLE, TagReader
+from tolka.formats.places import place_after
 from tolka.formats.template import Part, Template, Translations, fill, splice
 from tolka.results import Span
 
@@ -44,8 +45,11 @@ def read(source: str, template: Template) -> Part:
     inline = InlineReader(template, env)
     tags = TagReader(template)  # an HTML element may span many blocks
     edits = []
+    place, done = template.place, 0
     for token, container, lines in _locate(tokens, body, starts):
         lines = [(skipped + start, skipped + end) for start, end in lines]
+        place, done = place_after(place, source[done : lines[0][0]]), lines[0][0]
+        template.place = place
         content = "\n".join(source[start:end] for start, end in lines)
         if token.type == "html_block":
             part = html.read_flow(content, template, tags).styled(STYLE)

@@ -20,6 +20,7 @@ from tolka.formats.inline.run import Style
 from tolka.formats.markup.markdown_code import DUNDER
 from tolka.formats.markup.markdown_tokens import ADDRESS, located_tokens, make_parser
 from tolka.formats.markup.tags import TagReader
+from tolka.formats.places import place_after
 from tolka.formats.template import Part, Template, Translations, join, splice
 
 Container = Literal["paragraph", "heading", "cell", "bare cell"]  # a bare cell begins its line
@@ -67,9 +68,8 @@ class InlineReader:
                 if sorted(_TAG.findall(html)) == expected:
                     needless = lenient == text or self._as_html(lenient, container) == html
                     return lenient if needless else text
-            self._template.warn(
-                "untranslated", f"The markup of “{source[:60]}” did not fit its translation."
-            )
+            message = f"The markup of “{source[:60]}” did not fit its translation."
+            self._template.warn_at(first, 0, "untranslated", message)
             return source
 
         return self._template.unless_unchanged(first, source, render)
@@ -92,7 +92,7 @@ class InlineReader:
 
     def _flow(self, source: str) -> Flow:
         reader = TagReader(self._template)
-        done = 0
+        done, place = 0, self._template.place
         labels: list[int] = []  # where the text of each open link begins
         # A reader whose work is thrown away goes ahead, to refuse deep nesting where it begins.
         scout = partial(
@@ -100,8 +100,9 @@ class InlineReader:
         )
         for token, start, end in located_tokens(self._parser, source, self._env, scout):
             if done < start:
-                reader.nodes += literal(source[done:start])
+                reader.nodes += literal(source[done:start], place)
             raw, done = source[start:end], end
+            self._template.place, place = place, place_after(place, raw)
             if token.type == "html_inline":
                 _read_tag(raw, reader)
             elif reader.keeping:
@@ -119,7 +120,7 @@ class InlineReader:
                 reader.nodes.append(Kept(join(["![", alt, ending])))
             else:
                 reader.nodes.append(_node(token, raw))
-        reader.nodes += literal(source[done:])
+        reader.nodes += literal(source[done:], place)
         return Flow(reader.take(), self._template)
 
     def _link_end(self, raw: str, label: str) -> Part:

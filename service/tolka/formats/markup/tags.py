@@ -17,6 +17,7 @@ from tolka.formats.inline.nodes import (
 )
 from tolka.formats.inline.run import Style
 from tolka.formats.limits import check_depth
+from tolka.formats.places import Place
 from tolka.formats.template import Part, Template, Translations, splice
 
 
@@ -91,7 +92,8 @@ class TagReader:
         return self._keeping is not None
 
     def text(self, raw: str) -> None:
-        self.nodes += [Text(raw, raw)] if self.keeping else read_text(raw, self._xml)
+        place = self._template.place
+        self.nodes += [Text(raw, raw)] if self.keeping else read_text(raw, self._xml, place)
 
     def start(self, name: str, raw: str, *, empty: bool = False) -> None:
         if name in _BLOCKS and not self._xml:
@@ -187,7 +189,7 @@ def _forbids_translation(attribute: re.Match[str]) -> bool:
     return (name, words) in (("translate", ["no"]), ("translatable", ["false"]))
 
 
-def read_text(raw: str, exact: bool = False) -> list[Node]:
+def read_text(raw: str, exact: bool = False, place: Place = None) -> list[Node]:
     """Character data. If `exact`, as in XML, white space counts unless it only wraps a line."""
 
     def node(token: re.Match[str]) -> Node:
@@ -195,7 +197,7 @@ def read_text(raw: str, exact: bool = False) -> list[Node]:
             return _space(token[0], raw[token.end() : token.end() + 1], exact)
         return Kept(token[0]) if token["code"] else _reference(token[0])
 
-    return split_text(raw, _TOKEN, node)
+    return split_text(raw, _TOKEN, node, place)
 
 
 def _reference(raw: str) -> Node:

@@ -10,6 +10,7 @@ from tolka.formats.inline.nodes import Break, Kept, Mark, Text
 from tolka.formats.limits import check_depth
 from tolka.formats.markup import html
 from tolka.formats.markup.tags import STYLE, TagReader
+from tolka.formats.places import place_after
 from tolka.formats.template import Part, Template, fill, join
 from tolka.text.words import has_letters
 
@@ -23,12 +24,14 @@ _ROOT = "<fragment>", "</fragment>"
 def read(source: str, template: Template) -> Part:
     prolog, tokens = _tokenize(source)
     reader = TagReader(template, xml=True)
+    place = place_after(template.place, prolog)
     for index, raw in enumerate(tokens):
+        template.place, place = place, place_after(place, raw)
         name = match[0].lower() if (match := _NAME.search(raw)) else ""
         if raw in ("true", "false") and _is_whole_content(tokens, index):
             reader.nodes.append(Kept(raw))  # a setting, which some program reads
         elif not raw.startswith("<"):
-            _read_text(raw, reader)
+            _read_text(raw, reader, template)
         elif raw.startswith("<![CDATA[") and not reader.keeping:
             reader.nodes.append(Break(join([raw[:9], _read_cdata(raw[9:-3], template), raw[-3:]])))
         elif raw.startswith(("<!", "<?")):
@@ -40,13 +43,13 @@ def read(source: str, template: Template) -> Part:
     return join([prolog, Flow(reader.take(), template).styled(STYLE)])
 
 
-def _read_text(raw: str, reader: TagReader) -> None:
+def _read_text(raw: str, reader: TagReader, template: Template) -> None:
     """Android writes `Don\\'t`. The model reads it without the backslash, which is put back."""
-    first, *others = _ESCAPED_APOSTROPHE.split(raw)
-    reader.text(first)
-    for text in others:
-        reader.nodes.append(Text("\\'", "'"))
+    for index, text in enumerate(_ESCAPED_APOSTROPHE.split(raw)):
+        if index:
+            reader.nodes.append(Text("\\'", "'"))
         reader.text(text)
+        template.place = place_after(template.place, text)
 
 
 def _is_whole_content(tokens: list[str], index: int) -> bool:

@@ -3,7 +3,6 @@
 import html
 import re
 from collections.abc import Iterator
-from functools import partial
 from math import ceil
 
 import regex
@@ -55,12 +54,15 @@ def read_vtt(source: str, template: Template) -> Part:
 
 def _read(source: str, template: Template, vtt: bool) -> Part:
     newline = match[0] if (match := re.search(r"\r\n?|\n", source)) else "\n"
-    read_cue = partial(_read_cue, template=template, newline=newline, vtt=vtt)
-    return splice(source, [(a, b, read_cue(source[a:b])) for a, b in _cues(source, vtt)])
+    edits = []
+    for label, (start, end) in _cues(source, vtt):
+        template.place = f"cue {label}"
+        edits.append((start, end, _read_cue(source[start:end], template, newline, vtt)))
+    return splice(source, edits)
 
 
-def _cues(source: str, vtt: bool) -> Iterator[Span]:
-    """Where the text of each cue is."""
+def _cues(source: str, vtt: bool) -> Iterator[tuple[str, Span]]:
+    """Each cue's label, or else its number from 1, and where its text is."""
     lines = list(_LINE.finditer(source))
     timed = [bool(_TIMING.match(line[1])) for line in lines]
     if not vtt and source.strip() and not any(timed):
@@ -68,7 +70,7 @@ def _cues(source: str, vtt: bool) -> Iterator[Span]:
             "No subtitle was found. Each needs a line like 00:00:01,000 --> 00:00:02,500.",
             "bad_document",
         )
-    in_cue = False
+    in_cue, count, label, next_label = False, 0, "", ""
     span: Span | None = None
     for number, (line, next_is_timed) in enumerate(zip(lines, [*timed[1:], False], strict=True)):
         text = line[1].strip()
@@ -79,12 +81,16 @@ def _cues(source: str, vtt: bool) -> Iterator[Span]:
             span = span[0] if span else line.start(), line.end(1)
             continue
         if span:
-            yield span
+            yield label, span
         span = None
+        if timed[number]:
+            count += 1
+            label = next_label or str(count)
+        next_label = text[:60] if is_label and not timed[number] else ""
         # In SubRip, text after a stray blank line still belongs to the cue.
         in_cue = timed[number] or (in_cue and not (vtt and not line[1]))
     if span:
-        yield span
+        yield label, span
 
 
 def _read_cue(source: str, template: Template, newline: str, vtt: bool) -> Part:

@@ -8,11 +8,12 @@ import orjson
 from starlette.responses import Response
 
 from tolka.errors import TolkaError
-from tolka.results import Reply, TranslationWarning
+from tolka.results import Reply, TranslationWarning, json_fields
 
 RenderError = Callable[[TolkaError], Response]
 
 WARNINGS_HEADER = "X-Tolka-Warnings"
+CONFIDENCE_HEADER = "X-Tolka-Confidence"
 
 
 def json_reply(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -21,12 +22,8 @@ def json_reply(content: Any, status: int = 200, headers: dict[str, str] | None =
 
 
 def reply_fields(reply: Reply) -> dict[str, Any]:
-    """Alternatives and alignment are left out unless they were asked for."""
-    translations = [
-        {name: value for name, value in vars(translation).items() if value is not None}
-        for translation in reply.translations
-    ]
-    return {"translations": translations, "usage": reply.usage}
+    """Alternatives, alignment and sentences are left out unless they were asked for."""
+    return {"translations": list(map(json_fields, reply.translations)), "usage": reply.usage}
 
 
 def error_fields(error: TolkaError) -> dict[str, str]:

@@ -18,10 +18,11 @@ from tolka.gateway.dialects.libretranslate import LibreTranslate, with_aliases
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.events import Emit, EventStream
 from tolka.gateway.http.parsing import Upload, form_fields, is_json, json_object
-from tolka.gateway.http.replies import json_reply, reply_fields, warnings_header
+from tolka.gateway.http.replies import CONFIDENCE_HEADER, json_reply, reply_fields, warnings_header
 from tolka.gateway.routes import openapi
 from tolka.gateway.routes.schemas import DetectFields, OptionFields, TranslateFields, validate
 from tolka.pipeline.options import Options
+from tolka.results import TranslatedFile, json_fields
 from tolka.store.glossaries.store import GlossaryStore
 
 
@@ -74,16 +75,19 @@ def native_routes(handler: TranslationHandler, glossaries: GlossaryStore) -> API
         arguments = (account, upload.content, upload.filename, await options_of(account, fields))
         if not fields.stream:
             file = await handler.translate_file(*arguments)
-            headers = _attachment(upload.filename, fields.target_lang)
-            headers |= warnings_header(file.warnings)
+            headers = warnings_header(file.warnings)
+            if file.confidence is not None:
+                headers[CONFIDENCE_HEADER] = str(file.confidence)
+            if fields.sentences:  # no header has room for them
+                return json_reply(_file_fields(file), headers=headers)
+            headers |= _attachment(upload.filename, fields.target_lang)
             return Response(file.content, headers=headers, media_type="application/octet-stream")
 
         async def with_progress(emit: Emit) -> dict[str, Any]:
             def on_progress(done: int, total: int) -> None:
                 emit("progress", {"done": done, "total": total})
 
-            file = await handler.translate_file(*arguments, on_progress)
-            return {"content": base64.b64encode(file.content).decode(), "warnings": file.warnings}
+            return _file_fields(await handler.translate_file(*arguments, on_progress))
 
         return EventStream(with_progress)
 
@@ -124,6 +128,10 @@ def _read_upload(request: Request) -> tuple[Upload, OptionFields]:
             source = glossary.content if isinstance(glossary, Upload) else glossary
             values["glossary"] = orjson.loads(source)
     return files[0], validate(OptionFields, values, strict=False)
+
+
+def _file_fields(file: TranslatedFile) -> dict[str, Any]:
+    return json_fields(file) | {"content": base64.b64encode(file.content).decode()}
 
 
 def _attachment(filename: str, language: str) -> dict[str, str]:

@@ -6,9 +6,9 @@ from fastapi import FastAPI
 from pydantic import BaseModel, Field
 
 from tolka.gateway.dialects import libretranslate as libre
-from tolka.gateway.http.replies import WARNINGS_HEADER
+from tolka.gateway.http.replies import CONFIDENCE_HEADER, WARNINGS_HEADER
 from tolka.gateway.routes.schemas import DetectFields, OptionFields, TranslateFields
-from tolka.results import Detection, Language, Reply
+from tolka.results import Detection, Language, Reply, TranslatedSentence, TranslationWarning
 
 Responses = dict[int | str, dict[str, Any]]
 
@@ -36,6 +36,13 @@ _EVENT = {
 class Error(BaseModel):
     error: str = Field(description="What is wrong, and how to mend it.")
     code: str = Field(description="A stable name for the cause.", examples=["invalid_request"])
+
+
+class FileReply(BaseModel):
+    content: str = Field(description="The translated file, in base64.")
+    warnings: list[TranslationWarning]
+    confidence: float | None = Field(description="Of the least sure sentence, from 0 to 100.")
+    sentences: list[TranslatedSentence]
 
 
 def error_responses(*statuses: int, model: Any = Error) -> Responses:
@@ -84,6 +91,7 @@ def translate_route() -> dict[str, Any]:
         "target_lang": "de",
         "models": ["google-t5/t5-small"],
         "warnings": [],
+        "confidence": 99.0,
     }
     usage = {"characters": 19, "source_tokens": 11, "target_tokens": 6}
     success = _json(
@@ -101,6 +109,7 @@ def translate_route() -> dict[str, Any]:
         html={"text": "Read <b>the manual</b> first.", "target_lang": "de", "format": "html"},
         glossary=house | {"glossary": {"house": "Gebäude"}},
         alternatives=house | {"alternatives": 2, "alignment": True},
+        sentences=house | {"sentences": True},
         stream=house | {"stream": True},
         libretranslate={"q": "The house is small.", "source": "en", "target": "de"},
     )
@@ -117,10 +126,12 @@ def file_route() -> dict[str, Any]:
         "glossary": {"type": "string", "description": "A JSON object: source term to target term."},
     }
     codes = {"description": "The codes of any warnings.", "schema": {"type": "string"}}
+    confidence = {"description": "Of the least sure sentence.", "schema": {"type": "number"}}
     success = {
-        "description": "The translated file. With `stream`: `progress` events, then one `result` "
-        "or `error`.",
-        "headers": {WARNINGS_HEADER: codes},
+        "model": FileReply,
+        "description": "The translated file. With `sentences`: JSON that holds it. With `stream`: "
+        "`progress` events, then one `result` or `error`.",
+        "headers": {WARNINGS_HEADER: codes, CONFIDENCE_HEADER: confidence},
         "content": {"application/octet-stream": {}, "text/event-stream": {"schema": _EVENT}},
     }
     body = _body("multipart/form-data", schema)

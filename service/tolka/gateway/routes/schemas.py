@@ -58,6 +58,9 @@ class OptionFields(BaseModel):
         default=None, description="A glossary stored with POST /v3/glossaries."
     )
     alignment: bool = Field(default=False, description="Say where each target word came from.")
+    sentences: bool = Field(
+        default=False, description="List each sentence with its translation and its confidence."
+    )
     stream: bool = Field(default=False, description="Answer with server-sent events.")
     cache: bool = Field(default=True, description="False neither reads nor writes the cache.")
     raw: bool = Field(default=False, description="Give each text to the model untouched.")

@@ -5,6 +5,7 @@ import { Attention } from "./attention.js";
 import { byId, copyOnClick, element } from "./dom.js";
 import { onFile, translateFile } from "./files.js";
 import { Pickers } from "./pickers.js";
+import { Review } from "./review.js";
 
 const TYPING_PAUSE = 300; // milliseconds
 const LONG_TEXT = 400; // characters; longer text gets a smaller font
@@ -18,6 +19,7 @@ const EXAMPLES = [
 
 const api = new Api();
 const attention = new Attention();
+const review = new Review(api, showAttention);
 const [source, target] = [byId("source"), byId("target")];
 let pickers;
 let typing;
@@ -32,7 +34,6 @@ function fields() {
     text: source.value,
     ...pickers.fields,
     ...(format !== "text" && { format }),
-    ...(byId("want-alternatives").checked && { alternatives: 3 }),
   };
 }
 
@@ -41,6 +42,7 @@ function invalidate() {
   clearTimeout(typing);
   textJob.abort();
   attention.suspend();
+  review.suspend();
   byId("mirror").textContent = source.value;
   byId("curl").textContent = api.curl("translate", fields());
   document.body.classList.toggle("long", source.value.length > LONG_TEXT);
@@ -52,7 +54,6 @@ async function translate() {
   invalidate();
   const { signal } = (textJob = new AbortController());
   const request = fields();
-  byId("alternatives").replaceChildren();
   byId("status").textContent = "";
   showNotices([]);
   if (!request.text.trim()) {
@@ -69,7 +70,7 @@ async function translate() {
     target.append(text);
   };
   try {
-    const body = { ...request, alignment, stream: true };
+    const body = { ...request, alignment, sentences: !request.format, stream: true };
     const { translations, usage } = await api.stream("translate", body, onDelta, signal);
     if (signal.aborted) return;
     show(request, translations[0]);
@@ -87,13 +88,14 @@ async function translate() {
 }
 
 function show(request, translation) {
-  target.textContent = translation.text;
   target.lang = translation.target_lang;
   pickers.showDetected(translation.source_lang);
   showNotices(translation.warnings);
-  const alternatives = translation.alternatives ?? [];
-  byId("alternatives").replaceChildren(...alternatives.map((text) => element("li", {}, text)));
-  if (translation.alignment) attention.show(request.text, translation);
+  review.show(request, translation);
+}
+
+function showAttention(sourceText, aligned) {
+  if (aligned) attention.show(sourceText, aligned);
   else attention.clear(`Shown for plain text of up to ${MOST_ALIGNED.toLocaleString()} characters.`);
 }
 
@@ -111,8 +113,12 @@ async function upload(file) {
 }
 
 function showNotices(warnings, error = "") {
-  const items = warnings.map(({ message }) => element("li", { className: "notice" }, message));
-  byId("warnings").replaceChildren(...items);
+  const items = document.createDocumentFragment();
+  for (const { where, message } of warnings) {
+    const place = where ? [element("strong", {}, where), " "] : [];
+    items.append(element("li", { className: "notice" }, ...place, message));
+  }
+  byId("warnings").replaceChildren(items);
   byId("error").textContent = error;
 }
 
@@ -140,7 +146,7 @@ function listen() {
   source.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) translate();
   });
-  for (const id of ["format", "want-alternatives"]) byId(id).addEventListener("change", translate);
+  byId("format").addEventListener("change", translate);
   byId("swap").addEventListener("click", () => {
     if (target.ariaBusy !== "true" && target.textContent) source.value = target.textContent;
     pickers.swap();

@@ -29,12 +29,13 @@ export class Attention {
     }
   }
 
+  /** The translation's `pieces` are its sentences: {node, start, end}. */
   show(sourceText, translation) {
     this.clear(INVITATION);
     const sides = linkWords(sourceText, translation.text, translation.alignment);
-    this.#mark(byId("mirror"), sides.source);
-    this.#mark(byId("target"), sides.target);
     this.#written = sides.target.words;
+    this.#mark({ node: byId("mirror"), start: 0, end: Infinity }, sides.source, sides.source.words);
+    for (const piece of translation.pieces) this.#mark(piece, sides.target, this.#written);
     this.#heatMap.show(sentences(sides));
   }
 
@@ -54,19 +55,19 @@ export class Attention {
     byId("reading").textContent = hint;
   }
 
-  #mark(pane, side) {
+  #mark({ node, start, end }, side, words) {
     const content = document.createDocumentFragment();
-    let position = 0;
-    for (const word of side.words) {
-      if (word.start < position) continue;
+    let position = start;
+    for (const word of words) {
+      if (word.start < position || word.end > end) continue;
       const span = element("span", { className: "word" }, word.text);
       this.#spans.set(word, span);
       this.#words.set(span, word);
       content.append(side.slice(position, word.start), span);
       position = word.end;
     }
-    content.append(side.slice(position));
-    pane.replaceChildren(content);
+    content.append(side.slice(position, end));
+    node.replaceChildren(content);
   }
 
   #point({ clientX, clientY }) {

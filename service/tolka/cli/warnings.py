@@ -1,0 +1,28 @@
+"""Prints a file's warnings, each with its place."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+
+from tolka.results import TranslationWarning
+
+_MOST_IN_FULL = 20  # of one code
+
+
+def print_warnings(warnings: Iterable[TranslationWarning]) -> None:
+    """Of a long list with the same code, the later ones are given by their places alone."""
+    places: defaultdict[str, list[str]] = defaultdict(list)
+    for warning in warnings:
+        if warning.where is None:
+            _print(warning.message, warning.code)
+            continue
+        places[warning.code].append(warning.where)
+        if len(places[warning.code]) <= _MOST_IN_FULL:
+            _print(f"{warning.where}: {warning.message}", warning.code)
+    for code, found in places.items():
+        if rest := found[_MOST_IN_FULL:]:
+            _print(f"{len(rest)} more with this code, at {', '.join(dict.fromkeys(rest))}.", code)
+
+
+def _print(message: str, code: str) -> None:
+    print(f"tolka: warning: {message} [{code}]", file=sys.stderr)

@@ -1,0 +1,86 @@
+"""What a reviewer needs: each sentence beside its translation, and the place of each warning."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from tolka.formats.passage import Position, TranslatedPassage
+from tolka.pipeline.outcome import Outcome
+from tolka.pipeline.plan import Plan
+from tolka.results import Span, TranslatedSentence, TranslationWarning
+from tolka.text.draft import Draft, Mark
+
+_LONGEST_KEPT = 200  # characters shown of one kept span, which may be a whole inline image
+
+
+def placed_warnings(plan: Plan, outcomes: list[Outcome]) -> Iterator[list[TranslationWarning]]:
+    """The warnings of each sentence. One about the language of the whole text has no place."""
+    starts = ((each.passage, start) for each in plan.passages for start, _ in each.spans)
+    for (passage, start), outcome in zip(starts, outcomes, strict=True):
+        yield [
+            each if each in plan.route.warnings else replace(each, where=passage.where(start))
+            for each in outcome.warnings
+        ]
+
+
+def describe_sentences(
+    plan: Plan, outcomes: list[Outcome], translated: Sequence[TranslatedPassage]
+) -> tuple[TranslatedSentence, ...]:
+    """Call after rendering `translated`, which gives the format's own warnings."""
+    originals = [TranslatedPassage(each.passage.text, each.passage.kept) for each in plan.passages]
+    format_warnings = _format_warnings(plan)
+    results = zip(outcomes, placed_warnings(plan, outcomes), strict=True)
+    described = []
+    for index, each in enumerate(plan.passages):
+        passage = each.passage
+        before, after = (_kept_texts(plan, index, side) for side in (originals, translated))
+        for start, end in each.spans:
+            outcome, warnings = next(results)
+            kept = passage.kept[slice(*(bisect_left(passage.kept, (at,)) for at in (start, end)))]
+            marks = tuple(Mark(*span, "kept", origin=span).moved(-start) for span in kept)
+            source = Draft(passage.text[start:end], marks)
+            by_model = outcome.confidence or outcome.best.text != source.text
+            sentence = TranslatedSentence(
+                source=_with_kept_texts(source, before),
+                text=_with_kept_texts(outcome.best, after),
+                confidence=rounded(outcome.confidence),
+                origin="model" if by_model else "unchanged",
+                warnings=tuple(dict.fromkeys(warnings + format_warnings[index, start])),
+                where=passage.where(start),
+            )
+            described.append(sentence)
+    return tuple(described)
+
+
+def rounded(confidence: float | None) -> float | None:
+    return None if confidence is None else round(confidence, 1)
+
+
+def _format_warnings(plan: Plan) -> defaultdict[Position, list[TranslationWarning]]:
+    """By the position at which their sentence starts."""
+    found = defaultdict[Position, list[TranslationWarning]](list)
+    positions = {} if isinstance(plan.source, str) else plan.source.warning_positions
+    for warning, (index, offset) in positions.items():
+        if spans := plan.passages[index].spans:
+            number = max(bisect_right(spans, offset, key=lambda span: span[0]) - 1, 0)
+            found[index, spans[number][0]].append(warning)
+    return found
+
+
+def _kept_texts(
+    plan: Plan, index: int, translated: Sequence[TranslatedPassage]
+) -> dict[Span | None, str]:
+    """What the document writes for each kept span of a passage: inline code, an image."""
+    if isinstance(plan.source, str):
+        return {}
+    spans, texts = plan.passages[index].passage.kept, plan.source.kept_texts(index, translated)
+    return {
+        span: text[:_LONGEST_KEPT] + "…" * (len(text) > _LONGEST_KEPT)
+        for span, text in zip(spans, texts, strict=True)
+    }
+
+
+def _with_kept_texts(draft: Draft, texts: Mapping[Span | None, str]) -> str:
+    kept = (mark for mark in draft.marks if mark.kind == "kept")
+    return draft.splice((mark.start, mark.end, Draft(texts[mark.origin])) for mark in kept).text

@@ -1,0 +1,1 @@
+"""Work on many files at once: the review report."""

@@ -1,0 +1,92 @@
+"""The report as one page. It has no script, and loads nothing."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+from string import Template
+from unicodedata import bidirectional
+
+from tolka.project.reviewed import ReviewedFile, least_sure_first
+from tolka.results import TranslatedSentence, TranslationWarning
+from tolka.text.marking.protected import find_protected
+
+_PAGE = Template(Path(__file__).with_suffix(".html").read_text("utf-8"))
+_DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}  # by a letter's bidirectional class
+
+
+def render_page(files: Sequence[ReviewedFile]) -> str:
+    rows = least_sure_first(files)
+    names = list(dict.fromkeys(file.name for file in files))
+    languages = ", ".join(dict.fromkeys(file.target_lang for file in files))
+    subject = names[0] if len(names) == 1 else f"{len(names):,} files"
+    directions = {id(file): _usual_directions(file) for file in files}
+    return _PAGE.substitute(
+        title=escape(f"Review of {subject} ({languages})"),
+        sentences=f"{len(rows):,}",
+        warned=f"{sum(bool(sentence.warnings) for _, sentence in rows):,}",
+        other_warnings="".join(
+            _warning(warning, [file.name, warning.where])
+            for file in files
+            for warning in file.other_warnings
+        ),
+        rows="\n".join(
+            _row(file, sentence, directions[id(file)], show_file=len(files) > 1)
+            for file, sentence in rows
+        ),
+    )
+
+
+def _row(
+    file: ReviewedFile, sentence: TranslatedSentence, directions: list[str], show_file: bool
+) -> str:
+    confidence = "unchanged"
+    if sentence.confidence is not None:
+        value = int(sentence.confidence)  # rounded down, so that 49.9 stays below 50
+        confidence = f'{value} <meter max="100" low="50" optimum="100" value="{value}"></meter>'
+    place = [f"{file.name} ({file.target_lang})" if show_file else None, sentence.where]
+    warnings = "".join(map(_warning, sentence.warnings))
+    return (
+        f'<tr class="{"warned" if warnings else "plain"}">'
+        f'<td class="confidence">{confidence}</td>'
+        f'<td class="place">{_place(place)}</td>'
+        f"<td>{_text(sentence.source, directions[0], '')}</td>"
+        f"<td>{_text(sentence.text, directions[1], file.target_lang)}"
+        f"{f'<ul>{warnings}</ul>' if warnings else ''}</td></tr>"
+    )
+
+
+def _place(parts: Iterable[str | None]) -> str:
+    return " ".join(f"<bdi>{escape(part)}</bdi>" for part in parts if part)
+
+
+def _warning(warning: TranslationWarning, place: Iterable[str | None] = ()) -> str:
+    before, opening, rest = escape(warning.message).partition("“")
+    quote, closing, after = rest.rpartition("”")  # which may run in the other direction
+    message = f"{before}{opening}<bdi>{quote}</bdi>{closing}{after}"
+    return f"<li>{_place(place)} <code>{escape(warning.code)}</code> {message}</li>"
+
+
+def _usual_directions(file: ReviewedFile) -> list[str]:
+    """Of the file's sources, and of its translations: that of most of their letters."""
+    sides = [each.source for each in file.sentences], [each.text for each in file.sentences]
+    counts = (_count_directions("".join(side)) for side in sides)
+    return ["rtl" if count["rtl"] > count["ltr"] else "ltr" for count in counts]
+
+
+def _count_directions(text: str) -> Counter[str | None]:
+    return Counter(map(_DIRECTIONS.get, map(bidirectional, text)))
+
+
+def _text(text: str, usual_direction: str, language: str) -> str:
+    """`dir="auto"` goes by the first letter, which is wrong for Arabic that begins with `%s`."""
+    count = _count_directions(text)
+    is_rtl = count["rtl"] > (0 if usual_direction == "rtl" else count["ltr"])
+    parts: list[str] = []
+    done = 0
+    for mark in find_protected(text) if is_rtl else ():  # or `%s` would be shown as `s%`
+        protected = escape(text[mark.start : mark.end])
+        parts += escape(text[done : mark.start]), f"<bdi>{protected}</bdi>"
+        done = mark.end
+    content = "".join(parts) + escape(text[done:])
+    return f'<p dir="{"rtl" if is_rtl else "ltr"}" lang="{escape(language)}">{content}</p>'

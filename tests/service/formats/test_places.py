@@ -1,0 +1,78 @@
+"""Every format says where each of its passages stands."""
+
+import json
+
+import pytest
+
+from tests.service.formats.translators import render, saying, shout
+from tolka.formats import parse_file, parse_markup
+from tolka.formats.table import FORMATS
+
+TIMES = "00:00:01.000 --> 00:00:02.000"
+# For each format: a document, and the place of some of its words.
+SAMPLES = {
+    "txt": ("One.\n\n  Two. Three.\nFour", {"One": 1, "Two": 3, "Three": 3, "Four": 4}),
+    "markdown": (
+        "---\na: b\n---\n# One\n\n> Two is\n> `x` three  \n> ![Four](a.png)\n\n"
+        "| a |\n| - |\n| Five |\n\n<div>\n<p>Six</p>\n</div>\n",
+        {"One": 4, "Two": 6, "\ufffc three": 7, "Four": 8, "Five": 12, "Six": 15},
+    ),
+    "html": (
+        "<!--\n--><p>One and\n<b>two</b></p>\n<pre>\n\n</pre><img alt='Three'\n>\n<p>\n Four",
+        {"One": 2, "two": 3, "Three": 6, "Four": 9},
+    ),
+    "xml": (
+        "<?xml version='1.0'?>\n<a>\n<p>One\n isn\\'t two</p>\n"
+        "<p><![CDATA[\nThree]]></p>\n<p>Four</p></a>",
+        {"One": 3, "two": 4, "Three": 6, "Four": 7},
+    ),
+    "srt": (
+        f"7\n{TIMES}\nOne and\ntwo\n\n8\n{TIMES}\n\n9\n{TIMES}\nThree\n",
+        {"One": "cue 7", "two": "cue 7", "Three": "cue 9"},
+    ),
+    "vtt": (
+        f"WEBVTT\n\nintro\n{TIMES}\nOne\n\n{TIMES}\nTwo\n",
+        {"One": "cue intro", "Two": "cue 2"},
+    ),
+    "po": (
+        '# A note\nmsgid "One\\nTwo"\nmsgstr ""\n\nmsgctxt "a"\nmsgid "_Three"\nmsgstr ""\n',
+        {"One": 2, "Two": 2, "Three": 6},
+    ),
+    "json": (
+        '{"a": {"b": "One,\\n[Two", "c": [1, [], {"d": "<b>Three</b> x"}, "Four"]},\n'
+        '"e.\\u00e9": "Five", "\\n\\ud800": "Six"}',
+        {"One": "a.b", "Two": "a.b", "Three": "a.c[2].d", "Four": "a.c[3]", "Five": "e.é"}
+        | {"Six": "\\n\\ud800"},
+    ),
+}
+
+
+def place_of(document, word):
+    [passage] = [passage for passage in document.passages if word in passage.text]
+    return passage.where(passage.text.index(word))
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("format", FORMATS, ids=lambda format: format.name)
+def test_each_word_has_its_place(format, newline):
+    source, places = SAMPLES[format.name]
+    source = source.replace("\n", newline)
+    if format.extensions:
+        document = parse_file(source.encode(), f"a{format.extensions[0]}", "de")
+    else:
+        document = parse_markup(source, format.name)
+    expected = {word: f"line {at}" if isinstance(at, int) else at for word, at in places.items()}
+    assert {word: place_of(document, word) for word in places} == expected
+
+
+def test_a_long_key_is_not_repeated_for_every_value():
+    document = parse_file(json.dumps({"k" * 100_000: ["One", "Two"]}).encode(), "a.json", "de")
+    assert place_of(document, "Two") == "…" + "k" * 196 + "[1]"
+
+
+def test_warnings_of_reading_and_of_the_last_rendering_have_places():
+    document = parse_markup("<p>One</p>\n<p>Two</p>\n<!-- <b>", "html")
+    render(document, saying("Eins", " "))
+    assert [warning.where for warning in document.warnings] == ["line 3", "line 2"]
+    render(document, shout)
+    assert [warning.where for warning in document.warnings] == ["line 3"]
