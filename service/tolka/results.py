@@ -1,6 +1,6 @@
 """What a translation gives back, in process and over HTTP."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Span = tuple[int, int]  # half-open, in code points
@@ -43,7 +43,8 @@ class Translation:
     warnings: tuple[TranslationWarning, ...] = ()
     alternatives: tuple[str, ...] | None = None  # None unless asked for
     alignment: tuple[Link, ...] | None = None
-    confidence: float | None = None  # that of the least sure sentence
+    # That of the least sure sentence. It varies by processor, so `==` leaves it out.
+    confidence: float | None = field(default=None, compare=False)
     sentences: tuple[TranslatedSentence, ...] | None = None
 
 
@@ -64,7 +65,7 @@ class Reply:
 class TranslatedFile:
     content: bytes
     warnings: tuple[TranslationWarning, ...] = ()
-    confidence: float | None = None  # that of the least sure sentence
+    confidence: float | None = field(default=None, compare=False)  # as in a `Translation`
     sentences: tuple[TranslatedSentence, ...] | None = None
 
 

@@ -30,8 +30,9 @@ def failure(call, *arguments, **options):
 
 
 def test_a_string_gives_a_translation_and_a_list_a_list(client):
-    expected = Translation(HAUS, "en", "de", ("google-t5/t5-small",), confidence=SURE)
-    assert client.translate(HOUSE, "de") == expected
+    expected = Translation(HAUS, "en", "de", ("google-t5/t5-small",))
+    translation = client.translate(HOUSE, "de")
+    assert (translation, translation.confidence) == (expected, SURE)
     assert client.translate((HOUSE, HOUSE), "de", source_lang=None) == [expected] * 2
 
 
@@ -60,7 +61,7 @@ def test_a_file_with_progress(client):
     progress = []
     options = {"on_progress": lambda *counts: progress.append(counts), "cache": False}
     file = client.translate_file(HOUSE.encode(), 'a "b"\udcff.txt', "de", **options)
-    assert file == TranslatedFile(HAUS.encode(), confidence=SURE)
+    assert (file, file.confidence) == (TranslatedFile(HAUS.encode()), SURE)
     assert progress[-1] == (1, 1)
     file = client.translate_file(HOUSE.encode(), "a.txt", "de", glossary={"house": "Gebäude"})
     assert "Gebäude" in file.content.decode()

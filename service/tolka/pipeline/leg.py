@@ -19,6 +19,7 @@ from tolka.text.punctuation import punctuate
 from tolka.text.sentences import as_clause, core, split_in_two
 from tolka.text.standins import LETTERS, Masked
 from tolka.text.words import has_letters
+from tolka_model.engine.checks import MAX_BEAMS
 
 _LONGEST = 90  # tokens; models leave out parts of longer sentences, whatever their limit
 _RESUMES = [each.resume for each in CHECKS if each.resume]
@@ -67,8 +68,17 @@ class LegTranslator:
                 if halves
                 else untranslated(source)
             )
-        found = await self._decode_and_check(source, masked, segment)
-        return _best_of(await self._repair(source, found), self._session.hypotheses)
+        found = await self._repair(source, await self._decode_and_check(source, masked, segment))
+        return await self._with_alternatives(source, found)
+
+    async def _with_alternatives(self, source: Draft, found: list[Candidate]) -> Outcome:
+        """If the checks left too few alternatives, a wider search looks for more."""
+        wanted = self._session.hypotheses
+        outcome = _best_of(found, wanted)
+        beams = min(2 * wanted, MAX_BEAMS)
+        if len(outcome.drafts) == wanted or beams <= self._session.beams or not found[0].answer:
+            return outcome
+        return _best_of(found + await self.retry(source, beams=beams), wanted)
 
     async def _repair(self, source: Draft, found: list[Candidate]) -> list[Candidate]:
         """Tries the repairs of the gravest fault until a candidate has none. Best first."""
