@@ -13,7 +13,9 @@ from tolka.results import Link, Span
 from tolka.text.draft import Draft, Mark
 from tolka.text.icu import counts, find_branches
 from tolka.text.marking import mark_passage
+from tolka.text.marking.protected import words_run_together
 from tolka.text.sentences import split_sentences
+from tolka.text.warnings import UNTRANSLATED
 
 _DEEPEST_CHOICE = 8
 
@@ -38,6 +40,7 @@ async def translate_sentence(
         outcome = outcome.changed(lambda draft: _without_new_syntax(draft, source))
     if not source.marks:
         return outcome
+    outcome = outcome.warned(*map(UNTRANSLATED.about, words_run_together(source)))
     choices = {}
     for mark in source.marks:
         if mark.kind == "choice":

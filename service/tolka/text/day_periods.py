@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import regex
-from babel import UnknownLocaleError
-from babel.dates import get_period_names
+from babel import Locale, UnknownLocaleError
 
 from tolka.results import Span
 from tolka.text.words import pattern
@@ -79,12 +78,13 @@ def _nearest_half(text: str, time: Span, language: str) -> str | None:
 def _periods(language: str) -> regex.Pattern[str]:
     """The group `a` matches the language's words for the morning, and `p` those for later."""
     try:
-        names = dict(get_period_names("wide", "stand-alone", language.partition("-")[0]))
-    except (UnknownLocaleError, KeyError):
-        names = {}
+        contexts = [*Locale.parse(language.partition("-")[0]).day_periods.values()]
+    except UnknownLocaleError:
+        contexts = []
+    names = {each for widths in contexts for each in widths.get("wide", {}).items()}
 
     def words(*periods: str) -> str:
-        found = (name.lower() for key, name in names.items() if key.startswith(periods))
+        found = sorted(name.lower() for key, name in names if key.startswith(periods))
         return "|".join(map(regex.escape, found)) or "(?!)"
 
     return regex.compile(f"(?P<a>{words('morning')})|(?P<p>{words('afternoon', 'evening')})")

@@ -53,12 +53,12 @@ class Answer:
 
     @cached_property
     def surprisal(self) -> float:
-        return self.scale.surprisal(self._scores)
+        return self._weight * self.scale.surprisal(self._scores)
 
     @cached_property
     def confidence(self) -> float:
         doubt = self.scale.doubt(self.asked, self.written, self._scores)
-        return self.scale.confidence(_MARKER_DOUBT * doubt if self.marker else doubt)
+        return self.scale.confidence(self._weight * doubt)
 
     @cached_property
     def is_wrong_language(self) -> bool:
@@ -76,6 +76,10 @@ class Answer:
     @cached_property
     def missing_names(self) -> list[Span]:
         return missing_names(self.source_words, self.target_words, self.leg.source_lang)
+
+    @property
+    def _weight(self) -> int:
+        return _MARKER_DOUBT if self.marker else 1
 
     @property
     def _scores(self) -> TokenScores:

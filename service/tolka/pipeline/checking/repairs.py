@@ -37,7 +37,7 @@ def _with_marker(marker: str) -> Repair:
     return repair
 
 
-WITH_MARKERS = tuple(map(_with_marker, ("(a)", "-", "1.")))
+WITH_MARKERS = tuple(map(_with_marker, ("(b)", "(2)", "-")))
 
 
 async def more_beams(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:

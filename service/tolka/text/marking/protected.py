@@ -7,7 +7,7 @@ bounded, and an ordinary word is skipped whole, so the scan takes linear time on
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from tolka.text.draft import Kind, Mark
+from tolka.text.draft import Draft, Kind, Mark
 from tolka.text.rules import any_language
 from tolka.text.words import OBJECT, SPACED, UNSPACED, pattern
 
@@ -21,6 +21,7 @@ class Rule:
     length: Callable[[str], int] = len  # how much of a match is protected
 
 
+_LONGEST_WORD = 64
 _W = rf"[{SPACED}_]"
 _START = rf"(?<!{_W})"  # of a word
 _IN_BRACES = rf"[^{{}}\n{OBJECT}]"
@@ -41,7 +42,7 @@ _IDENTIFIER = pattern(rf"""
   | \w\w\.\p{{Ll}}\w | \w{{3}}\.\p{{Ll}}$ | \w\.\p{{Ll}}{{2,4}}$ | \w\w\.\p{{Lu}}{{3}}$  # a.txt
   | \d\.\d++\.\d | \d[\-/]\d++[\-/]\d | ^0\d\d | \d{{7}}   # versions, dates, serial numbers
   | ^[a-z]++(?:/[a-z\-]++){{3}}                            # a path; not he/she/they
-  | ^.{{64}}
+  | ^.{{{_LONGEST_WORD}}}
 """)
 _COMPOUND = pattern(r"(?<=^\p{Ll}?\p{Lu}[\p{L}\d]{1,30}) -\p{Lu}?\p{Ll}{4,}+$")  # YouTube-Kanal
 _CLOSERS = {")": "(", "]": "[", "}": "{"}
@@ -202,6 +203,12 @@ RULES = (
 _BY_NAME = {rule.name: rule for rule in RULES}
 _SKIP = "(*SKIP)(*FAIL)"  # report no match, and search on from the end of this one
 SCANNER = pattern("|".join(f"(?P<{r.name}>{r.pattern}){'' if r.kind else _SKIP}" for r in RULES))
+
+
+def words_run_together(sentence: Draft) -> list[str]:
+    """What is protected for its length alone, and may be prose that has lost its spaces."""
+    names = (sentence.text[mark.start : mark.end] for mark in sentence.marks if mark.kind == "name")
+    return [name for name in names if len(name) >= _LONGEST_WORD and name.isalpha()]
 
 
 def find_protected(text: str) -> Iterator[Mark]:
