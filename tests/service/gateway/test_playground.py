@@ -14,7 +14,7 @@ from tests.service.gateway.calls import HAUS, admitted
 from tolka.errors import TolkaError
 
 HOUSE = "The house is small."
-UNSURE = "Toggle snapping of frames."
+UNSURE = "Dotted strokes snap."
 PATIENCE = 120_000  # milliseconds
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 QUIET += ["--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
@@ -143,7 +143,7 @@ def test_an_unsure_sentence_is_marked_and_an_alternative_is_copied(visit, app_ur
     page.click("#copy-translation")
     expect(page.locator("#copy-translation")).to_have_text("Copied")
     copied = page.evaluate("navigator.clipboard.readText()")
-    assert copied == before.replace(f"🙂 {HAUS}", other) != before
+    assert copied == before.replace(HAUS, other) != before
     word(page, "target", "Milch").hover()  # the later sentences keep their links
     assert brightest(page, "mirror").startswith("milk")
 

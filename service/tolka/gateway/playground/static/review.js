@@ -51,8 +51,7 @@ export class Review {
       content.append(piece.gap, piece.node);
     }
     byId("target").replaceChildren(content, edited.rest);
-    const unit = this.#request.format ? "the text" : "a sentence";
-    byId("review-hint").textContent = this.#nodes.size ? `Click ${unit} for alternatives` : "";
+    byId("review-hint").textContent = this.#nodes.size ? "Click for alternatives" : "";
     this.#onDraw(this.#request.text, this.#translation.alignment && edited);
   }
 
