@@ -5,7 +5,7 @@ BIN := .venv/bin
 # long, and half a gigabyte more.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-wheel test-lowest lint bytecode constraints
+.PHONY: run test test-fast test-wheel test-lowest lint bytecode constraints
 
 run: .venv/.run
 	$(BIN)/tolka serve $(ARGS)
@@ -13,6 +13,10 @@ run: .venv/.run
 # One process takes the tests that start Ray, and the other the rest.
 test: bytecode
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+test-fast: bytecode
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --ignore tests/e2e --ignore tests/service/cluster \
+		--ignore tests/service/gateway/test_playground.py $(ARGS)
 
 # Both make a new environment outside the checkout, and delete it afterwards.
 SCRATCH = scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && $(PYTHON) -m venv "$$scratch"

@@ -143,7 +143,7 @@ CHECKS = (
     Check(
         finds=lambda answer: answer.confidence < UNSURE,
         repairs=(repairs.WITH_MARKERS[0],),
-        warning=WarningKind("low_confidence", "The model is unsure of its translation of {}."),
+        warning=WarningKind("low_confidence", "The translation of {} may be wrong."),
         severity=Severity.UNSURE,
     ),
 )
