@@ -100,7 +100,7 @@ def test_a_model_of_the_papers_spec_translates(small):
     assert reply.json()["translations"][0]["text"] == "drei eins vier"
 
 
-def test_states_too_large_for_grpc_reach_the_decoder(small):
+def test_megabytes_of_states_reach_the_decoder(small):
     body = {"text": " ".join(["one"] * 300), "source_lang": "en", "target_lang": "fr", "raw": True}
     reply = httpx.post(f"{small.url}/translate", json=body, timeout=TIMEOUT)
     assert reply.json()["usage"]["source_tokens"] >= 300

@@ -1,15 +1,15 @@
-"""The remote backend over real engine stages in this process. Only Ray is left out."""
+"""The remote backend over real engine stages and sockets in this process. Only Ray is left out."""
 
 import asyncio
 import itertools
-import pickle
 import threading
-from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
-from tolka.cluster.deployments.stage_host import StageHost
+from tests.fixtures.waiting import eventually
+from tolka.cluster.deployments.stage_host import DecoderHost, StageHost
 from tolka.cluster.dispatch.backend import RemoteBackend
 from tolka.cluster.dispatch.pool import ReplicaPool
+from tolka.cluster.dispatch.protocol import Submit
 from tolka_model.engine.decoder import DecoderStage
 from tolka_model.engine.encoder import EncoderStage
 from tolka_model.engine.messages import Request
@@ -52,90 +52,101 @@ class ControlledStage:
         return self._stage.step()
 
 
-class LocalConnection:
+class LocalReplica:
+    """Records the batches that its host receives. While it is silent, the host reads nothing."""
+
     def __init__(self, name, kind, stage, edition, on_crash):
         self.name = name
         self.metadata = {"edition": edition}
         self.stage = stage
-        self.host = StageHost(kind, stage)
-        self.batch_sizes = []  # the size of each call
-        self.large_calls = 0
-        self.holds = 0
+        self.batch_sizes = []
         self.silent = False
-        self.stopped = asyncio.Event()
-        self._on_crash = on_crash
+        self.encoders = ReplicaPool("encoder", edition)  # a decoder's
+        is_decoder = kind == "decoder"
+        self.host = DecoderHost(stage, self.encoders) if is_decoder else StageHost(kind, stage)
+        serve, fail = self.host._serve, self.host._fail
+        self.host._serve = lambda client: serve(self._watched(client))
+        self.host._fail = lambda fault: (fail(fault), on_crash(self))
 
-    async def call(self, method, *args):
-        if method == "hold":
-            self.holds += 1
-            try:
-                await self.stopped.wait()
-                raise ConnectionError("the replica has stopped")
-            finally:
-                self.holds -= 1
-        if self.silent:
-            await asyncio.Event().wait()
-        getattr(self.host, method)(*args)
+    @property
+    def clients(self):
+        return len(self.host._clients)
 
-    async def stream(self, method, items, *, large):
-        self.batch_sizes.append(len(items))
-        self.large_calls += large
-        if self.silent:
-            await asyncio.Event().wait()
-        try:
-            async with aclosing(self.host.run(pickle.loads(pickle.dumps(items)))) as messages:
-                async for message in messages:
-                    yield message
-        except RuntimeError:
-            self._on_crash(self)
-            raise
+    def disconnect(self):
+        for client in self.host._clients:
+            client.close()
+
+    def kill(self):
+        self.host._close()
+
+    def _watched(self, client):
+        receive = client.receive
+
+        async def watched():
+            message = await receive()
+            if isinstance(message, Submit):
+                self.batch_sizes.append(len(message.jobs))
+            await eventually(lambda: not self.silent)
+            return message
+
+        client.receive = watched
+        return client
 
 
 @dataclass
-class GatewayConnection:
+class LocalGateway:
     name: str
     backend: RemoteBackend
-    pools: dict
+    decoders: ReplicaPool
 
-    def stream(self, method, *, large):
+    def stream(self, method):
         return getattr(self.backend.quarantine, method)(3600)
 
 
 class Rig:
     """Like Serve, it replaces a replica that has crashed."""
 
-    def __init__(self, checkpoint, decoders=1):
+    def __init__(self, checkpoint):
         self.checkpoint = checkpoint
         self.poison = {"encoder": set(), "decoder": set()}
         self.crashes = 0
-        self.connections = {"encoder": [], "decoder": []}
+        self.listed = {"encoder": [], "decoder": []}
+        self._started = []
         self._names = itertools.count()
         self._gateways = []
-        self.backend, self.pools = self.add_gateway()
-        self.encoder = self.add("encoder")
-        self.decoders = [self.add("decoder") for _ in range(decoders)]
+        self._successors = []
+        gateway = self.add_gateway()
+        self.backend, self.pool = gateway.backend, gateway.decoders
+
+    @classmethod
+    async def running(cls, checkpoint, decoders=1):
+        rig = cls(checkpoint)
+        rig.encoder = await rig.add("encoder")
+        rig.decoders = [await rig.add("decoder") for _ in range(decoders)]
+        await eventually(lambda: len(rig.pool.replicas) == rig.encoder.clients == decoders)
+        return rig
 
     def add_gateway(self):
-        pools = {kind: ReplicaPool("first") for kind in self.connections}
-        backend = RemoteBackend(*pools.values(), {self.checkpoint.name: self.checkpoint.spec.width})
-        self._gateways.append(GatewayConnection(f"gateway-{next(self._names)}", backend, pools))
+        pool = ReplicaPool("decoder", "first")
+        gateway = LocalGateway(f"gateway-{next(self._names)}", RemoteBackend(pool), pool)
+        self._gateways.append(gateway)
         self._publish_replicas()
-        return backend, pools
+        return gateway
 
-    def add(self, kind, edition="first", checkpoint=None):
+    async def add(self, kind, edition="first", checkpoint=None):
         stage = ControlledStage(
             STAGES[kind]([checkpoint or self.checkpoint], OPTIONS), self.poison[kind]
         )
         name = f"{kind}-{next(self._names)}"
-        connection = LocalConnection(
-            name, kind, stage, edition, lambda connection: self._replace(kind, connection)
-        )
-        self.connections[kind].append(connection)
+        replica = LocalReplica(name, kind, stage, edition, lambda one: self._replace(kind, one))
+        replica.metadata["endpoint"] = asdict(await replica.host.listen("127.0.0.1"))
+        self.listed[kind].append(replica)
+        self._started.append(replica)
         self._publish_replicas()
-        return connection
+        return replica
 
-    def remove(self, kind, connection):
-        self.connections[kind].remove(connection)
+    def remove(self, kind, replica):
+        self.listed[kind].remove(replica)
         self._publish_replicas()
 
     def request(self, seed, length=8, source=4):
@@ -150,11 +161,13 @@ class Rig:
     def _publish_replicas(self):
         for gateway in self._gateways:
             gateway.backend.quarantine.update(self._gateways)
-            for kind, pool in gateway.pools.items():
-                pool.update(self.connections[kind])
+            gateway.decoders.update(self.listed["decoder"])
+        for replica in self._started:
+            if isinstance(replica.host, DecoderHost):
+                replica.encoders.update(self.listed["encoder"])
 
-    def _replace(self, kind, connection):
-        if connection in self.connections[kind]:
+    def _replace(self, kind, replica):
+        if replica in self.listed[kind]:
             self.crashes += 1
-            self.remove(kind, connection)
-            asyncio.get_running_loop().call_later(0.05, self.add, kind)
+            self.remove(kind, replica)
+            self._successors.append(asyncio.create_task(self.add(kind)))

@@ -33,14 +33,14 @@ def retries(stage):
     return metrics.REGISTRY.get_sample_value("tolka_retries_total", {"stage": stage}) or 0
 
 
-async def test_concurrent_segments_share_calls_and_are_spread_evenly(toy):
-    rig = Rig(toy, decoders=2)
+async def test_concurrent_segments_share_messages_and_are_spread_evenly(toy):
+    rig = await Rig.running(toy, decoders=2)
     for decoder in rig.decoders:
         decoder.stage.allow(0)
     requests = [rig.request(seed) for seed in range(64)]
     tasks = rig.start(*requests)
     await eventually(lambda: sum(decoder.host.segments for decoder in rig.decoders) == 64)
-    assert rig.encoder.batch_sizes == [64]
+    assert rig.encoder.batch_sizes == [32, 32]
     assert [decoder.host.segments for decoder in rig.decoders] == [32, 32]
     for decoder in rig.decoders:
         decoder.stage.allow(None)
@@ -50,7 +50,7 @@ async def test_concurrent_segments_share_calls_and_are_spread_evenly(toy):
 
 async def test_a_segment_waits_for_a_batch_only_when_many_are_in_flight(toy, monkeypatch):
     monkeypatch.setattr(pool, "BATCH_WAIT_SECONDS", 3600)
-    rig = Rig(toy)
+    rig = await Rig.running(toy)
     await asyncio.wait_for(rig.backend.generate(rig.request(0)), 60)
 
     rig.decoders[0].stage.allow(0)
@@ -64,8 +64,8 @@ async def test_a_segment_waits_for_a_batch_only_when_many_are_in_flight(toy, mon
     assert rig.encoder.batch_sizes == [1, 32, 4]
 
 
-async def test_a_short_segment_does_not_wait_for_a_long_one_in_its_call(toy):
-    rig = Rig(toy)
+async def test_a_short_segment_does_not_wait_for_a_long_one_in_its_batch(toy):
+    rig = await Rig.running(toy)
     rig.decoders[0].stage.allow(20)
     long, short = rig.start(rig.request(1, length=200), rig.request(2, length=3))
     await short
@@ -75,8 +75,8 @@ async def test_a_short_segment_does_not_wait_for_a_long_one_in_its_call(toy):
     assert len((await long).hypotheses[0].tokens) == 200
 
 
-async def test_cancelling_frees_a_part_of_a_call_or_all_of_it(toy):
-    rig = Rig(toy)
+async def test_cancelling_frees_a_part_of_a_batch_or_all_of_it(toy):
+    rig = await Rig.running(toy)
     stage = rig.decoders[0].stage
     stage.allow(5)
     first, second, third = rig.start(*(rig.request(seed, length=100) for seed in range(3)))
@@ -89,17 +89,48 @@ async def test_cancelling_frees_a_part_of_a_call_or_all_of_it(toy):
     assert rig.backend.in_flight == rig.decoders[0].host.segments == 0
 
 
-async def test_no_call_outgrows_a_message(toy, monkeypatch):
-    for module in (pool, replica):
-        monkeypatch.setattr(module, "CALL_BYTES", 10_000)
-    rig = Rig(toy)
-    await asyncio.gather(*rig.start(*map(rig.request, range(10)), rig.request(0, source=200)))
-    assert rig.encoder.batch_sizes == [5, 5, 1]
-    assert rig.encoder.large_calls == 1
+async def test_cancelling_reaches_the_encoder(toy):
+    rig = await Rig.running(toy)
+    rig.encoder.stage.allow(0)
+    first, second = rig.start(rig.request(1), rig.request(2))
+    await eventually(lambda: rig.encoder.stage.load().waiting == 2)
+    first.cancel()
+    await eventually(lambda: rig.encoder.stage.load().waiting == 1)
+    rig.encoder.stage.allow(None)
+    assert (await second).hypotheses
+    assert rig.encoder.host.segments == rig.decoders[0].host.segments == 0
+
+
+async def test_a_gateway_that_dies_leaves_no_job_in_either_stage(toy):
+    rig = await Rig.running(toy)
+    encoder, decoder = rig.encoder.stage, rig.decoders[0].stage
+    decoder.allow(5)
+    tasks = rig.start(rig.request(1, length=100))
+    await eventually(lambda: decoder.load().running == 1)
+    encoder.allow(0)
+    tasks += rig.start(rig.request(2))
+    await eventually(lambda: encoder.load().waiting == 1)
+    rig.remove("decoder", rig.decoders[0])  # so that nothing is sent again
+    rig.decoders[0].disconnect()
+    await eventually(lambda: decoder.load().blocks_used == encoder.load().waiting == 0)
+
+
+async def test_an_encoder_that_dies_costs_only_the_segments_that_it_had(toy):
+    rig = await Rig.running(toy)
+    rig.decoders[0].stage.allow(0)
+    tasks = rig.start(*map(rig.request, range(5)))
+    await eventually(lambda: rig.decoders[0].host.segments == 5)
+    before = retries("encoder"), retries("decoder")
+    rig.encoder.stage._poisoned = True
+    tasks += rig.start(rig.request(6))
+    await eventually(lambda: rig.decoders[0].host.segments == 6)
+    rig.decoders[0].stage.allow(None)
+    await asyncio.gather(*tasks)
+    assert (retries("encoder"), retries("decoder")) == (before[0] + 1, before[1])
 
 
 async def test_a_request_that_the_engine_refuses_is_not_tried_again(toy):
-    rig = Rig(toy)
+    rig = await Rig.running(toy)
     with pytest.raises(TolkaError) as refusal:
         await rig.backend.generate(rig.request(0, source=600))
     assert refusal.value.status == 400
@@ -108,7 +139,7 @@ async def test_a_request_that_the_engine_refuses_is_not_tried_again(toy):
 
 @pytest.mark.parametrize("stage", ["encoder", "decoder"])
 async def test_an_input_that_crashes_replicas_fails_alone_after_bounded_tries(toy, stage):
-    rig = Rig(toy)
+    rig = await Rig.running(toy)
     neighbours = [rig.request(seed, length=40) for seed in range(1, 20)]
     expected = await asyncio.gather(*rig.start(*neighbours))
     poison, before = rig.request(0), retries(stage)
@@ -126,8 +157,8 @@ async def test_an_input_that_crashes_replicas_fails_alone_after_bounded_tries(to
 
 
 async def test_a_crashing_input_does_not_block_a_segment_that_came_through_another_gateway(toy):
-    rig = Rig(toy)
-    other, _ = rig.add_gateway()
+    rig = await Rig.running(toy)
+    other = rig.add_gateway().backend
     harmless, poison = rig.request(1, length=200), rig.request(0)
     expected = await other.generate(harmless)
     rig.poison["decoder"].add(poison)
@@ -138,7 +169,7 @@ async def test_a_crashing_input_does_not_block_a_segment_that_came_through_anoth
 
 
 async def test_a_quarantined_segment_stops_waiting_for_a_coordinator_that_is_gone(toy):
-    rig = Rig(toy)
+    rig = await Rig.running(toy)
     stuck_turn = rig.backend.quarantine.grant_turn(3600)
     await anext(stuck_turn)
     rig.poison["decoder"].add(rig.request(0))
@@ -154,30 +185,41 @@ async def test_a_quarantined_segment_stops_waiting_for_a_coordinator_that_is_gon
 
 
 async def test_a_dead_node_costs_each_segment_one_try_and_quarantines_none(toy):
-    rig = Rig(toy)
+    rig = await Rig.running(toy)
     rig.decoders[0].stage.allow(0)
     tasks = rig.start(*map(rig.request, range(200)))
     await eventually(lambda: rig.decoders[0].host.segments == 200)
-    spare = rig.add("encoder")
+    spare = await rig.add("encoder")
     before = retries("encoder"), retries("decoder")
-    rig.encoder.host._crash = SystemError("the node is gone")  # unnoticed, as it has no call
+    await eventually(lambda: spare.clients)
+    rig.encoder.kill()
     rig.decoders[0].stage._poisoned = True
     await asyncio.gather(*tasks)
     assert (retries("encoder"), retries("decoder")) == (before[0], before[1] + 200)
     assert sum(spare.batch_sizes) == 200
 
 
-async def test_a_node_full_of_dead_replicas_does_not_use_up_a_segments_tries(toy):
-    rig = Rig(toy, decoders=12)
-    for decoder in rig.decoders[1:]:
-        decoder.host._crash = SystemError("the node is gone")
-    assert (await rig.backend.generate(rig.request(1))).hypotheses
-    assert rig.crashes <= backend.TRIES_IN_BATCH
+@pytest.mark.parametrize("stage", ["encoder", "decoder"])
+async def test_a_node_whose_replicas_end_one_by_one_costs_a_segment_one_try(toy, stage):
+    rig = await Rig.running(toy)
+    dying = [*rig.listed[stage], *[await rig.add(stage) for _ in range(7)]]
+    await eventually(lambda: all(one.clients for one in dying))
+    for one in dying:
+        one.silent = True
+    before, (task,) = retries(stage), rig.start(rig.request(1))
+    await eventually(lambda: any(one.batch_sizes for one in dying))
+    while dying:  # always the one that has the segment, if any has
+        dying.sort(key=lambda one: one.batch_sizes)
+        dying.pop().kill()
+        await asyncio.sleep(0.02)
+    await rig.add(stage)
+    assert (await task).hypotheses
+    assert retries(stage) == before + 1
 
 
 @pytest.mark.parametrize("same_answer", [True, False])
 async def test_a_stream_resumes_without_repeating_or_taking_back(toy, other_weights, same_answer):
-    rig = Rig(toy)
+    rig = await Rig.running(toy)
     request, streamed = rig.request(5, length=30), []
     undisturbed = (await rig.backend.generate(request)).hypotheses[0].tokens
     rig.decoders[0].stage.allow(10)
@@ -194,104 +236,125 @@ async def test_a_stream_resumes_without_repeating_or_taking_back(toy, other_weig
     assert tuple(streamed) == tokens[: len(streamed)]
 
 
-async def test_a_replica_that_falls_silent_is_left_and_used_again_later(toy, monkeypatch):
-    monkeypatch.setattr(replica, "PING_EVERY_SECONDS", 0.02)
-    monkeypatch.setattr(replica, "PING_TIMEOUT_SECONDS", 0.3)
-    rig = Rig(toy, decoders=2)
-    rig.decoders[0].silent = True
+@pytest.mark.parametrize("stage", ["encoder", "decoder"])
+async def test_a_replica_that_falls_silent_is_left_and_used_again_later(toy, stage, monkeypatch):
+    monkeypatch.setattr(replica, "PING_EVERY_SECONDS", 0.1)
+    rig = await Rig.running(toy)
+    silent, other = rig.listed[stage][0], await rig.add(stage)
+    await eventually(lambda: other.clients)
+    silent.silent = True
     await asyncio.gather(*rig.start(*map(rig.request, range(20))))
-    assert rig.decoders[0].batch_sizes
-    assert len(rig.pools["decoder"].replicas) == 1
-    rig.decoders[0].silent = False
-    await eventually(lambda: len(rig.pools["decoder"].replicas) == 2)
+    assert sum(other.batch_sizes) == 20
+    silent.silent = False
+    await eventually(lambda: silent.batch_sizes)  # it reads the old batch
+    silent.batch_sizes.clear()
+    while not silent.batch_sizes:
+        await rig.backend.generate(rig.request(0))
 
 
-async def test_a_gateway_keeps_to_its_edition_and_holds_its_last_replica(toy, other_weights):
-    rig = Rig(toy)
-    old = rig.decoders[0]
-    new = rig.add("decoder", "second", other_weights)
-    rig.remove("decoder", old)
-    await asyncio.gather(*rig.start(*map(rig.request, range(20))))
-    assert (old.holds, new.batch_sizes) == (1, [])
-    rig.add("decoder")  # the update is rolled back
-    await eventually(lambda: old.holds == 0)
-
-
-async def test_a_gateway_waits_for_its_editions_last_replica_until_that_is_gone(
-    toy, other_weights, monkeypatch
+@pytest.mark.parametrize("stage", ["encoder", "decoder"])
+async def test_a_client_keeps_to_its_edition_and_holds_its_last_replica(
+    toy, other_weights, stage, monkeypatch
 ):
-    monkeypatch.setattr(replica, "PING_EVERY_SECONDS", 0.02)
-    rig = Rig(toy)
-    old = rig.decoders[0]
-    rig.add("decoder", "second", other_weights)
+    monkeypatch.setattr(replica, "PING_EVERY_SECONDS", 0.1)
+    rig = await Rig.running(toy)
+    (old,) = rig.listed[stage]
+    new = await rig.add(stage, "second", other_weights)
+    rig.remove(stage, old)
+    drained = asyncio.create_task(old.host.drain())
+    await asyncio.sleep(0.3)
+    await asyncio.gather(*rig.start(*map(rig.request, range(20))))
+    assert (drained.done(), new.batch_sizes) == (False, [])
+    await rig.add(stage)  # the update is rolled back
+    await drained
+
+
+async def test_a_replica_that_is_scaled_away_finishes_its_jobs_first(toy, monkeypatch):
+    monkeypatch.setattr(replica, "PING_EVERY_SECONDS", 0.1)
+    rig = await Rig.running(toy)
+    (old,), before = rig.decoders, retries("decoder")
+    old.stage.allow(0)
+    (task,) = rig.start(rig.request(0))
+    await eventually(lambda: old.host.segments)
+    await rig.add("decoder")
     rig.remove("decoder", old)
+    drained = asyncio.create_task(old.host.drain())
+    await asyncio.sleep(0.3)
+    assert not drained.done()
+    old.stage.allow(None)
+    await asyncio.gather(task, drained)
+    assert retries("decoder") == before
 
-    async def request_during_a_fault():
-        old.host._crash = SystemError("out of reach")
-        (waiting,) = rig.start(rig.request(0))
-        await eventually(lambda: not rig.pools["decoder"].replicas)
-        await asyncio.sleep(0.1)
-        return waiting
 
-    waiting = await request_during_a_fault()
-    old.host._crash = None
-    assert (await waiting).hypotheses
+@pytest.mark.parametrize("stage", ["encoder", "decoder"])
+async def test_a_segment_waits_for_its_editions_last_replica_until_that_is_gone(
+    toy, other_weights, stage, monkeypatch
+):
+    monkeypatch.setattr(replica, "PING_EVERY_SECONDS", 0.1)
+    rig = await Rig.running(toy)
+    (old,) = rig.listed[stage]
+    await rig.add(stage, "second", other_weights)
+    rig.remove(stage, old)
+    old.disconnect()
+    assert (await rig.backend.generate(rig.request(0))).hypotheses
 
-    waiting = await request_during_a_fault()
-    old.stopped.set()
+    old.kill()
     with pytest.raises(TolkaError) as refusal:
-        await waiting
+        await rig.backend.generate(rig.request(0))
     assert (refusal.value.status, refusal.value.code) == (503, "not_ready")
 
 
-async def test_only_a_draining_gateway_holds_a_replica_that_has_no_successor(toy):
-    rig = Rig(toy)
-    rig.remove("decoder", rig.decoders[0])
+@pytest.mark.parametrize("stage", ["encoder", "decoder"])
+async def test_only_a_draining_client_holds_a_replica_that_has_no_successor(
+    toy, stage, monkeypatch
+):
+    monkeypatch.setattr(replica, "PING_EVERY_SECONDS", 0.1)
+    rig = await Rig.running(toy)
+    (last,) = rig.listed[stage]
+    rig.remove(stage, last)
     (task,) = rig.start(rig.request(0))
-    await asyncio.sleep(0.1)
+    await eventually(lambda: not last.clients)
     assert not task.done()
-    assert rig.decoders[0].holds == 0
-    rig.pools["decoder"].set_draining(True)
+    (rig.pool if stage == "decoder" else rig.decoders[0].encoders).set_draining(True)
     await task
-    assert rig.decoders[0].holds == 1
+    assert last.clients == 1
 
 
 async def test_a_decoder_takes_no_states_from_another_revision(toy, other_weights):
-    rig = Rig(toy)
+    rig = await Rig.running(toy)
     expected = await rig.backend.generate(rig.request(3))
-    mismatched = rig.add("decoder", "first", other_weights)
+    mismatched = await rig.add("decoder", "first", other_weights)
     rig.remove("decoder", rig.decoders[0])
     (task,) = rig.start(rig.request(3))
     await eventually(lambda: len(mismatched.batch_sizes) >= 2)
-    rig.add("decoder")
+    await rig.add("decoder")
     assert await task == expected
 
 
 async def test_a_dead_or_stuck_engine_loop_fails_the_health_check(toy, monkeypatch):
-    rig = Rig(toy)
-    encoder = rig.encoder.host
-    encoder.check_health()
-    rig.poison["encoder"].add(rig.request(0))
-    with pytest.raises(stage_host.EngineStoppedError, match="poisoned"):
-        await anext(encoder.run([Job("a", rig.request(0))]))
-    with pytest.raises(stage_host.EngineStoppedError, match="died"):
-        encoder.check_health()
+    rig = await Rig.running(toy)
+    rig.encoder.host.check_health()
+    rig.encoder.stage._poisoned = True
+    await rig.backend.generate(rig.request(0))
+    with pytest.raises(stage_host.EngineStoppedError, match=r"died.*poisoned"):
+        rig.encoder.host.check_health()
 
     monkeypatch.setattr(stage_host, "STALL_SECONDS", -1)
-    stuck = rig.add("encoder")
+    (stuck,) = rig.decoders
     stuck.host.check_health()  # idle is not stuck
+    stuck.stage.allow(0)
+    (task,) = rig.start(rig.request(1))
+    await eventually(lambda: stuck.host.segments)
     with pytest.raises(stage_host.EngineStoppedError, match="stuck"):
-        stuck.stage.allow(1)
-        await anext(
-            stuck.host.run([Job("b", rig.request(1)), Job("c", rig.request(2, source=511))])
-        )
+        stuck.host.check_health()
+    assert (await task).hypotheses  # from its successor
 
 
 async def test_bfloat16_states_reach_the_decoder_unchanged(toy, monkeypatch):
     from tests.service.cluster import rig as module
 
     monkeypatch.setattr(module, "OPTIONS", replace(module.OPTIONS, precision="bfloat16"))
-    rig, received = Rig(toy), []
+    rig, received = await Rig.running(toy), []
     stage, request = rig.decoders[0].stage, rig.request(7)
     add = stage.add
     stage.add = lambda encoded: (received.append(encoded), add(encoded))

@@ -59,12 +59,12 @@ RELIED_ON = {
         f"{SERVE}.common:RunningReplicaInfo": "replica_id replica_metadata",
         f"{SERVE}.common:RequestMetadata": (
             "request_id internal_request_id call_method is_streaming _by_reference "
-            "_on_separate_loop request_serialization response_serialization"
+            "_on_separate_loop"
         ),
         f"{SERVE}.constants:SERVE_NAMESPACE": "",
         f"{SERVE}.long_poll:LongPollClient": "call_in_event_loop client_id",
         f"{SERVE}.long_poll:LongPollNamespace": "DEPLOYMENT_TARGETS",
-        f"{SERVE}.replica_result:ReplicaResult": "get_async cancel __anext__",
+        f"{SERVE}.replica_result:gRPCReplicaResult": "cancel __aiter__",
         "ray.serve.request_router:PendingRequest": "args kwargs metadata",
         "ray.serve.request_router:RunningReplica": "replica_info",
         "ray.serve.request_router:RunningReplica.try_send_request": "with_rejection",

@@ -13,7 +13,7 @@ from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.options import EngineOptions
 
 _DEPLOYMENTS = ("gateway", "encoder", "decoder")
-_MESSAGE_VERSION = 2  # raise it when what gateways, encoders and decoders send each other changes
+_MESSAGE_VERSION = 3  # raise it when what gateways, encoders and decoders send each other changes
 
 
 def edition_of(checkpoints: Sequence[Checkpoint], options: EngineOptions) -> str:

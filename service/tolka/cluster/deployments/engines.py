@@ -1,27 +1,30 @@
 """The Encoder and Decoder deployments. Torch is imported in their replicas and nowhere else."""
 
-import asyncio
 import ctypes
 import gc
 import os
-from collections.abc import AsyncIterator
-from contextlib import aclosing, suppress
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import asdict, replace
 from typing import Any, ClassVar
 
 import ray
+from ray import serve
 
 from tolka.cluster.autoscaling import SEGMENTS
+from tolka.cluster.deployments.draining import DrainWatch
 from tolka.cluster.deployments.edition import edition_of, wait_to_take_over
 from tolka.cluster.deployments.logs import log_to
-from tolka.cluster.deployments.stage_host import StageHost
-from tolka.cluster.dispatch.protocol import Item, Output, StageName
+from tolka.cluster.deployments.stage_host import DecoderHost, StageHost
+from tolka.cluster.dispatch.pool import ReplicaPool
+from tolka.cluster.dispatch.protocol import StageName
 from tolka.cluster.local import shared_socket
+from tolka.cluster.ray_internals.replicas import watch_replicas
 from tolka.cluster.telemetry.membership import Membership
 from tolka.cluster.telemetry.replica import MetricsReporter, ReportsMetrics
 from tolka.languages.served import open_models
 from tolka.settings import Settings
 from tolka_model.engine.options import fingerprint
+from tolka_model.engine.runner import Stage
 
 # Engines run at a lower priority, so that a gateway on the same cores still answers at once.
 _NICENESS = 8
@@ -54,13 +57,18 @@ class _EngineReplica(ReportsMetrics):
         stage_class = EncoderStage if self.stage_name == "encoder" else DecoderStage
         stage = stage_class(checkpoints, options)
         os.nice(_NICENESS)
-        self._host = StageHost(self.stage_name, stage)
         edition = edition_of(checkpoints, settings.engine_options())
+        self._host = self._make_host(stage, edition)
+        endpoint = await self._host.listen(ray.util.get_node_ip_address())  # type: ignore[no-untyped-call]
         fingerprints = {
             checkpoint.name: fingerprint(checkpoint.revision, options.precision)
             for checkpoint in checkpoints
         }
-        self._metadata = {"edition": edition, "fingerprints": fingerprints}
+        self._metadata = {
+            "edition": edition,
+            "fingerprints": fingerprints,
+            "endpoint": asdict(endpoint),
+        }
         _release_freed_memory()
         membership = Membership()
         self.reporter = MetricsReporter(
@@ -74,17 +82,14 @@ class _EngineReplica(ReportsMetrics):
         )
         await wait_to_take_over(edition, membership)
 
-    async def run(self, items: list[Item]) -> AsyncIterator[list[Output]]:
-        async with aclosing(self._host.run(items)) as messages:
-            async for message in messages:
-                yield message
+    async def __del__(self) -> None:  # type: ignore[override]
+        """Serve waits for this, for `graceful_shutdown_timeout_s` at most, and then ends us."""
+        if hasattr(self, "_host"):  # the constructor may have failed
+            await self._host.drain()
+        super().__del__()
 
-    async def cancel(self, job_ids: list[str]) -> None:
-        self._host.cancel(job_ids)
-
-    async def hold(self) -> None:
-        """Never returns. Serve does not stop a draining replica while a call is open."""
-        await asyncio.Event().wait()
+    def _make_host(self, stage: Stage[Any, Any], edition: str) -> StageHost:
+        return StageHost(self.stage_name, stage)
 
     async def check_health(self) -> None:
         self._host.check_health()
@@ -102,6 +107,14 @@ class Encoder(_EngineReplica):
 
 class Decoder(_EngineReplica):
     stage_name = "decoder"
+
+    def _make_host(self, stage: Stage[Any, Any], edition: str) -> StageHost:
+        encoders = ReplicaPool("encoder", edition)
+        own = serve.get_replica_context().deployment
+        self._watch = watch_replicas(
+            {Encoder.__name__: encoders.update, own: DrainWatch(encoders).update}
+        )
+        return DecoderHost(stage, encoders)
 
 
 def _release_freed_memory() -> None:

@@ -10,13 +10,14 @@ from ray import serve
 from ray.serve.handle import DeploymentHandle
 
 from tolka.cluster.autoscaling import SEGMENTS
+from tolka.cluster.deployments.draining import DrainWatch
 from tolka.cluster.deployments.edition import edition_of
 from tolka.cluster.deployments.http_server import attach_server
 from tolka.cluster.deployments.logs import log_to
 from tolka.cluster.dispatch.backend import RemoteBackend
 from tolka.cluster.dispatch.pool import ReplicaPool
 from tolka.cluster.local import shared_socket
-from tolka.cluster.ray_internals.replicas import ReplicaConnection, watch_replicas
+from tolka.cluster.ray_internals.replicas import ListedReplica, watch_replicas
 from tolka.cluster.secret_settings import with_current_secrets
 from tolka.cluster.telemetry.membership import Membership
 from tolka.cluster.telemetry.replica import MetricsReporter, ReportsMetrics
@@ -48,12 +49,13 @@ class Gateway(ReportsMetrics):
         checkpoints = open_models(settings)
         router = Router(checkpoints)
         edition = edition_of(checkpoints, settings.engine_options())
-        self._pools = encoders, decoders = ReplicaPool(edition), ReplicaPool(edition)
-        widths = {checkpoint.name: checkpoint.spec.width for checkpoint in checkpoints}
-        self._backend = RemoteBackend(encoders, decoders, widths)
+        decoders = ReplicaPool("decoder", edition)
+        encoders = ReplicaPool("encoder", edition)  # only for readiness: decoders send them jobs
+        self._pools = encoders, decoders
+        self._backend = RemoteBackend(decoders)
         self.reporter = MetricsReporter(Membership(), edition=edition)
         self._request_timeout = settings.request_timeout
-        self._was_listed = False
+        self._drain = DrainWatch(*self._pools)
         self._watch = watch_replicas(
             {
                 encoder.deployment_name: encoders.update,
@@ -94,12 +96,8 @@ class Gateway(ReportsMetrics):
         return int((await self.status())["nodes"])
 
     def missing_stages(self) -> list[str]:
-        return self._backend.missing_stages()
+        return [pool.stage for pool in self._pools if not pool.replicas]
 
-    def _on_gateways_changed(self, running: list[ReplicaConnection]) -> None:
-        """A gateway that Serve has listed and then dropped is being drained."""
+    def _on_gateways_changed(self, running: list[ListedReplica]) -> None:
         self._backend.quarantine.update(running)
-        listed = any(one.name == serve.get_replica_context().replica_tag for one in running)
-        self._was_listed |= listed
-        for pool in self._pools:
-            pool.set_draining(self._was_listed and not listed)
+        self._drain.update(running)

@@ -1,103 +1,161 @@
-"""Lets many concurrent calls share one stage of the engine."""
+"""Serves one stage of the engine to many clients."""
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Iterable
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any
 
 from tolka import metrics
-from tolka.cluster.dispatch.protocol import Item, Output, StageName, job_id
-from tolka_model.engine.messages import Progress
+from tolka.cluster.dispatch.channel import Channel, Endpoint, listen
+from tolka.cluster.dispatch.pool import ReplicaPool
+from tolka.cluster.dispatch.protocol import Cancel, Lost, Output, Ping, StageName, Submit, job_id
+from tolka.cluster.dispatch.replica import PendingJob
+from tolka_model.engine.messages import Encoded, Failed, Job, Progress
 from tolka_model.engine.runner import Runner, Stage
 
 STALL_SECONDS = 120.0  # no step takes this long
+SILENCE_SECONDS = 20.0  # a client pings, so one that is silent this long is frozen or gone
 
 
 class EngineStoppedError(RuntimeError):
     """The engine's loop has died, or is stuck."""
 
 
-@dataclass
-class _Call:
-    unfinished: set[str]
-    outputs: list[Output] = field(default_factory=list)
-    changed: asyncio.Event = field(default_factory=asyncio.Event)
+@dataclass(slots=True)
+class _Accepted:
+    client: Channel
+    started: float | None = None  # when it was given to the engine
 
 
 class StageHost:
-    """Feeds the engine's thread from the event loop, and routes each output to its call."""
+    """Feeds the engine's thread from the event loop, and sends each output to its client."""
 
     def __init__(self, name: StageName, stage: Stage[Any, Any]) -> None:
+        self.segments = 0  # in the engine
         self._name = name
         self._loop = asyncio.get_running_loop()
-        self._calls: dict[str, _Call] = {}  # by job id
-        self._crash: BaseException | None = None
+        self._server: asyncio.Server | None = None
+        self._clients: dict[Channel, float] = {}  # when each was last heard
+        self._jobs: dict[str, _Accepted] = {}  # by job id
+        self._fault: str | None = None
         self._last_step = time.monotonic()
+        self._seconds = metrics.STAGE_SECONDS.labels(name)
         self._runner = Runner(stage, self._after_step, self._after_crash)
         metrics.record_load(name, self._runner.load)
 
-    @property
-    def segments(self) -> int:
-        return len(self._calls)
+    async def listen(self, host: str) -> Endpoint:
+        self._server, endpoint = await listen(host, self._serve)
+        return endpoint
 
-    async def run(self, items: list[Item]) -> AsyncGenerator[list[Output], None]:
-        """Yield outputs as the engine makes them, so that no job waits for others in its call."""
-        self.check_health()
-        if not self._calls:
-            self._last_step = time.monotonic()
-        call = _Call({job_id(item) for item in items})
-        self._calls.update(dict.fromkeys(call.unfinished, call))
-        self._runner.submit(items)
-        try:
-            while call.unfinished or call.outputs:
-                await call.changed.wait()
-                call.changed.clear()
-                self.check_health()
-                outputs, call.outputs = call.outputs, []
-                if outputs:
-                    yield outputs
-        finally:
-            self.cancel(call.unfinished)
-
-    def cancel(self, job_ids: Iterable[str]) -> None:
-        known = [job for job in job_ids if job in self._calls]
-        for job in known:
-            self._finish(job)
-        if known:
-            self._runner.cancel(known)
+    async def drain(self) -> None:
+        """Wait for the clients to leave. One does when it has no job here and other replicas."""
+        while any(time.monotonic() - heard < SILENCE_SECONDS for heard in self._clients.values()):
+            await asyncio.sleep(0.1)
+        self._close()
 
     def check_health(self) -> None:
-        if self._crash or not self._runner.alive:
-            raise EngineStoppedError(f"The {self._name}'s loop has died: {self._crash!r}")
-        if self._calls and time.monotonic() - self._last_step > STALL_SECONDS:
-            raise EngineStoppedError(f"The {self._name}'s loop is stuck.")
+        if self.segments and time.monotonic() - self._last_step > STALL_SECONDS:
+            self._fail("is stuck.")
+        if self._fault:
+            raise EngineStoppedError(f"The {self._name}'s loop {self._fault}")
+
+    async def _serve(self, client: Channel) -> None:
+        try:
+            while not self._fault:
+                self._clients[client] = time.monotonic()
+                match await client.receive():
+                    case Submit(jobs):
+                        self._jobs.update((job.id, _Accepted(client)) for job in jobs)
+                        self._accept(jobs)
+                    case Cancel(ids):
+                        self.cancel(ids)
+                    case Ping():
+                        client.send([])
+        finally:
+            self._clients.pop(client, None)
+            self.cancel([key for key, job in self._jobs.items() if job.client is client])
+
+    def _accept(self, jobs: list[Job]) -> None:
+        self._start({job.id: job for job in jobs})
+
+    def _start(self, items: dict[str, Job] | dict[str, Encoded]) -> None:
+        now = time.monotonic()
+        if not self.segments:
+            self._last_step = now
+        self.segments += len(items)
+        for key in items:
+            self._jobs[key].started = now
+        self._runner.submit(items.values())
+
+    def cancel(self, ids: list[str]) -> None:
+        known = [key for key in ids if key in self._jobs]
+        for key in known:
+            self.segments -= self._jobs.pop(key).started is not None
+        if known:
+            self._runner.cancel(known)
 
     def _after_step(self, outputs: list[Output]) -> None:
         """On the engine's thread."""
         self._last_step = time.monotonic()
         metrics.record_load(self._name, self._runner.load)
         if outputs:
-            self._loop.call_soon_threadsafe(self._route, outputs)
+            self._loop.call_soon_threadsafe(self._send, outputs)
 
     def _after_crash(self, error: BaseException) -> None:
         """On the engine's thread."""
-        self._crash = error
-        self._loop.call_soon_threadsafe(self._wake_all)
+        self._loop.call_soon_threadsafe(self._fail, f"has died: {error!r}")
 
-    def _route(self, outputs: list[Output]) -> None:
+    def _send(self, outputs: list[Output]) -> None:
+        messages: dict[Channel, list[Output]] = defaultdict(list)
         for output in outputs:
-            if call := self._calls.get(job_id(output)):
-                call.outputs.append(output)
-                call.changed.set()
-                if not isinstance(output, Progress):
-                    self._finish(job_id(output))
+            if not (job := self._jobs.get(key := job_id(output))):
+                continue
+            if isinstance(output, Failed) and output.cause == "internal":
+                output = Lost(key, self._name, output.cause)
+            messages[job.client].append(output)
+            if not isinstance(output, Progress):
+                del self._jobs[key]
+                if job.started is not None:
+                    self.segments -= 1
+                    self._seconds.observe(time.monotonic() - job.started)
+        for client, message in messages.items():
+            client.send(message)
 
-    def _finish(self, job: str) -> None:
-        call = self._calls.pop(job)
-        call.unfinished.remove(job)
-        call.changed.set()
+    def _fail(self, fault: str) -> None:
+        """Clients see their connections end, and send their jobs elsewhere."""
+        self._fault = self._fault or fault
+        self._close()
 
-    def _wake_all(self) -> None:
-        for call in self._calls.values():
-            call.changed.set()
+    def _close(self) -> None:
+        if self._server:
+            self._server.close()
+        for client in self._clients:
+            client.close()
+
+
+class DecoderHost(StageHost):
+    """Gets each job's states from an encoder, and then decodes them."""
+
+    def __init__(self, stage: Stage[Any, Any], encoders: ReplicaPool) -> None:
+        super().__init__("decoder", stage)
+        self._encoders = encoders
+        self._encoding: dict[str, PendingJob] = {}  # by job id
+
+    def _accept(self, jobs: list[Job]) -> None:
+        for job in jobs:
+            pending = self._encoding[job.id] = PendingJob(job, self._on_encoded)
+            self._encoders.submit(pending)
+
+    def _on_encoded(self, output: Output) -> None:
+        del self._encoding[key := job_id(output)]
+        if isinstance(output, Encoded):
+            self._start({key: output})
+        else:
+            self._send([output])
+
+    def cancel(self, ids: list[str]) -> None:
+        for key in ids:
+            if pending := self._encoding.pop(key, None):
+                self._encoders.cancel(pending)
+        super().cancel(ids)

@@ -1,12 +1,10 @@
-"""The pipeline's `Backend` on a cluster: encodes, decodes, and retries when a replica is lost."""
+"""The pipeline's `Backend` on a cluster: sends segments to decoders, and retries lost ones."""
 
 import asyncio
 import itertools
 import logging
 import math
-import time
 import uuid
-from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -14,11 +12,12 @@ from cachetools import TTLCache
 
 from tolka import metrics
 from tolka.cluster.dispatch.pool import ReplicaPool
-from tolka.cluster.dispatch.protocol import Item, Output, StageName
+from tolka.cluster.dispatch.protocol import Lost, Output, Superseded
 from tolka.cluster.dispatch.quarantine import Quarantine
+from tolka.cluster.dispatch.replica import PendingJob
 from tolka.errors import TolkaError
 from tolka.pipeline.backend import OnTokens
-from tolka_model.engine.messages import Encoded, Failed, Finished, Job, Request, Result, Tokens
+from tolka_model.engine.messages import Failed, Finished, Job, Progress, Request, Result, Tokens
 
 # A crash fails a whole batch, and does not show which segment caused it. After two crashes a
 # segment is retried in quarantine, one at a time, so that a bad one cannot use up others' tries.
@@ -27,7 +26,7 @@ TRIES_IN_QUARANTINE = 2
 BLOCK_SECONDS = 600  # a segment that used up its tries is refused this long, as clients retry too
 MISMATCH_SECONDS = 0.25  # the pause after a decoder refuses states made with other weights
 
-# A call costs as much CPU as a short sentence, so segments share calls to the encoder.
+# An encoder reads its weights once for a batch, so segments wait for each other.
 # The smallest batch is in_flight / 8, so an idle gateway sends at once.
 BATCH_DIVISOR = 8
 
@@ -37,13 +36,10 @@ logger = logging.getLogger(__name__)
 class RemoteBackend:
     """Has no timeout of its own: the request's deadline cancels a call that waits too long."""
 
-    def __init__(
-        self, encoders: ReplicaPool, decoders: ReplicaPool, widths: Mapping[str, int]
-    ) -> None:
+    def __init__(self, decoders: ReplicaPool) -> None:
         self.in_flight = 0
         self.quarantine = Quarantine()
-        self._pools = {"encoder": encoders, "decoder": decoders}
-        self._widths = widths  # by model
+        self._decoders = decoders
         self._job_ids = map(f"{uuid.uuid4().hex[:8]}-{{}}".format, itertools.count())
         self._blocked: TTLCache[Request, None] = TTLCache(math.inf, BLOCK_SECONDS)
 
@@ -61,18 +57,13 @@ class RemoteBackend:
         finally:
             self.in_flight -= 1
 
-    def missing_stages(self) -> list[str]:
-        return [stage for stage, pool in self._pools.items() if not pool.replicas]
-
     async def _with_retries(self, request: Request, stream: "_ResumableStream | None") -> Result:
         crashes, mismatched = 0, False
         while not (self._blocked and request in self._blocked):
             quarantined = crashes >= TRIES_IN_BATCH
             async with self.quarantine.turn() if quarantined else nullcontext():
-                if crashes:  # find all replicas of a dead node now, or each would cost a try
-                    await asyncio.gather(*(pool.check_health() for pool in self._pools.values()))
                 min_batch = 1 if quarantined else self.in_flight // BATCH_DIVISOR
-                stage, output = await self._encode_and_decode(request, stream, min_batch)
+                output = await self._try(request, stream and stream.restart(), min_batch)
             match output:
                 case Finished(result=result):
                     return result
@@ -83,43 +74,42 @@ class RemoteBackend:
                         logger.warning("states_refused", extra={"fields": {"reason": message}})
                     mismatched = True
                     await asyncio.sleep(MISMATCH_SECONDS)
-                case _:
+                case Superseded():  # the client must retry, and so reach a new gateway
+                    message = "The service is changing its model. Send the request again shortly."
+                    raise TolkaError(message, "not_ready", 503, retry_after=5)
+                case Lost(stage=stage):
                     crashes += 1
-            if crashes < TRIES_IN_BATCH + TRIES_IN_QUARANTINE:
-                metrics.RETRIES.labels(stage).inc()
-            else:
-                self._block(request, stage, output)
+                    if crashes < TRIES_IN_BATCH + TRIES_IN_QUARANTINE:
+                        metrics.RETRIES.labels(stage).inc()
+                    else:
+                        self._block(request, output)
         message = "The engine failed on a sentence of this text each time it tried. Reword it."
         raise TolkaError(message, "engine_failed", status=500)
 
-    async def _encode_and_decode(
-        self, request: Request, stream: "_ResumableStream | None", min_batch: int
-    ) -> tuple[StageName, Output | None]:
-        """One try. Returns the last stage that the segment reached, and that stage's output."""
-        job = Job(next(self._job_ids), request, stream=stream is not None)
-        size = self._message_bytes(request)
-        encoded = await self._send("encoder", job, size, min_batch, None)
-        if not isinstance(encoded, Encoded):
-            return "encoder", encoded
-        on_tokens = stream.restart() if stream else None
-        return "decoder", await self._send("decoder", encoded, size, 1, on_tokens)
+    async def _try(self, request: Request, on_tokens: OnTokens | None, min_batch: int) -> Output:
+        last: asyncio.Future[Output] = asyncio.get_running_loop().create_future()
 
-    async def _send(
-        self, stage: StageName, item: Item, size: int, min_batch: int, on_tokens: OnTokens | None
-    ) -> Output | None:
-        start = time.perf_counter()
-        output = await self._pools[stage].send(item, size, min_batch=min_batch, on_tokens=on_tokens)
-        metrics.STAGE_SECONDS.labels(stage).observe(time.perf_counter() - start)
-        return output
+        def deliver(output: Output) -> None:
+            if last.done():
+                return
+            if not isinstance(output, Progress):
+                last.set_result(output)
+            elif on_tokens:
+                try:
+                    on_tokens(output.tokens)
+                except Exception as error:  # fail this request only: the replica did nothing wrong
+                    last.set_exception(error)
 
-    def _message_bytes(self, request: Request) -> int:
-        states = 4 * self._widths.get(request.model, 0)
-        attention = 2 * request.max_tokens if request.attention else 0
-        return len(request.source) * (states + attention) + 8 * len(request.banned) + 1024
+        pending = PendingJob(Job(next(self._job_ids), request, on_tokens is not None), deliver)
+        self._decoders.submit(pending, min_batch)
+        try:
+            return await last
+        except BaseException:
+            self._decoders.cancel(pending)
+            raise
 
-    def _block(self, request: Request, stage: StageName, output: Output | None) -> None:
-        reason = output.cause if isinstance(output, Failed) else "the replica was lost"
-        fields = {"stage": stage, "source_tokens": len(request.source), "reason": reason}
+    def _block(self, request: Request, lost: Lost) -> None:
+        fields = {"stage": lost.stage, "source_tokens": len(request.source), "reason": lost.reason}
         logger.error("segment_given_up", extra={"fields": fields})
         self._blocked[request] = None
 

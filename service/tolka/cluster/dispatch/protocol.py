@@ -1,25 +1,46 @@
-"""What passes between a gateway and an encoder or a decoder."""
+"""What a client sends to a replica, and what comes back: always a list of outputs."""
 
-from collections.abc import AsyncGenerator, Mapping
-from typing import Any, Literal, Protocol
+from dataclasses import dataclass
+from typing import Literal
 
 from tolka_model.engine.messages import Encoded, Job, Update
 
 StageName = Literal["encoder", "decoder"]
-Item = Job | Encoded
-Output = Encoded | Update
 
 
-def job_id(message: Item | Output) -> str:
-    return message.job.id if isinstance(message, Encoded) else message.id
+@dataclass(frozen=True, slots=True)
+class Submit:
+    jobs: list[Job]
 
 
-class Connection(Protocol):
-    """Calls the methods of one replica. A call that fails may raise any exception."""
+@dataclass(frozen=True, slots=True)
+class Cancel:
+    ids: list[str]
 
-    name: str
-    metadata: Mapping[str, Any]
 
-    async def call(self, method: str, *args: Any) -> None: ...
+@dataclass(frozen=True, slots=True)
+class Ping:
+    """A healthy replica answers with an empty list."""
 
-    def stream(self, method: str, *args: Any, large: bool) -> AsyncGenerator[Any, None]: ...
+
+@dataclass(frozen=True, slots=True)
+class Lost:
+    """The job was in a replica that died, fell silent or failed on it."""
+
+    id: str
+    stage: StageName
+    reason: str = "the replica was lost"
+
+
+@dataclass(frozen=True, slots=True)
+class Superseded:
+    """An update has ended every replica of the job's edition in one of the stages."""
+
+    id: str
+
+
+Output = Encoded | Update | Lost | Superseded
+
+
+def job_id(output: Output) -> str:
+    return output.job.id if isinstance(output, Encoded) else output.id

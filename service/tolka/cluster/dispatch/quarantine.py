@@ -8,20 +8,26 @@ import asyncio
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
-
-from tolka.cluster.dispatch.protocol import Connection
+from typing import Any, Protocol
 
 logger = logging.getLogger(__name__)
 
 
+class GatewayReplica(Protocol):
+    name: str
+
+    def stream(self, method: str) -> AsyncGenerator[Any, None]:
+        """Call a method through Serve. A call that fails may raise any exception."""
+
+
 class Quarantine:
     def __init__(self) -> None:
-        self._coordinator: Connection | None = None
+        self._coordinator: GatewayReplica | None = None
         self._grant_timeout: asyncio.Timeout | None = None  # set while we wait for a turn
         self._local_lock = asyncio.Lock()
         self._service_lock = asyncio.Lock()  # used only in the coordinator
 
-    def update(self, gateways: Sequence[Connection]) -> None:
+    def update(self, gateways: Sequence[GatewayReplica]) -> None:
         names = {gateway.name for gateway in gateways}
         if self._grant_timeout and self._coordinator and self._coordinator.name not in names:
             self._grant_timeout.reschedule(0)  # stop waiting: a lost machine closes no connection
@@ -32,7 +38,7 @@ class Quarantine:
     async def turn(self) -> AsyncIterator[None]:
         async with self._local_lock, AsyncExitStack() as stack:
             if self._coordinator:
-                call = self._coordinator.stream("grant_turn", large=False)
+                call = self._coordinator.stream("grant_turn")
                 await self._await_grant(await stack.enter_async_context(aclosing(call)))
             yield
 

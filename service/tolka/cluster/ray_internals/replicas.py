@@ -1,8 +1,7 @@
-"""Calls to one chosen replica, which bypass Serve's handles.
+"""Serve's list of running replicas, and calls to a chosen one. A handle offers neither.
 
-A handle picks the replica itself, by its count of calls, and cannot reach one that is draining.
-A gateway must balance by segments, keep to its own edition, cancel part of a call at the replica
-that has it, and use its last engines while Serve drains them. See docs/operations.md.
+Clients must balance by segments, keep to their own edition, and use their last engines while Serve
+drains them. See docs/operations.md.
 """
 
 import asyncio
@@ -10,7 +9,7 @@ import uuid
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import ray
@@ -27,61 +26,45 @@ from ray.serve.context import _get_global_client
 from ray.serve.request_router import PendingRequest, RunningReplica
 
 
-class ReplicaConnection:
-    """Calls to one replica. They count as its ongoing requests, so Serve drains them."""
-
+class ListedReplica:
     def __init__(self, info: RunningReplicaInfo) -> None:
         self.name = info.replica_id.unique_id
         self.metadata: Mapping[str, Any] = info.replica_metadata
-        self._replica = RunningReplica(info)
+        self._info = info
 
-    async def call(self, method: str, *args: Any) -> None:
-        result = self._send(method, args, stream=False, large=False)
-        try:
-            await result.get_async()
-        except asyncio.CancelledError:
-            result.cancel()
-            raise
+    @cached_property
+    def _replica(self) -> RunningReplica:
+        return RunningReplica(self._info)
 
-    async def stream(self, method: str, *args: Any, large: bool) -> AsyncGenerator[Any, None]:
-        result = self._send(method, args, stream=True, large=large)
-        try:
-            while True:  # not `async for`: a result from the object store has no `__aiter__`
-                yield await anext(result)
-        except StopAsyncIteration:
-            return
-        except BaseException:
-            result.cancel()
-            raise
-
-    def _send(self, method: str, args: tuple[Any, ...], *, stream: bool, large: bool) -> Any:
+    async def stream(self, method: str) -> AsyncGenerator[Any, None]:
+        """The call counts as an ongoing request of the replica, so Serve drains it."""
         call_id = uuid.uuid4().hex
         metadata = RequestMetadata(
             request_id=call_id,
             internal_request_id=call_id,
             call_method=method,
-            is_streaming=stream,
-            _by_reference=large,  # through the object store, which is slower than gRPC but uncapped
+            is_streaming=True,
+            _by_reference=False,
             _on_separate_loop=False,
-            request_serialization="pickle",
-            response_serialization="cloudpickle",
         )
-        request = PendingRequest(list(args), {}, metadata)
-        return self._replica.try_send_request(request, with_rejection=False)
+        request = PendingRequest([], {}, metadata)
+        result: Any = self._replica.try_send_request(request, with_rejection=False)
+        try:
+            async for message in result:
+                yield message
+        except BaseException:
+            result.cancel()
+            raise
 
 
-Listener = Callable[[list[ReplicaConnection]], None]
+Listener = Callable[[list[ListedReplica]], None]
 
 
 def watch_replicas(listeners: Mapping[str, Listener]) -> LongPollClient:
     """Tell each listener of its deployment's running replicas, now and whenever they change."""
 
     def notify(listener: Listener, targets: DeploymentTargetInfo) -> None:
-        connections = []
-        for info in targets.running_replicas:
-            with suppress(ValueError):  # its actor has died since Serve listed it
-                connections.append(ReplicaConnection(info))
-        listener(connections)
+        listener([ListedReplica(info) for info in targets.running_replicas])
 
     context = serve.get_replica_context()
     client: Any = _get_global_client()
