@@ -62,7 +62,8 @@ def test_a_rolling_update_to_other_weights_loses_nothing_and_mixes_nothing(
     old = editions(cluster)[0]
     config = configure(cluster, model)
     config["applications"][0]["runtime_env"]["env_vars"]["RELEASE"] = "2"
-    with losing_nothing(cluster.url, SENTENCES, CONNECTIONS, one_answer=False) as load:
+    # Raw, since the checks would refuse all that an untrained model writes.
+    with losing_nothing(cluster.url, SENTENCES, CONNECTIONS, one_answer=False, raw=True) as load:
         load.await_replies(len(SENTENCES))
         before = load.answers()
         shutil.rmtree(model)  # the same name, and another revision

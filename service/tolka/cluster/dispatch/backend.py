@@ -63,7 +63,7 @@ class RemoteBackend:
             quarantined = crashes >= TRIES_IN_BATCH
             async with self.quarantine.turn() if quarantined else nullcontext():
                 min_batch = 1 if quarantined else self.in_flight // BATCH_DIVISOR
-                output = await self._try(request, stream and stream.restart(), min_batch)
+                output = await self._try(request, stream.restart() if stream else None, min_batch)
             match output:
                 case Finished(result=result):
                     return result
