@@ -15,6 +15,23 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def read(source: str, template: Template) -> Part:
+    _check(source)
+    in_ascii = source.isascii() and "\\u" in source  # it was written so on purpose
+    edits = []
+    for path, value in _values(source):
+        template.place = path or "line 1"
+        edits.append((*value.span(), _read_value(value[0], in_ascii, template)))
+    return splice(source, edits)
+
+
+def strings(source: str) -> Iterator[tuple[str, str]]:
+    """Each value that is text, with its path."""
+    _check(source)
+    values = ((path, json.loads(value[0])) for path, value in _values(source))
+    return ((path, text) for path, text in values if not _SURROGATE.search(text))
+
+
+def _check(source: str) -> None:
     depth = 0
     for token in _TOKEN.finditer(source):
         depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
@@ -26,12 +43,6 @@ def read(source: str, template: Template) -> Part:
             f"The JSON is not valid at line {error.lineno}, column {error.colno}: {error.msg}.",
             "bad_document",
         ) from None
-    in_ascii = source.isascii() and "\\u" in source  # it was written so on purpose
-    edits = []
-    for path, value in _values(source):
-        template.place = path or "line 1"
-        edits.append((*value.span(), _read_value(value[0], in_ascii, template)))
-    return splice(source, edits)
 
 
 def _values(source: str) -> Iterator[tuple[str, re.Match[str]]]:

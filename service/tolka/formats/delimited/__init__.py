@@ -1,0 +1,55 @@
+"""CSV and TSV with a text and its translation in each row, as people keep them in a spreadsheet.
+
+rows.py      bytes to rows, with any separator
+header.py    which columns a header row names
+"""
+
+from dataclasses import dataclass
+
+from tolka.errors import TolkaError
+from tolka.formats.delimited.header import find_columns, is_header
+from tolka.formats.delimited.rows import Row, bad_table, read_rows
+
+_HEADER_ROWS = 10  # the header is among the first so many; above it is a title
+
+
+@dataclass(frozen=True)
+class Pair:
+    line: int
+    source: str  # one of the two may be empty
+    target: str
+
+
+def read_pairs(content: bytes, source_lang: str, target_lang: str) -> list[Pair]:
+    """The header says which columns to read. Without one, there must be just two.
+
+    `source_lang` may be `auto`.
+    """
+    rows = read_rows(content)
+    table = [row for row in rows if row.width > 1]
+    if not table:
+        raise bad_table("No row has two columns. Separate them with commas, semicolons or tabs.")
+    header = next(
+        (row for row in table[:_HEADER_ROWS] if is_header(row, target_lang, row is table[0])), None
+    )
+    if header:
+        source, target = find_columns(header, source_lang, target_lang)
+        body = [row for row in rows if row.line > header.line and row.cells != header.cells]
+        for row in body:
+            if any(row.cells[len(header.cells) :]):
+                raise _too_wide(row, "has more columns than the header")
+    else:
+        body = [row for row in rows if row.line >= table[0].line]
+        source, target, *_ = (index for index, cell in enumerate(table[0].cells) if cell)
+        for row in body:
+            if row.width > bool(row.cell(source)) + bool(row.cell(target)):
+                raise _too_wide(row, "has a third column, and no header names the languages")
+    pairs = (Pair(row.line, row.cell(source), row.cell(target)) for row in body)
+    return [pair for pair in pairs if pair.source or pair.target]
+
+
+def _too_wide(row: Row, fault: str) -> TolkaError:
+    return bad_table(
+        f"Line {row.line} {fault}. Name each column in a header row, such as `en,de,notes`, "
+        "and put a cell that has the separator in double quotes."
+    )

@@ -1,0 +1,1 @@
+"""Translations that people made: reading them from files, and finding a text among them."""

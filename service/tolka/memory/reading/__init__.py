@@ -1,0 +1,122 @@
+"""Texts with their translations, for memories, training and evaluation.
+
+parallel_text.py   the pairs, and a count of what was left out
+exchange.py        TMX and XLIFF
+catalogues.py      gettext's PO and MO
+two_files.py       SOURCE=TARGET, paired by line or by key
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+
+from tolka.errors import TolkaError
+from tolka.formats.delimited import read_pairs
+from tolka.formats.limits import check_size
+from tolka.memory.reading import catalogues, exchange, two_files
+from tolka.memory.reading.parallel_text import ParallelText, bad_data
+
+MAX_FILE_SIZE = 500_000_000  # bytes; a file is read whole
+
+
+def _read_table(content: bytes, name: PurePath, text: ParallelText) -> None:
+    for pair in read_pairs(content, text.source_lang, text.target_lang):
+        text.add(pair.source, pair.target)
+
+
+_READERS: dict[str, Callable[[bytes, PurePath, ParallelText], None]] = {
+    ".tmx": exchange.read_tmx,
+    ".po": catalogues.read,
+    ".mo": catalogues.read,
+    ".xlf": exchange.read_xliff,
+    ".xliff": exchange.read_xliff,
+    ".tsv": _read_table,
+    ".csv": _read_table,
+}
+_KINDS = ", ".join(_READERS)
+
+
+def read_parallel_text(data: Sequence[str], source_lang: str, target_lang: str) -> ParallelText:
+    """Each item is a file, a folder or `SOURCE=TARGET`. `source_lang` may be `auto`."""
+    text = ParallelText(source_lang, target_lang)
+    for item in data:
+        if sides := _two_paths(item):
+            _read_two_files(*sides, text)
+        else:
+            for path in _files(Path(item).expanduser()):
+                with _naming(path):
+                    _reader(path)(_load(path), path, text)
+    return text.checked()
+
+
+def read_parallel_file(
+    content: bytes, filename: str, source_lang: str, target_lang: str
+) -> ParallelText:
+    """The same for an upload."""
+    text, name = ParallelText(source_lang, target_lang), PurePath(filename[-200:])
+    with _naming(name):
+        _reader(name)(content, name, text)
+    return text.checked()
+
+
+def _reader(name: PurePath) -> Callable[[bytes, PurePath, ParallelText], None]:
+    if reader := _READERS.get(name.suffix.lower()):
+        return reader
+    raise TolkaError(
+        f"A file of translations must end in one of {_KINDS}. On the command line, a text file or "
+        "a locale file goes with its translation, as in en.json=de.json.",
+        "unsupported_format",
+    )
+
+
+def _two_paths(item: str) -> tuple[Path, Path] | None:
+    """A name may itself have an equals sign."""
+    if "=" not in item or Path(item).expanduser().exists():
+        return None
+    cuts = (index for index, sign in enumerate(item) if sign == "=")
+    splits = [(Path(item[:cut]).expanduser(), Path(item[cut + 1 :]).expanduser()) for cut in cuts]
+    return next((split for split in splits if split[0].exists()), splits[0])
+
+
+def _read_two_files(source: Path, target: Path, text: ParallelText) -> None:
+    sides = []
+    for path in (source, target):
+        with _naming(path):
+            if path.suffix.lower() in _READERS.keys() - two_files.KEYED.keys():
+                raise bad_data("This kind of file has both languages, so give it by itself.")
+            sides.append(two_files.read_side(_load(path), path))
+    two_files.pair(sides[0], sides[1], text)
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        if not path.exists():
+            raise bad_data(f"There is no file or folder {path}.")
+        return [path]
+    found = [
+        file
+        for file in sorted(path.rglob("*"))
+        if file.suffix.lower() in _READERS
+        and file.is_file()
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        and not (file.suffix == ".mo" and file.with_suffix(".po").exists())  # compiled from it
+    ]
+    if not found:
+        raise bad_data(f"The folder {path} has no file that ends in one of {_KINDS}.")
+    return found
+
+
+def _load(path: Path) -> bytes:
+    try:
+        check_size(path.stat().st_size, MAX_FILE_SIZE, "The file")
+        return path.read_bytes()
+    except OSError as error:
+        raise bad_data(f"The file cannot be read: {error.strerror}.") from None
+
+
+@contextmanager
+def _naming(name: PurePath) -> Iterator[None]:
+    try:
+        yield
+    except TolkaError as error:
+        raise TolkaError(f"{name}: {error.message}", error.code, error.status) from None
