@@ -1,4 +1,4 @@
-"""Checks the engine against transformers on a GPU, and measures it against its two targets."""
+"""Checks the engine against transformers on a GPU, and measures it against its targets."""
 
 import argparse
 import sys
@@ -20,6 +20,7 @@ from tolka_model.errors import ModelError
 
 TARGET_RATIO = 10
 TARGET_STEP_MS = 1
+TARGET_TOKENS_A_SECOND = 200_000
 STEP_SEQUENCES = 64
 
 
@@ -105,7 +106,7 @@ def report_step(seeded: Seeded, engine: Engine, workload: Workload) -> bool:
         f"{graph}; host syncs: {step.host_syncs}.",
         flush=True,
     )
-    return engine.options.device == "cpu" or (step.graph is not None and step.host_syncs <= 1)
+    return engine.options.device == "cpu" or (step.graph is not None and not step.host_syncs)
 
 
 def report_throughput(seeded: Seeded, engine: Engine, workload: Workload, count: int) -> None:
@@ -127,7 +128,9 @@ def report_throughput(seeded: Seeded, engine: Engine, workload: Workload, count:
         raise ModelError("transformers ran out of memory at every batch size.")
     print(
         f"{count} sentences: {ours:,.0f} tokens/s, {ours / best:.1f} times transformers' best "
-        f"(target {TARGET_RATIO} on an H100: {_verdict(ours >= TARGET_RATIO * best)}).",
+        f"(targets on an H100: {TARGET_TOKENS_A_SECOND:,} tokens/s, "
+        f"{_verdict(ours >= TARGET_TOKENS_A_SECOND)}; "
+        f"{TARGET_RATIO} times, {_verdict(ours >= TARGET_RATIO * best)}).",
         flush=True,
     )
 

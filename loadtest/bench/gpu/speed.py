@@ -1,8 +1,7 @@
 """Tokens a second, ours and transformers', and the time of one decoder step."""
 
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import median
 from time import perf_counter
@@ -13,11 +12,9 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from loadtest.bench.gpu.seeded import START, Seeded
+from tolka_model.engine.decoding.batch import Batch
 from tolka_model.engine.engine import Engine
-from tolka_model.engine.graphs import GraphStepper
 from tolka_model.engine.messages import Job, Request
-from tolka_model.engine.plan import Plan
-from tolka_model.engine.step import Choices
 
 
 def tokens_per_second(work: Callable[[], object], requests: list[Request], runs: int) -> float:
@@ -47,21 +44,23 @@ def generate(peer: Any, requests: list[Request], batch_size: int) -> None:
 @dataclass(frozen=True)
 class StepTime:
     whole: float  # seconds, with scheduling and search
-    graph: float | None  # of which the copy, the graph and the wait; None if no graph ran
-    host_syncs: int
+    graph: float | None  # the GPU's own time for a step; None if no graph ran
+    host_syncs: int  # waits for the step that was just launched
 
 
 def time_step(seeded: Seeded, engine: Engine, sequences: int, steps: int) -> StepTime:
     """The median step of a batch that nobody joins or leaves."""
     for index, request in enumerate(seeded.requests(sequences)):
-        engine.add(Job(str(index), replace(request, max_tokens=steps + 3)))
+        engine.add(Job(str(index), replace(request, max_tokens=2 * steps + 5)))
     engine.step()
     if engine.load().running != sequences:
         raise RuntimeError(f"only {engine.load().running} of {sequences} sequences are running")
 
-    with _timed_graphs() as graph_seconds:
-        seconds = [_seconds(engine.step) for _ in range(steps)]
-    syncs = _count_syncs(engine.step) if engine.options.device == "cuda" else 0
+    # Each waits for the step before it, so they come at the pace of the slower of host and GPU.
+    seconds = [_seconds(engine.step) for _ in range(steps)]
+    on_gpu = engine.options.device == "cuda"
+    syncs = _count_syncs(engine.step) if on_gpu else 0
+    graph_seconds = _time_graphs(engine.step, steps) if on_gpu else []
     for index in range(sequences):
         engine.cancel(str(index))
     return StepTime(median(seconds), median(graph_seconds) if graph_seconds else None, syncs)
@@ -73,19 +72,25 @@ def _seconds(work: Callable[[], object]) -> float:
     return perf_counter() - start
 
 
-@contextmanager
-def _timed_graphs() -> Iterator[list[float]]:
-    seconds: list[float] = []
-    step = GraphStepper.__call__
+def _time_graphs(step: Callable[[], object], steps: int) -> list[float]:
+    """By the GPU's clock, with the copy of the choices to the host."""
+    from tolka_model.engine.cuda.graphs import GraphStepper, Launched  # it needs Triton
 
-    def timed(stepper: GraphStepper, plan: Plan) -> Choices:
-        start = perf_counter()
-        choices = step(stepper, plan)
-        seconds.append(perf_counter() - start)
-        return choices
+    launch, spans = GraphStepper._launch, []
 
-    with patch.object(GraphStepper, "__call__", timed):
-        yield seconds
+    def timed(stepper: GraphStepper, batch: Batch) -> Launched:
+        start, end = (torch.Event("cuda", enable_timing=True) for _ in range(2))
+        start.record()
+        launched = launch(stepper, batch)
+        end.record()
+        spans.append((start, end))
+        return launched
+
+    with patch.object(GraphStepper, "_launch", timed):
+        for _ in range(steps):
+            step()
+    torch.cuda.synchronize()
+    return [start.elapsed_time(end) / 1000 for start, end in spans]
 
 
 def _count_syncs(work: Callable[[], object]) -> int:

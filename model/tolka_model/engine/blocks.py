@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from tolka_model.transformer.spec import Spec
 
 BLOCK_SLOTS = 16  # a slot holds one token's keys and values
+_WITHIN_BLOCK = np.arange(BLOCK_SLOTS, dtype=np.int32)
 
 Slots = NDArray[np.int32]
 
@@ -21,16 +22,16 @@ def block_bytes(spec: Spec, value_bytes: int) -> int:
 
 
 def slots_of(blocks: list[int]) -> Slots:
-    firsts = np.array(blocks)[:, None] * BLOCK_SLOTS
-    return np.ravel(firsts + np.arange(BLOCK_SLOTS)).astype(np.int32)
+    firsts = np.array(blocks, np.int32)[:, None] * BLOCK_SLOTS
+    return (firsts + _WITHIN_BLOCK).ravel()
 
 
-class BlockPool:
-    """Blocks 1 to `total`. Block 0 belongs to nobody, so that padding can point at it."""
+class Pool:
+    """Blocks or rows, 1 to `total`. Number 0 belongs to nobody, so that padding can point at it."""
 
     def __init__(self, total: int) -> None:
         self.total = total
-        self._free = list(range(1, total + 1))  # a heap: high blocks stay untouched until needed
+        self._free = list(range(1, total + 1))  # a heap: high ones stay untouched until needed
 
     @property
     def used(self) -> int:
@@ -42,6 +43,6 @@ class BlockPool:
     def reserve(self, count: int) -> list[int]:
         return [heapq.heappop(self._free) for _ in range(count)]
 
-    def release(self, blocks: list[int]) -> None:
-        for block in blocks:
-            heapq.heappush(self._free, block)
+    def release(self, numbers: list[int]) -> None:
+        for number in numbers:
+            heapq.heappush(self._free, number)

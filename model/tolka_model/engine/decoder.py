@@ -6,19 +6,21 @@ import numpy as np
 import torch
 
 from tolka_model.checkpoints.checkpoint import Checkpoint
-from tolka_model.engine.alignment import align
-from tolka_model.engine.blocks import BlockPool
 from tolka_model.engine.checks import find_fault
+from tolka_model.engine.cuda.memory import upload
+from tolka_model.engine.decoding.alignment import align
+from tolka_model.engine.decoding.hypotheses import newly_certain_tokens
+from tolka_model.engine.decoding.scheduler import Scheduler
+from tolka_model.engine.decoding.sentence import Sentence, blocks_needed
+from tolka_model.engine.decoding.step import Stepper
+from tolka_model.engine.decoding.table import BeamTable
 from tolka_model.engine.hosting import SharedStage
 from tolka_model.engine.isolation import isolate
 from tolka_model.engine.kv_cache import KVCache, cache_budgets
-from tolka_model.engine.loading import Loader, load_model, make_stepper, prepare
+from tolka_model.engine.loading import Loader, load_model, prepare, record_graphs
 from tolka_model.engine.messages import Encoded, Failed, Finished, Load, Progress, Result, Update
 from tolka_model.engine.options import EngineOptions, fingerprint
-from tolka_model.engine.plan import plan_step
 from tolka_model.engine.precision import activation_dtype, cache_dtype, resolve
-from tolka_model.engine.scheduler import Scheduler
-from tolka_model.engine.sentence import Sentence, blocks_needed
 from tolka_model.transformer.model import Decoder
 
 
@@ -33,9 +35,10 @@ class ModelDecoder:
         self._options = options
         self._fingerprint = fingerprint(checkpoint.revision, options.precision)
         self._cache = KVCache(checkpoint.spec, cache_bytes, cache_dtype(options), options.device)
-        self._stepper = make_stepper(decoder, self._cache.layers, checkpoint.spec, options)
-        pool = BlockPool(self._cache.usable_blocks)
-        self._scheduler = Scheduler(pool, options.batch_rows, checkpoint.end_token)
+        self._table = BeamTable(options.batch_rows, checkpoint)
+        self._scheduler = Scheduler(self._table, self._cache.usable_blocks)
+        self._stepper = Stepper(decoder, self._cache.layers, self._table)
+        self._graphs = record_graphs(decoder, self._cache.layers, self._table, options)
         self._batch_size = 0
 
     @property
@@ -52,7 +55,7 @@ class ModelDecoder:
             return Failed(job.id, "mismatch", why)
         if fault := find_fault(job.request, spec):
             return Failed(job.id, "invalid", fault)
-        too_large = blocks_needed(job.request) > self._scheduler.pool.total
+        too_large = blocks_needed(job.request) > self._scheduler.blocks.total
         if too_large or job.request.beams > self._options.batch_rows:
             why = "The decoder cannot hold this sentence. Use fewer beams, or a larger KV cache."
             return Failed(job.id, "invalid", why)
@@ -66,17 +69,21 @@ class ModelDecoder:
 
     @torch.inference_mode()
     def step(self) -> list[Update]:
-        updates = list(isolate(self._remember_sources, self._scheduler.admit(), self._fail))
-        running = list(self._scheduler.running.values())
+        scheduler = self._scheduler
+        updates = list(isolate(self._remember_sources, scheduler.admit(), self._fail))
+        running = list(scheduler.running.values())
         self._batch_size = len(running)
-        updates += isolate(self._extend, running, self._fail)
-        for sentence in running:
-            if not sentence.search.beams:
-                updates += isolate(self._finish, [sentence], self._fail)
+        if not (running and self._graphs and self._graphs.step(scheduler.batch(running))):
+            updates += isolate(self._extend, running, self._fail)
+        for job_id, sentence in scheduler.streaming.items():
+            if tokens := newly_certain_tokens(self._table, sentence):
+                updates.append(Progress(job_id, tokens))
+        for sentence in scheduler.finished():
+            updates += isolate(self._finish, [sentence], self._fail)
         return updates
 
     def load(self) -> Load:
-        scheduler, pool = self._scheduler, self._scheduler.pool
+        scheduler, pool = self._scheduler, self._scheduler.blocks
         waiting, running = len(scheduler.waiting), len(scheduler.running)
         return Load(waiting, running, self._batch_size, pool.used, pool.total)
 
@@ -85,25 +92,15 @@ class ModelDecoder:
         states = torch.frombuffer(raw, dtype=activation_dtype(self._options))
         slots = torch.from_numpy(np.concatenate([sentence.source_slots for sentence in sentences]))
         self._decoder.remember_source(
-            states.view(len(slots), -1).to(self._options.device, non_blocking=True),
-            slots.long().to(self._options.device, non_blocking=True),
+            upload(states.view(len(slots), -1), self._options.device),
+            upload(slots.long(), self._options.device),
             self._cache.layers,
         )
         return []
 
     def _extend(self, sentences: Sequence[Sentence]) -> list[Update]:
-        scores, tokens = self._stepper(plan_step(sentences, self._checkpoint))
-        if not np.isfinite(scores[:, 0]).all():
-            raise FloatingPointError("no token has a probability")
-        # Nothing above has changed a sentence, so after an error the step can be tried again.
-        score_rows, token_rows, row = scores.tolist(), tokens.tolist(), 0
-        updates: list[Update] = []
-        for sentence in sentences:
-            first, row = row, row + len(sentence.search.beams)
-            sentence.advance(score_rows[first:row], token_rows[first:row])
-            if sentence.job.stream and (certain := sentence.newly_certain_tokens()):
-                updates.append(Progress(sentence.job.id, certain))
-        return updates
+        self._stepper(self._scheduler.batch(sentences))
+        return []
 
     def _finish(self, sentences: Sequence[Sentence]) -> list[Update]:
         (sentence,) = sentences
@@ -112,7 +109,7 @@ class ModelDecoder:
             start_token = self._checkpoint.start_token
             attention = align(self._decoder, self._cache.layers, sentence, start_token)
         self._scheduler.remove(sentence.job.id)
-        hypotheses = tuple(sentence.search.ended[: request.hypotheses])
+        hypotheses = tuple(sentence.ended[: request.hypotheses])
         return [Finished(sentence.job.id, Result(hypotheses, attention))]
 
     def _fail(self, sentence: Sentence, reason: str) -> Update:

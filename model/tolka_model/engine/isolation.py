@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from tolka_model.engine.gpu_memory import is_device_lost
+from tolka_model.engine.cuda.memory import is_device_lost
 
 Item = TypeVar("Item")
 Out = TypeVar("Out")

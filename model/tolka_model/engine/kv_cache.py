@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from tolka_model.engine.blocks import BLOCK_SLOTS, block_bytes, blocks_for
-from tolka_model.engine.gpu_memory import MB, must_fit, no_room, spare_bytes
+from tolka_model.engine.cuda.memory import MB, must_fit, no_room, spare_bytes
 from tolka_model.engine.options import EngineOptions, cpu_cache_bytes
 from tolka_model.engine.precision import cache_dtype
 from tolka_model.errors import ModelError

@@ -9,22 +9,24 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from tolka_model.checkpoints.checkpoint import Checkpoint
-from tolka_model.engine.gpu_memory import is_out_of_memory, keep_to_share, must_fit
-from tolka_model.engine.graphs import GraphRecorder, GraphStepper
+from tolka_model.engine.cuda.memory import is_out_of_memory, keep_to_share, must_fit
+from tolka_model.engine.decoding.table import BeamTable
 from tolka_model.engine.options import EngineOptions
 from tolka_model.engine.precision import activation_dtype
-from tolka_model.engine.step import Stepper
 from tolka_model.errors import ModelError
 from tolka_model.kernels.swap import swap_modules
 from tolka_model.transformer.attention import ScaledDotProductAttention
 from tolka_model.transformer.model import Decoder, Transformer
 from tolka_model.transformer.spec import Spec
+
+if TYPE_CHECKING:
+    from tolka_model.engine.cuda.graphs import GraphStepper
 
 Half = TypeVar("Half", bound=nn.Module)
 Loader = Callable[[Checkpoint, EngineOptions], Transformer]
@@ -79,19 +81,25 @@ def use_triton_kernels(half: nn.Module) -> None:
         swap_modules(half, triton_stand_in)
 
 
-def make_stepper(
-    decoder: Decoder, cache: Sequence[Tensor], spec: Spec, options: EngineOptions
-) -> Stepper:
+def record_graphs(
+    decoder: Decoder, cache: Sequence[Tensor], table: BeamTable, options: EngineOptions
+) -> "GraphStepper | None":
     # In a graph, the reference attention would read the longest possible history for every row.
-    plain = any(type(module) is ScaledDotProductAttention for module in decoder.modules())
-    if options.device == "cuda" and not plain:
-        try:
-            with must_fit("the CUDA graphs"):
-                return GraphStepper(decoder, cache, spec, options.batch_rows, GraphRecorder())
-        except RuntimeError as error:
-            torch.cuda.synchronize()  # raises again if the device is lost
-            logger.warning("Running without CUDA graphs, several times slower: %r", error)
-    return Stepper(decoder, cache)
+    if options.device != "cuda" or ScaledDotProductAttention in map(type, decoder.modules()):
+        return None
+    from tolka_model.engine.cuda.graphs import GraphRecorder, GraphStepper
+    from tolka_model.engine.cuda.trial import try_search
+
+    try:
+        with must_fit("the CUDA graphs"):
+            try_search(table.checkpoint, cache[0].device)
+            return GraphStepper(decoder, cache, table, GraphRecorder())
+    except ModelError:
+        raise
+    except Exception as error:  # a compiler can raise nearly anything
+        torch.cuda.synchronize()  # raises again if the device is lost
+        logger.warning("Running without CUDA graphs, several times slower: %r", error)
+        return None
 
 
 def build_model(spec: Spec, weights: Mapping[str, Tensor]) -> Transformer:

@@ -8,14 +8,15 @@ import pytest
 import torch
 
 from tests.fixtures import gpu
-from tolka_model.engine import gpu_memory, loading, precision
+from tolka_model.engine import loading, precision
+from tolka_model.engine.cuda import memory as gpu_memory
+from tolka_model.engine.cuda.memory import DRIVER_BYTES, MB, working_bytes
+from tolka_model.engine.decoding.sentence import blocks_needed
+from tolka_model.engine.decoding.table import BeamTable
 from tolka_model.engine.engine import Engine
-from tolka_model.engine.gpu_memory import DRIVER_BYTES, MB, working_bytes
 from tolka_model.engine.kv_cache import KVCache, cache_budgets
 from tolka_model.engine.messages import Failed, Request, Result
 from tolka_model.engine.options import EngineOptions
-from tolka_model.engine.sentence import blocks_needed
-from tolka_model.engine.step import Stepper
 from tolka_model.errors import ModelError
 from tolka_model.kernels.swap import swap_modules
 from tolka_model.transformer.attention import ScaledDotProductAttention
@@ -167,15 +168,20 @@ def test_without_triton_the_reference_runs_eagerly(monkeypatch, caplog, fault):
         native.triton.enable()
     assert "without the Triton kernels" in caplog.text
     assert type(decoder.layers[0].self_attention.attend) is ScaledDotProductAttention
-    assert type(loading.make_stepper(decoder, [], gpu.T5, CUDA)) is Stepper
+    assert loading.record_graphs(decoder, [], None, CUDA) is None
 
 
 def test_graphs_that_cannot_be_recorded_or_do_not_fit(card, monkeypatch, caplog):
+    graphs = pytest.importorskip("tolka_model.engine.cuda.graphs")
     decoder, cache = gpu.seeded_model(gpu.T5).decoder, [torch.zeros(16, 64)] * 2
     swap_modules(decoder, lambda m: torch.nn.Identity() if hasattr(m, "head_width") else None)
-    monkeypatch.setattr(loading, "GraphRecorder", lambda: raising(RuntimeError("not permitted")))
-    assert type(loading.make_stepper(decoder, cache, gpu.T5, CUDA)) is Stepper
-    assert "without CUDA graphs" in caplog.text
-    monkeypatch.setattr(loading, "GraphRecorder", lambda: raising(OUT_OF_MEMORY[0]))
+    table = BeamTable(4, gpu.bare_checkpoint(gpu.T5))
+    assert loading.record_graphs(decoder, cache, table, CUDA) is None  # Triton cannot launch here
+    monkeypatch.setattr("tolka_model.engine.cuda.trial.try_search", lambda *_: None)
+    monkeypatch.setattr(graphs, "GraphRecorder", lambda: raising(RuntimeError("not permitted")))
+    assert loading.record_graphs(decoder, cache, table, CUDA) is None
+    assert caplog.text.count("without CUDA graphs") == 2
+    assert "not permitted" in caplog.text
+    monkeypatch.setattr(graphs, "GraphRecorder", lambda: raising(OUT_OF_MEMORY[0]))
     with pytest.raises(ModelError, match="no room for the CUDA graphs"):
-        loading.make_stepper(decoder, cache, gpu.T5, CUDA)
+        loading.record_graphs(decoder, cache, table, CUDA)

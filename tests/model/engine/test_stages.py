@@ -9,15 +9,15 @@ import torch
 from tests.fixtures.toy import write_toy_checkpoint
 from tests.model.tiny import run_to_end
 from tolka_model.checkpoints.loader import open_checkpoint
-from tolka_model.engine import decoder as decoder_module
 from tolka_model.engine.decoder import DecoderStage
+from tolka_model.engine.decoding.sentence import blocks_needed
+from tolka_model.engine.decoding.step import Stepper
 from tolka_model.engine.encoder import EncoderStage
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.kv_cache import KVCache
 from tolka_model.engine.messages import Failed, Finished, Job, Progress, Request
 from tolka_model.engine.options import EngineOptions, cpu_cache_bytes
 from tolka_model.engine.runner import Runner
-from tolka_model.engine.sentence import blocks_needed
 from tolka_model.transformer.spec import Spec
 
 OPTIONS = EngineOptions(device="cpu", kv_cache_mb=1)
@@ -122,14 +122,15 @@ def test_a_step_that_raises_fails_only_the_culprit(models, monkeypatch):
     engine = Engine(models, OPTIONS)
     requests = [endless(models[0], source=(3 + n, 4), beams=1 + n % 3) for n in range(7)]
     expected = run_to_end(engine, requests)
-    plan_step = decoder_module.plan_step
+    predict = Stepper._predict
 
-    def poisoned(sentences, checkpoint):
-        if any(s.job.id == "3" and s.search.length == 2 for s in sentences):
+    def poisoned(stepper, batch, rows):
+        table = stepper._table
+        if any(table.sentences[row].job.id == "3" and table.position[row] == 2 for row in rows):
             raise MemoryError("no room")
-        return plan_step(sentences, checkpoint)
+        return predict(stepper, batch, rows)
 
-    monkeypatch.setattr(decoder_module, "plan_step", poisoned)
+    monkeypatch.setattr(Stepper, "_predict", poisoned)
     for index, request in enumerate(requests):
         engine.add(Job(str(index), request))
     updates = {int(update.id): update for update in drain(engine)}

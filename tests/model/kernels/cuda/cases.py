@@ -10,6 +10,7 @@ import torch
 
 from tests.fixtures import gpu
 from tolka_model.engine import loading
+from tolka_model.engine.cuda.graphs import GraphStepper
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.options import EngineOptions
 from tolka_model.kernels.cuda import modules
@@ -171,16 +172,16 @@ def test_the_trial_notices_a_kernel_that_ignores_bans(monkeypatch):
         try_kernels(gpu.seeded_model(gpu.PAPER).decoder.to(DEVICE))
 
 
-@pytest.mark.skipif(not INTERPRETED, reason="test_graphs.py runs the engine on a GPU")
+@pytest.mark.skipif(not INTERPRETED, reason="graph_cases.py runs the engine on a GPU")
 @pytest.mark.parametrize("spec", [gpu.T5, slow(gpu.PAPER)], ids=["t5", "paper"])
-def test_the_engine_with_kernels_and_fixed_buffers(spec, monkeypatch):
+def test_the_engine_with_kernels_and_the_search_on_the_device(spec, monkeypatch):
     def with_kernels(checkpoint, options):
         model = gpu.seeded_model(spec)
         loading.swap_modules(model, modules.triton_stand_in)
         return model
 
-    def with_buffers(decoder, cache, spec, options):
-        return loading.GraphStepper(decoder, cache, spec, options.batch_rows, lambda work: work)
+    def with_graphs(decoder, cache, table, options):
+        return GraphStepper(decoder, cache, table, lambda work: work)
 
     checkpoints, options = (
         [gpu.bare_checkpoint(spec)],
@@ -191,5 +192,5 @@ def test_the_engine_with_kernels_and_fixed_buffers(spec, monkeypatch):
         1: {"aligned": gpu.request(2, 1, attention=True)},
     }
     expected = gpu.run(Engine(checkpoints, options, gpu.load_seeded), arrivals)
-    monkeypatch.setattr("tolka_model.engine.decoder.make_stepper", with_buffers)
+    monkeypatch.setattr("tolka_model.engine.decoder.record_graphs", with_graphs)
     gpu.assert_same_results(gpu.run(Engine(checkpoints, options, with_kernels), arrivals), expected)

@@ -11,18 +11,20 @@ import pytest
 import torch
 
 from tests.fixtures import gpu
-from tolka_model.engine.graphs import Buffers
+from tolka_model.engine.decoding.table import BeamTable
 from tolka_model.kernels.swap import swap_modules
 
 triton = pytest.importorskip("triton")
 
 from triton.backends.compiler import GPUTarget  # noqa: E402
 
-from tolka_model.kernels.cuda import modules, trial  # noqa: E402
+from tolka_model.engine.cuda.graphs import GraphStepper  # noqa: E402
+from tolka_model.kernels.cuda import modules, search, trial  # noqa: E402
 
 pytestmark = pytest.mark.usefixtures("float32_products")
 
-KERNELS = (modules.attend, modules.best_of_chunk, modules.best_of_row)
+MODEL_KERNELS = (modules.attend, modules.best_of_chunk, modules.best_of_row)
+SEARCH_KERNELS = (search.advance, search.ban_repeats)
 REAL_HEADS = replace(gpu.T5, heads=12, head_width=64, vocab_size=32128, relative_max_distance=128)
 
 
@@ -45,7 +47,7 @@ def compile_for(monkeypatch, tmp_path):
         def only_compile(run, *arguments, **keywords):
             compiled.add(run(*arguments, **{**keywords, "warmup": True}))
 
-        for kernel in KERNELS:
+        for kernel in MODEL_KERNELS + SEARCH_KERNELS:
             monkeypatch.setattr(kernel, "device_caches", defaultdict(kernel.create_binder))
             monkeypatch.setattr(kernel, "run", partial(only_compile, kernel.run))
         return compiled
@@ -69,21 +71,23 @@ def spilled_bytes(kernel, folder):
     ],
     ids=str,
 )
-def test_the_trial_compiles_all_that_serving_launches(compile_for, architecture, dtype, tmp_path):
+def test_all_that_serving_launches_is_compiled_once(compile_for, architecture, dtype, tmp_path):
     compiled, model = compile_for(architecture), gpu.seeded_model(REAL_HEADS).to(dtype)
     trial.try_kernels(model.encoder)
     trial.try_kernels(model.decoder)
     at_start = set(compiled)
-    assert {kernel.name for kernel in at_start} == {k.fn.__name__ for k in KERNELS}
+    assert {kernel.name for kernel in at_start} == {k.fn.__name__ for k in MODEL_KERNELS}
 
     swap_modules(model, modules.triton_stand_in)
     cache = [torch.zeros(16, 2 * REAL_HEADS.attention_width, dtype=dtype) for _ in range(2)]
     for rows in (1, 3, 16):
         model.encoder(torch.zeros(rows, dtype=torch.int64), [rows])
-        Buffers(rows, REAL_HEADS, torch.device("cpu")).compute(model.decoder, cache)
         states = torch.zeros(rows, REAL_HEADS.width, dtype=dtype)
         model.decoder.output.best(states, rows, torch.zeros(rows, rows - 1, dtype=torch.int32))
     assert compiled == at_start
+    table = BeamTable(16, gpu.bare_checkpoint(REAL_HEADS))
+    GraphStepper(model.decoder, cache, table, lambda work: work())
+    assert sorted(kernel.name for kernel in compiled - at_start) == ["advance", "ban_repeats"]
 
     for kernel in compiled:
         assert f".target sm_{architecture}" in kernel.asm["ptx"]

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from tolka_model.engine.sentence import Sentence
+from tolka_model.engine.decoding.sentence import Sentence
 from tolka_model.transformer.model import Decoder, DecoderBatch
 from tolka_model.transformer.view import int32_tensor, make_view
 
@@ -16,10 +16,10 @@ def align(
     decoder: Decoder, cache: Sequence[Tensor], sentence: Sentence, start_token: int
 ) -> NDArray[np.float16]:
     """[target tokens, source tokens] for the best hypothesis of a finished sentence."""
-    tokens = sentence.search.ended[0].tokens
+    tokens = sentence.ended[0].tokens
     if not tokens:
         return np.zeros((0, len(sentence.source_slots)), np.float16)
-    inputs = (start_token, *tokens)[: sentence.histories.shape[1]]  # a cut-off output has no room
+    inputs = (start_token, *tokens)[: len(sentence.target_slots)]  # a cut-off output has no room
     weights = _cross_attention(decoder, cache, sentence, inputs)
     return _combine(weights, len(tokens)).half().cpu().numpy()
 
@@ -33,7 +33,7 @@ def _cross_attention(
     """
     layers: list[Tensor] = []
     device, count = cache[0].device, len(tokens)
-    slots = sentence.histories[0, :count]  # the search is over, so they may be written again
+    slots = sentence.target_slots[:count, 0]  # the search is over, so they may be written again
     batch = DecoderBatch(
         tokens=int32_tensor(tokens, device),
         new_slots=int32_tensor(slots, device).long(),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
+from torch import Tensor
 
 from tolka_model.engine.options import EngineOptions
 from tolka_model.errors import ModelError
@@ -43,6 +44,13 @@ def working_bytes(options: EngineOptions, specs: Sequence[Spec]) -> int:
 
 def _allowance(options: EngineOptions, total: int) -> int:
     return max(0, int(options.gpu_share * total) - DRIVER_BYTES)
+
+
+def upload(tensor: Tensor, device: torch.device | str) -> Tensor:
+    """Through pinned memory, since any other copy may wait for the step that is running."""
+    if torch.device(device).type == "cpu":
+        return tensor
+    return tensor.pin_memory().to(device, non_blocking=True)
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""What only a GPU needs: its memory budget, and decoder steps as CUDA graphs."""
