@@ -13,6 +13,7 @@ from tolka.pipeline.decoding.resuming import decode
 from tolka.pipeline.decoding.segment import Segment, with_marker
 from tolka.pipeline.outcome import Outcome, join_outcomes, untranslated
 from tolka.pipeline.session import Session
+from tolka.pipeline.terms.verifying import verify_terms
 from tolka.text.casing import without_capitals
 from tolka.text.draft import Draft
 from tolka.text.punctuation import punctuate
@@ -58,7 +59,8 @@ class LegTranslator:
         return join_outcomes(source, [(start, end)], [outcome])
 
     async def _translate_words(self, source: Draft) -> Outcome:
-        if source.marks and not self._alphabet.knows(f"{LETTERS[0]}1"):
+        needs_standins = not all(mark.is_shown for mark in source.marks)
+        if needs_standins and not self._alphabet.knows(f"{LETTERS[0]}1"):
             return await repairs.translate_around_marks(self, source)
         masked, segment = self._prepare(source, LETTERS[0], self._leg)
         if len(segment.pieces) > min(_LONGEST, segment.room * 2 // 3):
@@ -88,6 +90,9 @@ class LegTranslator:
             found.sort(key=lambda candidate: candidate.rank)
             if not found[0].severity:
                 break
+        if found[0].warnings and any(mark.is_shown for mark in source.marks):
+            found += await repairs.hide_terms(self, source, found[0])
+            found.sort(key=lambda candidate: candidate.rank)
         return found
 
     async def retry(
@@ -124,7 +129,7 @@ class LegTranslator:
             draft, hypothesis = await segment.linked(output), output.hypothesis
             scale = await self._session.scale(self._leg, hypothesis)
             answer = read_answer(source, masked, draft, hypothesis, segment.leg, scale, marker)
-            found.append(await check(self, answer))
+            found.append(await check(self, verify_terms(answer, segment)))
             if sum(not each.faults for each in found) == self._session.hypotheses:
                 break
         return found

@@ -99,12 +99,17 @@ def _plan(source: str | Document, router: Router, options: Options, glossary: Gl
             return route
         return router.route_part(paragraph.replace(OBJECT, " "), route, options.model)
 
-    planned = [_plan_passage(passage, route_of, options, glossary) for passage in passages]
+    language = route.source_lang
+    planned = [_plan_passage(each, language, route_of, options, glossary) for each in passages]
     return Plan(source, options, route, glossary, planned)
 
 
 def _plan_passage(
-    passage: Passage, route_of: Callable[[str], Route], options: Options, glossary: Glossary
+    passage: Passage,
+    language: str,
+    route_of: Callable[[str], Route],
+    options: Options,
+    glossary: Glossary,
 ) -> PassagePlan:
     text, align = passage.text, options.alignment or passage.align
     draft = Draft(text, tuple(Mark(*span, "kept", origin=span) for span in passage.kept))
@@ -117,7 +122,7 @@ def _plan_passage(
         if route.legs:
             check_fits(text, route.legs[0])
         return PassagePlan(passage, draft, [(0, len(text))], [route], align)
-    draft, spans, routes = mark_passage(draft, 0, glossary), [], []
+    draft, spans, routes = mark_passage(draft, 0, glossary, language), [], []
     for start, end in split_paragraphs(draft, options.split):
         route = route_of(text[start:end])
         sentences = split_sentences(draft.cut(start, end), route.source_lang, options.split)

@@ -2,17 +2,20 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 
+from tolka.languages.router import Route
 from tolka.pipeline.compute import compute
 from tolka.pipeline.decoding.raw import OnText, translate_raw
 from tolka.pipeline.leg import LegTranslator
 from tolka.pipeline.outcome import Outcome, join_outcomes, untranslated
 from tolka.pipeline.plan import Sentence
 from tolka.pipeline.session import Session
+from tolka.pipeline.terms import show_terms, translate_with_terms
 from tolka.results import Link, Span
 from tolka.text.draft import Draft, Mark
-from tolka.text.icu import counts, find_branches
 from tolka.text.marking import mark_passage
+from tolka.text.marking.icu import counts, find_branches
 from tolka.text.marking.protected import words_run_together
 from tolka.text.sentences import split_sentences
 from tolka.text.warnings import UNTRANSLATED
@@ -25,17 +28,15 @@ Nesting = tuple[bool, ...]  # for each choice around a sentence, whether it give
 async def translate_sentence(
     sentence: Sentence, session: Session, on_text: OnText | None = None, nesting: Nesting = ()
 ) -> Outcome:
-    source, legs = sentence.draft, sentence.route.legs
-    outcome = Outcome((source.linked(sentence.offset) if sentence.align else source,))
-    if not legs:
-        return outcome.warned(*sentence.route.warnings)
-    for leg in legs:  # two, if the route goes through English
-        if session.options.raw:  # nothing is repaired, so its words can be sent as they come
-            listener = on_text if leg is legs[-1] else None
-            translated = await translate_raw(outcome.best, leg, session, listener)
-        else:
-            translated = await LegTranslator(leg, session).translate(outcome.best)
-        outcome = translated.after(outcome)
+    source, route = sentence.draft, sentence.route
+    draft = source.linked(sentence.offset) if sentence.align else source
+    if not route.legs:
+        return Outcome((draft,), tuple(route.warnings))
+    translate = partial(_through_legs, route, session, on_text)
+    if any(mark.term for mark in source.marks):
+        outcome = await translate_with_terms(draft, route, session, translate)
+    else:
+        outcome = await translate(draft)
     if nesting:
         outcome = outcome.changed(lambda draft: _without_new_syntax(draft, source))
     if not source.marks:
@@ -51,6 +52,21 @@ async def translate_sentence(
     return replace(outcome, drafts=tuple(drafts))
 
 
+async def _through_legs(
+    route: Route, session: Session, on_text: OnText | None, source: Draft
+) -> Outcome:
+    outcome = Outcome((source,))
+    for leg in route.legs:  # two, if the route goes through English
+        draft, is_last = outcome.best, leg is route.legs[-1]
+        if session.options.raw:  # nothing is repaired, so its words can be sent as they come
+            translated = await translate_raw(draft, leg, session, on_text if is_last else None)
+        else:
+            draft = await show_terms(draft, leg, session) if is_last and draft.marks else draft
+            translated = await LegTranslator(leg, session).translate(draft)
+        outcome = translated.after(outcome)
+    return outcome
+
+
 async def _translate_choice(
     mark: Mark, around: Sentence, session: Session, nesting: Nesting
 ) -> Outcome:
@@ -63,8 +79,9 @@ async def _translate_choice(
     nesting = (*nesting, counts(text))
 
     def split(branch: Draft, offset: int) -> tuple[Draft, list[Span]]:
-        marked = mark_passage(branch, offset, around.glossary, any(nesting))
-        return marked, split_sentences(marked, around.route.source_lang, session.options.split)
+        language = around.route.source_lang
+        marked = mark_passage(branch, offset, around.glossary, language, any(nesting))
+        return marked, split_sentences(marked, language, session.options.split)
 
     outcomes = []
     for start, end in branches:
@@ -92,7 +109,7 @@ def _filled_in(draft: Draft, choices: dict[Span | None, Outcome], rank: int, lin
         if mark.kind == "choice":
             content = choices[mark.origin].draft(rank)
         else:
-            text = mark.content.text if mark.content else draft.text[mark.start : mark.end]
+            text = mark.term.translation if mark.term else draft.text[mark.start : mark.end]
             kept = (Mark(0, len(text), "kept", mark.origin),) if mark.kind == "kept" else ()
             content = Draft(text, kept, (Link(mark.origin, (0, len(text)), 1),) if link else ())
         edits.append((mark.start, mark.end, content))

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 
 from tolka.languages.router import Leg
 from tolka.pipeline.backend import Backend, OnTokens
@@ -32,6 +33,8 @@ class Session:
         self._backend = backend
         self._calibration = calibration
         self._source_tokens = self._target_tokens = 0
+        self._answers: dict[Hashable, list[str]] = {}
+        self._asking: defaultdict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._yielding = asyncio.Lock()
         self._slice_ends = time.monotonic() + _TIME_SLICE
 
@@ -50,6 +53,13 @@ class Session:
         self._source_tokens += len(request.source)
         self._target_tokens += len(best.tokens) + (not best.truncated)  # the end token
         return result
+
+    async def once(self, key: Hashable, ask: Callable[[], Awaitable[list[str]]]) -> list[str]:
+        """The answer to a question that many sentences have, such as the plural of a term."""
+        async with self._asking[key]:
+            if key not in self._answers:
+                self._answers[key] = await ask()
+            return self._answers[key]
 
     async def scale(self, leg: Leg, hypothesis: Hypothesis) -> Scale:
         """What the scores of this hypothesis are measured by, if it has any."""

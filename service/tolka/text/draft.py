@@ -23,6 +23,42 @@ Kind = Literal[
 
 
 @dataclass(frozen=True, slots=True)
+class Term:
+    """An entry of the glossary, at one place of a text."""
+
+    source: str  # `ticket`
+    target: str  # `Vorgang`
+    written: str  # `tickets`
+    is_plural: bool = False
+    is_verb: bool = False
+    is_shown: bool = False  # the model sees it in the target language, and no stand-in
+    plural_target: str = ""  # `Vorgänge`, if it is needed and the model knows it
+
+    @property
+    def is_name(self) -> bool:
+        """A name that is kept as it is takes no ending."""
+        return self.source == self.target != self.target.lower()
+
+    @property
+    def is_inflected(self) -> bool:
+        return self.written.lower() != self.source.lower()
+
+    @property
+    def is_in_capitals(self) -> bool:
+        return len(self.written) > 1 and self.written.isupper() and not self.source.isupper()
+
+    @property
+    def translation(self) -> str:
+        """In the number and the letter case of what is written."""
+        target = self.plural_target or self.target
+        if self.is_in_capitals:
+            return target.upper()
+        has_gained_capital = self.written[0].isupper() and not self.source[0].isupper()
+        takes_capital = target.split()[0].islower()  # unlike `iPhone`
+        return target[0].upper() + target[1:] if has_gained_capital and takes_capital else target
+
+
+@dataclass(frozen=True, slots=True)
 class Mark:
     """A span that the model must not touch."""
 
@@ -30,10 +66,15 @@ class Mark:
     end: int
     kind: Kind
     origin: Span | None = None  # where it stood in the passage
-    content: "Draft | None" = None  # what takes its place in the end, if not the same text
+    content: "Draft | None" = None  # of a choice
+    term: Term | None = None  # until the model has written it
+
+    @property
+    def is_shown(self) -> bool:
+        return self.term is not None and self.term.is_shown
 
     def moved(self, by: int) -> "Mark":
-        return Mark(self.start + by, self.end + by, self.kind, self.origin, self.content)
+        return Mark(self.start + by, self.end + by, self.kind, self.origin, self.content, self.term)
 
 
 @dataclass(frozen=True, slots=True)

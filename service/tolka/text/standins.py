@@ -1,10 +1,13 @@
-"""Hides marked spans from the model behind short labels, and puts them back afterwards."""
+"""Hides marked spans from the model behind short labels, and puts them back afterwards.
 
-from dataclasses import dataclass
+A glossary term may be shown in the target language instead: see `pipeline/terms/`.
+"""
+
+from dataclasses import dataclass, replace
 from itertools import count
 
-from tolka.results import Span
-from tolka.text.draft import Draft
+from tolka.results import Link, Span
+from tolka.text.draft import Draft, Mark
 from tolka.text.rules import rules_for
 from tolka.text.words import has_letters, joins_words, pattern
 
@@ -44,6 +47,7 @@ class Restored:
     draft: Draft  # has no label, and no span twice
     lost: int = 0  # spans that it lacks
     mended: int = 0  # labels that were doubled, invented or out of order
+    missing_terms: tuple[Mark, ...] = ()  # of the source, which were shown to the model
 
 
 class Masked:
@@ -55,8 +59,9 @@ class Masked:
         # What the text itself has that looks like a label stays text.
         self._taken = {label for label, _ in self._find(source.blanked())} if source.marks else ()
         labels = (f"{letter}{number}" for number in count(1))
-        edits = []
-        for start, end in hidden_spans(source):
+        edits = [(m.start, m.end, _shown(source, m)) for m in source.marks if m.is_shown]
+        hidden = tuple(mark for mark in source.marks if not mark.is_shown)
+        for start, end in hidden_spans(replace(source, marks=hidden)):
             choices = _numerals_for(source.text, start, end) if numerals else ()
             label = next(
                 each
@@ -67,7 +72,7 @@ class Masked:
             before, after = joins_words(source.text, start - 1), joins_words(source.text, end)
             self._hidden[label] = _Hidden(source.cut(start, end), (before, after))
             edits.append((start, end, Draft(f"{' ' * before}{label}{' ' * after}")))
-        self.draft = source.splice(edits)
+        self.draft = source.splice(sorted(edits, key=lambda edit: edit[0]))
 
     def restore(self, output: Draft) -> Restored:
         if not self._hidden:
@@ -106,6 +111,20 @@ def hidden_spans(source: Draft) -> list[Span]:
         else:
             spans.append((mark.start, mark.end))
     return spans
+
+
+def _shown(source: Draft, mark: Mark) -> Draft:
+    """The target term in ordinary case, and apart from what touches it."""
+    assert mark.term is not None
+    term, text = mark.term, source.text
+    if term.is_in_capitals:
+        term = replace(term, written=term.written.lower() if mark.start else term.written.title())
+    before = " " * (
+        joins_words(text, mark.start - 1) or any(m.end == mark.start for m in source.marks)
+    )
+    shown = before + term.translation + " " * joins_words(text, mark.end)
+    links = (Link(mark.origin, (0, len(shown)), 1),) if source.links and mark.origin else ()
+    return Draft(shown, links=links)
 
 
 def _keeps_apart(between: str) -> bool:

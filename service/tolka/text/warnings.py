@@ -30,6 +30,7 @@ UNTRANSLATED = WarningKind("untranslated", "{} was left untranslated.")
 UNWRITABLE_WORD = WarningKind(
     "unwritable_word", "The model cannot spell a word of its translation of {}."
 )
+TERM_MISSING = WarningKind("term_missing", "The translation of {} lacks a term of the glossary.")
 PROTECTED_SPAN_MOVED = WarningKind(
     "protected_span_moved", "The protected parts of {} are intact, but may be in the wrong place."
 )

@@ -70,6 +70,11 @@ CHECKS = (
         severity=Severity.FATAL,
     ),
     Check(
+        finds=lambda answer: answer.restored.missing_terms,
+        repairs=(repairs.more_beams,),  # and, whatever the gravest fault, `hide_terms`
+        warning=warnings.TERM_MISSING,
+    ),
+    Check(
         finds=lambda answer: answer.restored.mended,
         repairs=(repairs.more_beams, repairs.other_standins, repairs.in_parts),
         warning=warnings.PROTECTED_SPAN_MOVED,

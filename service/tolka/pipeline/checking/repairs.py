@@ -1,5 +1,6 @@
 """Other ways to translate a sentence whose first answer has a fault. `checks.py` says when."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -73,6 +74,18 @@ async def lost_names(leg: "LegTranslator", answer: Answer) -> list[Span]:
     """Asked for the word alone, a model copies a name and translates `Monday`."""
     text = answer.source.text
     return [(a, b) for a, b in answer.missing_names if await leg.copies(text[a:b])]
+
+
+async def hide_terms(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:
+    """Gives stand-ins to the terms that the model did not copy, or to all if it went astray."""
+    missing = best.answer.restored.missing_terms if best.answer else ()
+    marks = tuple(
+        replace(mark, term=replace(mark.term, is_shown=False))
+        if mark.term and (mark in missing or not missing)
+        else mark
+        for mark in source.marks
+    )
+    return _candidates(await leg.translate_part(replace(source, marks=marks)))
 
 
 async def item_by_item(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:

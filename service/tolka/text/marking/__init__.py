@@ -6,15 +6,18 @@ from dataclasses import replace
 
 from tolka.text.draft import Draft, Mark
 from tolka.text.glossary import Glossary
-from tolka.text.icu import find_choices
+from tolka.text.glossary.places import find_commands
+from tolka.text.marking.icu import find_choices
 from tolka.text.marking.literals import find_literals
 from tolka.text.marking.protected import find_protected
-from tolka.text.words import pattern
+from tolka.text.words import has_letters, pattern
 
 _COUNT = pattern(r"\#")
 
 
-def mark_passage(passage: Draft, offset: int, glossary: Glossary, counted: bool = False) -> Draft:
+def mark_passage(
+    passage: Draft, offset: int, glossary: Glossary, language: str = "und", counted: bool = False
+) -> Draft:
     """Add choices, glossary terms, literals and protected spans to those that a format keeps.
 
     The text may be a branch of a choice, which starts at `offset` of the whole passage, and in
@@ -28,17 +31,20 @@ def mark_passage(passage: Draft, offset: int, glossary: Glossary, counted: bool 
     if counted:
         counts = (Mark(*found.span(), "name") for found in _COUNT.finditer(text))
         protected = sorted([*protected, *_outside(counts, protected)], key=lambda m: m.start)
+    literals = [m for m in find_literals(text) if not _cuts_one(protected, m.start, m.end)]
     # A term may contain an identifier, as `S3 bucket` does, but is never part of a URL.
     terms = [
-        Mark(start, end, "term", content=Draft(translation))
-        for start, end, translation in glossary.find(text)
-        if text[start:end] == passage.text[start:end] and not _cuts_one(protected, start, end)
-    ]
-    literals = [
         mark
-        for mark in find_literals(text)
-        if not (_cuts_one(protected, mark.start, mark.end) or _overlaps(terms, mark))
+        for mark in glossary.find(text, language)
+        if text[mark.start : mark.end] == passage.text[mark.start : mark.end]
+        and not _cuts_one(protected, mark.start, mark.end)
     ]
+    if terms:
+        commands = [Mark(*span, "name") for span in find_commands(text)]
+        terms = [
+            t for t in terms if not any(_is_part(text, t, each) for each in (commands, literals))
+        ]
+        literals = [mark for mark in literals if not _overlaps(terms, mark)]
     outer = sorted([*terms, *literals], key=lambda mark: mark.start)
     if not (passage.marks or outer or protected):
         return passage
@@ -56,6 +62,15 @@ def _around(marks: Sequence[Mark], index: int) -> Mark | None:
 
 def _cuts_one(marks: Sequence[Mark], start: int, end: int) -> bool:
     return any((mark := _around(marks, at)) and mark.start < at for at in (start, end))
+
+
+def _is_part(text: str, term: Mark, marks: Sequence[Mark]) -> bool:
+    """Whether the term is in one of these marks, and is not all of it."""
+    outer = _around(marks, term.start)
+    if outer is None or term.end > outer.end:
+        return False
+    is_inflected = term.term is not None and term.term.is_inflected
+    return is_inflected or has_letters(text[outer.start : term.start] + text[term.end : outer.end])
 
 
 def _overlaps(marks: Sequence[Mark], other: Mark) -> bool:

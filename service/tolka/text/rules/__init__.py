@@ -25,6 +25,14 @@ class Rules:
     singular_after_count: str = _NEVER  # ` file`
     rare_letter_stems: str = ""  # with the letter in brackets; ^ and $ are the ends of the word
 
+    # For glossary terms. An ending is written as what goes, `>`, and what comes, with no accents.
+    endings: str = r"\p{L}{0,2} > \p{L}{0,3}"  # of nouns and adjectives; `y>ies`
+    plural_ending: str = _NEVER  # shows that an inflected word is a plural
+    plural_example: str = ""  # a sentence in which `<term>` has to be a plural
+    infinitive: str = _NEVER  # the ending that shows a target term to be a verb
+    verb_place: str = _NEVER  # words around a `<term>`, or inflected `<terms>`, that is a verb
+    closed_compounds: bool = False  # so a term may be a part of a word
+
     # These patterns are applied to all text, by `any_language`, since a text may mix languages.
     abbreviations: str = _NEVER  # that sentencex lacks, without the last dot
     continues_sentence: str = _NEVER  # matches after a dot that ends no sentence
@@ -40,6 +48,8 @@ class Rules:
     before_value: str = _NEVER  # shows that the quoted word after it is a value
     before_named_value: str = _NEVER  # this and the next show it together: `the "id" field`
     after_named_value: str = _NEVER
+    before_command: str = _NEVER  # `run`
+    after_command: str = _NEVER
 
     # Usually in a script's file.
     letter: str = _NEVER  # one character of the script
