@@ -37,6 +37,9 @@ def translate(
         Path | None,
         Option(help="List the sentences, least sure first, in this .html or .json file."),
     ] = None,
+    glossary: Annotated[
+        Path | None, Option(help="A CSV or TSV file of terms and their translations.")
+    ] = None,
     raw: Annotated[bool, Option("--raw", help="Give each line to the model untouched.")] = False,
     url: Annotated[str | None, Option(help="Use this server, not a model in this process.")] = None,
     api_key: Annotated[
@@ -49,6 +52,7 @@ def translate(
     beam_size: flags.BeamSize = None,
 ) -> None:
     """Translate a file, or standard input."""
+    from tolka.cli.glossary import read_glossary
     from tolka.formats import parse_file
     from tolka.project.report import render_report
     from tolka.project.reviewed import ReviewedFile
@@ -56,13 +60,18 @@ def translate(
     file, output = (None if path == Path("-") else path for path in (file, output))
     if output:
         check_output(output, file)
+    if output and glossary:
+        check_output(output, glossary)
     if report:
         check_report(report, file, output)
     content = read_input(file)
     filename = file.name if file and not raw else "input.txt"
-    parse_file(content, filename, to)  # a bad file is refused before any model is loaded
+    document = parse_file(content, filename, to)  # a bad file is refused before a model is loaded
 
     options: dict[str, Any] = {"source_lang": source}
+    if glossary:
+        text = "\n".join(passage.text for passage in document.passages)
+        options["glossary"] = read_glossary(glossary, source, to, text)
     if report:
         options["sentences"] = True
     if beam_size is not None:
