@@ -26,7 +26,7 @@ test-wheel test-lowest: SHELL := bash
 test-wheel:
 	$(SCRATCH) && cd "$$scratch" && \
 	bin/pip wheel --no-deps "$(CURDIR)" && \
-	bin/pip install --no-compile tolka-*.whl pytest pytest-asyncio pytest-timeout && \
+	bin/pip install --no-compile tolka-*.whl pytest pytest-asyncio pytest-timeout pytest-xdist && \
 	bin/pytest -m '' "$(CURDIR)"/tests/{e2e/test_installation,model/checkpoints/test_tokenizers}.py
 
 # The oldest release that each range in pyproject.toml admits.
