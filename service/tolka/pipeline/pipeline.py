@@ -86,7 +86,14 @@ class Pipeline:
     def _open(self, options: Options) -> Session:
         self.router.check(options.source_lang, options.target_lang, options.model)
         options.check()
-        return Session(self._backend, self._alphabets, self._calibration, options, self._beam_size)
+        return Session(
+            self._backend,
+            self._alphabets,
+            self._calibration,
+            options,
+            self._beam_size,
+            self._window,
+        )
 
     async def _translate_plans(
         self,

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Mapping
+from contextlib import AsyncExitStack
 
 from tolka.languages.router import Leg
 from tolka.pipeline.backend import Backend, OnTokens
@@ -25,6 +26,7 @@ class Session:
         calibration: Calibration,
         options: Options,
         beam_size: int,
+        window: int,
     ) -> None:
         self.alphabets = alphabets  # by model
         self.options = options
@@ -35,6 +37,9 @@ class Session:
         self._source_tokens = self._target_tokens = 0
         self._answers: dict[Hashable, list[str]] = {}
         self._asking: defaultdict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._window = window
+        self._free_beams = asyncio.Semaphore(window)
+        self._taking_beams = asyncio.Lock()  # two searches with half their beams would deadlock
         self._yielding = asyncio.Lock()
         self._slice_ends = time.monotonic() + _TIME_SLICE
 
@@ -46,8 +51,13 @@ class Session:
                 self._slice_ends = time.monotonic() + _TIME_SLICE
 
     async def call_model(self, request: Request, on_tokens: OnTokens | None = None) -> Result:
+        """Repairs and questions about terms search more widely, and share the same window."""
         scope = self.options.cache_scope if self.options.cache else None
-        result = await self._backend.generate(request, on_tokens=on_tokens, cache=scope)
+        async with AsyncExitStack() as taken:
+            async with self._taking_beams:
+                for _ in range(min(request.beams, self._window)):
+                    await taken.enter_async_context(self._free_beams)
+            result = await self._backend.generate(request, on_tokens=on_tokens, cache=scope)
         await self.yield_if_due()
         best = result.hypotheses[0]
         self._source_tokens += len(request.source)

@@ -45,6 +45,20 @@ async def test_a_large_request_keeps_to_its_window(router, served_checkpoints, b
     assert (backend.running, len(backend.requests)) == (0, most + 1)
 
 
+async def test_searches_for_glossary_terms_keep_to_the_window(router, served_checkpoints):
+    backend = Stalled(served_checkpoints[0])
+    glossary = {f"{letter}ridge": "Brücke" for letter in "abcdefghijklmnop"}
+    texts = [f"The {term} is long." for term in glossary]
+    pipeline = Pipeline(router, backend, window=16)
+    large = asyncio.create_task(pipeline.translate(texts, replace(GERMAN, glossary=glossary)))
+    await eventually(lambda: backend.running)
+    assert (await pipeline.translate(["A quick one."], GERMAN)).translations[0].text
+    assert [request.beams for request in backend.requests[: backend.running]] == [8, 8]
+    large.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await large
+
+
 async def test_a_request_that_needs_no_model_still_shares_the_event_loop(router, scripted):
     pipeline = Pipeline(router, scripted())
     done = []
