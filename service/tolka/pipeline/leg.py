@@ -108,8 +108,10 @@ class LegTranslator:
         segment.request = replace(segment.request, beams=beams, hypotheses=beams)
         return await self._decode_and_check(source, masked, segment, marker)
 
-    async def copies(self, word: str) -> bool:
-        """Whether the model leaves this word as it is."""
+    async def is_name(self, word: str) -> bool:
+        """Asked for the word alone, a model copies a name and translates `Monday`."""
+        if self._alphabet.is_common_word(word):
+            return False
         segment = Segment(Draft(word), self._leg, self._session)
         if len(segment.pieces) > segment.room:
             return False

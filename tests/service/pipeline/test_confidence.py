@@ -181,6 +181,12 @@ async def test_a_lost_name_is_protected_and_a_translated_word_is_not(translate, 
     assert (result.text, codes(result)) == ("Am Montag mit Zentrix gesendet", [])
 
 
+async def test_a_common_word_with_a_capital_is_not_taken_for_a_name(translate, scripted):
+    backend = scripted(lambda text, _: "Sie ging vor Gericht" if " " in text else text)
+    result = await translate("She went to the Court", backend)
+    assert (result.text, codes(result), len(backend.requests)) == ("Sie ging vor Gericht", [], 1)
+
+
 async def test_a_time_keeps_its_half_of_the_day(translate):
     result = await translate("The train leaves at 12:45 AM and arrives at 3:30 PM.", to="fr")
     assert "12" not in result.text and "15" in result.text, result.text

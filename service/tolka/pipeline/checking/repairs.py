@@ -71,9 +71,8 @@ async def protect_names(leg: "LegTranslator", source: Draft, best: Candidate) ->
 
 
 async def lost_names(leg: "LegTranslator", answer: Answer) -> list[Span]:
-    """Asked for the word alone, a model copies a name and translates `Monday`."""
     text = answer.source.text
-    return [(a, b) for a, b in answer.missing_names if await leg.copies(text[a:b])]
+    return [(a, b) for a, b in answer.missing_names if await leg.is_name(text[a:b])]
 
 
 async def hide_terms(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:

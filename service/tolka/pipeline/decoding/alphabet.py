@@ -63,6 +63,10 @@ class Alphabet:
         """A vocabulary spells acronyms best in capitals, and ordinary words in small letters."""
         return 3 * len(self._tokens(capitals.lower())) <= 2 * len(self._tokens(capitals))
 
+    def is_common_word(self, word: str) -> bool:
+        """A vocabulary has `court` as one token, and only spells out `london`."""
+        return len(self._tokens(word.lower())) == 1
+
     def _reads(self, word: str) -> bool:
         readings = set(map(self._reading_of, unicodedata.normalize("NFC", word)))
         if readings == {"read"} and unicodedata.is_normalized("NFC", word):
