@@ -9,7 +9,7 @@ from tolka.text.words import HOLE, WORD, has_ideographs, pattern, word_spans
 
 _RUN = re.compile(r"(.{1,24}?)\1+", re.DOTALL)  # on a string with one character for each word
 
-_BULLET = pattern(r"[\-–—•*]\ ++")
+_BULLET = pattern(r"(?: [\-–—•*] | \(?[a-z]\) ) \ ++ | -(?=\p{L})")
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,13 @@ def find_loop(text: str, source: str) -> Loop | None:
     return None
 
 
-def added_bullet(text: str) -> int:
-    """The length of a leading dash, which models learn from subtitles. Sources have none."""
+def added_bullet(text: str, source: str) -> int:
+    """The length of a leading dash or `a)` that the source lacks.
+
+    Models take a source that begins in lower case for a list item, or for the end of a compound.
+    """
     found = _BULLET.match(text)
-    return found.end() if found else 0
+    return found.end() if found and not _BULLET.match(source) else 0
 
 
 def settled_length(text: str, source: str) -> int:
@@ -54,7 +57,7 @@ def settled_length(text: str, source: str) -> int:
     That is up to the last complete word that is new, since a repeated word may begin a loop.
     It never passes a loop, nor a letter that the model could not write.
     """
-    if added_bullet(text):
+    if added_bullet(text, source):
         return 0
     loop = find_loop(text, source)
     limit = loop.surplus[0] + 1 if loop else len(text)

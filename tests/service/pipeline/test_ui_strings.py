@@ -44,3 +44,18 @@ async def test_quoted_values_and_dunder_names_come_back(translate):
     source = "The value of __init__ must be 'true' or 'false' in the *new* house."
     text = (await translate(source, format="markdown")).text
     assert all(part in text for part in (" __init__ ", "'true'", "'false'", "Haus"))
+
+
+@pytest.mark.parametrize(
+    ("source", "answer", "expected"),
+    [
+        ("list only the names", "-Liste nur die Namen", "Liste nur die Namen"),
+        ("list only the names", "a) nur die Namen auflisten", "nur die Namen auflisten"),
+        ("b) list the names", "b) die Namen auflisten", "b) die Namen auflisten"),
+        ("minus five degrees", "-5 Grad Kälte", "-5 Grad Kälte"),
+    ],
+)
+async def test_a_list_marker_that_the_model_adds_is_removed(
+    translate, scripted, source, answer, expected
+):
+    assert (await translate(source, scripted(lambda *_: answer))).text == expected

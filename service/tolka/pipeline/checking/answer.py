@@ -103,7 +103,7 @@ def read_answer(
     dropped_word, dropped_loop = HOLE in output.text, False
     if dropped_word:
         output = _without(output, [w.span() for w in WORD.finditer(output.text) if HOLE in w[0]])
-    output = output.cut(added_bullet(output.text))
+    output = output.cut(added_bullet(output.text, asked))
     while loop := find_loop(output.text, asked):
         output = output.splice([(*loop.surplus, Draft(""))])
         dropped_loop |= not loop.is_whole
