@@ -78,12 +78,15 @@ def _time_graphs(step: Callable[[], object], steps: int) -> list[float]:
 
     launch, spans = GraphStepper._launch, []
 
+    def now() -> Any:
+        event: Any = torch.cuda.Event(enable_timing=True)  # type: ignore[no-untyped-call]
+        event.record()
+        return event
+
     def timed(stepper: GraphStepper, batch: Batch) -> Launched:
-        start, end = (torch.Event("cuda", enable_timing=True) for _ in range(2))
-        start.record()
+        start = now()
         launched = launch(stepper, batch)
-        end.record()
-        spans.append((start, end))
+        spans.append((start, now()))
         return launched
 
     with patch.object(GraphStepper, "_launch", timed):

@@ -35,8 +35,8 @@ class ModelDecoder:
         self._options = options
         self._fingerprint = fingerprint(checkpoint.revision, options.precision)
         self._cache = KVCache(checkpoint.spec, cache_bytes, cache_dtype(options), options.device)
-        self._table = BeamTable(options.batch_rows, checkpoint)
-        self._scheduler = Scheduler(self._table, self._cache.usable_blocks)
+        self._table = BeamTable(options.batch_rows, self._cache.usable_blocks, checkpoint)
+        self._scheduler = Scheduler(self._table)
         self._stepper = Stepper(decoder, self._cache.layers, self._table)
         self._graphs = record_graphs(decoder, self._cache.layers, self._table, options)
         self._batch_size = 0

@@ -175,7 +175,7 @@ def test_graphs_that_cannot_be_recorded_or_do_not_fit(card, monkeypatch, caplog)
     graphs = pytest.importorskip("tolka_model.engine.cuda.graphs")
     decoder, cache = gpu.seeded_model(gpu.T5).decoder, [torch.zeros(16, 64)] * 2
     swap_modules(decoder, lambda m: torch.nn.Identity() if hasattr(m, "head_width") else None)
-    table = BeamTable(4, gpu.bare_checkpoint(gpu.T5))
+    table = BeamTable(4, 1, gpu.bare_checkpoint(gpu.T5))
     assert loading.record_graphs(decoder, cache, table, CUDA) is None  # Triton cannot launch here
     monkeypatch.setattr("tolka_model.engine.cuda.trial.try_search", lambda *_: None)
     monkeypatch.setattr(graphs, "GraphRecorder", lambda: raising(RuntimeError("not permitted")))

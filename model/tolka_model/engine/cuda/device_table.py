@@ -39,6 +39,7 @@ class DeviceTable:
         for name, (kind, offset, *_) in (self._table.records.dtype.fields or {}).items():
             start, end = offset // 4, (offset + kind.itemsize) // 4
             views.setdefault(name, records[:, start:end] if kind.shape else records[:, start])
+        views["tokens"], views["slots"] = views["history"].chunk(2, dim=1)
         return views
 
     def send_new(self, rows: Rows) -> None:

@@ -1,4 +1,4 @@
-"""A replica's share of a GPU's memory, and what happens when it runs out."""
+"""A replica's share of a GPU's memory, copies into it, and what happens when it runs out."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

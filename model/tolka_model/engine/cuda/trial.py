@@ -33,9 +33,9 @@ def compare_searches(
     random: np.random.Generator,
 ) -> None:
     """Raises unless both, given the same random candidates, agree at every step."""
-    table = BeamTable(sum(request.beams for request in requests), checkpoint)
-    scheduler = Scheduler(table, sum(map(blocks_needed, requests)))
-    on_device = DeviceTable(table, device)
+    max_rows, blocks = sum(r.beams for r in requests), sum(map(blocks_needed, requests))
+    table = BeamTable(max_rows, blocks, checkpoint)
+    scheduler, on_device = Scheduler(table), DeviceTable(table, device)
     for index, request in enumerate(requests):
         scheduler.add(Encoded(Job(str(index), request), "", b""))
     scheduler.admit()
@@ -45,17 +45,18 @@ def compare_searches(
         on_device.send_new(batch.rows)
         for group in batch.groups:
             rows, count = group.ravel(), candidates_needed(group.shape[1])
+            # Quarters, so that ties are common.
             scores = -np.sort(random.integers(0, 9, (len(rows), count))).astype(np.float32) / 4
             tokens = random.random((len(rows), _TOKENS)).argsort()[:, :count].copy()
             listed = torch.tensor(rows, dtype=torch.int32, device=device)
             _compare_inputs(table, on_device, listed)
 
             out = listed.new_empty((len(rows), 2, len(Choices._fields)), dtype=torch.float64)
-            candidates = (torch.tensor(array, device=device) for array in (scores, tokens))
-            on_device.advance(listed, next(candidates), next(candidates), out)
+            copies = torch.tensor(scores, device=device), torch.tensor(tokens, device=device)
+            on_device.advance(listed, *copies, out)
             force_tokens(table, rows, scores, tokens)
             expected = choose(table, group, scores, tokens)
-            _compare("choices", _listed(read_choices(out.cpu().numpy())), _listed(expected))
+            _compare("choices", _sorted(read_choices(out.cpu().numpy())), _sorted(expected))
             extend(table, group, expected)
         for sentence in scheduler.finished():
             scheduler.remove(sentence.job.id)
@@ -75,7 +76,7 @@ def _compare_inputs(table: BeamTable, on_device: DeviceTable, listed: torch.Tens
         _compare("bans", {-1, *banned[at].tolist()}, {-1, *expected[at].tolist()})
 
 
-def _listed(choices: Choices) -> list[tuple[float, ...]]:
+def _sorted(choices: Choices) -> list[tuple[float, ...]]:
     return sorted(zip(*(column.tolist() for column in choices), strict=True))
 
 

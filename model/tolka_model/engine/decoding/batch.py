@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tolka_model.engine.decoding.table import BeamTable, Rows
+from tolka_model.engine.decoding.table import BeamTable, Rows, largest
 
 
 class Batch:
@@ -17,4 +17,4 @@ class Batch:
         self.rows = np.concatenate([group.ravel() for group in self.groups])
         self.any_forced = bool(np.count_nonzero(table.forced[firsts]))
         self.any_no_repeat = bool(np.count_nonzero(table.no_repeat[firsts]))
-        self.most_bans = int(table.ban_count[firsts].max())
+        self.most_bans = largest(table.ban_count[firsts])

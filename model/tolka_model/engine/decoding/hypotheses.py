@@ -16,7 +16,8 @@ def end_hypothesis(
     tokens = table.tokens[row, 1:length].tolist()
     if truncated := int(token) != table.checkpoint.end_token:
         tokens.append(int(token))
-    scores = [*table.log_probabilities[row, 1:length].tolist(), float(log_probability)]
+    scores = table.log_probabilities.take(table.slots[row, 1:length]).tolist()
+    scores.append(float(log_probability))
     forced = min(len(request.forced), length)
     scores[:forced] = [None] * forced
     penalty = request.length_penalty

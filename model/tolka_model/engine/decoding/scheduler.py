@@ -15,8 +15,8 @@ from tolka_model.engine.messages import Encoded
 class Scheduler:
     """First come, first served. A sentence joins at any step at which its rows and blocks fit."""
 
-    def __init__(self, table: BeamTable, blocks: int) -> None:
-        self.blocks = Pool(blocks)
+    def __init__(self, table: BeamTable) -> None:
+        self.blocks = Pool(table.blocks)
         self.rows = Pool(table.max_rows)
         self.waiting: OrderedDict[str, Encoded] = OrderedDict()
         self.running: dict[str, Sentence] = {}

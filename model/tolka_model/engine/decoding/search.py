@@ -1,7 +1,7 @@
 """Beam search for all sentences at once, a step at a time. With one beam it is greedy search.
 
-`choose` decides, and `extend` writes that down. On a GPU, `kernels/cuda/search.py` stands in for
-`choose`.
+`choose` decides, and `extend` writes that down. `hypotheses.py` says when a sentence is over.
+On a GPU, `kernels/cuda/search.py` stands in for `choose`.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tolka_model.engine.decoding.hypotheses import end_hypothesis
-from tolka_model.engine.decoding.table import NO_ROW, BeamTable, Rows
+from tolka_model.engine.decoding.table import NO_ROW, BeamTable, Rows, largest
 
 Floats = NDArray[np.floating]
 Integers = NDArray[np.integer]
@@ -33,32 +33,25 @@ def candidates_needed(beams: int) -> int:
 
 def choose(table: BeamTable, rows: Rows, log_probabilities: Floats, tokens: Integers) -> Choices:
     """`rows` is [sentences, beams]. The others are each row's likeliest tokens, [rows, count]."""
-    (sentences, beams), count = rows.shape, tokens.shape[1]
-    parents, end_token = rows.ravel(), table.checkpoint.end_token
-    scores = table.score[parents][:, None] + log_probabilities
-    ends = (tokens == end_token) | (table.position[parents] + 1 >= table.max_tokens[parents])[
-        :, None
-    ]
+    beams, count, end_token = rows.shape[1], tokens.shape[1], table.checkpoint.end_token
+    log_probabilities, tokens = log_probabilities.ravel(), tokens.ravel()
+    parents, first = rows.repeat(count), rows[:, 0]
+    scores = table.score[rows].repeat(count) + log_probabilities
+    at_limit = table.position[first] + 1 == table.max_tokens[first]
     if beams == 1:  # nothing to rank
-        child = np.where(ends[:, 0], NO_ROW, parents)
-        return Choices(parents, child, tokens[:, 0], log_probabilities[:, 0], scores[:, 0])
+        child = np.where((tokens == end_token) | at_limit, NO_ROW, parents)
+        return Choices(parents, child, tokens, log_probabilities, scores)
 
     # Each sentence's best candidates. Twice the beams, so that enough go on even if each beam ends.
-    ranked = (-scores).reshape(sentences, -1).argsort(kind="stable")[:, : 2 * beams]
-    ranked += np.arange(0, scores.size, beams * count)[:, None]
-    ends = ends.take(ranked)
+    ranked = (-scores).reshape(len(rows), -1).argsort(kind="stable")[:, : 2 * beams]
+    ranked = ranked + np.arange(0, len(scores), beams * count)[:, None]
+    ends = (tokens[ranked] == end_token) | at_limit[:, None]
     # The best that do not end take the sentence's rows. One that ends must rank as high as a beam.
-    place = np.where(ends, np.arange(ranked.shape[1]), (~ends).cumsum(1) - 1)
-    sentence, rank = ((place < beams) & (scores.take(ranked) > -np.inf)).nonzero()
-    child = np.where(ends[sentence, rank], NO_ROW, rows[sentence, place[sentence, rank]])
-    kept = ranked[sentence, rank]
-    return Choices(
-        parents[kept // count],
-        child,
-        tokens.take(kept),
-        log_probabilities.take(kept),
-        scores.take(kept),
-    )
+    place = np.arange(ranked.shape[1]) - ends.cumsum(1) * ~ends
+    kept = (place < beams) & (scores[ranked] > -np.inf)
+    best = ranked[kept]
+    child = np.where(ends[kept], NO_ROW, rows[best // (beams * count), place[kept]])
+    return Choices(parents[best], child, tokens[best], log_probabilities[best], scores[best])
 
 
 def extend(table: BeamTable, rows: Rows, choices: Choices) -> None:
@@ -68,12 +61,11 @@ def extend(table: BeamTable, rows: Rows, choices: Choices) -> None:
         end_hypothesis(table, parent[at], token[at], log_probability[at], score[at])
 
     position = table.position[parent].astype(np.intp) + 1
-    if len(moved := ((parent != child) & (child != NO_ROW)).nonzero()[0]):
-        origin, destination, longest = parent[moved], child[moved], position[moved].max()
-        for history in (table.tokens, table.slots, table.log_probabilities):
-            history[destination, :longest] = history[origin, :longest]
+    if len(moved := (parent != child).nonzero()[0]):
+        longest = largest(position[moved])
+        table.history[child[moved], :, :longest] = table.history[parent[moved], :, :longest]
     table.score[rows] = -np.inf
     table.score[child], table.position[child] = score, position
     table.tokens[child, position] = token
-    table.log_probabilities[child, position] = log_probability
-    table.slots[child, position] = table.own_slots[child, position]
+    table.slots[child, position] = slot = table.own_slots[child, position]
+    table.log_probabilities[slot] = log_probability

@@ -1,17 +1,17 @@
 """One step without a graph: from the beam table through the model, and back to the table."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from tolka_model.engine.decoding.batch import Batch
 from tolka_model.engine.decoding.constraints import force_tokens, repeating_tokens
 from tolka_model.engine.decoding.search import Floats, Integers, candidates_needed, choose, extend
-from tolka_model.engine.decoding.table import BeamTable, Rows
+from tolka_model.engine.decoding.table import BeamTable, Rows, largest
 from tolka_model.transformer.model import Decoder, DecoderBatch
 from tolka_model.transformer.view import View
 
@@ -30,17 +30,21 @@ class Stepper:
         self._decoder = decoder
         self._cache = cache
         self._table = table
-        self._device = cache[0].device
+        device = cache[0].device
+        self._tensor = (
+            torch.from_numpy if device.type == "cpu" else partial(torch.as_tensor, device=device)
+        )
         self._fixed: FixedInputs | None = None
 
     def __call__(self, batch: Batch) -> None:
         table, rows = self._table, batch.rows
-        if batch.most_beams == 1 or (live := table.score[rows] > -np.inf).all():
+        live = table.score[rows] > -np.inf
+        if np.count_nonzero(live) == len(rows):
             log_probabilities, tokens = self._predict(batch, rows)
         else:  # a row without a beam gets its neighbour's candidates, which score -inf there
             neighbour = live.cumsum() - 1
             log_probabilities, tokens = (a[neighbour] for a in self._predict(batch, rows[live]))
-        if not np.isfinite(log_probabilities[:, 0]).all():
+        if np.count_nonzero(np.isfinite(log_probabilities[:, 0])) < len(rows):
             raise FloatingPointError("no token has a probability")
         if batch.any_forced:
             force_tokens(table, rows, log_probabilities, tokens)
@@ -48,7 +52,7 @@ class Stepper:
         # Nothing above has changed the table, so after an error the step can be tried again.
         start = 0
         for group in batch.groups:
-            own = np.s_[start : start + group.size, : candidates_needed(group.shape[1])]
+            own = slice(start, start + group.size), slice(candidates_needed(group.shape[1]))
             extend(table, group, choose(table, group, log_probabilities[own], tokens[own]))
             start += group.size
 
@@ -63,7 +67,7 @@ class Stepper:
 
         positions = table.position[rows]
         visible, column = positions + 1, positions.astype(np.intp)
-        position, slots = tensor(positions), tensor(table.slots[rows, : visible.max()])
+        position, slots = tensor(positions), tensor(table.slots[rows, : largest(visible)])
         inputs = DecoderBatch(
             tokens=tensor(table.tokens[rows, column]),
             new_slots=tensor(table.slots[rows, column].astype(np.int64)),
@@ -73,12 +77,12 @@ class Stepper:
         count = min(candidates_needed(batch.most_beams), table.checkpoint.spec.output_size)
         states = self._decoder(inputs, self._cache)
         log_probabilities, tokens = self._decoder.output.best(states, count, banned)
-        return log_probabilities.cpu().numpy(), tokens.cpu().numpy()
+        return log_probabilities.numpy(force=True), tokens.numpy(force=True)
 
     def _fix(self, batch: Batch, rows: Rows) -> FixedInputs:
         table, tensor = self._table, self._tensor
         is_first, source_length = table.beam[rows] == 0, table.source_length[rows]
-        source_slots = table.source_slots[rows[is_first], : source_length.max()]
+        source_slots = table.source_slots[rows[is_first], : largest(source_length)]
         sentence = is_first.cumsum(dtype=np.int32) - 1
         return FixedInputs(
             rows,
@@ -86,6 +90,3 @@ class Stepper:
             source=(tensor(source_slots), tensor(sentence), tensor(source_length)),
             banned=tensor(table.banned[rows, : batch.most_bans]),
         )
-
-    def _tensor(self, array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(self._device)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tolka_model.checkpoints.checkpoint import Checkpoint
+from tolka_model.engine.blocks import BLOCK_SLOTS
 from tolka_model.engine.checks import MAX_BEAMS
 from tolka_model.engine.decoding.sentence import Sentence
 
@@ -14,15 +15,20 @@ Rows = NDArray[np.intp]
 NO_ROW = 0  # belongs to no sentence, so that padding and ended hypotheses can point at it
 
 
+def largest(numbers: NDArray[np.integer]) -> int:
+    """`max` takes several times as long on a few numbers, and a step of one sentence shows it."""
+    return int(numbers[numbers.argmax()])
+
+
 def record_type(columns: int) -> np.dtype[np.void]:
     """All that a step needs to know of a row. In one piece, so that one copy takes it to a GPU."""
     numbers = "position", "ended", "beam", "beams"
     limits = "max_tokens", "forced", "no_repeat", "source_length"
-    lists = "tokens", "slots", "own_slots", "source_slots"
     return np.dtype(
         [("score", np.float64)]
         + [(name, np.int32) for name in numbers + limits]
-        + [(name, np.int32, columns) for name in lists]
+        + [("history", np.int32, (2, columns))]
+        + [(name, np.int32, columns) for name in ("own_slots", "source_slots")]
     )
 
 
@@ -33,8 +39,9 @@ class BeamTable:
     Column 0 of a history is the start token.
     """
 
-    def __init__(self, max_rows: int, checkpoint: Checkpoint) -> None:
+    def __init__(self, max_rows: int, blocks: int, checkpoint: Checkpoint) -> None:
         self.max_rows = max_rows
+        self.blocks = blocks  # of the KV cache
         self.checkpoint = checkpoint
         size, columns = 1 + max_rows, 1 + checkpoint.spec.max_positions
         self.records = records = np.zeros(size, record_type(columns))
@@ -42,17 +49,18 @@ class BeamTable:
         # What search changes.
         self.score = records["score"]  # the sum of log-probabilities; -inf unless the beam is live
         self.position = records["position"]  # of its latest token
-        self.tokens = records["tokens"]  # [rows, columns]; forced ones are there in advance
-        self.slots = records["slots"]  # [rows, columns] where their keys and values lie, then 0
-        self.log_probabilities = np.zeros((size, columns), np.float32)
-        self.ended = records["ended"]  # how many of the sentence's hypotheses
-        self.floor = np.zeros(size)  # the sentence is over once no beam scores more than this
+        self.history = records["history"]  # what a beam passes on: the next two
+        self.tokens = self.history[:, 0]  # [rows, columns]; forced ones are there in advance
+        self.slots = self.history[:, 1]  # [rows, columns] where their keys and values lie, then 0
+        self.log_probabilities = np.zeros((1 + blocks) * BLOCK_SLOTS, np.float32)  # by slot
+        self.ended = records["ended"]  # in a first row: the number of hypotheses that have ended
+        self.floor = np.zeros(size)  # in a first row: it is over once no beam scores more
 
         # What admission sets.
         self.beam = records["beam"]  # which of its sentence's rows this is
         self.beams = records["beams"]
         self.max_tokens = records["max_tokens"]
-        self.forced = records["forced"]  # how many tokens are
+        self.forced = records["forced"]  # the number of forced tokens
         self.no_repeat = records["no_repeat"]
         self.own_slots = records["own_slots"]  # [rows, columns] where this row writes at each step
         self.source_slots = records["source_slots"]  # [rows, columns] padded with 0

@@ -134,5 +134,5 @@ def _c_view(view: View) -> c.View:
         view.group.data_ptr(),
         view.visible.data_ptr(),
         view.position.data_ptr(),
-        view.slots.shape[1],
+        view.slots.stride(0),
     )

@@ -133,7 +133,7 @@ def ban_repeats(
     size, latest = tl.load(no_repeat + row), tl.load(position + row)
     if (size == 0) | (size > latest):
         return
-    column = tl.arange(0, BANS)
+    column = 1 + tl.arange(0, BANS)  # after the start token
     repeats = (size <= column) & (column <= latest)
     for back in range(1, size):
         before = tl.load(tokens + row + column - back, repeats, -1)

@@ -18,7 +18,9 @@ from tolka_model.engine.cuda import device_table, graphs
 from tolka_model.engine.cuda.device_table import MAX_BANNED
 from tolka_model.engine.cuda.graphs import GraphStepper, bucket_sizes
 from tolka_model.engine.cuda.trial import compare_searches, try_search
+from tolka_model.engine.decoding.scheduler import Scheduler
 from tolka_model.engine.decoding.step import Stepper
+from tolka_model.engine.decoding.table import BeamTable
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.messages import Failed, Request
 from tolka_model.engine.options import EngineOptions
@@ -129,6 +131,20 @@ def test_histories_longer_than_one_turn_of_the_kernels_loop():
     endless = replace(hash_model.CHECKPOINT, end_token=19)
     long = Request("", (3,), search.COLUMNS_AT_ONCE + 6, beams=2, no_repeat_ngram=2)
     compare_searches(endless, [long], DEVICE, np.random.default_rng(0))
+
+
+def test_repeats_may_take_the_whole_ban_list():
+    table = BeamTable(1, 20, hash_model.CHECKPOINT)
+    scheduler, on_device = Scheduler(table), device_table.DeviceTable(table, DEVICE)
+    written = tuple(range(2, 2 + MAX_BANNED))
+    scheduler.add(
+        hash_model.encoded("job", Request("", (3,), 150, forced=written, no_repeat_ngram=1))
+    )
+    scheduler.admit()
+    table.position[1] = MAX_BANNED
+    on_device.send_new(np.array([1]))
+    _, banned = on_device.inputs(torch.ones(1, dtype=torch.int32, device=DEVICE))
+    assert tuple(sorted(banned[0].tolist())) == written
 
 
 def test_the_trial_notices_a_kernel_that_ignores_repeats(monkeypatch):

@@ -85,7 +85,7 @@ def test_all_that_serving_launches_is_compiled_once(compile_for, architecture, d
         states = torch.zeros(rows, REAL_HEADS.width, dtype=dtype)
         model.decoder.output.best(states, rows, torch.zeros(rows, rows - 1, dtype=torch.int32))
     assert compiled == at_start
-    table = BeamTable(16, gpu.bare_checkpoint(REAL_HEADS))
+    table = BeamTable(16, 1, gpu.bare_checkpoint(REAL_HEADS))
     GraphStepper(model.decoder, cache, table, lambda work: work())
     assert sorted(kernel.name for kernel in compiled - at_start) == ["advance", "ban_repeats"]
 
