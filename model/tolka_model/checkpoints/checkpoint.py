@@ -25,6 +25,9 @@ class Tokenizer(Protocol):
     def encode(self, text: str) -> list[Piece]:
         """Source text, without control tokens."""
 
+    def tokens(self, text: str) -> list[int]:
+        """Those of `encode`, without the work of finding their spans."""
+
     def encode_target(self, text: str) -> list[Piece]:
         """Text as the decoder would write it."""
 

@@ -33,6 +33,10 @@ class PlainTokenizer(ABC):
         """The model's own tokens, in which text can turn into a control token."""
 
     @abstractmethod
+    def _split_tokens(self, text: str) -> list[int]:
+        """The tokens of `split`, for source text."""
+
+    @abstractmethod
     def _token(self, piece: str, target: bool) -> int | None: ...
 
     @abstractmethod
@@ -50,11 +54,18 @@ class PlainTokenizer(ABC):
     def encode(self, text: str) -> list[Piece]:
         return self._encode(text, target=False)
 
+    def tokens(self, text: str) -> list[int]:
+        tokens = self._split_tokens(text)
+        if self._control[False].isdisjoint(tokens):
+            return tokens
+        return [piece.token for piece in self.encode(text)]
+
     def encode_target(self, text: str) -> list[Piece]:
         return self._encode(text, target=True)
 
     def decode(self, tokens: Sequence[int]) -> str:
-        return self._join([token for token in tokens if self._is_text(token)]).strip()
+        control = self._control[True]
+        return self._join([token for token in tokens if token not in control]).strip()
 
     def decode_pieces(self, tokens: Sequence[int]) -> tuple[str, list[Piece]]:
         text = self.decode(tokens)
@@ -123,19 +134,28 @@ class JsonTokenizer(PlainTokenizer):
 
     def split(self, text: str, target: bool = False) -> Iterable[Piece]:
         if self._offsets:
-            ids = self._inner.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+            ids = self._split_tokens(text)
             spellings = [
                 None if token == self.unknown_token else self._inner.id_to_token(token)
                 for token in ids
             ]
             spans = self._offsets.find(text, spellings)
         else:
-            self._inner.encode_special_tokens = True  # as text; pickling forgets this
-            encoding = self._inner.encode(text, add_special_tokens=False)
+            encoding = self._encoding(text)
             ids, spellings, spans = encoding.ids, encoding.tokens, encoding.offsets
         for token, spelling, (start, end) in zip(ids, spellings, spans, strict=True):
             # 0.x gives a lone space the span of the character after it.
             yield Piece(token, start, start if spelling == SPACE else end)
+
+    def _split_tokens(self, text: str) -> list[int]:
+        tokens: list[int] = self._encoding(text).ids
+        return tokens
+
+    def _encoding(self, text: str) -> Any:
+        if self._offsets:
+            return self._inner.encode(text, add_special_tokens=False, encode_special_tokens=True)
+        self._inner.encode_special_tokens = True  # as text; pickling forgets this
+        return self._inner.encode(text, add_special_tokens=False)
 
     def _token(self, piece: str, target: bool) -> int | None:
         token: int | None = self._inner.token_to_id(piece)
@@ -177,6 +197,9 @@ class SentencePieceTokenizer(PlainTokenizer):
         for piece, (start, end) in zip(found["pieces"], found["offsets"], strict=True):
             token = side.ids.get(piece)
             yield Piece(side.ids[UNKNOWN] if token is None else token, start, end)
+
+    def _split_tokens(self, text: str) -> list[int]:
+        return [piece.token for piece in self.split(text)]
 
     def _token(self, piece: str, target: bool) -> int | None:
         return (self._target if target else self._source).ids.get(piece)

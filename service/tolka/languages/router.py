@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tolka.errors import TolkaError
 from tolka.languages.detector import shared_detector
@@ -37,6 +38,7 @@ class Router:
         self._languages: list[Language] = []
         self._odds = _odds(self._pairs[None].sources, self._pairs[None].targets)
         self._odds_for: dict[tuple[Pairs, str], Mapping[str, float]] = {}
+        self._route = lru_cache(maxsize=1024)(self._find_route)  # a request asks three times
 
     def languages(self) -> list[Language]:
         pairs = self._pairs[None]
@@ -79,7 +81,7 @@ class Router:
         # Code and lists of names look like rare languages, so one that is not served needs more.
         return whole if route.warnings and len(paragraph) < SHORTEST_UNSERVED else route
 
-    def _route(self, source: str, target: str, model: str | None) -> Route | None:
+    def _find_route(self, source: str, target: str, model: str | None) -> Route | None:
         pairs = self._pairs_of(model)
         language = without_region(source)
         if language == without_region(target):

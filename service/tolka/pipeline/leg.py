@@ -63,7 +63,7 @@ class LegTranslator:
         if needs_standins and not self._alphabet.knows(f"{LETTERS[0]}1"):
             return await repairs.translate_around_marks(self, source)
         masked, segment = self._prepare(source, LETTERS[0], self._leg)
-        if len(segment.pieces) > min(_LONGEST, segment.room * 2 // 3):
+        if len(segment.tokens) > min(_LONGEST, segment.room * 2 // 3):
             halves = split_in_two(source, anywhere=True)
             return (
                 await repairs.translate_parts(self, source, halves)
@@ -102,7 +102,7 @@ class LegTranslator:
         if not self._alphabet.knows(f"{marker} {letter}1" if source.marks else marker):
             return []
         masked, segment = self._prepare(source, letter, with_marker(self._leg, marker))
-        if len(segment.pieces) > segment.room:
+        if len(segment.tokens) > segment.room:
             return []
         beams = max(beams, segment.request.beams)
         segment.request = replace(segment.request, beams=beams, hypotheses=beams)
@@ -113,7 +113,7 @@ class LegTranslator:
         if self._alphabet.is_common_word(word):
             return False
         segment = Segment(Draft(word), self._leg, self._session)
-        if len(segment.pieces) > segment.room:
+        if len(segment.tokens) > segment.room:
             return False
         outputs = await segment.run(replace(segment.request, beams=1, hypotheses=1))
         return outputs[0].text == word

@@ -67,15 +67,18 @@ def changed_numbers(source: str, translation: str, language: str) -> list[Span]:
 
 def invents_number(english: str, translation: str) -> bool:
     """Whether it has a number that the source has neither in digits nor, perhaps, in words."""
-    if not _DIGITS.search(translation) or _NUMBER_WORD.search(english):
-        return False
-    if _TWELVE_HOURS.search(english) or _MYRIADS.search(translation):
+    if not _DIGITS.search(translation):
         return False
     expected = {value for number in _NUMBER.findall(english) for value in _values(number)}
     expected |= {"1", *(digits.lstrip("0") for digits in _DIGITS.findall(english))}  # 1 is `a`
-    return any(
+    has_other = any(
         _values(number)[0] not in expected and _values(_SPACE.split(number)[0])[0] not in expected
         for number in _NUMBER.findall(translation)
+    )
+    return has_other and not (
+        _NUMBER_WORD.search(english)
+        or _TWELVE_HOURS.search(english)
+        or _MYRIADS.search(translation)
     )
 
 

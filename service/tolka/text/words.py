@@ -19,7 +19,8 @@ def pattern(source: str) -> regex.Pattern[str]:
 
 
 # With no dictionary at hand, each character of an unspaced script is a word.
-WORD = pattern(rf"[{SPACED}{HOLE}]++ | {UNSPACED}\p{{M}}*+")
+# `a-z` adds nothing but speed: it is tried before the properties.
+WORD = pattern(rf"[a-z{SPACED}{HOLE}]++ | {UNSPACED}\p{{M}}*+")
 _LETTER = pattern(r"\p{L}")
 _IDEOGRAPH = pattern(IDEOGRAPH)
 _SPACED = pattern(SPACED)

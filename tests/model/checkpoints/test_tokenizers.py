@@ -18,7 +18,9 @@ LETTERS = ["<unk>", "▁", "a", "b"]
 
 def covered(tokenizer, text):
     """What each token stands for, with bars between them."""
-    return "|".join(text[piece.start : piece.end] for piece in tokenizer.encode(text))
+    pieces = tokenizer.encode(text)
+    assert tokenizer.tokens(text) == [piece.token for piece in pieces]
+    return "|".join(text[piece.start : piece.end] for piece in pieces)
 
 
 def numbered(spellings):

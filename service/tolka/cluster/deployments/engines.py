@@ -1,9 +1,6 @@
 """The Encoder and Decoder deployments. Torch is imported in their replicas and nowhere else."""
 
-import ctypes
-import gc
 import os
-from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any, ClassVar
 
@@ -13,6 +10,7 @@ from ray import serve
 from tolka.cluster.autoscaling import SEGMENTS
 from tolka.cluster.deployments.draining import DrainWatch
 from tolka.cluster.deployments.edition import edition_of, wait_to_take_over
+from tolka.cluster.deployments.garbage import collect_rarely
 from tolka.cluster.deployments.logs import log_to
 from tolka.cluster.deployments.stage_host import DecoderHost, StageHost
 from tolka.cluster.dispatch.pool import ReplicaPool
@@ -69,7 +67,7 @@ class _EngineReplica(ReportsMetrics):
             "fingerprints": fingerprints,
             "endpoint": asdict(endpoint),
         }
-        _release_freed_memory()
+        collect_rarely()
         membership = Membership()
         self.reporter = MetricsReporter(
             membership,
@@ -115,10 +113,3 @@ class Decoder(_EngineReplica):
             {Encoder.__name__: encoders.update, own: DrainWatch(encoders).update}
         )
         return DecoderHost(stage, encoders)
-
-
-def _release_freed_memory() -> None:
-    """Return the memory that loading the weights used, since glibc would keep it."""
-    gc.collect()
-    with suppress(AttributeError):
-        ctypes.CDLL(None).malloc_trim(0)

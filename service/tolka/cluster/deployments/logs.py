@@ -2,22 +2,55 @@
 
 import logging
 import queue
-from logging.handlers import QueueHandler, QueueListener
+import select
+import threading
+import time
+from contextlib import suppress
 from typing import TextIO
 
 from tolka.gateway.logs import JsonFormatter
 
 MAX_QUEUED_LINES = 10_000
+GATHER_SECONDS = 0.2  # waking the thread costs more than a line does
 
 
 def log_to(stream: TextIO) -> None:
-    logging.raiseExceptions = False  # drop a line if the queue is full or the terminal has closed
-    lines: queue.Queue[logging.LogRecord] = queue.Queue(MAX_QUEUED_LINES)
-    QueueListener(lines, logging.StreamHandler(stream)).start()
-    handler = QueueHandler(lines)
+    handler = _BackgroundHandler(stream)
     handler.setFormatter(JsonFormatter())
     for name in ("tolka.gateway", "tolka.store", "tolka.cluster", "tolka_model"):
         logger = logging.getLogger(name)
         logger.setLevel(logging.INFO)
         logger.addHandler(handler)
         logger.propagate = False
+
+
+class _BackgroundHandler(logging.Handler):
+    """Drops a line if the queue is full or the terminal has closed."""
+
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__()
+        self._stream = stream
+        self._lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+        threading.Thread(target=self._keep_writing, name="tolka-logs", daemon=True).start()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self._lines.qsize() < MAX_QUEUED_LINES:
+            with suppress(Exception):
+                self._lines.put(self.format(record) + "\n")
+
+    def _keep_writing(self) -> None:
+        while True:
+            text = self._lines.get()
+            time.sleep(GATHER_SECONDS)
+            while not self._lines.empty():
+                line = self._lines.get()
+                if len(text) + len(line) > select.PIPE_BUF:  # or replicas' lines could be mixed
+                    self._write(text)
+                    text = ""
+                text += line
+            self._write(text)
+
+    def _write(self, text: str) -> None:
+        with suppress(OSError, ValueError):
+            self._stream.write(text)
+            self._stream.flush()

@@ -75,7 +75,7 @@ class Alphabet:
         return "altered" not in readings and self.knows(word)
 
     def _tokens(self, text: str) -> list[int]:
-        return [piece.token for piece in self._tokenizer.encode(text)]
+        return self._tokenizer.tokens(text)
 
     def _probe(self, character: str) -> Literal["read", "unknown", "altered"]:
         if _TYPOGRAPHY.match(character):

@@ -22,7 +22,7 @@ _MOST_CHARACTERS_A_TOKEN = 64  # spares tokenising a megabyte only to refuse it
 def check_fits(text: str, leg: Leg) -> None:
     positions = leg.checkpoint.spec.max_positions
     is_huge = len(text) > positions * _MOST_CHARACTERS_A_TOKEN
-    if is_huge or len(leg.checkpoint.tokenizer.encode(text)) > room_for_text(leg):
+    if is_huge or len(leg.checkpoint.tokenizer.tokens(text)) > room_for_text(leg):
         raise TolkaError(
             f"A raw text is one segment, and this one has more than the {positions} tokens that "
             f"{leg.checkpoint.name} takes. Shorten it, or leave out raw to have it split.",
@@ -35,7 +35,7 @@ async def translate_raw(
     source: Draft, leg: Leg, session: Session, on_text: OnText | None
 ) -> Outcome:
     segment = Segment(source, leg, session)
-    if len(segment.pieces) > segment.room:  # it has grown in the first of two legs
+    if len(segment.tokens) > segment.room:  # it has grown in the first of two legs
         check_fits(source.text, leg)
     outputs = await segment.run(segment.request, on_text and _stream_words(segment, on_text))
     best = outputs[0].hypothesis

@@ -1,6 +1,7 @@
 """One segment and one model: text to tokens, and tokens to text."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from tolka.languages.router import Leg
 from tolka.pipeline.backend import OnTokens
@@ -27,7 +28,7 @@ def room_for_text(leg: Leg) -> int:
 def with_marker(leg: Leg, marker: str) -> Leg:
     """A leg whose prompt puts `marker` before the source, and forces it in the output."""
     tokenizer, prompt = leg.checkpoint.tokenizer, leg.prompt
-    prefix = (*prompt.prefix, *(piece.token for piece in tokenizer.encode(marker)))
+    prefix = (*prompt.prefix, *tokenizer.tokens(marker))
     forced = (*prompt.forced, *(piece.token for piece in tokenizer.encode_target(marker)))
     return replace(leg, prompt=replace(prompt, prefix=prefix, forced=forced)) if marker else leg
 
@@ -37,20 +38,24 @@ class Segment:
         self.source = source
         self.leg = leg
         self.tokenizer = leg.checkpoint.tokenizer
-        self.pieces = self.tokenizer.encode(source.text)
+        self.tokens = self.tokenizer.tokens(source.text)
         self._session = session
         prompt, positions = leg.prompt, leg.checkpoint.spec.max_positions
         self.room = room_for_text(leg)
         self.request = Request(
             model=leg.checkpoint.name,
-            source=(*prompt.prefix, *(piece.token for piece in self.pieces), *prompt.suffix),
-            max_tokens=min(len(prompt.forced) + 2 * len(self.pieces) + 16, positions),
+            source=(*prompt.prefix, *self.tokens, *prompt.suffix),
+            max_tokens=min(len(prompt.forced) + 2 * len(self.tokens) + 16, positions),
             beams=session.beams,
             hypotheses=session.hypotheses,
             length_penalty=session.options.length_penalty,
             forced=prompt.forced,
             attention=bool(source.links),
         )
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        return self.tokenizer.encode(self.source.text)
 
     async def run(self, request: Request, on_tokens: OnTokens | None = None) -> list[Output]:
         result = await self._session.call_model(request, on_tokens)
@@ -93,7 +98,7 @@ class Segment:
         if result.attention is None:
             return Draft(output.text)
         first = len(self.leg.prompt.prefix)
-        attention = result.attention[: len(tokens), first : first + len(self.pieces)]
+        attention = result.attention[: len(tokens), first : first + len(self.tokens)]
         pieces = self.decode_pieces(tokens)[1][: len(attention)]
         links = link_words(self.source, self.pieces, output.text, pieces, attention)
         return Draft(output.text, links=links)
