@@ -1,0 +1,1 @@
+"""What the service's processes can carry, measured with a model that computes nothing."""
