@@ -11,6 +11,15 @@ for number in range(2 * MAX_QUEUED_LINES):
 print("logged", file=sys.stderr, flush=True)
 sys.stdin.read()
 """
+WARNS = """
+import logging, sys
+from tolka.cluster.deployments import logs
+logs.GATHER_SECONDS = 3600
+logs.log_to(sys.stdout)
+logging.getLogger("tolka.gateway").info("request")
+logging.getLogger("tolka.cluster").warning("trouble")
+sys.stdin.read()
+"""
 
 
 def test_a_terminal_that_nobody_reads_does_not_block_logging():
@@ -21,3 +30,10 @@ def test_a_terminal_that_nobody_reads_does_not_block_logging():
             assert '"event":"request","number":0' in process.stdout.readline()
         finally:
             process.kill()
+
+
+def test_a_warning_is_written_without_waiting_for_more_lines():
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", WARNS], text=True, **pipes) as process:
+        assert '"event":"request"' in process.stdout.readline()
+        assert '"event":"trouble"' in process.stdout.readline()

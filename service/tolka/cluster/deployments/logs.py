@@ -4,7 +4,6 @@ import logging
 import queue
 import select
 import threading
-import time
 from contextlib import suppress
 from typing import TextIO
 
@@ -31,17 +30,21 @@ class _BackgroundHandler(logging.Handler):
         super().__init__()
         self._stream = stream
         self._lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._urgent = threading.Event()
         threading.Thread(target=self._keep_writing, name="tolka-logs", daemon=True).start()
 
     def emit(self, record: logging.LogRecord) -> None:
         if self._lines.qsize() < MAX_QUEUED_LINES:
             with suppress(Exception):
                 self._lines.put(self.format(record) + "\n")
+        if record.levelno >= logging.WARNING:  # the process may be about to end
+            self._urgent.set()
 
     def _keep_writing(self) -> None:
         while True:
             text = self._lines.get()
-            time.sleep(GATHER_SECONDS)
+            self._urgent.wait(GATHER_SECONDS)
+            self._urgent.clear()
             while not self._lines.empty():
                 line = self._lines.get()
                 if len(text) + len(line) > select.PIPE_BUF:  # or replicas' lines could be mixed

@@ -53,7 +53,7 @@ async def _ask(text: str, leg: Leg, session: Session) -> list[str]:
 
 async def _search(text: str, leg: Leg, session: Session) -> list[str]:
     segment = Segment(Draft(text), leg, session)
-    if len(segment.pieces) > segment.room:
+    if len(segment.tokens) > segment.room:
         return []
     request = replace(segment.request, beams=_BEAMS, hypotheses=_BEAMS, length_penalty=1.0)
     return [output.text for output in await segment.run(request)]
