@@ -37,12 +37,13 @@ class Embedding(nn.Module):
         if spec.positions != "relative":
             self.positions = (LearnedPositions if spec.positions == "learned" else Sinusoids)(spec)
         self.norm = make_norm(spec, spec.embedding_norm)
+        self.dropout = nn.Dropout(0.0)  # training sets the rate (section 5.4)
 
     def forward(self, tokens: Tensor, position: Tensor) -> Tensor:
         x = self.tokens(tokens) * self.scale
         if self.positions is not None:
             x = x + self.positions(position)
-        embedded: Tensor = self.norm(x)
+        embedded: Tensor = self.dropout(self.norm(x))
         return embedded
 
 

@@ -39,14 +39,16 @@ class Layer(nn.Module):
         self.self_attention_norm = make_norm(spec)
         self.feed_forward = FeedForward(spec)
         self.feed_forward_norm = make_norm(spec)
+        self.dropout = nn.Dropout(0.0)  # training sets the rate (section 5.4)
 
     def add_and_norm(
         self, norm: nn.Module, sublayer: Callable[..., Tensor], x: Tensor, *context: object
     ) -> Tensor:
         if self.norm_first:
-            return x + sublayer(norm(x), *context)
-        normed: Tensor = norm(x + sublayer(x, *context))
-        return normed
+            x = x + self.dropout(sublayer(norm(x), *context))
+        else:
+            x = norm(x + self.dropout(sublayer(x, *context)))
+        return x
 
 
 class EncoderLayer(Layer):
