@@ -9,6 +9,7 @@ from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.checkpoints.families import find_family
 from tolka_model.checkpoints.files import Files, MissingFileError
 from tolka_model.checkpoints.hub import Download, cached_snapshot
+from tolka_model.checkpoints.origin import stated_pairs
 from tolka_model.checkpoints.prompts import Pair
 from tolka_model.checkpoints.truncation import check_whole
 from tolka_model.errors import ModelError
@@ -38,6 +39,7 @@ def _read(files: Files, pairs: Sequence[Pair]) -> Checkpoint:
     try:
         family = find_family(files)
         spec, tokenizer = _checked(family.spec()), family.tokenizer
+        pairs = pairs or stated_pairs(files)
         prompts = family.stated_prompts(pairs) if pairs else family.prompts()
         start_token, end_token = family.start_and_end()
         banned_tokens = family.banned_tokens()

@@ -1,17 +1,28 @@
-"""Writes a model that was trained with our Transformer, in our own folder format."""
+"""Writes a trained model: a new one in our own folder format, and a fine-tuned one in its base's."""
 
-from collections.abc import Sequence
+import shutil
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import safetensors.torch
 import tokenizers
+import yaml
+from torch import Tensor
 
+from tolka_model.checkpoints.checkpoint import Checkpoint
+from tolka_model.checkpoints.families import find_family
 from tolka_model.checkpoints.families.family import TABLES
 from tolka_model.checkpoints.families.native import FORMAT_VERSION, Manifest, Native, PairEntry
+from tolka_model.checkpoints.files import WEIGHT_FILES, Files
 from tolka_model.checkpoints.loader import open_checkpoint
+from tolka_model.checkpoints.origin import write_origin
 from tolka_model.checkpoints.prompts import Pair
+from tolka_model.checkpoints.weights import read_stored
 from tolka_model.transformer.model import Transformer
+
+_COPIED = ("*.json", "*.model", "*.spm", "merges.txt", "LICEN[CS]E*", "NOTICE*")
+_KEPT_IN_CARD = ("language", "license_name", "license_link")
 
 
 def save_checkpoint(
@@ -50,3 +61,46 @@ def save_checkpoint(
     (folder / Native.settings_file).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
     open_checkpoint(str(folder))  # so that a mistake shows now, and not when serving
     return folder
+
+
+def save_fine_tuned(
+    folder: Path, base: Checkpoint, changed: Mapping[str, Tensor], stated: Sequence[Pair] = ()
+) -> Path:
+    """Write `base` with some other weights, in its own layout, which other programs read too.
+
+    `changed` has our names. `stated` are the pairs to serve, if the base does not name them.
+    """
+    files = Files(base.name, base.folder)
+    family = find_family(files)
+    replacements = {}
+    for name, weight in changed.items():
+        parts = family.stored_parts(name)
+        for names, part in zip(parts, weight.chunk(len(parts)), strict=True):
+            replacements |= dict.fromkeys(names, part.to("cpu", copy=True))
+
+    weights: dict[int, tuple[str, Tensor]] = {}  # by address: a tied table is stored once
+    stored = read_stored(files)
+    for name, old in stored.items():
+        new = replacements.get(name.removeprefix("model."), old)
+        weights.setdefault(new.data_ptr(), (name, new.reshape(old.shape).contiguous()))
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in (path for pattern in _COPIED for path in base.folder.glob(pattern)):
+        if path.is_file() and path.name not in WEIGHT_FILES:
+            shutil.copyfile(path, folder / path.name)
+    safetensors.torch.save_file(dict(weights.values()), folder / WEIGHT_FILES[0], {"format": "pt"})
+    write_origin(folder, base, stated)
+    (folder / "README.md").write_text(_model_card(base, files), "utf-8")
+    open_checkpoint(str(folder))
+    return folder
+
+
+def _model_card(base: Checkpoint, files: Files) -> str:
+    header = {key: value for key, value in files.card().items() if key in _KEPT_IN_CARD}
+    header["base_model"] = base.name
+    if base.licence:
+        header["license"] = base.licence
+    return (
+        f"---\n{yaml.safe_dump(header)}---\n\n"
+        f"Fine-tuned with `tolka train` from {base.name}, whose licence applies to it.\n"
+    )

@@ -27,11 +27,7 @@ def load_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
     """In the precision of the files, and mapped from them where possible."""
     files = Files(checkpoint.name, checkpoint.folder)
     family = find_family(files)
-    stored = {
-        name.removeprefix("model."): tensor
-        for path in files.weights()
-        for name, tensor in _read(path).items()
-    }
+    stored = {name.removeprefix("model."): t for name, t in read_stored(files).items()}
     no_bias = torch.zeros(checkpoint.spec.output_size)
     stored[OUTPUT_BIAS] = stored.get(OUTPUT_BIAS, no_bias).flatten()
 
@@ -59,6 +55,11 @@ def load_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
         if first is not second and first.dtype == second.dtype and torch.equal(first, second):
             weights[later] = first
     return weights
+
+
+def read_stored(files: Files) -> dict[str, Tensor]:
+    """Under the checkpoint's own names."""
+    return {name: tensor for path in files.weights() for name, tensor in _read(path).items()}
 
 
 def _check_sinusoids(checkpoint: Checkpoint, stored: Mapping[str, Tensor]) -> None:

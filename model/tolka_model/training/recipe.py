@@ -39,9 +39,10 @@ TINY = (  # for a CPU, and tens of thousands of sentences
 )
 
 FINE_TUNING = Recipe(
-    batch_tokens=1200,
+    batch_tokens=800,
     learning_rate=3e-3,
-    warmup_steps=30,
+    warmup_steps=40,
+    dropout=0.0,  # a few epochs are too few for it to pay
     label_smoothing=0.0,
     relative_rates=True,  # T5's weights are ten times the size of Marian's
     initial_share=0.2,  # gives back general ability, and costs little of what was learned

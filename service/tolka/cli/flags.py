@@ -2,10 +2,14 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 Model = Annotated[list[str] | None, Option(help="A hub name or a folder. May be repeated.")]
 Languages = Annotated[str | None, Option(help="Serve every pair among these, such as en,de,zh.")]
 Device = Annotated[str | None, Option(help="auto, cpu or cuda.")]
 Precision = Annotated[str | None, Option(help="auto, int8, float32, bfloat16 or float16.")]
 BeamSize = Annotated[int | None, Option(help="Beams, 1 to 8. More is better and slower.")]
+Data = Annotated[
+    list[str],
+    Argument(help="A tmx, po, mo, xlf, tsv or csv file, a folder of them, or SOURCE=TARGET."),
+]

@@ -4,10 +4,12 @@ import sys
 
 import typer
 
+from tolka.cli.evaluate import evaluate
 from tolka.cli.models import models
 from tolka.cli.scale import scale
 from tolka.cli.serve import serve
 from tolka.cli.status import status
+from tolka.cli.train import train
 from tolka.cli.translate import translate
 from tolka.errors import TolkaError
 from tolka_model.errors import ModelError
@@ -18,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, translate, models, status, scale):
+for command in (serve, translate, train, evaluate, models, status, scale):
     app.command()(command)
 
 

@@ -1,11 +1,11 @@
 """`tolka models`: the catalogue, and downloads ahead of time."""
 
-from collections.abc import Sequence
 from typing import Annotated
 
 from typer import Option, echo
 
 from tolka.cli import flags
+from tolka.cli.tables import print_table
 from tolka.settings import load_settings
 from tolka.settings.models import ModelSettings
 
@@ -46,7 +46,7 @@ def _list_catalogue() -> None:
     for code in LANGUAGES:
         there, back = CATALOGUE[code, PIVOT], CATALOGUE[PIVOT, code]
         rows.append((code, english_name(code), marked(there), marked(back)))
-    _print_table(rows)
+    print_table(rows)
     echo(f"\nThe default, from English to German, French and Romanian: {marked(DEFAULT_MODEL)}")
     echo("* is downloaded. To fetch more: tolka models --languages en,zh")
 
@@ -62,12 +62,5 @@ def _download(settings: ModelSettings) -> None:
         size = f"{weight_bytes(checkpoint.spec, 'int8') / 1e6:,.0f} MB"
         licence = checkpoint.licence or "not stated"
         rows.append((checkpoint.name, checkpoint.family, licence, size, listed))
-    _print_table(rows)
+    print_table(rows)
     echo("\nReady for use offline.")
-
-
-def _print_table(rows: Sequence[Sequence[str]]) -> None:
-    """Never wrapped or cut, so that names can be copied and searched for."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        echo("  ".join(map(str.ljust, row, widths)).rstrip())

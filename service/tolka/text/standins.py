@@ -74,6 +74,11 @@ class Masked:
             edits.append((start, end, Draft(f"{' ' * before}{label}{' ' * after}")))
         self.draft = source.splice(sorted(edits, key=lambda edit: edit[0]))
 
+    @property
+    def labels(self) -> dict[str, str]:
+        """The text that each label hides, in the source's order."""
+        return {label: hidden.draft.text for label, hidden in self._hidden.items()}
+
     def restore(self, output: Draft) -> Restored:
         if not self._hidden:
             return Restored(output)

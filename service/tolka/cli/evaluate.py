@@ -1,0 +1,96 @@
+"""`tolka evaluate`: models or a server, side by side on one's own translations."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option, echo
+
+from tolka.cli import flags
+from tolka.cli.tables import print_table
+from tolka.cli.translate import _progress_bar as progress_bar
+from tolka.errors import TolkaError
+
+if TYPE_CHECKING:
+    from tolka.evaluation.messages import Message
+
+
+def evaluate(
+    data: flags.Data,
+    source: Annotated[str, Option("--from", help="The source language, such as en.")],
+    to: Annotated[str, Option(help="The target language, such as de.")],
+    model: flags.Model = None,
+    url: Annotated[str | None, Option(help="Score this server too, or alone.")] = None,
+    api_key: Annotated[
+        str | None, Option(envvar="TOLKA_API_KEY", help="The server's key, if it asks for one.")
+    ] = None,
+    show: Annotated[int, Option(min=0, help="How many of the largest differences to show.")] = 5,
+    as_json: Annotated[bool, Option("--json", help="Write JSON, for a program to read.")] = False,
+    device: flags.Device = None,
+    precision: flags.Precision = None,
+    beam_size: flags.BeamSize = None,
+) -> None:
+    """Score models against your translations. Each is compared with the first."""
+    messages, pair = read_messages(data, source, to)
+
+    from tolka.client import Client
+    from tolka.evaluation import report
+    from tolka.evaluation.comparison import compare
+    from tolka.evaluation.systems import Output, run_system
+    from tolka.interface import Interface
+    from tolka.languages.router import Router
+    from tolka.languages.served import open_models
+    from tolka.settings import load_settings
+    from tolka.translator import Translator
+
+    def run(name: str, translator: Interface) -> Output:
+        sources = [message.source for message in messages]
+        with translator, progress_bar(name) as on_progress:
+            return run_system(name, translator, sources, *pair, on_progress, beam_size)
+
+    # With neither flag, what `tolka serve` would serve.
+    choices = [{"model": [each], "languages": []} for each in model or ()] or ([] if url else [{}])
+    names = []
+    for choice in choices:  # a wrong name shows before the first model has taken its time
+        legs = Router(open_models(load_settings(**choice))).route("", *pair).legs
+        names.append(" + ".join(leg.checkpoint.name for leg in legs))
+    served = [run(url, Client(url, api_key))] if url else []
+    local = [
+        run(name, Translator(**choice, device=device, precision=precision))
+        for name, choice in zip(names, choices, strict=True)
+    ]
+    comparison = compare(messages, local + served, pair[1], show)
+
+    if as_json:
+        echo(json.dumps(asdict(comparison), ensure_ascii=False, indent=2))
+        return
+    print_table(report.score_table(comparison))
+    first, *others = comparison.systems
+    for other in others:
+        echo(f"\n{report.verdict(first, other)}")
+    if comparison.differences:
+        echo(f"\nThe largest differences{'' if others else ' from the reference'}, with chrF:")
+    for table in report.difference_tables(comparison):
+        echo()
+        print_table(table)
+    echo(f"\nchrF: {comparison.signatures['chrf']}\nBLEU: {comparison.signatures['bleu']}")
+
+
+def read_messages(
+    data: list[str], source: str, target: str
+) -> tuple[list["Message"], tuple[str, str]]:
+    """With the standard tags of their languages. Says what it used on standard error."""
+    from tolka.evaluation.messages import distinct_messages
+    from tolka.languages.router import is_auto
+    from tolka.memory.reading import read_parallel_text
+    from tolka_model.checkpoints.tags import without_region
+
+    if is_auto(source):
+        raise TolkaError("Give --from a language, such as en.", "bad_flags")
+    text = read_parallel_text(data, source, target)
+    if without_region(text.source_lang) == without_region(text.target_lang):
+        raise TolkaError("--from and --to name the same language.", "bad_flags")
+    messages = distinct_messages(text.pairs)
+    repeats = len(text.pairs) - len(messages)
+    echo(text.summary() + (f" {repeats:,} repeat a text." if repeats else ""), err=True)
+    return messages, (text.source_lang, text.target_lang)

@@ -1,0 +1,56 @@
+"""A comparison, for a person to read."""
+
+from tolka.evaluation.comparison import SIGNIFICANT, Comparison, Scores
+
+
+def score_table(comparison: Comparison) -> list[tuple[str, ...]]:
+    def cell(value: float | None, style: str) -> str:
+        return "" if value is None else format(value, style)
+
+    return [
+        ("Model", "chrF", "BLEU", "Warnings", "Texts/s"),
+        *(
+            (
+                each.name,
+                cell(each.chrf, ".1f"),
+                cell(each.bleu, ".1f"),
+                cell(each.warning_share, ".1%"),
+                cell(each.texts_per_second, ".1f"),
+            )
+            for each in comparison.systems
+        ),
+    ]
+
+
+def verdict(first: Scores, other: Scores) -> str:
+    gain, p_value = other.chrf - first.chrf, other.chrf_p_value or 1.0
+    if p_value >= SIGNIFICANT:
+        return (
+            f"{other.name} differs from {first.name} by {gain:+.1f} chrF, "
+            f"which may be chance (p = {p_value:.2f})."
+        )
+    return (
+        f"{other.name} is {'better' if gain > 0 else 'worse'} than {first.name} by "
+        f"{abs(gain):.1f} chrF, which is more than chance (p = {p_value:.3f})."
+    )
+
+
+def difference_tables(comparison: Comparison) -> list[list[tuple[str, ...]]]:
+    """Each text on one line, with its line breaks and control characters escaped."""
+
+    def line(text: str) -> str:
+        return "".join(c if c.isprintable() or c == "\xa0" else repr(c)[1:-1] for c in text)
+
+    return [
+        [
+            ("Source", "", line(each.source)),
+            ("Reference", "", line(each.reference)),
+            *(
+                (system.name, f"{score:3.0f}", line(text))
+                for system, text, score in zip(
+                    comparison.systems, each.translations, each.chrf, strict=True
+                )
+            ),
+        ]
+        for each in comparison.differences
+    ]
