@@ -1,4 +1,4 @@
-"""Writes a trained model: a new one in our own folder format, and a fine-tuned one in its base's."""
+"""Writes a trained model: a new one in our own format, and a fine-tuned one in its base's."""
 
 import shutil
 from collections.abc import Mapping, Sequence
@@ -72,7 +72,7 @@ def save_fine_tuned(
     """
     files = Files(base.name, base.folder)
     family = find_family(files)
-    replacements = {}
+    replacements: dict[str, Tensor] = {}
     for name, weight in changed.items():
         parts = family.stored_parts(name)
         for names, part in zip(parts, weight.chunk(len(parts)), strict=True):

@@ -12,17 +12,28 @@ from tolka_model.training.averaging import Checkpoints, best_steps
 from tolka_model.training.batches import Batch, Example, make_batches
 from tolka_model.training.loss import batch_loss, validation_loss
 from tolka_model.training.models import set_dropout, trained_weights
-from tolka_model.training.optimizer import learning_rate, make_optimizer, set_learning_rate
+from tolka_model.training.optimizer import (
+    cooldown,
+    learning_rate,
+    make_optimizer,
+    set_learning_rate,
+)
 from tolka_model.training.precision import mixed_precision
 from tolka_model.training.recipe import Recipe
 from tolka_model.training.state import Progress, load_state, save_state
 from tolka_model.transformer.model import Transformer
 
 CHECKPOINTS_IN_A_RUN = 15
+CHECKPOINT_SHARE = 0.05  # of the time
 LONGEST_INTERVAL = 600  # seconds between checkpoints, as in the paper
 FEWEST_STEPS = 20  # between the checkpoints of a corpus whose epochs are shorter than that
 
 OnStep = Callable[[Progress, float], None]  # is given the step's loss too
+
+
+def checkpoint_interval(run_seconds: float, cost: float) -> float:
+    """Longer where a checkpoint costs many seconds, so that most of the time goes to learning."""
+    return min(max(run_seconds / CHECKPOINTS_IN_A_RUN, cost / CHECKPOINT_SHARE), LONGEST_INTERVAL)
 
 
 class Trainer:
@@ -49,7 +60,7 @@ class Trainer:
         if self._state_file.exists():
             self.progress = load_state(self._state_file, model, self.optimizer)
 
-    def step(self, batch: Batch) -> float:
+    def step(self, batch: Batch, rate_factor: float = 1.0) -> float:
         """Moves every weight a little, in the direction that makes this batch more likely."""
         step = self.progress.step + 1
         torch.manual_seed(self.recipe.seed + step)  # the same dropout, if the run was resumed
@@ -61,7 +72,7 @@ class Trainer:
         limit = self.recipe.max_gradient_norm  # one odd batch must not throw the weights far off
         if not torch.nn.utils.clip_grad_norm_(self.model.parameters(), limit).isfinite():
             raise ModelError(f"Training diverged: the gradient of step {step} is not finite.")
-        set_learning_rate(self.optimizer, learning_rate(step, self.recipe))
+        set_learning_rate(self.optimizer, rate_factor * learning_rate(step, self.recipe))
         self.optimizer.step()
         self.progress.step = step
         return loss.item()
@@ -70,20 +81,20 @@ class Trainer:
         """Until `seconds` are spent, earlier runs included, or the model has stopped improving."""
         progress = self.progress
         started = time.monotonic() - progress.seconds
-        interval = min(seconds / CHECKPOINTS_IN_A_RUN, LONGEST_INTERVAL)
-        due = progress.seconds + interval
+        due = progress.seconds + checkpoint_interval(seconds, cost=0)
         try:
             for batch, epoch_length in self._batches():
-                loss = self.step(batch)
+                time_left = 1 - progress.seconds / seconds if progress.seconds < seconds else 0
+                loss = self.step(batch, cooldown(time_left, self.recipe))
                 progress.batch += 1
                 progress.seconds = time.monotonic() - started
                 unsaved = progress.step - max(progress.validation_losses, default=0)
-                if progress.seconds >= min(due, seconds) or unsaved >= max(
-                    epoch_length, FEWEST_STEPS
-                ):
+                epoch_has_passed = unsaved >= max(epoch_length, FEWEST_STEPS)
+                if epoch_has_passed or progress.seconds >= min(due, seconds):
                     self.checkpoint()
-                    progress.seconds = time.monotonic() - started
-                    due = progress.seconds + interval
+                    cost = time.monotonic() - started - progress.seconds
+                    progress.seconds += cost
+                    due = progress.seconds + checkpoint_interval(seconds, cost)
                 on_step(progress, loss)
                 if progress.seconds >= seconds or self.has_converged():
                     break

@@ -16,6 +16,15 @@ def learning_rate(step: int, recipe: Recipe) -> float:
     return recipe.learning_rate * min(step / warmup, float((warmup / step) ** 0.5))
 
 
+def cooldown(time_left: float, recipe: Recipe) -> float:
+    """A factor for the rate, which falls in a line from 1 to 0 as the run's last part passes.
+
+    `time_left` is a share of the run. A short run ends while equation 3 is still high, and
+    small last steps let the weights settle.
+    """
+    return min(time_left / recipe.cooldown_share, 1.0) if recipe.cooldown_share else 1.0
+
+
 def make_optimizer(model: Transformer, recipe: Recipe) -> torch.optim.Adam:
     groups = [
         {"params": [weight], "scale": _size(weight) if recipe.relative_rates else 1.0}

@@ -14,7 +14,7 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 @cache
 def _bfloat16_is_faster(device_type: str) -> bool:
     if device_type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
 
     # A CPU without instructions for it is many times slower, and torch has no public way to ask.
     def seconds(dtype: torch.dtype) -> float:

@@ -18,6 +18,7 @@ class Recipe:
 
     # The paper has none of these.
     relative_rates: bool = False  # multiply each tensor's rate by the size of its weights
+    cooldown_share: float = 0.0  # of the time: at its end the rate falls to zero
     initial_share: float = 0.0  # of the weights before training, in the final average
     max_gradient_norm: float = 1.0
     patience: int = 5  # stop after so many validations with no new best
@@ -35,7 +36,7 @@ TINY = (  # for a CPU, and tens of thousands of sentences
         heads=4,
         feed_forward_width=1024,
     ),
-    Recipe(batch_tokens=2000, learning_rate=1.2e-3, warmup_steps=600),
+    Recipe(batch_tokens=2000, learning_rate=1.2e-3, warmup_steps=600, cooldown_share=0.3),
 )
 
 FINE_TUNING = Recipe(
@@ -45,5 +46,6 @@ FINE_TUNING = Recipe(
     dropout=0.0,  # a few epochs are too few for it to pay
     label_smoothing=0.0,
     relative_rates=True,  # T5's weights are ten times the size of Marian's
+    cooldown_share=0.3,
     initial_share=0.2,  # gives back general ability, and costs little of what was learned
 )

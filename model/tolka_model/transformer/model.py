@@ -45,10 +45,10 @@ class Layer(nn.Module):
         self, norm: nn.Module, sublayer: Callable[..., Tensor], x: Tensor, *context: object
     ) -> Tensor:
         if self.norm_first:
-            x = x + self.dropout(sublayer(norm(x), *context))
-        else:
-            x = norm(x + self.dropout(sublayer(x, *context)))
-        return x
+            added: Tensor = x + self.dropout(sublayer(norm(x), *context))
+            return added
+        normed: Tensor = norm(x + self.dropout(sublayer(x, *context)))
+        return normed
 
 
 class EncoderLayer(Layer):

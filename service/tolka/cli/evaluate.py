@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option, echo
 
 from tolka.cli import flags
+from tolka.cli.progress import progress_bar
 from tolka.cli.tables import print_table
-from tolka.cli.translate import _progress_bar as progress_bar
 from tolka.errors import TolkaError
 
 if TYPE_CHECKING:

@@ -1,8 +1,6 @@
 """`tolka translate`: a file or standard input, in this process or through a server."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,12 +9,11 @@ from typer import Argument, Option
 
 from tolka.cli import flags
 from tolka.cli.files import check_output, check_report, read_input, write_output
+from tolka.cli.progress import OnProgress, progress_bar
 from tolka.cli.warnings import print_warnings
 from tolka.errors import TolkaError
 from tolka.interface import Interface
 from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
-
-OnProgress = Callable[[int, int], None]
 
 # With --raw, lines go in groups: a server limits a request, and the bar moves after each.
 LINES_PER_REQUEST = 50
@@ -88,7 +85,7 @@ def translate(
         url, api_key, model=model or None, languages=languages, device=device, precision=precision
     )
 
-    with translator, _progress_bar(file.name if file else "Translating") as on_progress:
+    with translator, progress_bar(file.name if file else "Translating") as on_progress:
         if raw:
             group = LINES_PER_REQUEST if url else LINES_PER_LOCAL_CALL
             result = _translate_lines(translator, content, to, options, group, on_progress)
@@ -143,16 +140,3 @@ def _translate_lines(
             sentences += (replace(s, warnings=placed, where=where) for s in result.sentences or ())
     translated = encoding.as_unicode().encode("".join(pieces))
     return TranslatedFile(translated, tuple(warnings), sentences=tuple(sentences))
-
-
-@contextmanager
-def _progress_bar(title: str) -> Iterator[OnProgress]:
-    """Drawn on standard error, if that is a terminal."""
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(escape(title), total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -91,5 +91,5 @@ def _largest_differences(
         # One word has all or none of its score, so without a weight only single words would show.
         weight = min(len(message.target), 40)
         if gap > 0:
-            found.append((gap * weight, Difference(*message, texts, scores)))
+            found.append((gap * weight, Difference(message.source, message.target, texts, scores)))
     return [difference for _, difference in sorted(found, key=lambda each: -each[0])]

@@ -20,13 +20,17 @@ def prepare_process(device: str | None) -> torch.device:
     options = resolve(load_settings(device=device).engine_options())
     if options.threads:
         torch.set_num_threads(options.threads)
+    tune_process()
+    return torch.device(options.device)
+
+
+def tune_process() -> None:
     torch.set_flush_denormal(True)  # most probabilities are tiny, and denormal numbers are slow
     if platform.libc_ver()[0] == "glibc":
         # Keep freed memory. Taking it from the system anew costs a fifth of each step.
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
-    return torch.device(options.device)
 
 
 def check_memory(checkpoint: Checkpoint, device: torch.device) -> None:

@@ -24,13 +24,15 @@ from tolka.training.workspace import move_into_place, open_workspace
 from tolka.translator import Translator
 from tolka_model.training.batches import Example
 from tolka_model.training.loop import Trainer
+from tolka_model.training.loss import validation_loss
 from tolka_model.training.state import Progress
 
 FEWEST_MESSAGES = 30
 
-# Shares of the time: the most that each kind of preparation may take.
+# Shares of the time: the most that each kind of preparation may take, and a margin at the end.
 _FOR_REPLAY = 0.05
 _FOR_EXAMPLES = 0.25
+_FOR_SLACK = 0.015
 
 
 class Listener(Protocol):
@@ -69,10 +71,7 @@ def train_model(run: Run, messages: Sequence[Message], listener: Listener) -> Co
 
         model = run.start.model().to(device)
         trainer = Trainer(model, examples + replay, held_out, run.start.recipe, workspace)
-        # Averaging, saving and scoring at the end take about as long as scoring and loading did.
-        now = time.monotonic()
-        reserve = now - scoring_began + 0.02 * run.seconds
-        _train(trainer, run.seconds - (now - run.began) - reserve, listener)
+        _train(run, trainer, time.monotonic() - scoring_began, listener)
 
         draft = workspace / "model"
         shutil.rmtree(draft, ignore_errors=True)
@@ -111,7 +110,6 @@ def _make_examples(
         examples += maker.examples(message)
 
     # Two messages may share a sentence, or differ only in what stand-ins hide.
-
     examples = list(dict.fromkeys(examples))
     seen = {example.source for example in examples}
     held_out = [example for example in held_out if example.source not in seen] or held_out
@@ -142,9 +140,15 @@ def _ask_base(
     return before, replay
 
 
-def _train(trainer: Trainer, seconds: float, listener: Listener) -> None:
+def _train(run: Run, trainer: Trainer, scoring_seconds: float, listener: Listener) -> None:
     if trainer.progress.step:
         listener.say(f"Going on from step {trainer.progress.step:,}.")
+    began = time.monotonic()
+    listener.say(f"Validation loss {validation_loss(trainer.model, trainer.validation):.3f}")
+    now = time.monotonic()
+    # The end has two validations, two saves that each take about as long, and scoring again.
+    reserve = 4 * (now - began) + scoring_seconds + _FOR_SLACK * run.seconds
+    seconds = run.seconds - (now - run.began) - reserve
     trainer.train(seconds, lambda progress, loss: listener.step(progress, loss, seconds))
     reason = "it had stopped improving" if trainer.has_converged() else "the time was up"
     listener.say(f"Stopped after {trainer.progress.step:,} steps: {reason}.")

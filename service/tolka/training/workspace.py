@@ -11,8 +11,8 @@ from filelock import FileLock, Timeout
 
 from tolka.errors import TolkaError
 
-VERSION = 1
-_SETTINGS = "run.json"
+VERSION = 1  # of all that the folder holds
+_SETTINGS, _SETTINGS_DRAFT, _LOCK = "tolka-run.json", "tolka-run.part", "tolka-run.lock"
 
 
 @contextmanager
@@ -23,13 +23,13 @@ def open_workspace(output: Path, settings: Mapping[str, str]) -> Iterator[Path]:
         if output.exists() and (not output.is_dir() or any(output.iterdir())):
             raise _refusal(f"{output} exists already. Remove it, or give -o another name.")
         folder.mkdir(parents=True, exist_ok=True)
-        if any(folder.iterdir()) and not any(folder.glob("run.*")):
+        if not _is_ours(folder):
             raise _refusal(f"{folder} is in the way. Move it, or give -o another name.")
-        with FileLock(folder / "run.lock", timeout=0):
+        with FileLock(folder / _LOCK, timeout=0):
             _check_settings(folder, {"version": str(VERSION), **settings})
             try:
                 yield folder
-            except Exception:
+            except BaseException:
                 if not any(folder.glob("*.pt")):  # nothing was learned, so nothing is to resume
                     shutil.rmtree(folder)
                 raise
@@ -48,18 +48,28 @@ def move_into_place(draft: Path, destination: Path) -> None:
     draft.replace(destination)
 
 
+def _is_ours(folder: Path) -> bool:
+    """The folder will be removed, so it must hold a run or nothing of anyone else's."""
+    names = {path.name for path in folder.iterdir()}
+    return _SETTINGS in names or names <= {_SETTINGS_DRAFT, _LOCK}
+
+
 def _check_settings(folder: Path, settings: Mapping[str, str]) -> None:
     path = folder / _SETTINGS
     if path.exists():
-        earlier = json.loads(path.read_bytes())
+        try:
+            earlier = dict(json.loads(path.read_bytes()))
+        except (ValueError, TypeError):
+            raise _refusal(f"{path} is damaged. Remove {folder} to start again.") from None
         if changed := [name for name, value in settings.items() if earlier.get(name) != value]:
             raise _refusal(
                 f"{folder} holds an unfinished run that differs in its {' and '.join(changed)}. "
                 "Repeat that run's command, or remove the folder to start again."
             )
     else:
-        path.with_suffix(".part").write_text(json.dumps(settings, indent=2), "utf-8")
-        path.with_suffix(".part").replace(path)
+        draft = folder / _SETTINGS_DRAFT
+        draft.write_text(json.dumps(settings, indent=2), "utf-8")
+        draft.replace(path)
 
 
 def _refusal(message: str) -> TolkaError:
