@@ -10,6 +10,7 @@ from tolka.text.rules import any_language, rules_for
 from tolka.text.words import OBJECT, pattern
 
 _CAPITALS = pattern(r"\p{Lu}{3} | \p{Lu}{2}\W++\p{Lu}{2}")  # `OK` and `US` are too short to count
+_CASELESS = pattern(r"\p{Lo}")
 _WORD = r"\p{Lu}++ (?:['’\-]\p{Lu}++)*+ (?!\w)"
 _RUN = pattern(rf"(?<![\w'’\-]) {_WORD} (?: ,?\ {_WORD} )++ | ^ \p{{Lu}}{{4,}}+ (?=[:!])")
 _STAYS_CAPITAL = pattern(rf"\A\P{{L}}*+\K\p{{L}} | \b{any_language('always_capital')}\b")
@@ -40,8 +41,9 @@ def without_capitals(
 
 
 def is_all_caps(sentence: Draft) -> bool:
+    """Not so in a script without case: `SQL 函数` has an acronym, and is not shouted."""
     text = sentence.blanked()
-    return text.isupper() and _CAPITALS.search(text) is not None
+    return text.isupper() and bool(_CAPITALS.search(text)) and not _CASELESS.search(text)
 
 
 def find_capitals(sentence: Draft) -> list[Span]:
