@@ -12,6 +12,8 @@ from tolka.text.glossary import Glossary
 from tolka_model.checkpoints.tags import standard_tag
 
 _UNUSED = "unused_term"
+# A spreadsheet saves a formula that failed as its error.
+_EMPTY_CELLS = {"", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"}
 
 
 def read_glossary(file: Path, source_lang: str, target_lang: str, text: str) -> dict[str, str]:
@@ -32,7 +34,7 @@ def read_glossary(file: Path, source_lang: str, target_lang: str, text: str) -> 
 
 
 def _is_whole(pair: Pair) -> bool:
-    return bool(pair.source and pair.target)
+    return _EMPTY_CELLS.isdisjoint((pair.source, pair.target))
 
 
 def _entries(pairs: list[Pair]) -> dict[str, Pair]:

@@ -45,3 +45,9 @@ def test_the_glossary_is_never_overwritten(file):
     file.write_text("tray,Ablage\n")
     with pytest.raises(TolkaError, match="is the input"):
         run("--glossary", file, "-o", file, input=TEXT)
+
+
+def test_a_failed_formula_is_not_a_term(file, app_url):
+    file.write_text("tray,#N/A\ncart,Wagen\n")
+    result = run("--glossary", file, "--url", app_url, input=TEXT)
+    assert "#N/A" not in result.stdout and "line 1: The row has an empty side" in result.stderr
