@@ -33,7 +33,7 @@ class LegTranslator:
         self._alphabet = session.alphabets[leg.checkpoint.name]
 
     async def translate(self, sentence: Draft) -> Outcome:
-        """Hides from the model what it cannot read, and writes what it cannot write."""
+        """Protects what the tokeniser lacks, translates, and restores capitals and punctuation."""
         if not has_letters(sentence.blanked()) or is_autonym(sentence.text, self._leg.source_lang):
             return Outcome((sentence,))
         await self._session.yield_if_due()

@@ -52,7 +52,7 @@ class Pipeline:
         on_delta: OnDelta | None = None,
         on_progress: OnProgress | None = None,
     ) -> Reply:
-        """Every fault of the input is raised before the first delta."""
+        """Invalid input raises before `on_delta` is first called."""
         session = self._open(options)
         if options.alignment and options.format != "text":
             raise TolkaError("alignment is only given for the format text.", "invalid_request")

@@ -101,7 +101,7 @@ def _without_new_syntax(draft: Draft, source: Draft) -> Draft:
 
 
 def _filled_in(draft: Draft, choices: dict[Span | None, Outcome], rank: int, link: bool) -> Draft:
-    """With terms and choices in the target language, and each other mark linked as one word."""
+    """Replaces terms and ICU choices by their translations. Other marks align as one word."""
     edits = []
     for mark in draft.marks:
         if mark.origin is None:

@@ -51,7 +51,7 @@ class Session:
                 self._slice_ends = time.monotonic() + _TIME_SLICE
 
     async def call_model(self, request: Request, on_tokens: OnTokens | None = None) -> Result:
-        """Repairs and questions about terms search more widely, and share the same window."""
+        """Waits for a place in the window for each beam, so that repairs count towards it too."""
         scope = self.options.cache_scope if self.options.cache else None
         async with AsyncExitStack() as taken:
             async with self._taking_beams:

@@ -80,7 +80,7 @@ class ReplicaPool:
         return Replica(self.stage, listed.name, endpoint, self._flush_soon, self._suspect_all)
 
     def _choose_replicas(self) -> None:
-        """A client that will get no others keeps its last replicas, which wait for it to leave."""
+        """A draining or outdated client keeps its old replicas, since it will get no new ones."""
         for replica in self._replicas.values():
             replica.want(replica.listed or self._superseded or self._draining)
         self._flush_soon()

@@ -18,4 +18,4 @@ class Dialect:
     render_error: RenderError
     prefixes: tuple[str, ...] = ()  # every error under these paths is in the dialect's form
     key_schemes: tuple[str, ...] = ()  # of the Authorization header, besides Bearer
-    translate_paths: tuple[str, ...] = ()  # named in metrics even if the body is refused
+    translate_paths: tuple[str, ...] = ()  # metric labels for requests refused before routing

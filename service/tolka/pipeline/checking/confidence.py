@@ -15,9 +15,9 @@ from tolka_model.engine.messages import TokenScores
 UNSURE = 50.0  # a confidence below this gets a warning
 INVENTED = 20.0  # and a translation below this is taken to have nothing to do with its source
 
-_USUAL_DOUBT = 0.075  # on the calibration sentences, of the models that these were set with
+_USUAL_DOUBT = 0.075  # T5's, on the calibration sentences; the thresholds were set with it
 _UNSURE_DOUBT = 0.32  # where confidence is 50
-_SLACK = 4  # characters; or one uncertain word would condemn a short label
+_SLACK = 4  # characters added to a length, so that one uncertain word does not sink a label
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Scale:
         return fmean(known) * len(scores) if known else 0.0
 
     def doubt(self, source: str, translation: str, scores: TokenScores) -> float:
-        """Leaving words out and copying them both come easily to a model, so neither helps it."""
+        """Omitting and copying get high probabilities, so both are counted against it."""
         length = min(length_in_letters(source), length_in_letters(translation) / self.length_ratio)
         return self.surprisal(scores) / (length + _SLACK) * (1 + copied_share(source, translation))
 
