@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tolka.errors import TolkaError
-from tolka.languages.detector import shared_detector
+from tolka.languages.detector import EXPECTED_ODDS, shared_detector
 from tolka.languages.pairs import READ_AS, Leg, Pairs
 from tolka.results import Detection, Language, TranslationWarning
 from tolka_model.checkpoints.checkpoint import Checkpoint
@@ -17,6 +17,7 @@ __all__ = ["Leg", "Route", "Router", "is_auto"]
 SOURCE_ODDS = 40.0
 TARGET_ODDS = 10.0
 SHORTEST_UNSERVED = 40  # characters
+FEWEST_WORDS = 3  # from which a paragraph can be detected by itself
 MOST_DETECTIONS = 5
 MOST_LISTED = 24  # languages in an error message
 
@@ -73,10 +74,17 @@ class Router:
         raise self._unserved(f"Cannot translate {source} to {target}", model)
 
     def route_part(self, paragraph: str, whole: Route, model: str | None = None) -> Route:
-        """The route of the whole text, unless this paragraph is plainly in another language."""
+        """The route of the whole text, unless this paragraph is plainly in another language.
+
+        If the rest is in the target language, a likely one is enough: otherwise the paragraph
+        would stay untranslated, with no warning.
+        """
         detector, target = shared_detector(), whole.target_lang
         if not detector.rules_out(paragraph, whole.source_lang):
-            return whole
+            if whole.legs or whole.warnings or len(paragraph.split()) < FEWEST_WORDS:
+                return whole
+            odds = dict.fromkeys((*self._expected(target, model), whole.source_lang), EXPECTED_ODDS)
+            return self._route(detector.rank(paragraph, odds)[0][0], target, model) or whole
         route = self._detected_route(paragraph, target, model)
         # Code and lists of names look like rare languages, so one that is not served needs more.
         return whole if route.warnings and len(paragraph) < SHORTEST_UNSERVED else route

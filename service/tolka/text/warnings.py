@@ -53,3 +53,6 @@ def summarised(warnings: Iterable[TranslationWarning]) -> tuple[TranslationWarni
         if count > _MOST_OF_A_KIND
     ]
     return tuple(listed)
+
+
+LOW_CONFIDENCE = WarningKind("low_confidence", "The translation of {} may be wrong.")

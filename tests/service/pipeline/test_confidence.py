@@ -197,3 +197,21 @@ async def test_each_paragraph_is_handled_as_the_language_that_it_is_in(router, l
     text = f"{german}\n\nThe house is small.\n\n{german}"
     reply = await Pipeline(router, local_backend).translate([text], Options("de", "auto"))
     assert reply.translations[0].text == f"{german}\n\nDas Haus ist klein.\n\n{german}"
+
+
+async def test_short_paragraphs_among_the_target_language_are_translated(router, local_backend):
+    german = "Wir haben Ihre Bestellung erhalten und werden sie morgen früh an Sie verschicken."
+    text = f"{german} {german}\n\nService was slow.\n\nDanke für alles!"
+    reply = await Pipeline(router, local_backend).translate([text], Options("de", "auto"))
+    first, remark, thanks = reply.translations[0].text.split("\n\n")
+    assert (first, thanks) == (f"{german} {german}", "Danke für alles!")
+    assert "langsam" in remark
+
+
+async def test_a_sure_invention_in_the_source_language_never_comes_back(translate):
+    result = await translate("La habitación estaba sucia y nadie nos ayudó.")
+    assert "hotel" not in result.text.lower() and result.warnings
+
+
+async def test_the_parts_of_an_invented_sentence_keep_a_warning(translate):
+    assert (await translate("lovely view, rude manager")).warnings

@@ -12,6 +12,7 @@ from tolka.text.draft import Draft
 from tolka.text.loops import added_bullet, find_loop
 from tolka.text.names import missing_names, without_names
 from tolka.text.numbers import changed_numbers
+from tolka.text.plausibility import copied_share
 from tolka.text.standins import Masked, Restored
 from tolka.text.words import HOLE, WORD, pattern
 from tolka_model.engine.messages import Hypothesis, TokenScores
@@ -21,6 +22,7 @@ _LOOSE_STOP = pattern(r"(?<=\d) \  (?=[.,](?!\S))")
 _TIED = pattern(r"(\d) ([\u00a0\u202f]) (?=(\S))")
 # A marker is tried only where the model has failed once, and makes it surer of any answer.
 _MARKER_DOUBT = 3
+_FEW_COPIED = 1 / 3  # any two English sentences may share `the` and `was`
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,14 @@ class Answer:
     def is_wrong_language(self) -> bool:
         prose = without_names(self.target_words, self.source_words)
         return shared_detector().rules_out(prose, self.leg.target_lang)
+
+    @property
+    def is_other_text_in_source_language(self) -> bool:
+        return (
+            self.is_wrong_language
+            and copied_share(self.asked, self.written) < _FEW_COPIED
+            and shared_detector().rank(self.target_words, {})[0][0] == self.leg.source_lang
+        )
 
     @cached_property
     def missing_numbers(self) -> list[Span]:

@@ -17,12 +17,14 @@ from tolka.text.words import WORD
 if TYPE_CHECKING:
     from tolka.pipeline.leg import LegTranslator
 
-_LEAST_INVENTION = 8  # surprisal; less is one doubtful word, however short the text
+_LEAST_INVENTION = 8  # the least surprisal of an invented answer; one uncertain word stays below it
 
 
 def _is_invented(answer: Answer) -> bool:
-    if answer.surprisal < _LEAST_INVENTION or answer.confidence >= UNSURE:
+    if answer.surprisal < _LEAST_INVENTION:
         return False
+    if answer.confidence >= UNSURE:
+        return answer.is_other_text_in_source_language
     return answer.confidence < INVENTED or answer.is_wrong_language
 
 
@@ -59,7 +61,7 @@ async def _has_lost_name(leg: "LegTranslator", answer: Answer) -> bool:
 CHECKS = (
     Check(
         finds=_is_invented,
-        repairs=(*repairs.WITH_MARKERS, repairs.in_parts, repairs.keep_source),
+        repairs=(*repairs.WITH_MARKERS, repairs.in_doubtful_parts, repairs.keep_source),
         warning=None,
         severity=Severity.FATAL,
     ),
@@ -71,7 +73,7 @@ CHECKS = (
     ),
     Check(
         finds=lambda answer: answer.restored.missing_terms,
-        repairs=(repairs.more_beams,),  # and, whatever the gravest fault, `hide_terms`
+        repairs=(repairs.more_beams,),  # `leg.py` then tries `hide_terms`, after any fault
         warning=warnings.TERM_MISSING,
     ),
     Check(
@@ -84,7 +86,7 @@ CHECKS = (
         repairs=(repairs.more_beams, *repairs.WITH_MARKERS, repairs.other_standins),
         warning=warnings.UNTRANSLATED,
     ),
-    Check(  # a label that is rightly the same in both languages, or one that passed for a name
+    Check(  # The source's own words are often right for a label, so there is no warning.
         finds=lambda answer: plausibility.has_same_words(answer.asked, answer.written),
         repairs=(repairs.item_by_item, repairs.WITH_MARKERS[0]),
         warning=None,
@@ -148,7 +150,7 @@ CHECKS = (
     Check(
         finds=lambda answer: answer.confidence < UNSURE,
         repairs=(repairs.WITH_MARKERS[0],),
-        warning=WarningKind("low_confidence", "The translation of {} may be wrong."),
+        warning=warnings.LOW_CONFIDENCE,
         severity=Severity.UNSURE,
     ),
 )
@@ -162,7 +164,7 @@ async def check(leg: "LegTranslator", answer: Answer) -> Candidate:
         if each.finds(answer) and (not each.confirm or await each.confirm(leg, answer))
     ]
     wrong = [each for each in faults if each.severity is Severity.WRONG]
-    kinds = (each.warning for each in wrong or faults)  # a fault says more than a doubt
+    kinds = (each.warning for each in wrong or faults)  # a definite fault replaces low_confidence
     found = tuple(kind.about(answer.source.text) for kind in kinds if kind)
     confidence = answer.confidence / 2 ** len(wrong)
     return Candidate(answer.restored.draft, confidence, found, tuple(faults), answer)

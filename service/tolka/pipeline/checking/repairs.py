@@ -13,7 +13,7 @@ from tolka.text.draft import Draft, Mark
 from tolka.text.sentences import as_clause, split_in_two
 from tolka.text.separators import label_items
 from tolka.text.standins import LETTERS, hidden_spans
-from tolka.text.warnings import PROTECTED_SPAN_MOVED, UNTRANSLATED, WarningKind
+from tolka.text.warnings import LOW_CONFIDENCE, PROTECTED_SPAN_MOVED, UNTRANSLATED, WarningKind
 from tolka.text.words import has_ideographs, trimmed
 
 if TYPE_CHECKING:
@@ -96,6 +96,17 @@ async def in_parts(leg: "LegTranslator", source: Draft, best: Candidate) -> list
     """The items of a label, or two halves of a sentence, each by itself."""
     parts = label_items(source) or split_in_two(source)
     return _candidates(await translate_parts(leg, source, parts)) if parts else []
+
+
+async def in_doubtful_parts(
+    leg: "LegTranslator", source: Draft, best: Candidate
+) -> list[Candidate]:
+    """After an invention, a model that is sure of the parts is still not to be trusted."""
+    doubt = (LOW_CONFIDENCE.about(source.text),)
+    return [
+        each if each.warnings else Candidate(each.draft, (each.confidence or 0) / 2, doubt)
+        for each in await in_parts(leg, source, best)
+    ]
 
 
 async def keep_source(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:
