@@ -45,6 +45,8 @@ def count_elements(source: str | bytes, format: str) -> int:
 
 
 class FileDocument(Template):
+    is_file = True
+
     def __init__(self, read: Reader, source: str, target_lang: str, encoding: Encoding) -> None:
         super().__init__(read, source, target_lang=target_lang)
         self._encoding = encoding
@@ -58,6 +60,7 @@ def parse_markup(
     text: str,
     format: str,
     *,
+    target_lang: str = "",
     ignore_tags: Iterable[str] = (),
     splitting_tags: Iterable[str] = (),
     non_splitting_tags: Iterable[str] = (),
@@ -67,7 +70,7 @@ def parse_markup(
     check_size(len(text))
     given = ignore_tags, splitting_tags, non_splitting_tags
     rules = TagRules(*(frozenset(map(str.lower, names)) for names in given))
-    return Template(_BY_NAME[format].read, text, rules)
+    return Template(_BY_NAME[format].read, text, rules, target_lang)
 
 
 def parse_file(

@@ -23,7 +23,8 @@ class Format:
 
 FORMATS = (
     Format("txt", (".txt",), txt.read, ""),
-    Format("markdown", (".md", ".markdown"), markdown.read, "<|*_[`", sent_as_text=True),
+    Format("markdown", (".md", ".markdown"), markdown.read, "<|*_[`{", sent_as_text=True),
+    Format("mdx", (".mdx",), markdown.read_mdx, "<|*_[`{"),
     Format(
         "html",
         (".html", ".htm"),

@@ -47,6 +47,8 @@ class Template:
     The reader keeps `place` at what it is reading. Passages and warnings take theirs from that.
     """
 
+    is_file = False  # a whole file, which others may link to, and not a piece of markup
+
     def __init__(
         self, read: "Reader", source: str, tag_rules: TagRules | None = None, target_lang: str = ""
     ) -> None:

@@ -76,6 +76,7 @@ def parse_text(text: str, options: Options) -> str | Document:
     return parse_markup(
         text,
         options.format,
+        target_lang=options.target_lang,
         ignore_tags=options.ignore_tags,
         splitting_tags=options.splitting_tags,
         non_splitting_tags=options.non_splitting_tags,

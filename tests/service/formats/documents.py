@@ -1,6 +1,7 @@
 """Random documents. Whatever must be protected in them is named keepN, each N once."""
 
 import json
+import textwrap
 from itertools import count
 
 import polib
@@ -109,8 +110,44 @@ class Writer:
             lambda: f"| {self.words()} | red |\n|---|--:|\n| red | {self.spans()} |",
             lambda: f"<div>\n{self.words()} <b>red</b>\n</div>",
         ]
-        front_matter = self.rng.choice(["", f"---\ntitle: {self.keep()}\n---\n"])
+        front_matter = self.rng.choice(["", self.front_matter()])
         return self.lines(front_matter + self.some(blocks, "\n\n") + "\n")
+
+    def front_matter(self):
+        style = self.rng.choice(["{}", "'{}'", '"{}"', ">-\n  {}", "|\n  {}"])
+        title = style.format(f"red {self.words()}")
+        return f"---\ntitle: {title}\nicon: {self.keep()}\n---\n"
+
+    def mkdocs(self):
+        def block(depth):
+            def nested(first_line):
+                body = self.some([lambda: block(depth + 1)], "\n\n", most=2)
+                return f"{first_line}\n\n{textwrap.indent(body, '    ')}"
+
+            leaves = [
+                lambda: self.spans(separator="\n"),
+                lambda: f"red [{self.words()}](a){{ .{self.keep()} }} :{self.keep()}: door",
+                lambda: f"```\n{self.keep()}\n```",
+                lambda: f"red door\n:   {self.spans()}",
+            ]
+            containers = [
+                lambda: nested(f'!!! {self.keep()} "{self.words()}"'),
+                lambda: nested(f'???+ {self.keep()} "{self.words()}"'),
+                lambda: nested(f'=== "{self.words()}"'),
+                lambda: nested(f"[^{self.keep()}]: {self.words()}"),
+            ]
+            return self.rng.choice(leaves + containers * (depth < 2))()
+
+        return self.lines(self.front_matter() + self.some([lambda: block(0)], "\n\n") + "\n")
+
+    def mdx(self):
+        blocks = [
+            lambda: f"{self.spans()} {{{self.keep()} > 1}} <Icon a={{{self.keep()}}} /> door",
+            lambda: f'<Tab id="{self.keep()}" label="red door">\n    {self.spans()}\n</Tab>',
+            lambda: f":::{self.keep()}[{self.words()}]\n{self.spans()}\n:::",
+            lambda: f"import Red from '{self.keep()}';",
+        ]
+        return self.lines(self.front_matter() + self.some(blocks, "\n\n") + "\n")
 
     def cues(self, decimal):
         def line():

@@ -10,10 +10,10 @@ from tolka.formats import parse_markup
     ("source", "expected"),
     [
         (
-            "---\ntitle: No\n---\n# Yes #\n\n    no\n\n```\nno\n```",
-            "---\ntitle: No\n---\n# YES #\n\n    no\n\n```\nno\n```",
+            "---\nicon: No\n---\n# Yes #\n\n    no\n\n```\nno\n```",
+            "---\nicon: No\n---\n# YES #\n\n    no\n\n```\nno\n```",
         ),
-        ("+++\ntitle = 'No'\n+++\nYes", "+++\ntitle = 'No'\n+++\nYES"),
+        ("+++\nicon = 'No'\n+++\nYes", "+++\nicon = 'No'\n+++\nYES"),
         ("---\n\nYes\n\n---\n", "---\n\nYES\n\n---\n"),
         (
             "> - one two\r\n>   three  \r\n>   four\r\n",

@@ -17,6 +17,10 @@ SAMPLES = {
         "| a |\n| - |\n| Five |\n\n<div>\n<p>Six</p>\n</div>\n",
         {"One": 4, "Two": 6, "\ufffc three": 7, "Four": 8, "Five": 12, "Six": 15},
     ),
+    "mdx": (
+        "---\na: b\ntitle: One\n---\n<Tab\n  a={1}>\n    Two\n</Tab>\n\n:::tip[Three]\nFour\n:::\n",
+        {"One": 3, "Two": 7, "Three": 10, "Four": 11},
+    ),
     "html": (
         "<!--\n--><p>One and\n<b>two</b></p>\n<pre>\n\n</pre><img alt='Three'\n>\n<p>\n Four",
         {"One": 2, "two": 3, "Three": 6, "Four": 9},

@@ -6,9 +6,12 @@ import re
 from collections import Counter
 from xml.etree import ElementTree
 
+import markdown
 import polib
 import pytest
+import yaml
 from markdown_it import MarkdownIt
+from mdit_py_plugins.front_matter import front_matter_plugin
 
 from tests.service.formats.documents import Writer
 from tests.service.formats.translators import identity, render, scrambler, shout
@@ -16,13 +19,14 @@ from tolka.formats import parse_file, parse_markup
 
 SEEDS = range(100)
 KINDS = ["txt", "html", "sloppy_html", "xml", "markdown", "srt", "vtt", "json", "po"]
+KINDS += ["mkdocs", "mdx"]
 
 
 def sample(kind, seed):
     source = getattr(Writer(random.Random(seed)), kind)()
     if kind in ("html", "sloppy_html", "xml", "markdown"):
         return source, parse_markup(source, kind.removeprefix("sloppy_"))
-    return source, parse_file(source.encode(), f"sample.{kind}", "de")
+    return source, parse_file(source.encode(), f"sample.{kind.replace('mkdocs', 'md')}", "de")
 
 
 def elements(text):
@@ -36,7 +40,28 @@ def tags(text):
 
 
 def markdown_tags(text):
-    return tags(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text))
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    tokens = parser.use(front_matter_plugin).parse(text)
+    settings = [shape(yaml.safe_load(t.content)) for t in tokens if t.type == "front_matter"]
+    return settings, tags(parser.render(text))
+
+
+def mkdocs_tags(text):
+    """As MkDocs's own parser reads the page."""
+    _, settings, body = text.replace("\r\n", "\n").split("---\n", 2)
+    extensions = ["extra", "admonition", "pymdownx.details", "pymdownx.superfences"]
+    html = markdown.markdown(body, extensions=[*extensions, "pymdownx.tabbed"])
+    blocks = re.findall(r"<(?:div|details|summary|label|dt|dd|li|pre)\b|class=.keep", html)
+    return shape(yaml.safe_load(settings)), Counter(blocks)
+
+
+def mdx_tags(text):
+    """MDX has no indented code, and reads Markdown in elements."""
+    lines = re.findall(r"(?m)^(?::::\w*|</?Tab\b|import)", text)
+    strings = r'label=".*?"|k "(?:[^"\\]|\\.)*"\)'
+    body = re.sub(rf"{strings}|\\.", "", text.split("\n---", 1)[1])
+    bare = Counter(re.findall(r"[{}]", body))
+    return lines, bare
 
 
 def cues(text):
@@ -65,6 +90,8 @@ STRUCTURE = {
     "sloppy_html": tags,
     "xml": elements,
     "markdown": markdown_tags,
+    "mkdocs": mkdocs_tags,
+    "mdx": mdx_tags,
     "srt": cues,
     "vtt": cues,
     "json": lambda text: shape(json.loads(text)),
@@ -98,7 +125,7 @@ def test_an_identity_translator_copies_messages_and_keeps_every_other_line():
         assert all(line in remaining for line in untouched), seed
 
 
-@pytest.mark.parametrize("kind", ["html", "xml", "markdown", "json"])
+@pytest.mark.parametrize("kind", ["html", "xml", "markdown", "mkdocs", "mdx", "json"])
 def test_tags_stay_in_place_when_the_words_keep_their_order(kind):
     for seed in SEEDS:
         source, document = sample(kind, seed)

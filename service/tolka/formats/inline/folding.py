@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from tolka.results import Span
 
-_SPACE = re.compile(r"\{[^{}]{0,100}\}|(?<=\S)( )(?=\S)")  # but none within a placeholder
+# None within a placeholder, and none before French punctuation: `: ` begins a Markdown definition.
+_SPACE = re.compile(r"\{[^{}]{0,100}\}|(?<=\S)( )(?![\s»]|[:;!?%|](?!\S))")
 _SENTENCE_ENDS = ".!?:"
 _REACH = 40  # characters that a line may grow or shrink by, to end with a sentence as it did
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from markdown_it import MarkdownIt, rules_inline
@@ -9,28 +10,52 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from tolka.formats.markup.markdown_code import DUNDER
-from tolka.formats.markup.tags import TEMPLATE_CODE
+from tolka.formats.markup.site_syntax import (
+    ATTRIBUTE_LIST,
+    JSX_TAG,
+    SHORTCODE,
+    is_jsx,
+    mask_addresses,
+)
+from tolka.formats.markup.tags import EXPRESSION, TEMPLATE_CODE
 
 Rule = Callable[[StateInline, bool], bool]
 
 ADDRESS = r"://[^\s<>\[\]`]{0,2000}[^\s<>\[\]`*_~.,)]"  # a _ or * in it is no emphasis
 _DUNDER = re.compile(DUNDER)
 
-# Widely used syntax that CommonMark reads as text.
+_IN_BRACKETS = r"(?:[^\[\]]|\[[^\[\]]{0,300}+\]){1,2000}+"
+_OUTSIDE = r"[^\W_]"  # a letter or digit beside a sign makes it part of a word
+
+# Widely used syntax that CommonMark reads as text. The group's name says what it is to a sentence.
 _EXTENSION = re.compile(
-    r"(?P<syntax>\A\[[ xX]\](?=\s)"  # a task
-    r"|\A\[![A-Za-z]+\]|\A\[\^[^\s\[\]]{1,50}\]:"  # an alert, a footnote's definition
-    r"|(?<![^\n])(?::{3,}|!!!) ?[\w-]*+"  # an admonition
-    r"|\{:? ?[#.][^{}\n]{1,100}\}\Z)"  # attributes
-    r"|(?P<note>\[\^[^\s\[\]]{1,50}\])"
+    r"(?P<syntax>\A\[[ xX]\](?=\s)|\A\[![A-Za-z]+\][+-]?)"  # a task, an alert
+    r"|(?P<note>\[\^[^\s\[\]]{1,50}\]|\{/\*(?:[^*{]|\*(?!/)){0,2000}+\*/\})"
+    rf"|(?P<aside>\^\[{_IN_BRACKETS}\]|\{{>>[^<>]{{1,2000}}+<<\}})"  # a note in place
+    r"|(?P<change>\{~~[^~]{1,500}+~>[^~]{1,500}+~~\})"
+    rf"|(?P<open>\{{(?:\+\+|--|==)|\[(?=[^\[\]]{{1,500}}+\]{ATTRIBUTE_LIST})"
+    rf"|(?<!{_OUTSIDE})(?<![=^])(?:==|\^\^)(?=[^\s=^])(?<![^\s(\[*_~>\"“]..))"
+    rf"|(?P<close>(?:\+\+|--|==)\}}|\](?={ATTRIBUTE_LIST})"
+    rf"|(?<=[^\s=^])(?:==|\^\^)(?![=^]|{_OUTSIDE}))"
+    rf"|(?P<parameters>{SHORTCODE})|(?P<attributes>{ATTRIBUTE_LIST})"
     r"|(?P<object>\$\$[^$]{1,5000}+\$\$|\$(?![\s\d])[^$\n]{1,300}+(?<!\s)\$(?!\d)"  # mathematics
+    r"|(?<![\w+])\+\+[\w\"][\w\"+-]{0,60}?\+\+(?!\w)"  # keys
+    r"|(?<![\w:]):[a-z][\w+-]{1,80}+:(?![^\W_])"  # an icon
+    r"|\[(?:[^\[\]@]{0,40} )?-?@\w[^\[\]]{0,300}+\]"  # a citation
     rf"|\[\[[^\[\]\n]{{1,200}}+\]\]|{TEMPLATE_CODE})"
+    r"|(?P<index>(?<=\w)(?:~[\w+-]{1,20}+~(?!~)|\^[\w+-]{1,20}+\^))"  # H~2~O
     rf"|(?P<address>{ADDRESS})"
 )
+# At a line's start: a definition, a caption, and Pandoc's title block, verse and list numbers.
+_LINE_START = re.compile(
+    r"(?P<syntax>(?<![^\n])(?:[:%|]|#\.|\(@\w*+\)|\(?[a-z]\)|[a-z]\.) ++|\ATable: )"
+    r"|(?P<object>\\\((?=[^\n]{0,300}?[\\^_=])[^\n]{1,300}?\\\))"  # mathematics
+)
+_EXPRESSION = re.compile(rf"(?P<object>{EXPRESSION})")
 
 
-def make_parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark").enable(["strikethrough", "table"])
+def make_parser(mdx: bool) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"mdx": mdx}).enable(["strikethrough", "table"])
     rules: dict[str, Rule] = {
         "autolink": _whole(rules_inline.autolink),
         "backticks": _whole(rules_inline.backtick),
@@ -46,7 +71,10 @@ def make_parser() -> MarkdownIt:
     for name, rule in rules.items():
         parser.inline.ruler.at(name, rule)
     parser.inline.ruler.before("emphasis", "dunder", _dunder)
-    parser.inline.ruler.after("link", "extension", _whole(_extension))
+    parser.inline.ruler.before("text", "line_start", _whole(partial(_extension, _LINE_START)))
+    if mdx:
+        parser.inline.ruler.after("link", "expression", _whole(partial(_extension, _EXPRESSION)))
+    parser.inline.ruler.after("link", "extension", _whole(partial(_extension, _EXTENSION)))
     return parser
 
 
@@ -57,7 +85,7 @@ def located_tokens(
 
     No token comes until the whole source is parsed, but `on_tag` sees each HTML tag at once.
     """
-    for token in parser.inline.parse(source, parser, {**env, "on_tag": on_tag}, []):
+    for token in parser.inline.parse(mask_addresses(source), parser, {**env, "on_tag": on_tag}, []):
         if token.type == "text" or "span" not in token.meta:
             continue
         start, end = token.meta["span"]
@@ -103,10 +131,20 @@ def _delimiters(rule: Rule) -> Rule:
 
 
 def _tag(state: StateInline, silent: bool) -> bool:
-    matched = rules_inline.html_inline(state, silent)
+    matched = _jsx_tag(state, silent) or rules_inline.html_inline(state, silent)
     if matched and not silent and "on_tag" in state.env:
         state.env["on_tag"](state.tokens[-1].content)
     return matched
+
+
+def _jsx_tag(state: StateInline, silent: bool) -> bool:
+    match = JSX_TAG.match(state.src, state.pos, state.posMax)
+    if not match or not (state.md.options["mdx"] or is_jsx(match)):
+        return False
+    if not silent:
+        state.push("html_inline", "", 0).content = match[0]
+    state.pos = match.end()
+    return True
 
 
 def _link(state: StateInline, silent: bool) -> bool:
@@ -131,12 +169,12 @@ def _dunder(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _extension(state: StateInline, silent: bool) -> bool:
-    match = _EXTENSION.match(state.src, state.pos, state.posMax)
-    if not match or (silent and match[0].startswith("[")):  # or it would count as a link in a link
+def _extension(pattern: re.Pattern[str], state: StateInline, silent: bool) -> bool:
+    match = pattern.match(state.src, state.pos, state.posMax)
+    if not match or (silent and match[0][0] in "[]"):  # or it would count as a link in a link
         return False
     if not silent:
-        token = state.push("text" if match["address"] else "text_special", "", 0)
+        token = state.push("text" if match.lastgroup == "address" else "text_special", "", 0)
         token.content, token.info = match[0], match.lastgroup or ""
     state.pos = match.end()
     return True

@@ -17,6 +17,7 @@ from tolka.formats.inline.nodes import (
 )
 from tolka.formats.inline.run import Style
 from tolka.formats.limits import check_depth
+from tolka.formats.markup.page_language import PageLanguage
 from tolka.formats.places import Place
 from tolka.formats.template import Part, Template, Translations, splice
 
@@ -33,7 +34,7 @@ _BLOCKS = _names("""
 """)
 _XML_BLOCKS = _BLOCKS - {"address", "base", "dir", "link", "menu", "option"} | {"para", "note"}
 _VOID = _names("area base br col embed frame hr img input link meta param source track wbr")
-_CODE = _names("code kbd math pre samp script style svg textarea tt var xmp")
+_CODE = _names("code codeblock kbd math pre samp script style svg textarea tt var xmp")
 _LABELLED = _names("svg textarea")  # their content is kept, but their attributes are for people
 _UNSEEN = _names("area param script source style track wbr")
 _OBJECTS = _names("audio canvas embed iframe img input meter object progress video")
@@ -52,8 +53,29 @@ _TRANSLATED_ATTRIBUTES = _names("""
     aria-valuetext
 """)
 
+_COMPONENT_ATTRIBUTES = _names("caption description heading label subtitle summary text")
+# By element: an attribute that is prose, and another one with the values that make it so.
+_PROSE_WHEN = {
+    "input": ("value", ("type",), _names("button reset submit")),
+    "meta": (
+        "content",
+        ("name", "property", "itemprop"),
+        _names("""
+            description keywords og:description og:image:alt og:title twitter:description
+            twitter:image:alt twitter:title
+        """),
+    ),
+}
+_WITH_LABEL = _names("optgroup option track")
+# In these fonts a word such as `delete` is drawn as a picture.
+_ICON_FONT = re.compile(r"(?:material|google)-(?:icons?|symbols)(?:-[\w-]++)?")
+_ICON_ELEMENTS = _names("mat-icon md-icon v-icon")
+
+EXPRESSION = r"\{[^{}]*+\}"  # of JavaScript, with up to eight levels of braces
+for _ in range(7):
+    EXPRESSION = rf"\{{(?:[^{{}}]++|{EXPRESSION})*+\}}"
 _ATTRIBUTE = re.compile(
-    r"""(?P<name>[^\s/>=]++)(?:\s*+=\s*+(?P<value>"[^"]*+"|'[^']*+'|[^\s>]*+))?"""
+    rf"""(?P<name>[^\s/>=]++)(?:\s*+=\s*+(?:{EXPRESSION}|(?P<value>"[^"]*+"|'[^']*+'|[^\s>]*+)))?"""
 )
 # Template code is kept here if escaping or wrapping would harm it. The pipeline protects the rest.
 TEMPLATE_CODE = r"\{%[^{}]{0,300}?%\}|\{\{(?=[^{}]{0,300}?[\s<>&|])[^{}]{1,300}+\}\}"
@@ -83,6 +105,7 @@ class TagReader:
         self._kept_names = _CODE | rules.ignored
         self._labelled = _LABELLED - rules.ignored
         self._blocks = ((_XML_BLOCKS if xml else _BLOCKS) | rules.splitting) - rules.non_splitting
+        self._language = PageLanguage(template.target_lang)
         self._open: list[str] = []
         self._keeping: tuple[int, int] | None = None  # its place in `_open`, and in `nodes`
 
@@ -100,12 +123,15 @@ class TagReader:
             self._end_implied(name)
         attributes = list(_ATTRIBUTE.finditer(raw, len(name) + 1))
         refuses = any(map(_forbids_translation, attributes))
-        is_kept = refuses or name.rpartition(":")[2] in self._kept_names or name in self._kept_names
-        stays = self.keeping or refuses or (is_kept and name not in self._labelled)
-        part = raw if stays else self._with_attributes(raw, attributes)
+        names = {name.lower(), name.lower().rpartition(":")[2]}
+        is_kept = refuses or not names.isdisjoint(self._kept_names) or _is_icon(name, attributes)
+        is_labelled = name in self._labelled or _is_icon(name, attributes)
+        stays = self.keeping or refuses or (is_kept and not is_labelled)
+        part = raw if stays else self._with_attributes(name, raw, attributes)
 
         if empty or (name in _VOID and not self._xml):
-            is_object = (self._xml or name in _OBJECTS or is_kept) and name not in _UNSEEN
+            is_seen = self._xml or name in _OBJECTS or is_kept or name[0].isupper()
+            is_object = is_seen and name not in _UNSEEN
             self.nodes.append(
                 (Break if name in self._blocks else Kept if is_object else Mark)(part)
             )
@@ -160,12 +186,15 @@ class TagReader:
         kind = Break if name in self._blocks else Mark if name in _UNSEEN else Kept
         self.nodes[start:] = [kind(verbatim(self.nodes[start:]))]
 
-    def _with_attributes(self, raw: str, attributes: list[re.Match[str]]) -> Part:
+    def _with_attributes(self, name: str, raw: str, attributes: list[re.Match[str]]) -> Part:
+        prose = _prose_attributes(name, attributes)
         edits = [
             (*attribute.span("value"), self._attribute(attribute["value"]))
             for attribute in attributes
-            if attribute["name"].lower() in _TRANSLATED_ATTRIBUTES and attribute["value"]
+            if attribute["name"].lower() in prose and attribute["value"]
         ]
+        if self._template.target_lang and not self._xml:
+            edits = sorted([*edits, *self._language.edits(name, attributes)], key=lambda e: e[0])
         return splice(raw, edits) if edits else raw
 
     def _attribute(self, value: str) -> Part:
@@ -181,9 +210,30 @@ class TagReader:
         return render
 
 
+def _words(attribute: re.Match[str]) -> list[str]:
+    return (attribute["value"] or "").strip("\"'").lower().split()
+
+
+def _prose_attributes(name: str, attributes: list[re.Match[str]]) -> frozenset[str]:
+    if name[0].isupper():  # only a component's name is not in lower case
+        return _TRANSLATED_ATTRIBUTES | _COMPONENT_ATTRIBUTES
+    if name in _WITH_LABEL:
+        return _TRANSLATED_ATTRIBUTES | {"label"}
+    if name in _PROSE_WHEN:
+        prose, keys, values = _PROSE_WHEN[name]
+        if any(a["name"].lower() in keys and values.intersection(_words(a)) for a in attributes):
+            return _TRANSLATED_ATTRIBUTES | {prose}
+    return _TRANSLATED_ATTRIBUTES
+
+
+def _is_icon(name: str, attributes: list[re.Match[str]]) -> bool:
+    classes = (_words(a) for a in attributes if a["name"].lower() in ("class", "classname"))
+    return name in _ICON_ELEMENTS or any(_ICON_FONT.fullmatch(w) for each in classes for w in each)
+
+
 def _forbids_translation(attribute: re.Match[str]) -> bool:
     name = attribute["name"].lower().removeprefix("its:")
-    words = (attribute["value"] or "").strip("\"'").lower().split()
+    words = _words(attribute)
     if name == "class":
         return "notranslate" in words
     return (name, words) in (("translate", ["no"]), ("translatable", ["false"]))
