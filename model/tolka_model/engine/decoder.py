@@ -17,7 +17,7 @@ from tolka_model.engine.decoding.table import BeamTable
 from tolka_model.engine.hosting import SharedStage
 from tolka_model.engine.isolation import isolate
 from tolka_model.engine.kv_cache import KVCache, cache_budgets
-from tolka_model.engine.loading import Loader, load_model, prepare, record_graphs
+from tolka_model.engine.loading import Loader, load_model, prepare_decoder, record_graphs
 from tolka_model.engine.messages import Encoded, Failed, Finished, Load, Progress, Result, Update
 from tolka_model.engine.options import EngineOptions, fingerprint
 from tolka_model.engine.precision import activation_dtype, cache_dtype, resolve
@@ -123,7 +123,7 @@ class DecoderStage(SharedStage[Encoded, Update]):
     ) -> None:
         self.options = options = resolve(options)
         # Weights first: on a GPU, the caches share what they leave.
-        halves = [prepare(load(c, options).decoder, options) for c in checkpoints]
+        halves = [prepare_decoder(c, load(c, options), options) for c in checkpoints]
         budgets = cache_budgets(options, [checkpoint.spec for checkpoint in checkpoints])
         decoders = {
             checkpoint.name: ModelDecoder(checkpoint, half, options, budget)

@@ -64,6 +64,20 @@ def prepare(half: Half, options: EngineOptions) -> Half:
     return half.to(activation_dtype(options))
 
 
+def prepare_decoder(checkpoint: Checkpoint, model: Transformer, options: EngineOptions) -> Decoder:
+    """As `prepare`. In int8 the output layer is screened, if that suits the model."""
+    if options.precision != "int8":
+        return prepare(model.decoder, options)
+    from tolka_model.kernels.cpu.calibration import find_screen
+    from tolka_model.kernels.cpu.library import native_library
+    from tolka_model.kernels.cpu.modules import int8_stand_in
+
+    if options.threads:
+        torch.set_num_threads(options.threads)
+    screen = find_screen(checkpoint, model, native_library())
+    return swap_modules(model.decoder, partial(int8_stand_in, native_library(), screen=screen))
+
+
 def use_triton_kernels(half: nn.Module) -> None:
     """Unless Triton is missing, cannot compile here, or gives other results than the reference."""
     try:

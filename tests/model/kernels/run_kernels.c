@@ -2,13 +2,12 @@
 // It needs no Python, so it can be compiled for another processor and run in an emulator.
 #include <stdio.h>
 
+#include "best_tokens.h"
 #include "layer.h"
 
 enum { WIDTH = 72, HEADS = 2, HEAD_WIDTH = 36, HIDDEN = 200, VOCABULARY = 500, ROWS = 9 };
 
 void pack_weights(const float *, long, long, uint8_t *, float *);
-int best_tokens(const Matrix *, const half *, const float *, long, const int32_t *, long, long,
-                float *, int64_t *, long);
 
 static float *noise(long count, float size) {
     static uint32_t state = 1;
@@ -47,9 +46,10 @@ int main(void) {
     fill(&layer.self_attention);
     fill(&layer.cross_attention);
     layer.feed_forward.expand = projection(HIDDEN);
-    static int8_t sparse[HIDDEN * 256];
+    static int8_t sparse[HIDDEN * 256] __attribute__((aligned(64)));
     for (long i = 0; i < HIDDEN * 256; i++) sparse[i] = i * i % 251 - 125;
     float *row_scales = noise(HIDDEN, 0.002f), *scales = noise(WIDTH, 1);
+    for (long i = 0; i < HIDDEN; i++) row_scales[i] = fabsf(row_scales[i]);
     layer.feed_forward.sparse_contract =
         (SparseMatrix){sparse, row_scales, scales, noise(WIDTH, 0.1f), WIDTH, HIDDEN};
 
@@ -65,10 +65,12 @@ int main(void) {
 
     for (long i = 0; i < VOCABULARY * WIDTH; i += LANES)
         store_half(table + i, load(weights + i, LANES), LANES);
-    Matrix output = matrix(weights, VOCABULARY, WIDTH);
+    Matrix rough = matrix(weights, VOCABULARY, WIDTH);
+    rough.columns = CEIL_DIV(VOCABULARY, PANEL) * PANEL;
+    Output output = {rough, table, rough.bias, WIDTH, 32};
     float scores[ROWS * 16];
     int64_t tokens[ROWS * 16];
-    if (best_tokens(&output, table, x, ROWS, NULL, 0, 16, scores, tokens, 1)) return 1;
+    best_tokens(&output, x, ROWS, NULL, 0, 16, scores, tokens, aligned_alloc(64, 1 << 20), 1);
     for (long i = 0; i < ROWS * WIDTH; i++) printf("%f\n", x[i]);
     for (long i = 0; i < ROWS * 16; i++) printf("%f\n", scores[i]);
 }

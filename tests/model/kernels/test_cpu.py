@@ -16,6 +16,7 @@ from tolka_model.errors import ModelError
 from tolka_model.kernels.cpu.library import load_library, native_library
 from tolka_model.kernels.cpu.modules import Int8OutputLayer, int8_stand_in
 from tolka_model.kernels.cpu.packing import Packer
+from tolka_model.kernels.cpu.screen import fit_screen
 from tolka_model.kernels.swap import swap_modules
 from tolka_model.transformer.layers import OutputLayer
 from tolka_model.transformer.model import DecoderBatch
@@ -112,6 +113,36 @@ def test_best_tokens_match_softmax_and_honour_bans(library):
     by_token = torch.empty_like(all_scores).scatter_(1, order, all_scores)
     torch.testing.assert_close(scores, all_scores[:, :16], atol=0.1, rtol=0)
     torch.testing.assert_close(scores, by_token.gather(1, tokens), atol=0.02, rtol=0)
+
+
+def test_fewer_tokens_than_wanted_are_padded_with_no_probability(library):
+    torch.manual_seed(0)
+    layer = OutputLayer(32, 5).requires_grad_(False)
+    states = torch.randn(3, 32)
+    states[2, 7] = torch.nan
+    banned = torch.tensor([[0, 3, -1, -1, -1], [0, 1, 2, 3, 4], [-1] * 5], dtype=torch.int32)
+    scores, tokens = Int8OutputLayer(layer, Packer(library)).best(states, 4, banned)
+    assert sorted(tokens[0, :3].tolist()) == [1, 2, 4]
+    assert scores[0].exp().sum() == pytest.approx(1, abs=1e-4)
+    assert scores[0, 3] == -torch.inf
+    assert not scores[1:].isfinite().any()
+
+
+def test_a_screen_keeps_the_best_tokens_and_their_probabilities(library):
+    torch.manual_seed(0)
+    layer = OutputLayer(96, 5003).requires_grad_(False)
+    layer.weight += 3 * torch.randn(96)  # what all tokens share changes no probability
+    states = torch.randn(1140, 20) @ torch.randn(20, 96) + 0.5 * torch.randn(1140, 96) + 1
+    screened = Int8OutputLayer(layer, Packer(library), fit_screen(layer, states[140:]))
+    banned = layer(states[:140]).topk(2).indices.int()
+    scores, tokens = screened.best(states[:140], 8, banned)
+
+    all_scores, order = layer.best(states[:140], 5003, banned)
+    by_token = torch.empty_like(all_scores).scatter_(1, order, all_scores)
+    torch.testing.assert_close(scores, all_scores[:, :8], atol=0.1, rtol=0)
+    torch.testing.assert_close(scores, by_token.gather(1, tokens), atol=0.1, rtol=0)
+    torch.set_num_threads(3)
+    assert torch.equal(screened.best(states[70:71], 1, banned[70:71])[0], scores[70:71, :1])
 
 
 def test_sums_in_16_bits_never_overflow(library):

@@ -9,7 +9,7 @@ from tolka_model.errors import ModelError
 from tolka_model.kernels.cpu.build import build_library, native_flags
 
 ACTIVATIONS = (None, "relu", "gelu", "gelu_tanh", "silu")
-FINALISTS = 16
+MOST_WANTED = 16
 SPAN = 32
 SPARSE_COLUMNS = 256
 
@@ -31,7 +31,7 @@ class Norm(Structure):
 
 
 class View(Structure):
-    _fields_ = _fields(("slots group visible position", c_void_p), ("max_keys", c_long))
+    _fields_ = _fields(("slots group visible position", c_void_p), ("slots_stride", c_long))
 
 
 class PositionBias(Structure):
@@ -92,13 +92,24 @@ class Batch(Structure):
     )
 
 
+class Output(Structure):
+    _fields_ = _fields(
+        ("rough", Matrix),
+        ("weights bias", c_void_p),
+        ("width candidates", c_long),
+        ("projection", Matrix),
+        ("mean_weights", c_void_p),
+    )
+
+
 _SIGNATURES = {  # the result, and the arguments as p for a pointer and n for a long
     "panel_width": (c_long, ""),
     "pack_weights": (None, "pnnpp"),
     "scratch_bytes": (c_long, "pn"),
     "run_stack": (c_int, "pppppn"),
     "remember_source": (None, "ppnpppn"),
-    "best_tokens": (c_int, "pppnpnnppn"),
+    "output_scratch_bytes": (c_long, "pn"),
+    "best_tokens": (None, "ppnpnnpppn"),
 }
 
 

@@ -3,27 +3,49 @@
 Activations are contiguous float32. The KV cache is float16.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ctypes import CDLL, Array, addressof, c_void_p
+from functools import partial
 from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from tolka_model.kernels.cpu import library as c
-from tolka_model.kernels.cpu.packing import Packer
+from tolka_model.kernels.cpu.packing import Packer, huge_pages
+from tolka_model.kernels.cpu.screen import Screen
 from tolka_model.transformer.layers import OutputLayer
 from tolka_model.transformer.model import Decoder, DecoderBatch, DecoderLayer, Encoder
 from tolka_model.transformer.view import View, make_view, packed_slots
 
 
-def int8_stand_in(library: CDLL, module: nn.Module) -> nn.Module | None:
+def int8_stand_in(
+    library: CDLL, module: nn.Module, screen: Screen | None = None
+) -> nn.Module | None:
     match module:
         case Encoder():
             return Int8Encoder(module, Packer(library))
         case Decoder():
-            return Int8Decoder(module, Packer(library))
+            return Int8Decoder(module, Packer(library), screen)
     return None
+
+
+class Scratch:
+    """A kernel's working memory. It is kept between calls, as fresh pages would cost faults."""
+
+    def __init__(self, bytes_for: Callable[[int], int]) -> None:
+        self._bytes_for = bytes_for
+        self._memory = torch.empty(0, dtype=torch.uint8)
+        self._rows = 0
+
+    def __call__(self, rows: int) -> int:
+        """The address of enough for so many rows."""
+        if rows > self._rows:
+            size = self._bytes_for(rows)
+            if size > len(self._memory):
+                self._memory = huge_pages(size)
+            self._rows = rows
+        return self._memory.data_ptr()
 
 
 class Int8Stack(nn.Module):
@@ -33,14 +55,7 @@ class Int8Stack(nn.Module):
         super().__init__()
         self.packer = packer
         self.packed = packer.stack(reference)
-        self._scratch = torch.empty(0, dtype=torch.uint8)
-        self._scratch_rows = 0
-
-    def scratch(self, rows: int) -> int:
-        if rows > self._scratch_rows:
-            size = self.packer.kernels.scratch_bytes(self.packed.layers, rows)
-            self._scratch, self._scratch_rows = torch.empty(size, dtype=torch.uint8), rows
-        return self._scratch.data_ptr()
+        self.scratch = Scratch(partial(packer.kernels.scratch_bytes, self.packed.layers))
 
     def run(self, tokens: Tensor, batch: c.Batch) -> Tensor:
         tokens = tokens.int()
@@ -64,10 +79,10 @@ class Int8Encoder(Int8Stack):
 
 
 class Int8Decoder(Int8Stack):
-    def __init__(self, reference: Decoder, packer: Packer) -> None:
+    def __init__(self, reference: Decoder, packer: Packer, screen: Screen | None = None) -> None:
         super().__init__(reference, packer)
         self.attend = cast(DecoderLayer, reference.layers[0]).cross_attention.attend
-        self.output = Int8OutputLayer(reference.output, packer)
+        self.output = Int8OutputLayer(reference.output, packer, screen)
 
     def remember_source(self, states: Tensor, slots: Tensor, cache: Sequence[Tensor]) -> None:
         self.packer.kernels.remember_source(
@@ -97,20 +112,21 @@ class Int8Decoder(Int8Stack):
 
 
 class Int8OutputLayer(nn.Module):
-    def __init__(self, reference: OutputLayer, packer: Packer) -> None:
+    def __init__(
+        self, reference: OutputLayer, packer: Packer, screen: Screen | None = None
+    ) -> None:
         super().__init__()
         self.packer = packer
-        self.packed = packer.matrix(reference)
-        self.table = packer.half_table(reference.weight)
+        self.packed = packer.output(reference, screen)
+        self.scratch = Scratch(partial(packer.kernels.output_scratch_bytes, addressof(self.packed)))
 
     def best(self, states: Tensor, count: int, banned: Tensor) -> tuple[Tensor, Tensor]:
-        """At most `FINALISTS` tokens, which is enough for 8 beams."""
-        rows, count = states.shape[0], min(count, c.FINALISTS)
+        """At most `MOST_WANTED` tokens, which is enough for 8 beams."""
+        rows, count = states.shape[0], min(count, c.MOST_WANTED)
         log_probabilities = torch.empty(rows, count, dtype=torch.float32)
         tokens = torch.empty(rows, count, dtype=torch.int64)
-        if self.packer.kernels.best_tokens(
+        self.packer.kernels.best_tokens(
             addressof(self.packed),
-            self.table,
             states.data_ptr(),
             rows,
             banned.data_ptr(),
@@ -118,9 +134,9 @@ class Int8OutputLayer(nn.Module):
             count,
             log_probabilities.data_ptr(),
             tokens.data_ptr(),
+            self.scratch(rows),
             torch.get_num_threads(),
-        ):
-            raise MemoryError(f"no room to rank the tokens of {rows} rows")
+        )
         return log_probabilities, tokens
 
 

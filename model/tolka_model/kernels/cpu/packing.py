@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from tolka_model.kernels.cpu import library as c
+from tolka_model.kernels.cpu.screen import CANDIDATES, Screen
 from tolka_model.transformer.attention import CrossAttention, SelfAttention
-from tolka_model.transformer.layers import Embedding, FeedForward
+from tolka_model.transformer.layers import Embedding, FeedForward, OutputLayer
 from tolka_model.transformer.model import Decoder, DecoderLayer, Encoder, Layer
 
 _CHUNK_BYTES = 64 * 2**20
@@ -47,11 +48,24 @@ class Packer:
 
     def half_table(self, weight: Tensor) -> int:
         """A float16 copy. An output layer that is tied to the embedding shares its copy."""
-        table = weight.to(torch.float16, copy=True).contiguous()
+        table = weight.half()
         if not torch.equal(table, self._last_table):
-            self._last_table = table
-            self._kept.append(table)
+            self._last_table = self._copy(table)
         return self._last_table.data_ptr()
+
+    def output(self, layer: OutputLayer, screen: Screen | None) -> c.Output:
+        bias = torch.zeros(layer.out_features) if layer.bias is None else layer.bias.float()
+        packed = c.Output(
+            weights=self.half_table(layer.weight), bias=self._keep(bias), width=layer.in_features
+        )
+        if screen is None:
+            packed.rough, packed.candidates = self.matrix(layer), c.MOST_WANTED
+        else:
+            packed.projection = self._matrix(screen.projection, screen.projection_bias)
+            packed.rough, packed.candidates = self._matrix(screen.weights, screen.bias), CANDIDATES
+            packed.mean_weights = self._keep(screen.mean_weights.float())
+        packed.rough.columns = _round_up(layer.out_features, self.kernels.panel_width())
+        return packed
 
     def _embedding(self, module: Embedding) -> c.Embedding:
         packed = c.Embedding(
@@ -84,15 +98,18 @@ class Packer:
         return c.Norm(self._keep(norm.weight.float()), bias, norm.eps)
 
     def matrix(self, linear: nn.Linear, part: slice = slice(None)) -> c.Matrix:
-        weight = linear.weight[part].float().contiguous()
+        return self._matrix(linear.weight[part], None if linear.bias is None else linear.bias[part])
+
+    def _matrix(self, weight: Tensor, bias: Tensor | None) -> c.Matrix:
+        weight = weight.float().contiguous()
         columns, depth = weight.shape
         padded = _round_up(columns, self.kernels.panel_width())
         panels = self._keep(torch.full((padded, _round_up(depth, c.SPAN)), 128, dtype=torch.uint8))
         scales = self._keep(torch.zeros(padded))
         self.kernels.pack_weights(weight.data_ptr(), columns, depth, panels, scales)
-        bias = torch.full((padded,), -torch.inf)  # padding is never the best token
-        bias[:columns] = 0 if linear.bias is None else linear.bias[part]
-        return c.Matrix(panels, scales, self._keep(bias), columns, depth)
+        padded_bias = torch.full((padded,), -torch.inf)  # padding is never the best token
+        padded_bias[:columns] = 0 if bias is None else bias
+        return c.Matrix(panels, scales, self._keep(padded_bias), columns, depth)
 
     def _sparse_matrix(self, linear: nn.Linear) -> c.SparseMatrix:
         weight = linear.weight.float().T  # a row for each hidden unit
@@ -137,16 +154,19 @@ class Packer:
         return packed
 
     def _keep(self, tensor: Tensor) -> int:
-        """Copy it to the next aligned address. A step then reads the weights front to back."""
+        return self._copy(tensor).data_ptr()
+
+    def _copy(self, tensor: Tensor) -> Tensor:
+        """To the next aligned address. A step then reads the weights front to back."""
         size = _round_up(tensor.nbytes, 64)
         if size > len(self._free):
-            self._free = _huge_pages(max(size, _CHUNK_BYTES))
+            self._free = huge_pages(max(size, _CHUNK_BYTES))
             self._kept.append(self._free)
         place, self._free = self._free[: tensor.nbytes], self._free[size:]
-        return place.view(tensor.dtype).copy_(tensor.flatten()).data_ptr()
+        return place.view(tensor.dtype).view(tensor.shape).copy_(tensor)
 
 
-def _huge_pages(size: int) -> Tensor:
+def huge_pages(size: int) -> Tensor:
     memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
     with suppress(AttributeError, OSError):  # only a hint, and only on Linux
         memory.madvise(mmap.MADV_HUGEPAGE)

@@ -1,30 +1,21 @@
-// The output layer, softmax and top-k in one pass, so that logits never go to memory.
-//
-// Rounding hurts most in this layer, where it decides between close tokens. So int8 only picks
-// the finalists, and they are scored again with unrounded states and 16-bit weights.
-#include "product.h"
+#include "best_tokens.h"
 
-// Both are fixed, so that an answer depends neither on the batch nor on the number of threads.
-#define FINALISTS 16
-#define SHARDS 8
+#define MOST_WANTED 16
+#define MOST_ROWS 66     // whose rough logits are held at once
+#define BUCKETS 1024     // of tokens, by their number
+#define NO_LOGIT 0xfbff  // the lowest float16, -65504
 
-#define NO_LOGIT -1e30f
-
-// What a row has seen of one shard of the vocabulary.
+// The best of a row's candidates so far.
 typedef struct {
-    vec mass;                 // the sum of e^(logit - logits[0])
-    float logits[FINALISTS];  // descending
-    int32_t tokens[FINALISTS];
+    vec mass;                   // the sum over all candidates of e^(logit - logits[0])
+    float logits[MOST_WANTED];  // descending
+    int32_t tokens[MOST_WANTED];
+    long count;
 } Leaders;
-
-INLINE void clear(Leaders *leaders) {
-    *leaders = (Leaders){0};
-    for (int i = 0; i < FINALISTS; i++) leaders->logits[i] = NO_LOGIT;
-}
 
 // Of equal logits the earlier offer wins.
 INLINE void offer(Leaders *leaders, float logit, long token) {
-    long place = FINALISTS - 1;
+    long place = leaders->count - 1;
     if (!(logit > leaders->logits[place])) return;
     for (; place > 0 && logit > leaders->logits[place - 1]; place--) {
         leaders->logits[place] = leaders->logits[place - 1];
@@ -34,99 +25,121 @@ INLINE void offer(Leaders *leaders, float logit, long token) {
     leaders->tokens[place] = token;
 }
 
-INLINE void observe(Leaders *leaders, const vec *logits, long first_token) {
+// Up to LANES candidates.
+static void rescore(const Output *output, const float *x, const int32_t *tokens, long count,
+                    Leaders *leaders) {
+    const half *rows[LANES];
+    vec logits;
+    for (int i = 0; i < LANES; i++) {
+        rows[i] = output->weights + tokens[i < count ? i : 0] * output->width;
+        logits[i] = i < count ? output->bias[tokens[i]] : -INFINITY;
+    }
+    logits += dot_rows(1, &x, rows, 0, output->width);
+
     float old_top = leaders->logits[0];
-    EACH_VECTOR EACH_BIT(lane, lanes_above(logits[v], leaders->logits[FINALISTS - 1]))
-        offer(leaders, logits[v][lane], first_token + v * LANES + lane);
+    EACH_BIT(lane, lanes_above(logits, leaders->logits[leaders->count - 1]))
+        offer(leaders, logits[lane], tokens[lane]);
     float top = leaders->logits[0];
-    if (top != old_top) leaders->mass *= exp_negative(splat(old_top - top));
-    EACH_VECTOR leaders->mass += exp_negative(logits[v] - top);
+    leaders->mass = leaders->mass * exp_negative(splat(old_top - top)) + exp_negative(logits - top);
 }
 
-static void scan(const Rows *rows, long block, const Matrix *matrix, long panel,
-                 const uint64_t *ban_bits, Leaders *leaders) {
-    for (long first = block; first < MIN(rows->count, block + BLOCK_ROWS); first += TILE_ROWS) {
-        vec tile[TILE_ROWS][TILE_VECTORS] __attribute__((aligned(64)));
-        multiply_tile(rows, first, matrix, panel, tile);
-        for (long row = first; row < MIN(rows->count, first + TILE_ROWS); row++) {
-            vec *logits = tile[row - first];
-            EACH_BIT(column, ban_bits[row]) ((float *)logits)[column] = -INFINITY;
-            observe(leaders + row, logits, panel * PANEL);
+// A limit that at least `wanted` logits exceed, and seldom many more. It is found by bisection
+// among the largest logits of each bucket, which are far fewer.
+static float find_limit(const half *logits, long count, long wanted) {
+    enum { VECTORS = BUCKETS / LANES };
+    vec largest[VECTORS] __attribute__((aligned(64))), top = splat(-INFINITY);
+    for (long v = 0; v < VECTORS; v++) largest[v] = top;
+    for (unsigned long v = 0; v < count / LANES; v++)
+        largest[v % VECTORS] = vec_max(widen(logits + v * LANES), largest[v % VECTORS]);
+    for (long v = 0; v < VECTORS; v++) top = vec_max(top, largest[v]);
+
+    float low = -65000, high = max_of(top);  // `low` stays above NO_LOGIT
+    for (int round = 0; round < 32 && high > low; round++) {
+        float middle = MAX((low + high) / 2, high - (8 << round / 2));  // most limits are near the top
+        long above = 0;
+        for (long v = 0; v < VECTORS; v++) above += __builtin_popcount(lanes_above(largest[v], middle));
+        if (above < wanted) high = middle;
+        else low = middle;
+        if (above >= wanted && above <= wanted + wanted / 16) break;
+    }
+    return low;
+}
+
+// e^x for x <= 0, written straight into a float's bits (Schraudolph, 1999). It is within 4%, and
+// right on average.
+INLINE vec rough_exp(vec x) {
+    vec exponent = vec_max(splat(-60), x) * (0x1p23f * 1.44269504f) + 0x1p23f * (127 - 0.0575f);
+    return (vec)__builtin_convertvector(exponent, ivec);
+}
+
+static float dot(const float *a, const float *b, long count) {
+    vec sum = {0};
+    for (long k = 0; k < count; k += LANES) sum += load(a + k, count - k) * load(b + k, count - k);
+    return sum_of(sum);
+}
+
+static void rank_row(const Output *output, const float *x, const half *rough, long wanted,
+                     float *log_probabilities, int64_t *tokens) {
+    Leaders leaders = {.count = wanted};
+    for (long i = 0; i < wanted; i++) leaders.logits[i] = -INFINITY;
+    long columns = output->rough.columns, pending = 0;
+    float limit = find_limit(rough, columns, output->candidates);
+    int32_t candidates[LANES];
+    vec others = {0};  // the sum of e^(logit - limit)
+    for (long first = 0; first < columns; first += LANES) {
+        vec logits = widen(rough + first);
+        others += choose(logits > limit, splat(0), rough_exp(logits - limit));
+        EACH_BIT(lane, lanes_above(logits, limit)) {
+            prefetch(output->weights + (first + lane) * output->width, output->width * sizeof(half));
+            candidates[pending++] = first + lane;
+            if (pending == LANES) rescore(output, x, candidates, pending, &leaders), pending = 0;
         }
     }
-}
+    if (pending) rescore(output, x, candidates, pending, &leaders);
 
-static Leaders merge(const Leaders *shards, long stride) {
-    Leaders all;
-    clear(&all);
-    for (const Leaders *shard = shards; shard < shards + SHARDS * stride; shard += stride)
-        for (long i = 0; i < FINALISTS; i++) offer(&all, shard->logits[i], shard->tokens[i]);
-    for (const Leaders *shard = shards; shard < shards + SHARDS * stride; shard += stride)
-        all.mass += shard->mass * exp_negative(splat(shard->logits[0] - all.logits[0]));
-    return all;
-}
-
-static void rescore(const Leaders *rough, const float *x, const Matrix *matrix, const half *weights,
-                    long wanted, float *log_probabilities, int64_t *tokens) {
-    long depth = matrix->depth;
-    Leaders exact;
-    clear(&exact);
-    float others = sum_of(rough->mass);  // what is left of it without the finalists
-    for (long i = 0; i < FINALISTS && rough->logits[i] > NO_LOGIT; i++) {
-        long token = rough->tokens[i];
-        vec sum = {0};
-        for (long k = 0; k < depth; k += LANES)
-            sum += load(x + k, depth - k) * load_half(weights + token * depth + k, depth - k);
-        offer(&exact, sum_of(sum) + matrix->bias[token], token);
-        others -= expf(rough->logits[i] - rough->logits[0]);
-    }
-
-    float top = exact.logits[0], mass = MAX(others, 0) * expf(rough->logits[0] - top);
-    for (long i = 0; i < FINALISTS; i++) mass += expf(exact.logits[i] - top);
+    if (output->projection.columns) limit += dot(x, output->mean_weights, output->width);
+    float top = leaders.logits[0];
+    float log_mass = logf(sum_of(leaders.mass) + sum_of(others) * expf(MIN(limit - top, 60)));
     for (long i = 0; i < wanted; i++) {
-        int found = exact.logits[i] > NO_LOGIT;
-        log_probabilities[i] = found ? exact.logits[i] - top - logf(mass) : -INFINITY;
-        tokens[i] = exact.tokens[i];
+        int found = leaders.logits[i] > -INFINITY;
+        log_probabilities[i] = found ? leaders.logits[i] - top - log_mass : -INFINITY;
+        tokens[i] = leaders.tokens[i];
     }
 }
 
-// `banned` is [count][max_banned], padded with -1. Both outputs are [count][wanted].
-// Returns 1 if there is no memory.
-int best_tokens(const Matrix *matrix, const half *weights, const float *x, long count,
-                const int32_t *banned, long max_banned, long wanted, float *log_probabilities,
-                int64_t *tokens, long threads) {
-    long depth = matrix->depth, panels = CEIL_DIV(matrix->columns, PANEL);
-    long leader_bytes = SHARDS * count * sizeof(Leaders), ban_bytes = panels * count * 8;
-    char *memory = calloc(leader_bytes + ban_bytes + rows_bytes(count, depth), 1);
-    if (!memory) return 1;
-    Leaders *leaders = (Leaders *)memory;                      // [SHARDS][count]
-    uint64_t *ban_bits = (uint64_t *)(memory + leader_bytes);  // [panels][count]
-    Rows rows = make_rows(memory + leader_bytes + ban_bytes, count);
+long output_scratch_bytes(const Output *output, long count) {
+    long rows = MIN(count, MOST_ROWS);
+    long row_bytes = output->rough.columns * sizeof(half) + output->projection.columns * sizeof(float);
+    return rows * row_bytes + rows_bytes(rows, output->width);
+}
 
+// Every thread of a team calls it. Leaves [count][rough.columns] logits at the start of `scratch`.
+static void score_roughly(const Output *output, const float *x, long count, half *scratch) {
+    float *projected = (float *)(scratch + count * output->rough.columns);
+    Rows rows = make_rows(projected + count * output->projection.columns, count);
+    quantize(&rows, NULL, x, output->width);
+    if (output->projection.columns) {
+        linear(&rows, &output->projection, (Sink){SET, projected});
+        quantize(&rows, NULL, projected, output->projection.columns);
+    }
+    linear(&rows, &output->rough, (Sink){TO_MEMORY, .memory = scratch});
+}
+
+void best_tokens(const Output *output, const float *x, long count, const int32_t *banned,
+                 long max_banned, long wanted, float *log_probabilities, int64_t *tokens,
+                 char *scratch, long threads) {
+    long blocks = CEIL_DIV(count, MOST_ROWS), width = output->width;
 #pragma omp parallel num_threads(threads)
-    {
+    for (long block = 0; block < blocks; block++) {
+        long first = count * block / blocks, end = count * (block + 1) / blocks;
+        score_roughly(output, x + first * width, end - first, (half *)scratch);
 #pragma omp for
-        for (long row = 0; row < count; row++) {
-            quantize_row(&rows, row, x + row * depth, depth);
-            for (long shard = 0; shard < SHARDS; shard++) clear(leaders + shard * count + row);
+        for (long row = first; row < end; row++) {
+            half *rough = (half *)scratch + (row - first) * output->rough.columns;
             for (long i = 0, token; i < max_banned; i++)
-                if ((token = banned[row * max_banned + i]) >= 0)
-                    ban_bits[token / PANEL * count + row] |= 1ull << token % PANEL;
-        }
-
-#pragma omp for collapse(2) schedule(dynamic)
-        for (long block = 0; block < count; block += BLOCK_ROWS)
-            for (long shard = 0; shard < SHARDS; shard++)
-                for (long p = panels * shard / SHARDS; p < panels * (shard + 1) / SHARDS; p++)
-                    scan(&rows, block, matrix, p, ban_bits + p * count, leaders + shard * count);
-
-#pragma omp for nowait
-        for (long row = 0; row < count; row++) {
-            Leaders rough = merge(leaders + row, count);
-            rescore(&rough, x + row * depth, matrix, weights, wanted,
-                    log_probabilities + row * wanted, tokens + row * wanted);
+                if ((token = banned[row * max_banned + i]) >= 0) rough[token] = NO_LOGIT;
+            rank_row(output, x + row * width, rough, wanted, log_probabilities + row * wanted,
+                     tokens + row * wanted);
         }
     }
-    free(memory);
-    return 0;
 }

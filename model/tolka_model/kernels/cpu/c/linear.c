@@ -25,28 +25,43 @@ INLINE vec activate(vec x, long activation) {
     }
 }
 
-INLINE void deliver(Sink sink, long row, long column, long columns, vec y) {
-    long left = columns - column;
+INLINE half *memory_row(Sink sink, long row, long columns) {
+    return sink.memory + (sink.slots ? sink.slots[row] : row) * columns;
+}
+
+// One row of a tile, of which the first `count` columns exist.
+INLINE void deliver(Sink sink, long row, long column, long columns, const vec *y, long count) {
     if (sink.mode == TO_MEMORY) {
-        long slot = sink.slots ? sink.slots[row] : row;
-        return store_half(sink.memory + slot * columns + column, y, left);
+        half *to = memory_row(sink, row, columns) + column;
+        EACH_VECTOR store_half(to + v * LANES, y[v], count - v * LANES);
+        return;
     }
-    float *to = sink.out + row * columns + column;
-    if (sink.mode == SET) y = activate(y, sink.activation);
-    else if (sink.mode == ADD) y += load(to, left);
-    else y *= load(to, left);
-    store(to, y, left);
+    EACH_VECTOR {
+        float *to = sink.out + row * columns + column + v * LANES;
+        long left = count - v * LANES;
+        if (sink.mode == SET) store(to, activate(y[v], sink.activation), left);
+        else if (sink.mode == ADD) store(to, load(to, left) + y[v], left);
+        else store(to, load(to, left) * y[v], left);
+    }
+}
+
+static void run_tile(const Rows *rows, long first, const Matrix *matrix, long panel, Sink sink) {
+    long end = MIN(rows->count, first + TILE_ROWS), column = panel * PANEL, columns = matrix->columns;
+    for (long row = first; row < end; row++)  // it arrives while we multiply
+        if (sink.mode == TO_MEMORY) prefetch(memory_row(sink, row, columns) + column, PANEL * sizeof(half));
+        else prefetch(sink.out + row * columns + column, PANEL * sizeof(float));
+
+    vec tile[TILE_ROWS][TILE_VECTORS] __attribute__((aligned(64)));
+    multiply_tile(rows, first, matrix, panel, tile);
+    for (long row = first; row < end; row++)  // a constant count removes the checks for the end
+        if (column + PANEL <= columns) deliver(sink, row, column, columns, tile[row - first], PANEL);
+        else deliver(sink, row, column, columns, tile[row - first], columns - column);
 }
 
 void linear(const Rows *rows, const Matrix *matrix, Sink sink) {
-    long count = rows->count, columns = matrix->columns;
 #pragma omp for collapse(2)
-    for (long block = 0; block < count; block += BLOCK_ROWS)
-        for (long panel = 0; panel < CEIL_DIV(columns, PANEL); panel++)
-            for (long first = block; first < MIN(count, block + BLOCK_ROWS); first += TILE_ROWS) {
-                vec tile[TILE_ROWS][TILE_VECTORS] __attribute__((aligned(64)));
-                multiply_tile(rows, first, matrix, panel, tile);
-                for (long row = first; row < MIN(count, first + TILE_ROWS); row++)
-                    EACH_VECTOR deliver(sink, row, panel * PANEL + v * LANES, columns, tile[row - first][v]);
-            }
+    for (long block = 0; block < rows->count; block += BLOCK_ROWS)
+        for (long panel = 0; panel < CEIL_DIV(matrix->columns, PANEL); panel++)
+            for (long first = block; first < MIN(rows->count, block + BLOCK_ROWS); first += TILE_ROWS)
+                run_tile(rows, first, matrix, panel, sink);
 }

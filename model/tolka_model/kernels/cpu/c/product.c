@@ -17,25 +17,6 @@ Rows make_rows(void *memory, long count) {
     return (Rows){(Span *)(totals + count), scales, totals, count};
 }
 
-#if LANES == 16
-#define LANE_NUMBERS {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}
-#elif LANES == 8
-#define LANE_NUMBERS {0, 1, 2, 3, 4, 5, 6, 7}
-#else
-#define LANE_NUMBERS {0, 1, 2, 3}
-#endif
-
-// Lane i gets lane i ^ distance.
-INLINE vec swapped(vec x, int distance) {
-#if defined(__clang__)
-    vec y;
-    UNROLL for (int lane = 0; lane < LANES; lane++) y[lane] = x[lane ^ distance];
-    return y;
-#else
-    return __builtin_shuffle(x, (ivec)LANE_NUMBERS ^ distance);
-#endif
-}
-
 // Lane 0 gets the sum over the even pairs of lanes, and lane 2 that over the odd pairs.
 INLINE vec sum_by_pair_parity(vec x) {
     x += swapped(x, 1);
@@ -72,25 +53,29 @@ INLINE void store_bytes(int8_t *to, ivec x) {
 #endif
 }
 
-// Returns the sum of the span's integers.
-INLINE float quantize_span(Span *span, const float *x, long count, float inverse_scale) {
+// Returns the span's integers, summed into one vector.
+INLINE vec quantize_span(Span *span, const float *x, long count, float inverse_scale) {
     vec sums = {0};
     UNROLL for (int k = 0; k < SPAN; k += LANES) {
         vec rounded = load(x + k, count - k) * inverse_scale + ROUNDER - ROUNDER;
         store_bytes(span->values + k, __builtin_convertvector(rounded, ivec));
         sums += rounded;
     }
-    sums = sum_by_pair_parity(sums);
-    span->correction[0] = (int16_t)(int32_t)(-128 * sums[0]);
-    span->correction[1] = (int16_t)(int32_t)(-128 * sums[2]);
-    return sums[0] + sums[2];
+    if (!CORRECTS_BY_ROW) {
+        vec by_parity = sum_by_pair_parity(sums);
+        span->correction[0] = (int16_t)(int32_t)(-128 * by_parity[0]);
+        span->correction[1] = (int16_t)(int32_t)(-128 * by_parity[2]);
+    }
+    return sums;
 }
 
 void quantize_row(Rows *rows, long row, const float *x, long depth) {
     Span *span = rows->spans + row / TILE_ROWS * TILE_ROWS * CEIL_DIV(depth, SPAN) + row % TILE_ROWS;
-    float scale = choose_scale(x, depth, 1), total = 0;
+    float scale = choose_scale(x, depth, 1);
+    vec sums = {0};
     for (long k = 0; k < depth; k += SPAN, span += TILE_ROWS)
-        total += quantize_span(span, x + k, depth - k, 1 / scale);
+        sums += quantize_span(span, x + k, depth - k, 1 / scale);
+    float total = sum_of(sums);
     rows->scales[row] = isnan(total) ? NAN : scale;  // an overflow upstream must stay visible
     rows->totals[row] = total;
 }

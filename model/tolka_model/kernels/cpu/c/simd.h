@@ -11,14 +11,17 @@
 #if defined(__AVX512BW__)
 #include <immintrin.h>
 #define LANES 16
+#define LANE_NUMBERS (ivec){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}
 #elif defined(__AVX2__)
 #include <immintrin.h>
 #define LANES 8
-#elif defined(__aarch64__)
-#include <arm_neon.h>
-#define LANES 4
+#define LANE_NUMBERS (ivec){0, 1, 2, 3, 4, 5, 6, 7}
 #else
 #define LANES 4
+#define LANE_NUMBERS (ivec){0, 1, 2, 3}
+#endif
+#if defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
@@ -124,10 +127,51 @@ INLINE void store_half(half *to, vec x, long count) {
 #define EACH_BIT(bit, mask) \
     for (uint64_t rest = mask, bit; rest && (bit = __builtin_ctzll(rest), 1); rest &= rest - 1)
 
+// Lane i gets lane from[i] of a and b, laid end to end.
+INLINE vec shuffle(vec a, vec b, ivec from) {
+#if defined(__clang__)
+    vec y;
+    UNROLL for (int i = 0; i < LANES; i++) y[i] = (from[i] < LANES ? a : b)[from[i] % LANES];
+    return y;
+#else
+    return __builtin_shuffle(a, b, from);
+#endif
+}
+
+INLINE vec swapped(vec x, int distance) { return shuffle(x, x, LANE_NUMBERS ^ distance); }
+
 INLINE float max_of(vec x) {
-    float largest = x[0];
-    for (int lane = 1; lane < LANES; lane++) largest = MAX(largest, x[lane]);
-    return largest;
+    UNROLL for (int distance = 1; distance < LANES; distance *= 2) x = vec_max(x, swapped(x, distance));
+    return x[0];
+}
+
+// Lane i gets the sum of x[i]. Each round halves the vectors, so it costs a third of LANES sums.
+INLINE vec sums_of(vec x[LANES]) {
+    UNROLL for (int distance = LANES / 2; distance > 0; distance /= 2) {
+        ivec own = LANE_NUMBERS + (((LANE_NUMBERS & distance) != 0) & LANES);
+        UNROLL for (int i = 0; i < distance; i++)
+            x[i] = shuffle(x[i], x[i + distance], own) + shuffle(x[i], x[i + distance], own ^ distance);
+    }
+    return x[0];
+}
+
+// The dot products of n rows of x with LANES / n of `rows`, over `count` values from `offset` on.
+// Those of x[0] come first.
+INLINE vec dot_rows(int n, const float *const *x, const half *const *rows, long offset, long count) {
+    vec sums[LANES] = {0};
+    long k = offset, end = offset + count, each = LANES / n;
+    for (; k + LANES <= end; k += LANES)
+        UNROLL for (int i = 0; i < LANES; i++)
+            sums[i] += load(x[i / each] + k, LANES) * widen(rows[i % each] + k);
+    if (k < end)
+        UNROLL for (int i = 0; i < LANES; i++)
+            sums[i] += load(x[i / each] + k, end - k) * load_half(rows[i % each] + k, end - k);
+    return sums_of(sums);
+}
+
+// Asks for memory that will be needed soon, into the second-level cache.
+INLINE void prefetch(const void *from, long bytes) {
+    for (long at = 0; at < bytes; at += 64) __builtin_prefetch((const char *)from + at, 0, 2);
 }
 
 // Adding this to a small float rounds it to an integer, which lands in the low bits.

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     const int32_t *slots, *group, *visible, *position;
-    long max_keys;
+    long slots_stride;
 } View;
 
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct {
     const int8_t *rows;          // [depth][columns], with columns padded to a multiple of 256
-    const float *row_scales;     // [depth]
+    const float *row_scales;     // [depth], positive
     const float *scales, *bias;  // [columns]
     long columns, depth;
 } SparseMatrix;
