@@ -13,17 +13,18 @@ from tolka.formats.template import Reader, TagRules, Template
 _BY_NAME = {each.name: each for each in FORMATS}
 _BY_EXTENSION = {extension: each for each in FORMATS for extension in each.extensions}
 EXTENSIONS = tuple(_BY_EXTENSION)
+KEYED_EXTENSIONS = tuple(name for name, each in _BY_EXTENSION.items() if each.keyed)
 MARKUP = sorted(each.name for each in FORMATS if each.sent_as_text)
 
 
 def file_format(filename: str, format: str = "text") -> str:
     """The format's name: `format` if that is a kind of markup, or else by the extension."""
     if format != "text":
-        if format not in MARKUP or not _BY_NAME[format].extensions:
+        if format not in MARKUP:
             raise _unsupported(
                 f"A file cannot be read as {format}. Send its content as text with that format."
             )
-        return format
+        return _BY_EXTENSION[f".{format}"].name
     if found := _BY_EXTENSION.get(PurePath(filename).suffix.lower()):
         return found.name
     raise _unsupported(
@@ -82,6 +83,13 @@ def parse_file(
     source, encoding = decode(content, found.declared_charset(content))
     written = encoding if found.keeps_encoding else encoding.as_unicode()
     return FileDocument(found.read, source, target_lang, written)
+
+
+def read_strings(content: bytes, filename: str) -> dict[str, str]:
+    """The texts of a string file by their keys, with the plural forms that it has."""
+    found = _BY_NAME[file_format(filename)]
+    source = decode(content, found.declared_charset(content))[0]
+    return Template(found.read, source).strings
 
 
 def _unsupported(message: str) -> TolkaError:

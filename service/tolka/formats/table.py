@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tolka.formats import txt
-from tolka.formats.locales import json, po
+from tolka.formats.locales import arb, json, po, properties, xliff, xml_file, yaml
+from tolka.formats.locales.apple import strings, stringsdict, xcstrings
 from tolka.formats.markup import html, markdown, xml
 from tolka.formats.subtitles import cues
 from tolka.formats.template import Reader
@@ -19,6 +20,11 @@ class Format:
     sent_as_text: bool = False  # a request may give its name as `format`
     declared_charset: Callable[[bytes], str | None] = lambda _: None
     keeps_encoding: bool = False  # a page's server may state it; other formats change to UTF-8
+    keyed: bool = False  # it holds one language's strings, so a translation pairs with it by key
+
+
+def _xml_file(name: str, extensions: tuple[str, ...], read: Reader, keyed: bool = False) -> Format:
+    return Format(name, extensions, read, "<", declared_charset=xml.declared_charset, keyed=keyed)
 
 
 FORMATS = (
@@ -38,5 +44,13 @@ FORMATS = (
     Format("srt", (".srt",), cues.read_srt, "<"),
     Format("vtt", (".vtt",), cues.read_vtt, "<"),
     Format("po", (".po", ".pot"), po.read, "<", declared_charset=po.declared_charset),
-    Format("json", (".json",), json.read, "<,"),
+    Format("json", (".json",), json.read, "<,", keyed=True),
+    Format("arb", (".arb",), arb.read, "<,", keyed=True),
+    Format("yaml", (".yml", ".yaml"), yaml.read, "<,", keyed=True),
+    Format("properties", (".properties",), properties.read, "<", keyed=True),
+    Format("strings", (".strings",), strings.read, "<;", keyed=True),
+    Format("xcstrings", (".xcstrings",), xcstrings.read, "<,"),
+    _xml_file("stringsdict", (".stringsdict",), stringsdict.read, keyed=True),
+    _xml_file("xliff", (".xlf", ".xliff"), xliff.read),
+    _xml_file("xml_file", (".xml",), xml_file.read, keyed=True),
 )

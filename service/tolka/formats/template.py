@@ -9,6 +9,7 @@ from tolka.results import TranslationWarning
 
 Translations = Sequence[TranslatedPassage]  # one for each passage of the document
 Part = str | Callable[[Translations], str]
+Edit = tuple[int, int, Part]  # a span of the source, and what replaces it
 
 
 def fill(part: Part, translations: Translations) -> str:
@@ -22,7 +23,7 @@ def join(parts: Iterable[Part]) -> Part:
     return lambda translations: "".join(fill(piece, translations) for piece in pieces)
 
 
-def splice(source: str, edits: Iterable[tuple[int, int, Part]]) -> Part:
+def splice(source: str, edits: Iterable[Edit]) -> Part:
     """The source, with each span replaced. The spans are in order and disjoint."""
     parts: list[Part] = []
     done = 0
@@ -30,6 +31,11 @@ def splice(source: str, edits: Iterable[tuple[int, int, Part]]) -> Part:
         parts += source[done:start], part
         done = end
     return join([*parts, source[done:]])
+
+
+def splice_all(source: str, edits: Iterable[Edit]) -> Part:
+    """The same for spans in any order."""
+    return splice(source, sorted(edits, key=lambda edit: edit[0]))
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,7 @@ class Template:
         self.tag_rules = tag_rules or TagRules()
         self.target_lang = target_lang
         self.passages: list[Passage] = []
+        self.strings: dict[str, str] = {}  # of a string file: each text that was read, by its key
         self.place: Place = 1
         self.warning_positions: dict[TranslationWarning, Position] = {}
         self._reading_warnings: dict[TranslationWarning, None] = {}

@@ -1,10 +1,12 @@
 """Random documents. Whatever must be protected in them is named keepN, each N once."""
 
 import json
+import plistlib
 import textwrap
 from itertools import count
 
 import polib
+import yaml
 
 WORDS = ["the", "red", "house", "Anna", "opens", "every", "door", "café", "42", "today,", "now."]
 
@@ -197,3 +199,86 @@ class Writer:
 
     def txt(self):
         return self.lines(self.some([self.words, lambda: "", lambda: "\t" + self.words()], "\n"))
+
+    def texts(self):
+        """Of a string file, by key."""
+        signs = ["", "", " it's", ' "red"', ": #1", " \\ door", "  42 ", " & 😀"]
+        count = self.rng.randint(1, 4)
+        return {self.keep(): self.message() + self.rng.choice(signs) for _ in range(count)}
+
+    def arb(self):
+        notes = {f"@{self.keep()}": {"description": self.keep()}}
+        return self.lines(json.dumps({"@@locale": "de"} | self.texts() | notes, indent=2))
+
+    def yml(self):
+        tree = {"de": self.texts() | {self.keep(): [*self.texts().values(), 1, None, self.texts()]}}
+        style, flow = self.rng.choice([None, None, "'", '"', "|", ">"]), self.rng.random() < 0.2
+        text = yaml.safe_dump(
+            tree, default_style=style, default_flow_style=flow, allow_unicode=True, width=30
+        )
+        return self.lines(f"# {self.keep()}\n{text}")
+
+    def properties(self):
+        def spelled(text):
+            return text.replace("\\", "\\\\").replace("\n", "\\n\\\n   ")
+
+        entries = self.texts().items()
+        signs = ["=", " = ", ":", " "]
+        lines = (f"{key}{self.rng.choice(signs)}{spelled(text)}\n" for key, text in entries)
+        return self.lines(f"# {self.keep()}\n" + "".join(lines))
+
+    def strings(self):
+        lines = (
+            f'/* {self.keep()} */\n"{key}" = {json.dumps(text, ensure_ascii=False)};\n'
+            for key, text in self.texts().items()
+        )
+        return self.lines("".join(lines))
+
+    def stringsdict(self):
+        def entry(text):
+            forms = {"NSStringFormatSpecTypeKey": "NSStringPluralRuleType", "one": self.words()}
+            return {"NSStringLocalizedFormatKey": self.words(), "n": forms | {"other": text}}
+
+        entries = {key: entry(text) for key, text in self.texts().items()}
+        return self.lines(plistlib.dumps(entries).decode())
+
+    def xcstrings(self):
+        def entry(text):
+            languages = self.rng.sample(["ar", "en", "fr"], self.rng.randint(0, 3))
+            unit = {"stringUnit": {"state": "translated", "value": text}}
+            return {"localizations": dict.fromkeys(sorted(languages), unit)} if languages else {}
+
+        strings = {key: entry(text) for key, text in self.texts().items()}
+        catalogue = {"sourceLanguage": "en", "strings": strings}
+        return self.lines(json.dumps(catalogue, indent=self.rng.choice([None, 2, "\t"])))
+
+    def android(self):
+        makers = [
+            *[self.words] * 3,
+            lambda: f"<b>{self.words()}</b>",
+            lambda: f"<xliff:g>{self.keep()}</xliff:g>",
+            lambda: f"<![CDATA[<i>{self.words()}</i>]]>",
+            lambda: self.rng.choice([r"it\'s", '"it\'s  red"', r"a\nb", "&amp;", r"\u00e9"]),
+        ]
+        strings = [
+            lambda: f'<string name="{self.keep()}">{self.some(makers, " ")}</string>',
+            lambda: f'<string name="{self.keep()}" translatable="false">{self.keep()}</string>',
+        ]
+        start = '<resources xmlns:xliff="urn:oasis:names:tc:xliff:document:1.2">'
+        return self.lines("\n".join([start, self.some(strings, "\n"), "</resources>"]))
+
+    def xlf(self):
+        makers = [
+            *[self.words] * 3,
+            lambda: f'<g id="{self.keep()}">{self.words()}</g>',
+            lambda: f'<x id="{self.keep()}"/>',
+            lambda: f'<ph id="1">{self.keep()}</ph>',
+            lambda: '<bx id="{0}"/>{1}<ex id="{0}"/>'.format(self.keep(), self.words()),
+        ]
+
+        def unit():
+            source = f"<source>{self.some(makers, ' ')}</source>"
+            return f'<trans-unit id="{self.keep()}">\n{source}\n<note>red</note></trans-unit>'
+
+        body = self.some([unit], "\n")
+        return self.lines(f'<xliff><file target-language="de"><body>{body}</body></file></xliff>')

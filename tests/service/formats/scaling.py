@@ -31,6 +31,18 @@ DOCUMENTS = {  # the start, what is repeated, and the end
     "vtt": ("WEBVTT\n\n", f"00:01.000 --> 00:02.000\n{CUE}\n\n", ""),
     "po": ("", f'#: a.c:1\nmsgid "Hello %s. {PROSE}"\nmsgstr ""\n\n', ""),
     "json": ("[", f'{{"key": "Hello {{name}}. {PROSE}"}},\n', "1]"),
+    "arb": ("{", f'"key": "Hello {{name}}. {PROSE}",\n', '"@@locale": "en"}'),
+    "yml": ("en:\n", f"  key: Hello %{{name}}. {PROSE}\n", ""),
+    "properties": ("", f"key = Hello {{0}}. {PROSE}\n", ""),
+    "strings": ("", f'"key" = "Hello %@. {PROSE}";\n', ""),
+    "stringsdict": ("<plist><dict>", f"<key>k</key><string>{PROSE}</string>\n", "</dict></plist>"),
+    "xcstrings": ('{"sourceLanguage": "en", "strings": {', f'"{PROSE}": {{}},\n', '"": {}}}'),
+    "strings.xml": ("<resources>", f'<string name="k">{PROSE}</string>\n', "</resources>"),
+    "xlf": (
+        "<xliff><file><body>",
+        f'<trans-unit id="k"><source>Hello <x id="1"/>. {PROSE}</source></trans-unit>\n',
+        "</body></file></xliff>",
+    ),
 }
 
 

@@ -18,6 +18,14 @@ SAMPLES = {
     "vtt": "WEBVTT\n\n00:01.000 --> 00:02.000\n{0}\n",
     "json": '{{\n"key": "{0}"\n}}\n',
     "po": '#, fuzzy\nmsgid "a “café”"\nmsgstr "{1}"\n',
+    "arb": '{{\n"key": "{0}"\n}}\n',
+    "yml": "# é\na: {0}\nb: |\n  {0}\n\n  {0}\nc: >-\n  {0}\nd: '{0}'\n",
+    "properties": "# é\na = {0}\nb: {0}\n",
+    "strings": '// é\n"a" = "{0}";\n',
+    "stringsdict": "<plist>\n<dict><key>a</key>\n<string>{0}</string></dict></plist>\n",
+    "xml": '<resources>\n<string name="a">{0}</string>\n</resources>\n',
+    "xlf": '<xliff><file target-language="de">\n<trans-unit><source>a “café”</source>\n'
+    '<target state="needs-review-translation">{1}</target></trans-unit></file></xliff>\n',
 }
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
@@ -34,7 +42,9 @@ def test_every_way_of_saving_gives_the_same_text(extension, newline):
 
 @pytest.mark.parametrize("extension", EXTENSIONS)
 def test_every_listed_extension_is_read(extension):
-    empty = {".json": b"{}", ".vtt": b"WEBVTT"}.get(extension, b"")
+    catalogue = b'{"sourceLanguage": "en", "strings": {}}'
+    least = {".json": b"{}", ".arb": b"{}", ".xcstrings": catalogue, ".vtt": b"WEBVTT"}
+    empty = least.get(extension, b"")
     assert file(empty, "a" + extension, identity) == empty
 
 
@@ -65,8 +75,9 @@ def test_the_size_limit():
 def test_a_stated_format_overrules_the_extension():
     document = parse_file(b"<p>One</p><script>two</script>", "page.txt", "de", "html")
     assert [passage.text for passage in document.passages] == ["One"]
-    with pytest.raises(TolkaError, match="cannot be read as xml"):
-        parse_file(b"<p>One</p>", "page.txt", "de", "xml")
+    assert parse_file(b"<p>One</p>", "page.txt", "de", "xml").passages[0].text == "One"
+    with pytest.raises(TolkaError, match="cannot be read as po"):
+        parse_file(b"<p>One</p>", "page.txt", "de", "po")
 
 
 def test_a_request_can_name_exactly_the_formats_that_are_sent_as_text():

@@ -48,6 +48,34 @@ SAMPLES = {
         {"One": "a.b", "Two": "a.b", "Three": "a.c[2].d", "Four": "a.c[3]", "Five": "e.é"}
         | {"Six": "\\n\\ud800"},
     ),
+    "arb": ('{"a": "One",\n"@a": {"description": "Two"}, "b": "Two"}', {"One": "a", "Two": "b"}),
+    "yaml": (
+        "en:\n  a:\n    one: One\n    other: Two\n  b: [x, Three]\n---\nc: Four",
+        {"One": "a.one", "Two": "a.other", "Three": "b[1]", "Four": "document 2.c"},
+    ),
+    "properties": ("a\\ b = One \\\n  Two\nc.d Three", {"Two": "a b", "Three": "c.d"}),
+    "strings": ('"a b" = "One";\nc = "Two";', {"One": "a b", "Two": "c"}),
+    "xcstrings": (
+        '{"sourceLanguage": "en", "strings": {"One": {},\n"a": {"localizations": {"en": '
+        '{"variations": {"device": {"mac": {"stringUnit": {"value": "Two"}}}}}}}}}',
+        {"One": "One", "Two": "a[mac]"},
+    ),
+    "stringsdict": (
+        "<plist><dict><key>a</key>\n<dict><key>NSStringLocalizedFormatKey</key><string>One</string>"
+        "<key>n</key><dict><key>other</key><string>Two</string></dict></dict></dict></plist>",
+        {"One": "a", "Two": "a.n.other"},
+    ),
+    "xliff": (
+        '<xliff version="2.0"><file id="f"><unit id="a"><segment><source>One</source></segment>\n'
+        '<segment><source>Two</source></segment></unit></file><file id="g"><unit id="a"><segment>'
+        "<source>Three</source></segment></unit></file></xliff>",
+        {"One": "f.a[0]", "Two": "f.a[1]", "Three": "g.a"},
+    ),
+    "xml_file": (
+        '<resources><string name="a">One</string>\n<string-array name="b"><item>Two</item>'
+        '</string-array><plurals name="c"><item quantity="one">Three</item></plurals></resources>',
+        {"One": "a", "Two": "b[0]", "Three": "c[one]"},
+    ),
 }
 
 

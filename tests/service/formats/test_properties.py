@@ -1,6 +1,7 @@
 """What holds for every format, on seeded random documents."""
 
 import json
+import plistlib
 import random
 import re
 from collections import Counter
@@ -14,19 +15,22 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.front_matter import front_matter_plugin
 
 from tests.service.formats.documents import Writer
+from tests.service.formats.string_files.readers import read_apple_strings, read_properties
 from tests.service.formats.translators import identity, render, scrambler, shout
 from tolka.formats import parse_file, parse_markup
 
 SEEDS = range(100)
 KINDS = ["txt", "html", "sloppy_html", "xml", "markdown", "srt", "vtt", "json", "po"]
 KINDS += ["mkdocs", "mdx"]
+KINDS += ["arb", "yml", "properties", "strings", "stringsdict", "android"]
 
 
 def sample(kind, seed):
     source = getattr(Writer(random.Random(seed)), kind)()
     if kind in ("html", "sloppy_html", "xml", "markdown"):
         return source, parse_markup(source, kind.removeprefix("sloppy_"))
-    return source, parse_file(source.encode(), f"sample.{kind.replace('mkdocs', 'md')}", "de")
+    extension = {"mkdocs": "md", "android": "xml"}.get(kind, kind)
+    return source, parse_file(source.encode(), f"sample.{extension}", "de")
 
 
 def elements(text):
@@ -96,6 +100,12 @@ STRUCTURE = {
     "vtt": cues,
     "json": lambda text: shape(json.loads(text)),
     "po": entries,
+    "arb": lambda text: shape(json.loads(text)),
+    "yml": lambda text: shape(yaml.safe_load(text)),
+    "properties": lambda text: list(read_properties(text)),
+    "strings": lambda text: list(read_apple_strings(text)),
+    "stringsdict": lambda text: shape(plistlib.loads(text.encode())),
+    "android": lambda text: Counter(each.tag for each in ElementTree.fromstring(text).iter()),
 }
 
 
@@ -150,3 +160,28 @@ def test_a_translator_that_drops_doubles_and_reorders_breaks_nothing(kind):
             source = " ".join(entry.msgid for entry in new)
             result = " ".join(entry.msgstr or entry.msgstr_plural[0] for entry in new)
         assert sorted(protected.findall(result)) == sorted(protected.findall(source)), seed
+
+
+def test_an_xliff_target_has_each_inline_element_of_its_source_and_nothing_else_changes():
+    for seed in SEEDS:
+        source, document = sample("xlf", seed)
+        result = render(document, scrambler(random.Random(seed)))
+        assert re.sub(r"\s*<target.*?</target>", "", result) == source, seed
+        for unit in ElementTree.fromstring(result).iter("trans-unit"):
+            old, new = (
+                sorted((each.tag, each.get("id")) for each in unit.iterfind(f"{name}//*"))
+                for name in ("source", "target")
+            )
+            assert new == old, seed
+
+
+def test_a_string_catalogue_only_gains_the_target_language():
+    for seed in SEEDS:
+        source, document = sample("xcstrings", seed)
+        result = json.loads(render(document, scrambler(random.Random(seed))))
+        for entry in result["strings"].values():
+            assert list(entry["localizations"]) == sorted(entry["localizations"])
+            assert entry["localizations"].pop("de")["stringUnit"]["state"] == "needs_review"
+            if not entry["localizations"]:
+                entry.clear()
+        assert result == json.loads(source), seed

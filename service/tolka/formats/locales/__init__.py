@@ -1,1 +1,6 @@
-"""The strings of user interfaces: gettext catalogues and JSON files."""
+"""The strings of user interfaces, a module for each platform's files.
+
+message.py       one string, whatever the file
+plural_forms.py  the forms that CLDR gives a language; icu.py and plurals.py (gettext) apply them
+syntax/          JSON, XML and YAML as trees that know where each value stands in the source
+"""

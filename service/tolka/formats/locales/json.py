@@ -2,81 +2,90 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
-from tolka.errors import TolkaError
-from tolka.formats.limits import check_depth
 from tolka.formats.locales import message
-from tolka.formats.template import Part, Template, fill, splice
+from tolka.formats.locales.keys import child_key, item_key
+from tolka.formats.locales.language import target_tag
+from tolka.formats.locales.plural_forms import CATEGORIES, plural_sources, replacements
+from tolka.formats.locales.syntax import json_tree
+from tolka.formats.locales.syntax.json_tree import Value
+from tolka.formats.locales.syntax.members import replace_members
+from tolka.formats.template import Edit, Part, Template, join, splice_all
 
-_TOKEN = re.compile(r'(?P<string>"(?:[^"\\]++|\\.?)*+"?)(?P<colon>\s*+:)?|[\[\]{},]', re.DOTALL)
-_LONGEST_PATH = 200  # characters; every value below a key repeats it
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_COUNT = re.compile(r"\{\{-?\s*+count\b")
 
 
 def read(source: str, template: Template) -> Part:
-    _check(source)
-    in_ascii = source.isascii() and "\\u" in source  # it was written so on purpose
-    edits = []
-    for path, value in _values(source):
-        template.place = path or "line 1"
-        edits.append((*value.span(), _read_value(value[0], in_ascii, template)))
-    return splice(source, edits)
+    return splice_all(source, JsonReader(source, template).edits(json_tree.parse(source), ""))
 
 
-def strings(source: str) -> Iterator[tuple[str, str]]:
-    """Each value that is text, with its path."""
-    _check(source)
-    values = ((path, json.loads(value[0])) for path, value in _values(source))
-    return ((path, text) for path, text in values if not _SURROGATE.search(text))
+class JsonReader:
+    def __init__(self, source: str, template: Template) -> None:
+        self._source = source
+        self._template = template
+        self._in_ascii = source.isascii() and "\\u" in source  # it was written so on purpose
 
+    def write(self, text: str) -> str:
+        return json.dumps(text, ensure_ascii=self._in_ascii)
 
-def _check(source: str) -> None:
-    depth = 0
-    for token in _TOKEN.finditer(source):
-        depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
-        check_depth(depth)
-    try:
-        json.loads(source, parse_int=str)
-    except json.JSONDecodeError as error:
-        raise TolkaError(
-            f"The JSON is not valid at line {error.lineno}, column {error.colno}: {error.msg}.",
-            "bad_document",
-        ) from None
-
-
-def _values(source: str) -> Iterator[tuple[str, re.Match[str]]]:
-    """Each string of valid JSON that is no key, with its path, such as `menu.items[2].title`."""
-    path = ""
-    parents: list[str] = []  # the path of each open object or array
-    indexes: list[int | None] = []  # and the array's current index
-    for token in _TOKEN.finditer(source):
-        if token["colon"]:
-            key = json.loads(token["string"])
-            key = key if key.isprintable() else token["string"][1:-1]  # with its escapes
-            path = f"{parents[-1]}.{key}" if parents[-1] else key
-        elif token["string"]:
-            yield path, token
-        elif token[0] in "]}":
-            del parents[-1], indexes[-1]
+    def edits(self, value: Value, key: str) -> Iterator[Edit]:
+        if value.text is not None:
+            yield value.start, value.end, self._string(value, key, value.text)
+        elif value.sign == "[":
+            for index, child in enumerate(value.children):
+                yield from self.edits(child, item_key(key, index))
         else:
-            if token[0] != ",":
-                parents.append(path)
-                indexes.append(-1 if token[0] == "[" else None)
-            if indexes[-1] is not None:
-                indexes[-1] += 1
-                path = f"{parents[-1]}[{indexes[-1]}]"
-        if len(path) > _LONGEST_PATH:
-            path = "…" + path[1 - _LONGEST_PATH :]
+            yield from self._object(value.children, key)
+
+    def _object(self, members: list[Value], key: str) -> Iterator[Edit]:
+        names = {member.key for member in members}
+        plurals = {i: forms for forms in _i18next_plurals(members) for i in forms.values()}
+        new: dict[int, list[Part]] = {}
+        for index, member in enumerate(members):
+            if index not in plurals:
+                yield from self.edits(member, child_key(key, member.key))
+            elif index not in new:
+                forms = {name: members[i] for name, i in plurals[index].items()}
+                parts = self._plural(forms, key, names)
+                new |= {i: parts[name] for name, i in plurals[index].items()}
+        yield from replace_members(self._source, [each.member_span for each in members], new, ",")
+
+    def _plural(self, forms: dict[str, Value], key: str, names: set[str]) -> dict[str, list[Part]]:
+        stem = forms["other"].key.removesuffix("_other")
+
+        def write(model: str, name: str, text: str) -> Part:
+            form, full_name = forms[model], f"{stem}_{name}"
+            start, end = form.key_span
+            label = self._source[start:end] if name == model else self.write(full_name)
+            value = self._string(form, child_key(key, full_name), text)
+            return join([label, self._source[end : form.start], value])
+
+        sources = plural_sources(
+            {name: form.text or "" for name, form in forms.items()},
+            target_tag(self._template),
+            exact=[1] if stem in names else [],  # i18next falls back on the key with no suffix
+            ordinal=stem.endswith("_ordinal"),
+        )
+        return replacements(forms, sources, write)
+
+    def _string(self, value: Value, key: str, text: str) -> Part:
+        raw = self._source[value.start : value.end] if text == value.text else None
+        return message.read_keyed(key or "line 1", text, raw, self.write, self._template)
 
 
-def _read_value(raw: str, in_ascii: bool, template: Template) -> Part:
-    value = json.loads(raw)
-    if _SURROGATE.search(value):
-        template.warn("untranslated", f"{raw[:60]} holds half of a character.")
-        return raw
-    first = len(template.passages)
-    text = message.read(value, template)
-    return template.unless_unchanged(
-        first, raw, lambda translations: json.dumps(fill(text, translations), ensure_ascii=in_ascii)
-    )
+def _i18next_plurals(members: list[Value]) -> Iterator[dict[str, int]]:
+    """Keys such as `file_one` and `file_other`, as their indexes by category."""
+    stems: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for index, member in enumerate(members):
+        stem, _, suffix = member.key.rpartition("_")
+        if stem and suffix in CATEGORIES:
+            stems[stem][suffix] = index
+    for forms in stems.values():
+        texts = [members[index].text for index in forms.values()]
+        # `gender_other` is no plural, and neither are `step_one`, `step_two` and `step_other`.
+        counts = any(_COUNT.search(text or "") for text in texts)
+        is_pair = forms.keys() - {"zero"} == {"one", "other"}
+        if "other" in forms and None not in texts and (counts or is_pair):
+            yield forms

@@ -1,12 +1,15 @@
-"""One string of a user interface, from a gettext or JSON file. It may hold tags."""
+"""One string of a user interface, from any string file. It may hold tags."""
 
 import re
+from collections.abc import Callable, Iterable, Sequence
 
 from tolka.formats import txt
 from tolka.formats.inline.flow import Close, Flow, Open
-from tolka.formats.inline.nodes import Break, Kept, Node, split_text
+from tolka.formats.inline.nodes import Break, Kept, Node, Text, literal, split_text, verbatim
 from tolka.formats.inline.run import Style
-from tolka.formats.template import Part, Template
+from tolka.formats.locales.icu import with_plural_forms
+from tolka.formats.locales.language import target_tag
+from tolka.formats.template import Part, Template, fill
 from tolka.text.words import has_letters
 
 _MARKUP = re.compile(
@@ -16,6 +19,8 @@ _MARKUP = re.compile(
 _ICU = re.compile(r",\s*+(?:plural|select|selectordinal)\s*+,")
 _BREAKS = frozenset({"br", "div", "h1", "h2", "h3", "hr", "li", "ol", "p", "ul"})
 _STYLE = Style(lambda text: re.sub(r"<(?=[\w/!])", "&lt;", text))
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_DO_NOT_TRANSLATE = re.compile(r"\W*+(?:do[ _-]not[ _-]translate|noi18n)\W*+", re.IGNORECASE)
 
 
 def read(source: str, template: Template) -> Part:
@@ -33,3 +38,61 @@ def read(source: str, template: Template) -> Part:
         return Close(raw, name) if match["slash"] else Open(raw, name)
 
     return Flow(split_text(source, _MARKUP, node), template).styled(_STYLE)
+
+
+def read_keyed(
+    key: str, text: str, raw: str | None, write: Callable[[str], str], template: Template
+) -> Part:
+    """A string that a file has under a key. `write` spells a text in the file's syntax.
+
+    `raw` is how the file spells this text, which stays if the translation is the same.
+    """
+    template.place = key
+    if _SURROGATE.search(text):
+        template.warn("untranslated", f"{text[:60]!r} holds half of a character.")
+        return raw or write(_SURROGATE.sub("\ufffd", text))
+    template.strings[key] = text
+    first, completed = len(template.passages), with_plural_forms(text, target_tag(template))
+    part = read(completed, template)
+    if raw is None or completed != text:
+        raw = write(completed)
+    return template.unless_unchanged(
+        first, raw, lambda translations: write(fill(part, translations))
+    )
+
+
+def read_content(
+    key: str, content: Sequence[str | Node], escape: Callable[[str], str], template: Template
+) -> Part:
+    """The same for an XML element's content: its decoded text, and the markup between."""
+    if all(isinstance(each, str) for each in content):
+        return read_keyed(key, spelled(content), None, escape, template)
+    template.place = key
+    template.strings[key] = spelled(content)
+    has_choice = _ICU.search(template.strings[key])
+    nodes: list[Node] = []
+    for each in content:
+        if isinstance(each, str):
+            pieces = literal(_SURROGATE.sub("\ufffd", each))
+            nodes += [Text(escape(p.plain), p.plain) for p in pieces if isinstance(p, Text)]
+        elif has_choice and isinstance(each, Open | Close | Break):
+            nodes.append(Kept(each.part))
+        else:
+            nodes.append(each)
+    return Flow(nodes, template).styled(Style(escape))
+
+
+def spelled(content: Iterable[str | Node]) -> str:
+    return "".join(
+        each if isinstance(each, str) else fill(verbatim([each]), []) for each in content
+    )
+
+
+def joined_surrogates(text: str) -> str:
+    """Escapes spell an emoji as two halves."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+
+
+def forbids_translation(comment: str) -> bool:
+    """Only a comment that says nothing else: "Do not translate the name" is about one word."""
+    return bool(_DO_NOT_TRANSLATE.fullmatch(comment))

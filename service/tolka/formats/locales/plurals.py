@@ -12,7 +12,7 @@ from babel.messages.plurals import get_plural
 from tolka.text.marking.protected import find_protected
 
 _TWO_FORMS = "nplurals=2; plural=(n != 1);"  # what gettext assumes
-_COUNTS = range(200)  # rules look at no more than a count's last two digits, but for millions
+COUNTS = range(200)  # rules look at no more than a count's last two digits, but for millions
 _STEM = 3  # letters that a noun's singular and plural begin with
 
 
@@ -26,7 +26,7 @@ class PluralRule:
     def sources(self, singular: str, plural: str) -> list[str]:
         """The text to translate for each form."""
         if self.singular_is_shared:
-            singular = _with_count(singular, plural)
+            singular = with_count(singular, plural)
         return [singular if form == self.singular else plural for form in range(self.count)]
 
 
@@ -38,7 +38,7 @@ def stated_rule(header: str) -> PluralRule | None:
         return None
     try:
         form_of = gettext.c2py(expression[1].strip())  # a parser, for C arithmetic only
-        forms = [form_of(n) for n in _COUNTS]
+        forms = [form_of(n) for n in COUNTS]
     except (ValueError, ArithmeticError, SyntaxError):
         return None
     singular = forms[1] if forms[1] != forms[2] else None
@@ -63,7 +63,7 @@ def _usual_header(locale: str) -> str:
     return _TWO_FORMS
 
 
-def _with_count(singular: str, plural: str) -> str:
+def with_count(singular: str, plural: str) -> str:
     """A text that has all the plural's placeholders, and if possible the singular's grammar.
 
     `One file` and `%d files` give `%d file`: the count takes the place of the word that stands

@@ -4,14 +4,13 @@ import re
 from collections.abc import Callable
 
 from tolka.formats.locales import message, mnemonics
+from tolka.formats.locales.language import base_language, target_tag
 from tolka.formats.locales.plurals import PluralRule, stated_rule, usual_rule
 from tolka.formats.locales.po_syntax import Entry, entries, line_end, write_field
 from tolka.formats.places import Place, describe_place, place_after
-from tolka.formats.template import Part, Template, fill, join, splice
+from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
 
 _CHARSET = r"charset=([\w-]{1,30})"
-
-Edit = tuple[int, int, Part]
 
 
 def declared_charset(content: bytes) -> str | None:
@@ -49,7 +48,7 @@ def read(source: str, template: Template) -> Part:
         fields = {"Language": language, "Plural-Forms": rule.header} if edits else {}
         for header in headers:
             edits += _update_header(header, fields, has_plurals, newline)
-    return splice(source, sorted(edits, key=lambda edit: edit[0]))
+    return splice_all(source, edits)
 
 
 def _language_and_rule(
@@ -57,11 +56,10 @@ def _language_and_rule(
 ) -> tuple[str, PluralRule]:
     """What the translated file's header should state."""
     stated = dict(re.findall(r"^(Language|Plural-Forms): *+(.*)", header, re.MULTILINE))
-    base, *rest = re.split("[-_]", template.target_lang)
-    locale = "_".join([base.lower(), *(s.upper() if len(s) == 2 else s.title() for s in rest)])
+    locale = target_tag(template, "_")
 
     language = re.split("[-_@. ]", stated.get("Language", ""))[0].lower()
-    if language not in ("", base.lower()):
+    if language not in ("", base_language(locale)):
         if not any(entry.strings[form] for entry in messages for form in entry.forms):
             return locale, usual_rule(locale)  # the source language's catalogue, as a template
         template.warn(

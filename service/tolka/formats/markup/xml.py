@@ -19,10 +19,24 @@ _ENTITY = re.compile(r"&(?!#)(?=[^\s&<;]++;)")
 _NAME = re.compile(r"[^\s/<>]+")
 _ESCAPED_APOSTROPHE = re.compile(r"(?<=\w)\\'(?=\w)")
 _ROOT = "<fragment>", "</fragment>"
+_ENCODING = r"""\s*+<\?xml\s[^<>]{0,100}?encoding\s*+=\s*+["']([\w.-]{1,40})"""
+
+
+def declared_charset(content: bytes) -> str | None:
+    match = re.match(_ENCODING.encode(), content)
+    return match[1].decode() if match else None
+
+
+def declaring_unicode(source: str) -> str:
+    """A file in a legacy encoding is written in UTF-8, and has to say so."""
+    match = re.match(_ENCODING, source)
+    if not match or match[1].lower().startswith("utf"):
+        return source
+    return f"{source[: match.start(1)]}UTF-8{source[match.end(1) :]}"
 
 
 def read(source: str, template: Template) -> Part:
-    prolog, tokens = _tokenize(source)
+    prolog, tokens = tokenize(source)
     reader = TagReader(template, xml=True)
     place = place_after(template.place, prolog)
     for index, raw in enumerate(tokens):
@@ -67,7 +81,7 @@ def _read_cdata(content: str, template: Template) -> Part:
     return lambda translations: fill(body, translations).replace("]]>", "]]]]><![CDATA[>")
 
 
-def _tokenize(source: str) -> tuple[str, list[str]]:
+def tokenize(source: str) -> tuple[str, list[str]]:
     """All that comes before the content, and the content as tags, comments, CDATA and text."""
     lead = len(source) - len(source.lstrip("\ufeff \t\r\n"))
     match = _PROLOG.match(source, lead)

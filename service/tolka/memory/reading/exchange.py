@@ -10,6 +10,7 @@ from bs4.dammit import EncodingDetector
 
 from tolka.formats.encoding import decode
 from tolka.formats.limits import check_depth
+from tolka.formats.locales.xliff import NEEDS_REVIEW
 from tolka.memory.reading.parallel_text import (
     FUZZY,
     UNTRANSLATED,
@@ -73,6 +74,8 @@ def read_xliff(content: bytes, name: PurePath, text: ParallelText) -> None:
             sides = _text(source, originals), _text(target, originals)
             fault = _FAULTS.get(attributes.get("state", ""))
             if "fuzzy" in attributes.get("state-qualifier", ""):
+                fault = FUZZY
+            if (segment.get("state"), segment.get("subState")) == ("translated", NEEDS_REVIEW):
                 fault = FUZZY
             if segment.get("state") == "initial":
                 fault = UNTRANSLATED

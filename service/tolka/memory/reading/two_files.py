@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from tolka.formats import KEYED_EXTENSIONS, read_strings
 from tolka.formats.encoding import decode
-from tolka.formats.locales import json
 from tolka.memory.reading.catalogues import read_messages
 from tolka.memory.reading.parallel_text import UNPAIRED, UNTRANSLATED, ParallelText, bad_data
 
 # Their lines are no texts, so pairing them by line would give nonsense.
-_MARKUP = {".docx", ".html", ".properties", ".resx", ".strings", ".xlsx", ".xml", ".yaml", ".yml"}
+_MARKUP = {".docx", ".html", ".resx", ".xcstrings", ".xlsx"}
 _COPY_WORDS = 3  # from here on, a text that equals its source is taken to be a tool's fallback
 
 
@@ -21,8 +21,11 @@ class Side:
     texts: list[str] | dict[str, str]  # lines, or strings by key
 
 
-def _json_strings(content: bytes, name: PurePath) -> Iterator[tuple[str, str]]:
-    return json.strings(decode(content)[0])
+def _file_strings(content: bytes, name: PurePath) -> Iterator[tuple[str, str]]:
+    strings = read_strings(content, name.name)
+    if not strings and name.suffix.lower() == ".xml":
+        raise bad_data("An XML file can be paired only if it holds Android's strings.")
+    return iter(strings.items())
 
 
 def _catalogue_strings(content: bytes, name: PurePath) -> Iterator[tuple[str, str]]:
@@ -33,7 +36,7 @@ def _catalogue_strings(content: bytes, name: PurePath) -> Iterator[tuple[str, st
 
 
 KEYED: dict[str, Callable[[bytes, PurePath], Iterator[tuple[str, str]]]] = {
-    ".json": _json_strings,
+    **dict.fromkeys(KEYED_EXTENSIONS, _file_strings),
     ".mo": _catalogue_strings,
     ".po": _catalogue_strings,
 }

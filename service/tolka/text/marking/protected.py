@@ -111,6 +111,12 @@ RULES = (
         ("</b>", "<0>", '<a href="/x y">'),
         kind="ordered",
     ),
+    Rule(
+        "inflection",  # around words that Apple's systems make agree
+        r"\^\[ | \]\(inflect:\ ?true\)",
+        ("^[", "](inflect: true)"),
+        kind="ordered",
+    ),
     Rule("code", r"``[^`\n]{1,400}+`` | `[^`\n]{1,400}+`", ("`make all`",)),
     Rule(
         "brace_placeholder",  # nested up to three deep; three words in braces are prose
@@ -122,9 +128,10 @@ RULES = (
     ),
     Rule(
         "percent_placeholder",  # printf's with a name or a position, Apple's, Qt's and strftime's
-        rf"""%% | %(?:\d{{1,2}}\$|\([\w.\-]{{1,60}}\)|<\w{{1,60}}>){_PRINTF}
-           | %\#@\w{{1,60}}@ | (?<!\d)% (?: L?\d{{1,2}}(?!\d) | -?[A-Za-z]\b )""",
-        ("%2$s", "%(name)s", "%1", "%Y"),
+        rf"""%% | %(?:\d{{1,2}}\$)?\#@\w{{1,60}}@ | %arg\b
+           | %(?:\d{{1,2}}\$|\([\w.\-]{{1,60}}\)|<\w{{1,60}}>){_PRINTF}
+           | (?<!\d)% (?: L?\d{{1,2}}(?!\d) | -?[A-Za-z]\b )""",
+        ("%2$s", "%(name)s", "%1", "%Y", "%1$#@files@", "%arg"),
     ),
     Rule(
         "dollar_variable",

@@ -1,0 +1,136 @@
+"""Android's string resources: strings, arrays of them, and plurals."""
+
+import re
+from collections.abc import Iterator
+
+from tolka.formats.inline.flow import Close, Open
+from tolka.formats.inline.nodes import Break, Kept, Mark, Node
+from tolka.formats.locales import message
+from tolka.formats.locales.keys import child_key, item_key
+from tolka.formats.locales.language import target_tag
+from tolka.formats.locales.plural_forms import CATEGORIES, plural_sources, replacements
+from tolka.formats.locales.syntax.members import replace_members
+from tolka.formats.locales.syntax.xml_tree import Element, Opaque, with_attribute
+from tolka.formats.markup import tags
+from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
+
+_SYNTAX = re.compile(r'\\u([0-9a-fA-F]{4})|\\(.)|(")|([ \t\n]++)', re.DOTALL)
+_ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", '"': r"\"", "\n": r"\n", "\t": r"\t"})
+_LINE_TAGS = frozenset({"br", "div", "li", "ol", "p", "ul"})
+
+
+def read(resources: Element, template: Template) -> Part:
+    found = resources.children() if _is_translatable(resources) else []
+    edits = (edit for each in filter(_is_translatable, found) for edit in _edits(each, template))
+    return splice_all(resources.source, edits)
+
+
+def _is_translatable(element: Element) -> bool:
+    return element.get("translatable").lower() != "false"
+
+
+def _edits(resource: Element, template: Template) -> Iterator[Edit]:
+    key = child_key("", resource.get("name"))
+    if product := resource.get("product"):
+        key = item_key(key, product)
+    kind = resource.get("type") if resource.name == "item" else resource.name
+    if kind == "string":
+        yield *resource.inner_span, _string(resource, key, template)
+    elif kind == "string-array":
+        for index, item in enumerate(resource.children("item")):
+            yield *item.inner_span, _string(item, item_key(key, index), template)
+    elif kind == "plurals":
+        yield from _plurals(resource, key, template)
+
+
+def _plurals(resource: Element, key: str, template: Template) -> Iterator[Edit]:
+    items = resource.children()
+    indexes = {item.get("quantity"): index for index, item in enumerate(items)}
+    forms = {name: items[index] for name, index in indexes.items() if name in CATEGORIES}
+    texts = {name: message.spelled(_content(item)) for name, item in forms.items()}
+
+    def write(model: str, name: str, text: str) -> Part:
+        item, place = forms[model], item_key(key, name)
+        if text == texts[model] or not item.close:
+            body = _string(item, place, template)
+        elif all(isinstance(each, str) for each in item.content + forms["other"].content):
+            body = _string(item, place, template, text)
+        else:  # the count cannot be put into the singular without the markup around it
+            body = _string(forms["other"], place, template)
+        return join([with_attribute(item.open, "quantity", name), body, item.close])
+
+    sources = plural_sources(texts, target_tag(template), keeps_zero=False)
+    new = {indexes[name]: parts for name, parts in replacements(forms, sources, write).items()}
+    return replace_members(resource.source, [(item.start, item.end) for item in items], new)
+
+
+def _string(element: Element, key: str, template: Template, text: str | None = None) -> Part:
+    raw = element.inner
+    if not _is_translatable(element) or element.text.lstrip().startswith(("@", "?")):
+        return raw  # with either sign, it refers to another resource
+    content = _content(element) if text is None else [text]
+    is_cdata = "<![CDATA[" in raw and all(isinstance(each, str) for each in content)
+
+    def write(text: str) -> str:
+        text = re.sub(r"[\0-\x1f\ufffe\uffff]|(?<= ) ", _by_number, text.translate(_ESCAPES))
+        return text.replace("]]>", "]]]]><![CDATA[>") if is_cdata else tags.escape(text)
+
+    first = len(template.passages)
+    part = message.read_content(key, content, write, template)
+
+    def finish(written: str) -> str:
+        """Spaces at the ends would be dropped, and a first `@` or `?` would start a reference."""
+        written = re.sub(r"\A | \Z", _by_number, written)
+        written = re.sub(r"\A((?:<[^<>]*+>| )*+)(?=[@?])", r"\1\\", written)
+        return f"<![CDATA[{written}]]>" if is_cdata else written
+
+    return template.unless_unchanged(
+        first,
+        raw if text is None else finish(write(text)),
+        lambda translations: finish(fill(part, translations)),
+    )
+
+
+def _by_number(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04X}"
+
+
+def _content(string: Element) -> list[str | Node]:
+    """As the app shows it: outside double quotes, white space is one space, and none at an end."""
+    is_quoted = False
+
+    def decode(match: re.Match[str]) -> str:
+        nonlocal is_quoted
+        number, letter, quote, space = match.groups()
+        if quote:
+            is_quoted = not is_quoted
+            return ""
+        if space:
+            return space if is_quoted else " "
+        return chr(int(number, 16)) if number else {"n": "\n", "t": "\t"}.get(letter, letter)
+
+    def read(content: list[Element | Opaque | str]) -> Iterator[str | Node]:
+        for each in content:
+            if isinstance(each, str):
+                yield message.joined_surrogates(_SYNTAX.sub(decode, each))
+            elif isinstance(each, Opaque):
+                yield Kept(each.raw) if each.raw.startswith("&") else Mark(each.raw)
+            elif each.name in _LINE_TAGS:
+                yield from (Break(each.open), *read(each.content), Break(each.close))
+            elif each.name == "g" or not each.content:  # <xliff:g> marks what must stay
+                yield Kept(_with_escaped_apostrophes(each.raw))
+            else:
+                yield from (Open(each.open, each.name), *read(each.content))
+                yield Close(each.close, each.name)
+
+    content = list(string.content)
+    if content and isinstance(content[0], str):
+        content[0] = content[0].lstrip(" \t\n")
+    if content and isinstance(content[-1], str) and not content[-1].endswith("\\ "):
+        content[-1] = content[-1].rstrip(" \t\n")
+    return list(read(content))
+
+
+def _with_escaped_apostrophes(raw: str) -> str:
+    """An element that stood in double quotes may have an apostrophe that now needs its escape."""
+    return re.sub(r"(<[^<>]*+>|\\.)|'", lambda match: match[1] or r"\'", raw)

@@ -1,0 +1,144 @@
+"""Xcode's string catalogues, which hold every language. The target's missing strings are added."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tolka.errors import TolkaError
+from tolka.formats.locales import message
+from tolka.formats.locales.keys import child_key, item_key
+from tolka.formats.locales.language import target_tag
+from tolka.formats.locales.plural_forms import plural_sources
+from tolka.formats.locales.syntax import json_tree
+from tolka.formats.locales.syntax.json_tree import Value
+from tolka.formats.locales.syntax.members import space_before
+from tolka.formats.template import Edit, Part, Template, Translations, splice_all
+
+Object = dict[str, Any]  # in a new one, a text may be a `Part`
+
+
+def read(source: str, template: Template) -> Part:
+    root = json_tree.parse(source)
+    language, strings = root.get("sourceLanguage"), root.get("strings")
+    if not language or not language.text or not strings or strings.sign != "{":
+        raise TolkaError('A string catalogue needs "sourceLanguage" and "strings".', "bad_document")
+    layout = _Layout(source, root, strings)
+    edits: list[Edit] = []
+    for entry in strings.children:
+        try:
+            edits += _edits(entry, language.text, layout, template)
+        except (AttributeError, KeyError, TypeError, ValueError):
+            key = child_key("", entry.key)
+            raise TolkaError(
+                f"The entry “{key}” is not as Xcode writes it.", "bad_document"
+            ) from None
+    return splice_all(source, edits)
+
+
+def _edits(entry: Value, language: str, layout: "_Layout", template: Template) -> Iterator[Edit]:
+    fields, tag = json.loads(layout.source[entry.start : entry.end]), target_tag(template)
+    known = fields.get("localizations", {})
+    original = known.get(language) or {"stringUnit": {"value": entry.key}}
+    if fields.get("shouldTranslate") is False or tag == language:
+        return
+    old = known.get(tag, {})
+    new = _localization(original, old, child_key("", entry.key), template)
+    if new == old:
+        return
+    if localizations := entry.get("localizations"):
+        yield layout.put(localizations, tag, new, 4)
+    else:
+        yield layout.put(entry, "localizations", {tag: new}, 3)
+
+
+def _localization(original: Object, old: Object, key: str, template: Template) -> Object:
+    """`old`, with what it lacks. A translator may have varied it in another way than the source."""
+    if _is_done(old.get("stringUnit") or old.get("stringSet")) or (
+        "variations" in old and old["variations"].keys() != original.get("variations", {}).keys()
+    ):
+        return old
+    new = original | old
+    if "variations" in original:
+        new.pop("stringUnit", None)
+        new["variations"] = {
+            kind: _variants(kind, variants, old.get("variations", {}).get(kind, {}), key, template)
+            for kind, variants in original["variations"].items()
+        }
+    if "stringUnit" in original:
+        if not original["stringUnit"]["value"].strip():
+            return old
+        value = _text(original["stringUnit"]["value"], key, template)
+        new["stringUnit"] = {"state": "needs_review", "value": value}
+    if "stringSet" in original:
+        texts = enumerate(original["stringSet"]["values"])
+        values = [_text(text, item_key(key, index), template) for index, text in texts]
+        new["stringSet"] = {"state": "needs_review", "values": values}
+    if "substitutions" in original:
+        known = old.get("substitutions", {})
+        new["substitutions"] = {
+            name: _localization(each, known.get(name, {}), child_key(key, name), template)
+            for name, each in original["substitutions"].items()
+        }
+    return new
+
+
+def _is_done(unit: Object | None) -> bool:
+    if not unit:
+        return False
+    return bool(unit.get("value") or unit.get("values")) or unit.get("state") == "translated"
+
+
+def _variants(kind: str, variants: Object, old: Object, key: str, template: Template) -> Object:
+    if kind == "plural" and all(each.keys() == {"stringUnit"} for each in variants.values()):
+        texts = {name: each["stringUnit"]["value"] for name, each in variants.items()}
+        sources = plural_sources(texts, target_tag(template))
+        variants = {name: {"stringUnit": {"value": text}} for name, text in sources.items()}
+    new = {
+        name: _localization(each, old.get(name, {}), item_key(key, name), template)
+        for name, each in variants.items()
+    }
+    return old | {name: each for name, each in new.items() if each}
+
+
+def _text(text: str, key: str, template: Template) -> Part:
+    return message.read_keyed(key, text, text, str, template)
+
+
+class _Layout:
+    """Writes new members as the file's own are written. Xcode sorts them by key."""
+
+    def __init__(self, source: str, root: Value, member: Value) -> None:
+        self.source = source
+        space = space_before(source, root.children[0].key_span[0])
+        self._newline = space.rstrip(" \t")
+        self._indent = space.lstrip("\r\n")[:8] if self._newline else ""
+        self._colon = re.sub(r"\s+", " ", source[member.key_span[1] : member.start])
+
+    def put(self, parent: Value, name: str, value: Object, depth: int) -> Edit:
+        line = self._newline + self._indent * depth
+        later = next((each for each in parent.children if each.key > name), None)
+        if present := parent.get(name):
+            start, end, before, after = *present.member_span, "", ""
+        elif later:
+            start, end, before, after = later.key_span[0], later.key_span[0], "", f",{line}"
+        elif parent.children:
+            start = end = parent.children[-1].end
+            before, after = f",{line}", ""
+        else:
+            start, end, before = parent.start + 1, parent.end - 1, line
+            after = line.removesuffix(self._indent)
+
+        def render(translations: Translations) -> str:
+            text = json.dumps(
+                value,
+                ensure_ascii=False,
+                indent=self._indent if self._newline else None,
+                separators=(",", self._colon),
+                sort_keys=True,
+                default=lambda part: part(translations),
+            )
+            text = re.sub("[\ud800-\udfff]", lambda half: ascii(half[0])[1:-1], text)
+            return before + json.dumps(name) + self._colon + text.replace("\n", line) + after
+
+        return start, end, render

@@ -1,0 +1,14 @@
+"""A file named `.xml`, whose root element tells what it holds."""
+
+from tolka.formats.locales import android, xliff
+from tolka.formats.locales.syntax import xml_tree
+from tolka.formats.markup import xml
+from tolka.formats.template import Part, Template
+
+
+def read(source: str, template: Template) -> Part:
+    source = xml.declaring_unicode(source)
+    root = xml_tree.parse(source)
+    if root.name == "resources" and all(each.get("name") for each in root.children("string")):
+        return android.read(root, template)
+    return (xliff.read if root.name == "xliff" else xml.read)(source, template)

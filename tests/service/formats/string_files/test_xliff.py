@@ -1,0 +1,114 @@
+import pytest
+from translate.storage import xliff, xliff2
+
+from tests.service.formats.translators import file, render, saying, shout
+from tolka.formats import parse_file
+from tolka.memory.reading import read_parallel_file
+
+REVIEW = '<target state="needs-review-translation">'
+
+
+def first(units, language=' target-language="de"'):
+    return (
+        '<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">'
+        f'<file source-language="en" original="a"{language}><body>{units}</body></file></xliff>'
+    )
+
+
+def second(units, language=' trgLang="de"'):
+    return (
+        '<xliff version="2.0" xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en"'
+        f'{language}><file id="f">{units}</file></xliff>'
+    )
+
+
+def unit(content, attributes=""):
+    return f'<trans-unit id="a"{attributes}>{content}</trans-unit>'
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        "",
+        "<target/>",
+        '<target state="new">a &amp; b</target>',
+        '<target state="needs-translation">c</target>',
+    ],
+)
+def test_a_missing_target_is_filled_in_and_marked(target):
+    source = first(unit(f"<source>a &amp; b</source>{target}<note>c</note>"), "")
+    result = file(source, "a.xlf")
+    expected = f"<source>a &amp; b</source>{REVIEW}A &amp; B</target><note>c</note>"
+    assert result == first(unit(expected))
+    [read] = xliff.xlifffile.parsestring(result.encode()).units
+    assert (read.source, read.target, read.isreview()) == ("a & b", "A & B", True)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        first(unit("<source>a</source><target>b</target>")),
+        first(unit('<source>a</source><target state="new">b</target>')),
+        first(unit('<source>a</source><target state="final"/>')),
+        first(unit("<source>a</source>", ' translate="no"')),
+        first(f'<group translate="no">{unit("<source>a</source>")}</group>'),
+        second('<unit id="a" translate="no"><segment><source>a</source></segment></unit>'),
+        second('<unit id="a"><segment><source>a</source><target>b</target></segment></unit>'),
+    ],
+)
+def test_what_is_translated_or_locked_stays(source):
+    assert file(source, "a.xlf") == file(source, "a.xml") == source
+
+
+def test_version_2_marks_each_new_segment():
+    body = (
+        '<unit id="a"><segment%s>\n  <source>the <pc id="1">red</pc> <ph id="2"/> '
+        '<mrk id="3" translate="no">door</mrk></source>%s</segment>'
+        "<ignorable><source> </source></ignorable></unit>"
+    )
+    target = (
+        '\n  <target>die <ph id="2"/> <pc id="1">rote</pc> <mrk id="3" translate="no">door</mrk>'
+        "</target>"
+    )
+    result = file(second(body % ("", ""), ""), "a.xliff", saying("die@the \ufffc rote@red \ufffc"))
+    assert result == second(body % (' state="translated" subState="tolka:needs-review"', target))
+    assert "rote" in xliff2.Xliff2File.parsestring(result.encode()).units[0].target
+
+
+def test_a_memory_leaves_out_what_awaits_review():
+    source = second(
+        '<unit id="a"><segment><source>a</source></segment>'
+        "<segment><source>b</source><target>c</target></segment></unit>"
+    )
+    assert read_parallel_file(file(source.encode(), "a.xlf"), "a.xlf", "en", "de").pairs == [
+        ("b", "c")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ('<g id="1">', "</g>"),
+        ('<bpt id="1">&lt;b></bpt>', '<ept id="1">&lt;/b></ept>'),
+        ('<x id="START_BOLD_TEXT"/>', '<x id="CLOSE_BOLD_TEXT"/>'),
+    ],
+)
+def test_paired_codes_go_around_their_words(opening, closing):
+    source = first(unit(f"<source>a {opening}red{closing}\n    door</source>"))
+    result = file(source, "a.xlf", saying("une@a porte@door rouge@red"))
+    assert f"{REVIEW}une porte {opening}rouge{closing}</target>" in result
+
+
+def test_a_segmented_source_gives_a_segmented_target():
+    segments = '<mrk mtype="seg" mid="1">%s</mrk> <mrk mtype="seg" mid="2">%s</mrk>'
+    sources = f"<source>a b</source><seg-source>{segments % ('a', 'b')}</seg-source>"
+    expected = f"{sources}{REVIEW}{segments % ('A', 'B')}</target>"
+    assert file(first(unit(sources)), "a.xlf") == first(unit(expected))
+
+
+def test_translations_into_another_language_are_pointed_out():
+    units = unit("<source>a</source>"), unit("<source>b</source><target>c</target>")
+    assert 'target-language="fr"' in file(first(units[0]), "a.xlf", target_lang="fr")
+    document = parse_file(first("".join(units)).encode(), "a.xlf", "fr")
+    assert 'target-language="de"' in render(document, shout)
+    assert [warning.code for warning in document.warnings] == ["language_mismatch"]
