@@ -1,12 +1,11 @@
 """Glossaries in Redis: two hashes for each owner, which never expire."""
 
-from contextlib import suppress
 from typing import Any
 
-from tolka.errors import TolkaError
+from tolka.store.errors import GLOSSARIES
 from tolka.store.glossaries.record import Record
-from tolka.store.glossaries.table import unavailable
-from tolka.store.redis_client import RedisClient, RedisUnavailable
+from tolka.store.redis_client import RedisClient
+from tolka.store.redis_scripts import RedisScripts
 
 # KEYS are the hashes of heads and of bodies. ARGV[1] is the id.
 _GET = "return {redis.call('HGET', KEYS[1], ARGV[1]), redis.call('HGET', KEYS[2], ARGV[1])}"
@@ -23,7 +22,7 @@ _DELETE = "redis.call('HDEL', KEYS[2], ARGV[1]) return redis.call('HDEL', KEYS[1
 
 class RedisTable:
     def __init__(self, redis: RedisClient) -> None:
-        self._redis = redis
+        self._scripts = RedisScripts(redis, GLOSSARIES)
 
     async def get(self, owner: str, id: str) -> Record | None:
         head, body = await self._run(_GET, owner, id)
@@ -36,7 +35,7 @@ class RedisTable:
         return list(await self._run(_HEADS, owner))
 
     async def swap(self, owner: str, id: str, old_head: bytes | None, new: Record) -> bool:
-        await self._check_eviction()
+        await self._scripts.check_eviction()
         return bool(await self._run(_SWAP, owner, id, old_head or b"", *new))
 
     async def delete(self, owner: str, id: str) -> bool:
@@ -44,19 +43,4 @@ class RedisTable:
 
     async def _run(self, script: str, owner: str, *arguments: str | bytes) -> Any:
         keys = f"tolka:glossary:{owner}:heads", f"tolka:glossary:{owner}:bodies"
-        try:
-            return await self._redis.call("EVAL", script, len(keys), *keys, *arguments)
-        except RedisUnavailable:
-            raise unavailable("Redis does not answer, or is full") from None
-
-    async def _check_eviction(self) -> None:
-        """The cache fills Redis. Under an `allkeys` policy it would evict glossaries."""
-        with suppress(RedisUnavailable):  # an ACL may forbid INFO; the write reports an outage
-            memory = await self._redis.call("INFO", "memory")
-            policy = memory.get("maxmemory_policy", "")
-            if memory.get("maxmemory") and policy.startswith("allkeys"):
-                message = (
-                    f"Redis's maxmemory-policy is {policy}, which may evict a glossary. "
-                    "Set it to volatile-lru."
-                )
-                raise TolkaError(message, "glossaries_unsafe")
+        return await self._scripts.run(script, keys, *arguments)

@@ -2,7 +2,6 @@
 
 from typing import Protocol
 
-from tolka.errors import TolkaError
 from tolka.store.glossaries.record import Record
 
 
@@ -20,8 +19,3 @@ class Table(Protocol):
 
     async def delete(self, owner: str, id: str) -> bool:
         """Whether there was such a record."""
-
-
-def unavailable(cause: str) -> TolkaError:
-    message = f"Glossaries cannot be read or stored just now: {cause}."
-    return TolkaError(message, "glossaries_unavailable", 503)
