@@ -22,6 +22,7 @@ services:
     environment:  # an empty variable leaves the setting at its default
       TOLKA_REDIS_URL: redis://redis:6379
       TOLKA_API_KEYS: ${TOLKA_API_KEYS:-}
+      TOLKA_REPLACED_KEYS: ${TOLKA_REPLACED_KEYS:-}
       TOLKA_MODEL: ${TOLKA_MODEL:-}
       TOLKA_LANGUAGES: ${TOLKA_LANGUAGES:-}
     ports: ["${PUBLISH_TOLKA:-127.0.0.1:8000}:8000"]

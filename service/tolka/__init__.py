@@ -8,6 +8,7 @@ from tolka.results import (
     Detection,
     Language,
     Link,
+    NearMatch,
     TranslatedFile,
     TranslatedSentence,
     Translation,
@@ -16,6 +17,7 @@ from tolka.results import (
 
 if TYPE_CHECKING:
     from tolka.client import Client
+    from tolka.memory.memory import Memory
     from tolka.translator import Translator
 
 __all__ = [
@@ -23,6 +25,8 @@ __all__ = [
     "Detection",
     "Language",
     "Link",
+    "Memory",
+    "NearMatch",
     "TolkaError",
     "TranslatedFile",
     "TranslatedSentence",
@@ -31,7 +35,12 @@ __all__ = [
     "Translator",
 ]
 
-_LAZY = {"Client": "tolka.client", "Translator": "tolka.translator"}  # a client needs no torch
+# Imported when first used: a client needs no torch.
+_LAZY = {
+    "Client": "tolka.client",
+    "Memory": "tolka.memory.memory",
+    "Translator": "tolka.translator",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,8 @@ import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import httpx
 from pydantic import TypeAdapter
@@ -15,6 +16,9 @@ from pydantic import TypeAdapter
 from tolka.errors import TolkaError
 from tolka.interface import Interface
 from tolka.results import Detection, Language, TranslatedFile, Translation
+
+if TYPE_CHECKING:
+    from tolka.memory.memory import Memory
 
 _CONNECT_SECONDS = 10
 _DETECTIONS = TypeAdapter(list[Detection])
@@ -76,6 +80,22 @@ class Client(Interface):
     def detect(self, text: str) -> list[Detection]:
         with self._request("POST", "/detect", **_json_body({"text": text})) as response:
             return _DETECTIONS.validate_python(_json(response))
+
+    def store_memory(self, memory: "Memory", name: str) -> str:
+        """Store a copy in the service. The result is the `memory_id` for later calls."""
+        from tolka.memory.export import write_tmx  # slow to import, and seldom needed
+
+        pairs, source = memory.pairs(), memory.source_lang
+        if source == "auto":
+            source = self.detect(" ".join(text[:50] for text, _ in pairs[:100]))[0].language
+        fields = {"name": name, "source_lang": source, "target_lang": memory.target_lang}
+        files = {"file": ("memory.tmx", write_tmx(pairs, source, memory.target_lang))}
+        with self._request("POST", "/memories", data=fields, files=files) as response:
+            return str(_json(response)["memory_id"])
+
+    def delete_memory(self, memory_id: str) -> None:
+        with self._request("DELETE", f"/memories/{quote(memory_id, safe='')}"):
+            pass
 
     def status(self) -> dict[str, Any]:
         """The service's replicas, nodes and queues."""

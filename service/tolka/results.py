@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Span = tuple[int, int]  # half-open, in code points
+Origin = Literal["model", "memory", "unchanged"]
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,25 @@ class Link:
 
 
 @dataclass(frozen=True)
+class NearMatch:
+    """The entry of the memory that is most like a sentence. It is only a hint for a reviewer."""
+
+    source: str
+    text: str
+    score: int  # 60 to 99: the percentage of characters that the two sources share
+
+
+@dataclass(frozen=True)
 class TranslatedSentence:
     """A sentence beside its translation, without the markup around its words."""
 
     source: str
     text: str
     confidence: float | None  # 0 to 100; None if it needed no translation
-    origin: Literal["model", "unchanged"]
+    origin: Origin
     warnings: tuple[TranslationWarning, ...] = ()
     where: str | None = None  # as for a warning
+    near_match: NearMatch | None = None
 
 
 @dataclass(frozen=True)
@@ -90,4 +101,6 @@ def json_fields(
     for name in ("warnings", "sentences"):
         if fields.get(name):
             fields[name] = [json_fields(each) for each in fields[name]]
+    if "near_match" in fields:
+        fields["near_match"] = vars(fields["near_match"])
     return fields

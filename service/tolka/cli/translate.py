@@ -37,6 +37,14 @@ def translate(
     glossary: Annotated[
         Path | None, Option(help="A CSV or TSV file of terms and their translations.")
     ] = None,
+    memory: Annotated[
+        list[str] | None,
+        Option(
+            metavar="DATA",
+            help="Reuse the translations in a tmx, po, mo, xlf, tsv or csv file, in a folder of "
+            "them, or in SOURCE=TARGET. May be repeated.",
+        ),
+    ] = None,
     raw: Annotated[bool, Option("--raw", help="Give each line to the model untouched.")] = False,
     url: Annotated[str | None, Option(help="Use this server, not a model in this process.")] = None,
     api_key: Annotated[
@@ -50,6 +58,7 @@ def translate(
 ) -> None:
     """Translate a file, or standard input."""
     from tolka.cli.glossary import read_glossary
+    from tolka.cli.memory import check_not_overwritten, memory_options, read_memory
     from tolka.formats import parse_file
     from tolka.project.report import render_report
     from tolka.project.reviewed import ReviewedFile
@@ -61,6 +70,8 @@ def translate(
         check_output(output, glossary)
     if report:
         check_report(report, file, output)
+    check_not_overwritten(memory or (), output, "-o")
+    check_not_overwritten(memory or (), report, "--report")
     content = read_input(file)
     filename = file.name if file and not raw else "input.txt"
     document = parse_file(content, filename, to)  # a bad file is refused before a model is loaded
@@ -81,11 +92,21 @@ def translate(
         )
     if url and model:
         options["model"] = model[0]
+    if memory and raw:
+        raise TolkaError(
+            "--raw gives every line to the model, so it takes no --memory.", "bad_flags"
+        )
+    remembered = read_memory(memory, source, to) if memory else None
     translator = _open(
         url, api_key, model=model or None, languages=languages, device=device, precision=precision
     )
 
-    with translator, progress_bar(file.name if file else "Translating") as on_progress:
+    with (
+        translator,
+        memory_options(translator, remembered) as of_memory,
+        progress_bar(file.name if file else "Translating") as on_progress,
+    ):
+        options |= of_memory
         if raw:
             group = LINES_PER_REQUEST if url else LINES_PER_LOCAL_CALL
             result = _translate_lines(translator, content, to, options, group, on_progress)

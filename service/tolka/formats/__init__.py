@@ -8,7 +8,7 @@ from tolka.formats.encoding import Encoding, decode
 from tolka.formats.limits import check_size
 from tolka.formats.passage import Document
 from tolka.formats.table import FORMATS
-from tolka.formats.template import Reader, TagRules, Template
+from tolka.formats.template import IsKnown, Reader, TagRules, Template
 
 _BY_NAME = {each.name: each for each in FORMATS}
 _BY_EXTENSION = {extension: each for each in FORMATS for extension in each.extensions}
@@ -48,8 +48,15 @@ def count_elements(source: str | bytes, format: str) -> int:
 class FileDocument(Template):
     is_file = True
 
-    def __init__(self, read: Reader, source: str, target_lang: str, encoding: Encoding) -> None:
-        super().__init__(read, source, target_lang=target_lang)
+    def __init__(
+        self,
+        read: Reader,
+        source: str,
+        target_lang: str,
+        encoding: Encoding,
+        is_known: IsKnown | None,
+    ) -> None:
+        super().__init__(read, source, target_lang=target_lang, is_known=is_known)
         self._encoding = encoding
 
     def encode(self, rendered: str) -> bytes:
@@ -75,14 +82,18 @@ def parse_markup(
 
 
 def parse_file(
-    content: bytes, filename: str, target_lang: str, format: str = "text"
+    content: bytes,
+    filename: str,
+    target_lang: str,
+    format: str = "text",
+    is_known: IsKnown | None = None,
 ) -> FileDocument:
     """The file's name gives its format, unless `format` names a kind of markup."""
     found = _BY_NAME[file_format(filename, format)]
     check_size(len(content))
     source, encoding = decode(content, found.declared_charset(content))
     written = encoding if found.keeps_encoding else encoding.as_unicode()
-    return FileDocument(found.read, source, target_lang, written)
+    return FileDocument(found.read, source, target_lang, written, is_known)
 
 
 def read_strings(content: bytes, filename: str) -> dict[str, str]:

@@ -8,6 +8,8 @@ from tolka.formats.places import Place, describe_place
 from tolka.results import TranslationWarning
 
 Translations = Sequence[TranslatedPassage]  # one for each passage of the document
+# Whether a locale file's message is in the translation memory. Then its markup is not parsed.
+IsKnown = Callable[[str], bool]
 Part = str | Callable[[Translations], str]
 Edit = tuple[int, int, Part]  # a span of the source, and what replaces it
 
@@ -56,8 +58,14 @@ class Template:
     is_file = False  # a whole file, which others may link to, and not a piece of markup
 
     def __init__(
-        self, read: "Reader", source: str, tag_rules: TagRules | None = None, target_lang: str = ""
+        self,
+        read: "Reader",
+        source: str,
+        tag_rules: TagRules | None = None,
+        target_lang: str = "",
+        is_known: IsKnown | None = None,
     ) -> None:
+        self.is_known = is_known or (lambda message: False)
         self.tag_rules = tag_rules or TagRules()
         self.target_lang = target_lang
         self.passages: list[Passage] = []

@@ -19,6 +19,7 @@ from tolka.gateway.http.replies import CONFIDENCE_HEADER, WARNINGS_HEADER
 from tolka.gateway.middleware import RequestMiddleware
 from tolka.gateway.playground import playground_routes
 from tolka.gateway.readiness import Readiness
+from tolka.gateway.routes.memories import memory_routes
 from tolka.gateway.routes.native import native_routes
 from tolka.gateway.routes.openapi import declare_keys
 from tolka.gateway.routes.operations import operations_routes
@@ -30,10 +31,8 @@ from tolka.settings import Settings
 from tolka.store.cache import CachedBackend
 from tolka.store.cache_store import MemoryCacheStore, RedisCacheStore
 from tolka.store.counters import Counters
-from tolka.store.glossaries.redis_table import RedisTable
-from tolka.store.glossaries.sqlite_table import SqliteTable
-from tolka.store.glossaries.store import GlossaryStore
 from tolka.store.redis_client import RedisClient
+from tolka.store.stores import open_stores
 
 
 def create_app(
@@ -57,8 +56,7 @@ def create_app(
     window = settings.batch_rows // 2  # one request may fill at most half of a decoder batch
     pipeline = Pipeline(router, cached, settings.beam_size, window)
     handler = TranslationHandler(settings, pipeline, Counters(redis))
-    table = RedisTable(redis) if redis else SqliteTable(settings.data_dir, service.node_count)
-    glossaries = GlossaryStore(table)
+    stores = open_stores(redis, settings.data_dir, service.node_count)
     readiness = Readiness(pipeline)
 
     @asynccontextmanager
@@ -79,10 +77,11 @@ def create_app(
         # FastAPI's telemetry would record URLs, which may hold text and keys.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.include_router(native_routes(handler, glossaries))
+    app.include_router(native_routes(handler, stores))
+    app.include_router(memory_routes(handler, stores.memories))
     app.include_router(operations_routes(handler, readiness, service, redis))
     for dialect in DIALECTS:
-        app.include_router(dialect.routes(handler, glossaries))
+        app.include_router(dialect.routes(handler, stores))
     app.include_router(playground_routes())
     declare_keys(app)
 

@@ -3,14 +3,14 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
 
 from starlette.requests import Request
 
 from tolka.errors import TolkaError
 from tolka.formats import file_format
-from tolka.gateway.access.admission import Admission, estimate_work
+from tolka.gateway.access.admission import BYTES_PER_CHARACTER, Admission, estimate_work
 from tolka.gateway.access.keys import Account, Keys
 from tolka.gateway.access.limits import Limits
 from tolka.gateway.access.quotas import Quotas
@@ -32,7 +32,7 @@ class TranslationHandler:
     def __init__(self, settings: Settings, pipeline: Pipeline, counters: Counters) -> None:
         self.settings = settings
         self.router = pipeline.router
-        self.keys = Keys(settings.api_keys)
+        self.keys = Keys(settings.api_keys, settings.replaced_keys)
         self.limits = Limits(settings)
         self.admission = Admission(settings.max_queued_characters)
         self.quotas = Quotas(settings, counters)
@@ -59,10 +59,9 @@ class TranslationHandler:
         await self._count_usage(account, reply.usage)
         return reply
 
-    @asynccontextmanager
-    async def _admit(
+    def _admit(
         self, account: Account, characters: int, texts: int, options: Options
-    ) -> AsyncIterator[None]:
+    ) -> AbstractAsyncContextManager[None]:
         """Check the options, take room in the queue, charge the quota and start the deadline.
 
         In this order, so that bad input never gets a 503, and a 503 costs no quota.
@@ -70,7 +69,16 @@ class TranslationHandler:
         self.limits.check_glossary(options.glossary)
         self.router.check(options.source_lang, options.target_lang, options.model)
         beams = self.limits.check_beams(options)
-        with self.admission.admit(estimate_work(characters, texts, beams, options)):
+        return self._charge(account, estimate_work(characters, texts, beams, options), characters)
+
+    def admit_transfer(self, account: Account, size: int) -> AbstractAsyncContextManager[None]:
+        """For reading or writing so many bytes of a translation memory."""
+        work = size // BYTES_PER_CHARACTER
+        return self._charge(account, work, work)
+
+    @asynccontextmanager
+    async def _charge(self, account: Account, work: int, characters: int) -> AsyncIterator[None]:
+        with self.admission.admit(work):
             await self.quotas.spend(account, characters)
             seconds = self.settings.request_timeout
             try:

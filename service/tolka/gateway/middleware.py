@@ -27,6 +27,7 @@ from tolka.settings import Settings
 _CLIENT_DISCONNECTED = 499  # nginx's status for a client that left before its answer
 _REFUSALS = {401: "unauthorized", 413: "too_large", 429: "rate_limited"}
 _FILE_ROUTE = "/translate/file"
+_MEMORY_ROUTE = "/memories"
 _VALID_REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _UNRECORDED_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics", "/status"})
 
@@ -69,7 +70,9 @@ class RequestMiddleware:
 
         try:
             account = self._account_in_headers(request)
-            context.body = await self._bodies.read(request.headers, receive, account)
+            is_memory = scope["path"] == _MEMORY_ROUTE and scope["method"] == "POST"
+            limit = "max_memory_bytes" if is_memory else "max_body_bytes"
+            context.body = await self._bodies.read(request.headers, receive, account, limit)
             await self._run_until_disconnect(context, scope, receive, send_and_track)
         except ClientDisconnect:
             pass
@@ -91,7 +94,7 @@ class RequestMiddleware:
         try:
             return self._keys.account(header_key(request, *self._key_schemes))
         except TolkaError:
-            if request.scope["path"] == _FILE_ROUTE and request.method == "POST":
+            if request.scope["path"] in (_FILE_ROUTE, _MEMORY_ROUTE) and request.method == "POST":
                 raise  # its key is always in a header, so the upload need not be read
             return None
 

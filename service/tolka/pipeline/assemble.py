@@ -1,8 +1,10 @@
 """The last stage: from the translated sentences to the translation of their text or document."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 from tolka.formats.passage import TranslatedPassage
+from tolka.languages.router import Route
 from tolka.pipeline.outcome import Outcome, join_outcomes, least_confidence
 from tolka.pipeline.plan import PassagePlan, Plan
 from tolka.pipeline.review import describe_sentences, placed_warnings, rounded
@@ -24,7 +26,10 @@ def assemble(plan: Plan, sentences: list[Outcome]) -> Translation:
     described = None
     if options.sentences:
         described = describe_sentences(plan, sentences, _translated(plan, passages, 0))
+    routes: Iterator[Route]
     routes = (r for each in plan.passages if has_letters(each.passage.text) for r in each.routes)
+    if all(outcome.is_remembered for outcome in sentences):
+        routes = iter(())
     return Translation(
         text=text,
         source_lang=route.source_lang,

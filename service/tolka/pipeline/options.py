@@ -3,6 +3,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from tolka.errors import TolkaError
+from tolka.memory.memory import Memory
 from tolka.text.glossary import Glossary
 from tolka_model.engine.checks import MAX_BEAMS, MAX_LENGTH_PENALTY
 
@@ -27,6 +28,7 @@ class Options:
     raw: bool = False
     model: str | None = None
     sentences: bool = False
+    memory: Memory | None = None
     # Only the gateway sets these.
     stored_glossaries: tuple[Glossary, ...] = ()  # below `glossary`; the first one counts most
     cache_scope: str = ""  # requests share cached sentences only within a scope
@@ -37,6 +39,8 @@ class Options:
     split: Literal["lines_and_sentences", "sentences", "none"] = "lines_and_sentences"
 
     def check(self) -> None:
+        if self.memory is not None:
+            self.memory.check_languages(self.source_lang, self.target_lang)
         if self.beam_size is not None and not 1 <= self.beam_size <= MAX_BEAMS:
             fault = f"beam_size must be from 1 to {MAX_BEAMS}."
         elif not 0 <= self.alternatives < MAX_BEAMS:
@@ -48,6 +52,8 @@ class Options:
                 "raw sends the text to the model untouched, "
                 "so it cannot have a format or a glossary."
             )
+        elif self.raw and self.memory is not None:
+            fault = "raw sends the text to the model untouched, so it cannot have a memory."
         else:
             return
         raise TolkaError(fault, "invalid_request")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from tolka.results import Span, TranslationWarning
+from tolka.results import NearMatch, Span, TranslationWarning
 from tolka.text.draft import Draft
 from tolka.text.sentences import spacing
 from tolka.text.warnings import UNTRANSLATED
@@ -14,6 +14,9 @@ class Outcome:
     drafts: tuple[Draft, ...]  # the best, and then its alternatives
     warnings: tuple[TranslationWarning, ...] = ()  # about the best
     confidence: float | None = None  # of the least sure part of the best; None without a model
+    # Only a whole sentence has these.
+    is_remembered: bool = False
+    near_match: NearMatch | None = None
 
     @property
     def best(self) -> Draft:

@@ -1,6 +1,7 @@
 """Text in, text out: the same stages in the gateway and in `tolka.Translator`.
 
 plan.py       parses each text, picks its models, protects spans and splits it into sentences
+remembered.py takes a sentence from the translation memory, if that has it
 sentence.py   takes one sentence through each model of its route
 leg.py        for one model: decodes the sentence, checks the answer and repairs it
 checking/     the table of faults, with the repairs and the warning of each
@@ -8,13 +9,16 @@ assemble.py   puts the translated sentences back into their text
 review.py     lists them beside their sources, and gives warnings their places
 """
 
+import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import count, islice
 
 from tolka.errors import TolkaError
 from tolka.formats import file_format, parse_file
 from tolka.languages.router import Router
+from tolka.memory.memory import Memory
 from tolka.pipeline.assemble import assemble
 from tolka.pipeline.backend import Backend
 from tolka.pipeline.checking.calibration import Calibration
@@ -23,10 +27,12 @@ from tolka.pipeline.decoding.alphabet import Alphabet
 from tolka.pipeline.options import Options
 from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.plan import OVERHEAD, Plan, Sentence, parse_text, plan_texts, planning_size
+from tolka.pipeline.remembered import recall
 from tolka.pipeline.sentence import translate_sentence
 from tolka.pipeline.session import Session
 from tolka.pipeline.stream import Stream
 from tolka.results import Reply, TranslatedFile, Translation, Usage
+from tolka.text.draft import Draft
 
 OnDelta = Callable[[int, str], None]  # which text, and how its translation goes on
 OnProgress = Callable[[int, int], None]  # sentences done, and in all
@@ -73,8 +79,10 @@ class Pipeline:
         if options.alignment or options.alternatives:
             raise TolkaError("A file has no room for alignment or alternatives.", "invalid_request")
         size = planning_size([content], file_format(filename, options.format), options)
+        memory = options.memory
+        is_known = (lambda message: memory.find(Draft(message)) is not None) if memory else None
         document = await compute(
-            size, parse_file, content, filename, options.target_lang, options.format
+            size, parse_file, content, filename, options.target_lang, options.format, is_known
         )
         [plan] = await compute(size, plan_texts, [document], self.router, options)
         [result] = await self._translate_plans([plan], session, None, on_progress)
@@ -104,10 +112,16 @@ class Pipeline:
     ) -> tuple[Translation, ...]:
         streams = [Stream(plan, on_delta and partial(on_delta, i)) for i, plan in enumerate(plans)]
         total, done = sum(plan.sentence_count for plan in plans), count(1)
+        memory = session.options.memory
+        if memory and session.options.sentences and not memory.words.is_current:
+            await asyncio.to_thread(memory.words.update)  # not `compute`, as the index is shared
 
         async def translate(item: tuple[Stream, Sentence]) -> Outcome:
             stream, sentence = item
-            outcome = await translate_sentence(sentence, session, stream.listener(sentence))
+            if memory:
+                outcome = await _translate_with_memory(sentence, session, memory)
+            else:
+                outcome = await translate_sentence(sentence, session, stream.listener(sentence))
             stream.update(sentence.index, outcome.best.text, finished=True)
             if on_progress:
                 on_progress(next(done), total)
@@ -126,3 +140,14 @@ class Pipeline:
         for stream, translation in zip(streams, translations, strict=True):
             stream.finish(translation.text)
         return translations
+
+
+async def _translate_with_memory(sentence: Sentence, session: Session, memory: Memory) -> Outcome:
+    await session.yield_if_due()
+    if outcome := recall(memory, sentence.draft, sentence.offset, sentence.align):
+        return outcome
+    outcome = await translate_sentence(sentence, session)
+    if not session.options.sentences:
+        return outcome
+    await session.yield_if_due()
+    return replace(outcome, near_match=memory.find_near(sentence.draft.text))

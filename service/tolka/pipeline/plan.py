@@ -10,6 +10,7 @@ from tolka.formats.passage import Document, Passage
 from tolka.languages.router import Route, Router, is_auto
 from tolka.pipeline.decoding.raw import check_fits
 from tolka.pipeline.options import Options
+from tolka.pipeline.remembered import remembered_span
 from tolka.results import Span
 from tolka.text.draft import Draft, Mark
 from tolka.text.glossary import Glossary
@@ -124,9 +125,14 @@ def _plan_passage(
             check_fits(text, route.legs[0])
         return PassagePlan(passage, draft, [(0, len(text))], [route], align)
     draft, spans, routes = mark_passage(draft, 0, glossary, language), [], []
+    memory = options.memory
+    if memory and (span := remembered_span(memory, draft, 0, len(text))):
+        return PassagePlan(passage, draft, [span], [route_of(text.strip())], align)
     for start, end in split_paragraphs(draft, options.split):
         route = route_of(text[start:end])
         sentences = split_sentences(draft.cut(start, end), route.source_lang, options.split)
+        if memory and len(sentences) > 1 and remembered_span(memory, draft, start, end):
+            sentences = [(0, end - start)]
         spans += [(start + first, start + last) for first, last in sentences]
         routes += [route] * len(sentences)
     return PassagePlan(passage, draft, spans, routes, align)

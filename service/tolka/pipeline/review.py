@@ -8,7 +8,7 @@ from dataclasses import replace
 from tolka.formats.passage import Position, TranslatedPassage
 from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.plan import Plan
-from tolka.results import Span, TranslatedSentence, TranslationWarning
+from tolka.results import Origin, Span, TranslatedSentence, TranslationWarning
 from tolka.text.draft import Draft, Mark
 
 _LONGEST_KEPT = 200  # characters shown of one kept span, which may be a whole inline image
@@ -41,13 +41,15 @@ def describe_sentences(
             marks = tuple(Mark(*span, "kept", origin=span).moved(-start) for span in kept)
             source = Draft(passage.text[start:end], marks)
             by_model = outcome.confidence or outcome.best.text != source.text
+            origin: Origin = "model" if by_model else "unchanged"
             sentence = TranslatedSentence(
                 source=_with_kept_texts(source, before),
                 text=_with_kept_texts(outcome.best, after),
                 confidence=rounded(outcome.confidence),
-                origin="model" if by_model else "unchanged",
+                origin="memory" if outcome.is_remembered else origin,
                 warnings=tuple(dict.fromkeys(warnings + format_warnings[index, start])),
                 where=passage.where(start),
+                near_match=outcome.near_match,
             )
             described.append(sentence)
     return tuple(described)

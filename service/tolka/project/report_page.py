@@ -41,18 +41,26 @@ def _row(
     file: ReviewedFile, sentence: TranslatedSentence, directions: list[str], show_file: bool
 ) -> str:
     confidence = "unchanged"
-    if sentence.confidence is not None:
+    if sentence.origin == "memory":
+        confidence = "memory"
+    elif sentence.confidence is not None:
         value = int(sentence.confidence)  # rounded down, so that 49.9 stays below 50
         confidence = f'{value} <meter max="100" low="50" optimum="100" value="{value}"></meter>'
     place = [f"{file.name} ({file.target_lang})" if show_file else None, sentence.where]
     warnings = "".join(map(_warning, sentence.warnings))
+    near = ""
+    if match := sentence.near_match:
+        near = (
+            f"<aside>Similar in the memory, {match.score}%:{_text(match.source, directions[0], '')}"
+            f"{_text(match.text, directions[1], file.target_lang)}</aside>"
+        )
     return (
         f'<tr class="{"warned" if warnings else "plain"}">'
         f'<td class="confidence">{confidence}</td>'
         f'<td class="place">{_place(place)}</td>'
         f"<td>{_text(sentence.source, directions[0], '')}</td>"
         f"<td>{_text(sentence.text, directions[1], file.target_lang)}"
-        f"{f'<ul>{warnings}</ul>' if warnings else ''}</td></tr>"
+        f"{f'<ul>{warnings}</ul>' if warnings else ''}{near}</td></tr>"
     )
 
 

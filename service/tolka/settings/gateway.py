@@ -1,16 +1,30 @@
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from platformdirs import user_data_path
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, ValidationInfo, field_validator
 
 from tolka.settings.fields import CommaList
 from tolka_model.engine.checks import MAX_BEAMS
+
+
+def key_history(key: str, replaced: Sequence[str]) -> list[str]:
+    """The key, the one that it replaced, and so on. A key may itself have a colon."""
+    history = [key]
+    for _ in replaced:
+        ending = f":{history[-1]}"
+        history += [each.removesuffix(ending) for each in replaced if each.endswith(ending)][:1]
+    return history
 
 
 class GatewaySettings(BaseModel):
     # Limits on one request
     max_body_bytes: int = Field(default=2 << 20, ge=1, description="Bytes in a request's body.")
     max_file_bytes: int = Field(default=1 << 20, ge=1, description="Bytes in an uploaded file.")
+    max_memory_bytes: int = Field(
+        default=100 << 20, ge=1, description="Bytes in the upload of a translation memory."
+    )
     max_texts: int = Field(default=2000, ge=1, description="Texts in a request.")
     max_characters: int = Field(
         default=200_000, ge=1, description="Characters in all the texts of a request."
@@ -37,6 +51,11 @@ class GatewaySettings(BaseModel):
     api_keys: CommaList = Field(
         default=[], repr=False, description="Keys that clients must send. With none, anyone may."
     )
+    replaced_keys: CommaList = Field(
+        default=[],
+        repr=False,
+        description="Entries `OLD:NEW`, by which a new key owns what an old one stored.",
+    )
     requests_per_minute: int | None = Field(
         default=None, ge=1, description="Requests that each key may send in a minute."
     )
@@ -52,7 +71,7 @@ class GatewaySettings(BaseModel):
     redis_url: str | None = Field(
         default=None,
         repr=False,
-        description="Redis, where gateways share the cache, limits, usage and glossaries.",
+        description="Redis, where gateways share the cache, limits, usage and what users store.",
     )
     redis_timeout: float = Field(
         default=0.25,
@@ -72,8 +91,19 @@ class GatewaySettings(BaseModel):
     )
     data_dir: Path = Field(
         default_factory=lambda: user_data_path("tolka"),
-        description="Where glossaries are kept without Redis. The user's data folder by default.",
+        description="Glossaries and memories, without Redis. The user's data folder by default.",
     )
+
+    @field_validator("replaced_keys")
+    @classmethod
+    def _lead_to_keys(cls, replaced: list[str], info: ValidationInfo) -> list[str]:
+        """A mistyped entry would silently leave a key without what it owns."""
+        keys = info.data.get("api_keys", [])
+        used = {f"{old}:{new}" for key in keys for new, old in pairwise(key_history(key, replaced))}
+        for number, entry in enumerate(replaced, start=1):
+            if keys and entry not in used:
+                raise ValueError(f"entry {number} is not the one OLD:NEW for a key in `api_keys`")
+        return replaced
 
     @field_validator("redis_url")
     @classmethod

@@ -7,12 +7,12 @@ from tolka.text.rules import ALL_RULES, any_language, rules_for
 from tolka.text.words import pattern
 
 _SPACES = r"\ \u00a0\u202f\u2009"
-_NUMBER = pattern(
+NUMBER = pattern(
     rf"\d{{1,3}} (?: [.,'’{_SPACES}]\d{{3}}(?!\d) )++ (?:[.,:]\d++)? | \d++(?:[.,:]\d++)*+"
 )
 _AMOUNT = pattern(rf"""
-    (?P<sign>[$€£]) [{_SPACES}]? (?P<digits>{_NUMBER.pattern})
-  | (?P<digits>{_NUMBER.pattern}) (?: [{_SPACES}]? (?P<sign>[$€£]) (?!\d) )?
+    (?P<sign>[$€£]) [{_SPACES}]? (?P<digits>{NUMBER.pattern})
+  | (?P<digits>{NUMBER.pattern}) (?: [{_SPACES}]? (?P<sign>[$€£]) (?!\d) )?
 """)
 _THOUSANDS = pattern(rf"[.,'’{_SPACES}](?=\d{{3}}(?!\d))")
 _WELL_FORMED = pattern(
@@ -38,7 +38,7 @@ def changed_numbers(source: str, translation: str, language: str) -> list[Span]:
     numbers = list(_AMOUNT.finditer(source))
     currencies = _changed_currencies(source, translation, language)
     # `1.200,011.50` has the right digits, and is no number.
-    written = [n for n in _NUMBER.findall(translation) if n in source or _is_well_formed(n)]
+    written = [n for n in NUMBER.findall(translation) if n in source or _is_well_formed(n)]
     # `5 100` is one number or two.
     found = {v for n in written for part in (n, *_SPACE.split(n)) for v in _values(part)}
     expected = {value for number in numbers for value in _values(number["digits"])}
@@ -69,11 +69,11 @@ def invents_number(english: str, translation: str) -> bool:
     """Whether it has a number that the source has neither in digits nor, perhaps, in words."""
     if not _DIGITS.search(translation):
         return False
-    expected = {value for number in _NUMBER.findall(english) for value in _values(number)}
+    expected = {value for number in NUMBER.findall(english) for value in _values(number)}
     expected |= {"1", *(digits.lstrip("0") for digits in _DIGITS.findall(english))}  # 1 is `a`
     has_other = any(
         _values(number)[0] not in expected and _values(_SPACE.split(number)[0])[0] not in expected
-        for number in _NUMBER.findall(translation)
+        for number in NUMBER.findall(translation)
     )
     return has_other and not (
         _NUMBER_WORD.search(english)

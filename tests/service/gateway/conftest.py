@@ -38,6 +38,14 @@ def gateway(start_app, gate):
         gate.open = True
 
 
+@pytest.fixture(params=["sqlite", "redis"])
+def store(request, tmp_path):
+    """The settings that select each store."""
+    if request.param == "sqlite":
+        return {"data_dir": tmp_path / "not" / "made" / "yet"}
+    return {"redis_url": request.getfixturevalue("redis_server").url, "redis_timeout": 60}
+
+
 @pytest.fixture
 def log(app_url, caplog):
     """What the gateway logs, as a file."""

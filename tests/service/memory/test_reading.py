@@ -48,7 +48,7 @@ def tmx(*units, prolog=""):
 
 def read(content, name, source="en", target="de"):
     content = content.encode() if isinstance(content, str) else content
-    return read_parallel_file(content, name, source, target)
+    return read_parallel_file(content, name, source, target, most_entries=1000)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "iso-8859-1"])

@@ -1,9 +1,10 @@
 import json
+from dataclasses import replace
 from pathlib import PurePath
 
 from bs4 import BeautifulSoup
 
-from tolka import TranslatedSentence, TranslationWarning
+from tolka import NearMatch, TranslatedSentence, TranslationWarning
 from tolka.project.report import render_report
 from tolka.project.reviewed import ReviewedFile
 
@@ -47,6 +48,15 @@ def test_what_users_wrote_stays_text_and_nothing_is_loaded():
     assert soup.td.find_next("p").text == HOSTILE
     assert HOSTILE in soup.title.text
     assert [item.text[-1] for item in soup("li")] == ["1", "0"]  # each once
+
+
+def test_a_memorys_sentences_are_marked_and_a_near_match_is_shown_as_text():
+    remembered = replace(sentence("known", 100), origin="memory")
+    near = replace(sentence("similar"), near_match=NearMatch(HOSTILE, HOSTILE, 82))
+    soup = page(ReviewedFile("a.po", "de", [remembered, near], ()))
+    assert [row.td.text.strip() for row in soup.tbody("tr")] == ["90", "memory"]
+    assert "82%" in soup.aside.text and [p.text for p in soup.aside("p")] == [HOSTILE] * 2
+    assert soup.select("script") == []
 
 
 def test_a_sentence_runs_in_the_direction_of_its_language():

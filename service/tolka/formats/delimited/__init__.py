@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from tolka.errors import TolkaError
 from tolka.formats.delimited.header import find_columns, is_header
 from tolka.formats.delimited.rows import Row, bad_table, read_rows
+from tolka.formats.limits import MAX_SIZE, check_size
 
 _HEADER_ROWS = 10  # the header is among the first so many; above it is a title
 
@@ -20,11 +21,14 @@ class Pair:
     target: str
 
 
-def read_pairs(content: bytes, source_lang: str, target_lang: str) -> list[Pair]:
+def read_pairs(
+    content: bytes, source_lang: str, target_lang: str, max_size: int = MAX_SIZE
+) -> list[Pair]:
     """The header says which columns to read. Without one, there must be just two.
 
     `source_lang` may be `auto`.
     """
+    check_size(len(content), max_size, "The table")
     rows = read_rows(content)
     table = [row for row in rows if row.width > 1]
     if not table:

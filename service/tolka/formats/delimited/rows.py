@@ -10,7 +10,6 @@ from itertools import islice
 
 from tolka.errors import TolkaError
 from tolka.formats.encoding import decode
-from tolka.formats.limits import check_size
 
 _SEPARATORS = "\t;,|"  # the earlier one wins a tie, since the later is more often a part of a text
 _HINT = re.compile(r'"?sep=(.)"?(?=[\r\n])', re.IGNORECASE)  # a first line that Excel obeys
@@ -33,7 +32,6 @@ class Row:
 
 def read_rows(content: bytes) -> list[Row]:
     """Every row that is not empty."""
-    check_size(len(content), what="The table")
     if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise bad_table("The file is a workbook. Save its sheet as CSV.")
     text = decode(content)[0]

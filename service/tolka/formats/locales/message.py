@@ -24,6 +24,8 @@ _DO_NOT_TRANSLATE = re.compile(r"\W*+(?:do[ _-]not[ _-]translate|noi18n)\W*+", r
 
 
 def read(source: str, template: Template) -> Part:
+    if template.is_known(source):
+        return txt.read(source, template)
     closed = set(re.findall(r"</([\w:-]+)", source))
     # In an ICU message a tag belongs to its branch, so the pipeline protects it where it is.
     if not closed or _ICU.search(source):

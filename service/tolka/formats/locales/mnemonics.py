@@ -24,7 +24,7 @@ def signs_in(messages: Iterable[str]) -> set[str]:
 def read(source: str, template: Template, signs: set[str]) -> Part | None:
     """None if this is no label with a shortcut. The model would copy a word that has the sign."""
     label = _LABEL.fullmatch(source)
-    if not label or label["sign"] not in signs:
+    if not label or label["sign"] not in signs or template.is_known(source):
         return None
     first = len(template.passages)
     text = txt.read(label["before"] + label["after"], template)

@@ -46,14 +46,19 @@ _PARAMETERS = re.compile(f"{SHORTCODE}|{ATTRIBUTE_LIST}")
 _SYNTAX = re.compile(rf"{JSX_TAG.pattern}|{SHORTCODE}|{EXPRESSION}|[^<{{]++|[<{{]")
 
 
+def _one_line(text: str) -> str:
+    """A memory's entry may have a line break, which would end a heading or a table's row."""
+    return re.sub(r"[\r\n]+", " ", text)
+
+
 def _escaping(special: str, **more: Any) -> Style:
     pattern = re.compile(f"({ADDRESS}|{DUNDER})|{special}")
-    return Style(lambda text: pattern.sub(lambda m: m[1] or "\\" + m[0], text), **more)
+    return Style(lambda text: pattern.sub(lambda m: m[1] or "\\" + m[0], _one_line(text)), **more)
 
 
 # For where the delimiters do not work, as in 这是**“重要”**的
 _AS_HTML = {"*": ("<em>", "</em>"), "**": ("<strong>", "</strong>"), "~~": ("<s>", "</s>")}
-_IN_TITLE = Style(lambda text: re.sub(rf"{_ALWAYS}|[\"']", r"\\\g<0>", text))
+_IN_TITLE = Style(lambda text: re.sub(rf"{_ALWAYS}|[\"']", r"\\\g<0>", _one_line(text)))
 
 
 class InlineReader:

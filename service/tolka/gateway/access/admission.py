@@ -8,6 +8,7 @@ from tolka.metrics import QUEUE_DEPTH
 from tolka.pipeline.options import Options
 
 OVERLOADED = "overloaded"  # the error code
+BYTES_PER_CHARACTER = 100  # importing so many bytes of a memory is charged as one character
 
 _CHARACTERS_PER_TEXT = 40  # what a text costs however short it is
 _PASSES_PER_ALIGNMENT = 3

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from starlette.requests import Request
 
 from tolka.errors import TolkaError
+from tolka.settings.gateway import key_history
 
 
 @dataclass(frozen=True, slots=True)
 class Account:
-    id: str  # used in stores: a hash of the key, the same in every gateway
+    id: str  # used in stores: a hash of its first key, the same in every gateway
     number: int | None  # used in logs: the key's position in the settings, from 1
 
 
@@ -20,10 +21,10 @@ ANONYMOUS = Account("anyone", None)  # every caller of a service without keys
 
 
 class Keys:
-    def __init__(self, keys: Sequence[str]) -> None:
+    def __init__(self, keys: Sequence[str], replaced: Sequence[str] = ()) -> None:
         self._accounts = [
-            (digest, Account(digest.hex()[:32], number))
-            for number, digest in enumerate(map(_digest, keys), start=1)
+            (_digest(key), Account(_digest(key_history(key, replaced)[-1]).hex()[:32], number))
+            for number, key in enumerate(keys, start=1)
         ]
 
     def account(self, key: str | None) -> Account:

@@ -7,14 +7,14 @@ from fastapi import APIRouter
 
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import RenderError
-from tolka.store.glossaries.store import GlossaryStore
+from tolka.store.stores import Stores
 
 
 @dataclass(frozen=True)
 class Dialect:
     """Its routes, and what the middleware must know before routing. `registry.py` lists them."""
 
-    routes: Callable[[TranslationHandler, GlossaryStore], APIRouter]
+    routes: Callable[[TranslationHandler, Stores], APIRouter]
     render_error: RenderError
     prefixes: tuple[str, ...] = ()  # every error under these paths is in the dialect's form
     key_schemes: tuple[str, ...] = ()  # of the Authorization header, besides Bearer

@@ -20,14 +20,21 @@ _SMALL_BYTES = 64 << 10  # the server buffers this much anyway, so such a body i
 
 class BodyReader:
     def __init__(self, settings: Settings) -> None:
-        self._limit = settings.max_body_bytes
+        self._settings = settings
         self._timeout = settings.request_timeout
         self._buffered: Counter[Account | None] = Counter()  # bytes of unfinished bodies
 
-    async def read(self, headers: Headers, receive: Receive, account: Account | None) -> bytes:
-        """`account` is None if the headers hold no valid key. Such requests share one limit."""
+    async def read(
+        self, headers: Headers, receive: Receive, account: Account | None, setting: str
+    ) -> bytes:
+        """`account` is None if the headers hold no valid key. Such requests share one limit.
+
+        `setting` names the limit on this body's size.
+        """
+        limit = getattr(self._settings, setting)
+        total = max(UPLOADS_PER_ACCOUNT * self._settings.max_body_bytes, limit)
         declared = headers.get("content-length", "")
-        self._check_size(float(declared) if declared.isdecimal() else 0)
+        _check_size(float(declared) if declared.isdecimal() else 0, limit, setting)
         deadline = time.monotonic() + self._timeout
         body = bytearray()
         try:
@@ -36,20 +43,19 @@ class BodyReader:
                 chunk = message.get("body", b"")
                 body += chunk
                 self._buffered[account] += len(chunk)
-                self._check_size(len(body))
+                _check_size(len(body), limit, setting)
                 if not message.get("more_body"):
                     return bytes(body)
-                is_full = self._buffered[account] > UPLOADS_PER_ACCOUNT * self._limit
-                if is_full and len(body) > _SMALL_BYTES:
+                if self._buffered[account] > total and len(body) > _SMALL_BYTES:
                     raise overloaded()
         finally:
             self._buffered[account] -= len(body)
 
-    def _check_size(self, size: float) -> None:
-        if size > self._limit:
-            advice = "Send less, or raise TOLKA_MAX_BODY_BYTES."
-            message = f"The body is over {self._limit:,} bytes. {advice}"
-            raise TolkaError(message, "body_too_large", 413)
+
+def _check_size(size: float, limit: int, setting: str) -> None:
+    if size > limit:
+        message = f"The body is over {limit:,} bytes. Send less, or raise TOLKA_{setting.upper()}."
+        raise TolkaError(message, "body_too_large", 413)
 
 
 async def _next_message(receive: Receive, deadline: float) -> Message:

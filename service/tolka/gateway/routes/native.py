@@ -23,7 +23,7 @@ from tolka.gateway.routes import openapi
 from tolka.gateway.routes.schemas import DetectFields, OptionFields, TranslateFields, validate
 from tolka.pipeline.options import Options
 from tolka.results import TranslatedFile, json_fields
-from tolka.store.glossaries.store import GlossaryStore
+from tolka.store.stores import Stores
 
 
 class _PlainRoute(APIRoute):
@@ -33,17 +33,20 @@ class _PlainRoute(APIRoute):
         return self.endpoint
 
 
-def native_routes(handler: TranslationHandler, glossaries: GlossaryStore) -> APIRouter:
+def native_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
     """LibreTranslate also uses /translate and /detect. Its requests have the field `q`."""
     libre = LibreTranslate(handler)
     routes = APIRouter(tags=["Translation"], route_class=_PlainRoute)
 
     async def options_of(account: Account, fields: OptionFields) -> Options:
         options = fields.options()
+        if fields.memory_id is not None:
+            memory = await stores.memories.memory(account.id, fields.memory_id)
+            options = replace(options, memory=memory)
         if fields.glossary_id is None:
             return options
         pair = options.source_lang, options.target_lang
-        stored = await glossaries.prepared(account.id, fields.glossary_id, *pair)
+        stored = await stores.glossaries.prepared(account.id, fields.glossary_id, *pair)
         return replace(options, stored_glossaries=(stored,))
 
     @routes.post("/translate", **openapi.translate_route())

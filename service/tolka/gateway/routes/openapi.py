@@ -18,7 +18,7 @@ _ERRORS = {
     400: "Bad input, or a language pair that is not served.",
     401: "The API key is missing or wrong.",
     403: "The API key is wrong, in a LibreTranslate request.",
-    404: "This key has no such glossary.",
+    404: "This key has no such glossary or memory.",
     408: "The body did not arrive in time.",
     413: "Past a size limit.",
     429: "Past the key's rate limit.",
@@ -68,7 +68,9 @@ def declare_keys(app: FastAPI) -> None:
     app.openapi = with_scheme  # type: ignore[method-assign]
 
 
-def _body(media_type: str, schema: dict[str, Any], **examples: dict[str, Any]) -> dict[str, Any]:
+def request_body(
+    media_type: str, schema: dict[str, Any], **examples: dict[str, Any]
+) -> dict[str, Any]:
     named = {name: {"value": value} for name, value in examples.items()}
     content = {media_type: {"schema": schema, "examples": named}}
     return {"requestBody": {"required": True, "content": content}, **NEEDS_KEY}
@@ -101,7 +103,7 @@ def translate_route() -> dict[str, Any]:
         {"translations": [translation], "usage": usage},
     )
     success["content"]["text/event-stream"] = {"schema": _EVENT}
-    body = _body(
+    body = request_body(
         "application/json",
         _either(TranslateFields, libre.LibreTranslateFields),
         sentence=house,
@@ -134,7 +136,7 @@ def file_route() -> dict[str, Any]:
         "headers": {WARNINGS_HEADER: codes, CONFIDENCE_HEADER: confidence},
         "content": {"application/octet-stream": {}, "text/event-stream": {"schema": _EVENT}},
     }
-    body = _body("multipart/form-data", schema)
+    body = request_body("multipart/form-data", schema)
     return {"responses": {200: success, **error_responses()}, "openapi_extra": body}
 
 
@@ -142,7 +144,7 @@ def detect_route() -> dict[str, Any]:
     example = [{"language": "de", "confidence": 99.0}]
     success = _json(list[Detection], "Best first. Confidence is from 0 to 100.", example)
     schema = _either(DetectFields, libre.LibreDetectFields)
-    body = _body("application/json", schema, german={"text": "Das Haus ist klein."})
+    body = request_body("application/json", schema, german={"text": "Das Haus ist klein."})
     errors = error_responses(400, 401, 403, 429, model=Error | libre.LibreError)
     return {"responses": {200: success, **errors}, "openapi_extra": body}
 

@@ -57,6 +57,9 @@ class OptionFields(BaseModel):
     glossary_id: str | None = Field(
         default=None, description="A glossary stored with POST /v3/glossaries."
     )
+    memory_id: str | None = Field(
+        default=None, max_length=100, description="A translation memory stored with POST /memories."
+    )
     alignment: bool = Field(default=False, description="Say where each target word came from.")
     sentences: bool = Field(
         default=False, description="List each sentence with its translation and its confidence."
@@ -68,7 +71,8 @@ class OptionFields(BaseModel):
 
     def options(self) -> Options:
         """Fields have the same names in `Options`. Those left out are handled by the route."""
-        shared = OptionFields.model_fields.keys() - {"glossary", "glossary_id", "stream"}
+        left_out = {"glossary", "glossary_id", "memory_id", "stream"}
+        shared = OptionFields.model_fields.keys() - left_out
         values = {name: getattr(self, name) for name in shared}
         return Options(**values, glossary=self.glossary or {})
 

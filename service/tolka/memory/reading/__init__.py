@@ -18,13 +18,15 @@ from tolka.memory.reading.parallel_text import ParallelText, bad_data
 
 MAX_FILE_SIZE = 500_000_000  # bytes; a file is read whole
 
+Reader = Callable[[bytes, PurePath, ParallelText], None]
+
 
 def _read_table(content: bytes, name: PurePath, text: ParallelText) -> None:
-    for pair in read_pairs(content, text.source_lang, text.target_lang):
+    for pair in read_pairs(content, text.source_lang, text.target_lang, MAX_FILE_SIZE):
         text.add(pair.source, pair.target)
 
 
-_READERS: dict[str, Callable[[bytes, PurePath, ParallelText], None]] = {
+_READERS: dict[str, Reader] = {
     ".tmx": exchange.read_tmx,
     ".po": catalogues.read,
     ".mo": catalogues.read,
@@ -32,6 +34,13 @@ _READERS: dict[str, Callable[[bytes, PurePath, ParallelText], None]] = {
     ".xliff": exchange.read_xliff,
     ".tsv": _read_table,
     ".csv": _read_table,
+}
+# The time and the memory that parsing takes follow the count of these signs, and not the size.
+_SIGNS_PER_ENTRY: dict[Reader, dict[bytes, int]] = {
+    exchange.read_tmx: {b"<": 24},
+    exchange.read_xliff: {b"<": 24},
+    catalogues.read: {b'"\0': 16},
+    _read_table: {b"\r\n": 4, b",;|\t": 20},
 }
 _KINDS = ", ".join(_READERS)
 
@@ -50,16 +59,26 @@ def read_parallel_text(data: Sequence[str], source_lang: str, target_lang: str) 
 
 
 def read_parallel_file(
-    content: bytes, filename: str, source_lang: str, target_lang: str
+    content: bytes, filename: str, source_lang: str, target_lang: str, most_entries: int
 ) -> ParallelText:
-    """The same for an upload."""
+    """The same for an upload. One that has far too many entries is refused before it is parsed."""
     text, name = ParallelText(source_lang, target_lang), PurePath(filename[-200:])
     with _naming(name):
-        _reader(name)(content, name, text)
+        reader = _reader(name)
+        for signs, usual in _SIGNS_PER_ENTRY[reader].items():
+            if sum(map(content.count, signs)) > usual * most_entries:
+                message = f"The file is too large for a memory of {most_entries:,} entries."
+                raise TolkaError(f"{message} Split it.", "memory_too_large", 413)
+        reader(content, name, text)
     return text.checked()
 
 
-def _reader(name: PurePath) -> Callable[[bytes, PurePath, ParallelText], None]:
+def data_files(data: Sequence[str]) -> list[Path]:
+    """The files that `read_parallel_text` reads."""
+    return [path for item in data for path in _two_paths(item) or _files(Path(item).expanduser())]
+
+
+def _reader(name: PurePath) -> Reader:
     if reader := _READERS.get(name.suffix.lower()):
         return reader
     raise TolkaError(

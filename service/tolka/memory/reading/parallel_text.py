@@ -13,6 +13,7 @@ EMPTY = "empty"
 FUZZY = "fuzzy"
 UNTRANSLATED = "not translated"
 OTHER_LANGUAGE = "in other languages"
+TOO_LONG = "too long"
 UNPAIRED = "in only one of two files"
 
 
@@ -20,8 +21,7 @@ class ParallelText:
     """Pairs are in the order of their files, as they were written, repeats included."""
 
     def __init__(self, source_lang: str, target_lang: str) -> None:
-        self.source_lang = "auto" if is_auto(source_lang) else _tag(source_lang)
-        self.target_lang = _tag(target_lang)
+        self.source_lang, self.target_lang = language_tags(source_lang, target_lang)
         self.pairs: list[tuple[str, str]] = []
         self.skipped: Counter[str] = Counter()
         self._other_languages: set[str] = set()
@@ -37,6 +37,11 @@ class ParallelText:
     def skip_languages(self, codes: Iterable[str], count: int = 1) -> None:
         self._other_languages.update(code[:20] for code in codes if code)
         self.skipped[OTHER_LANGUAGE] += count
+
+    def drop_longer_than(self, characters: int) -> None:
+        kept = [pair for pair in self.pairs if max(map(len, pair)) <= characters]
+        self.skipped[TOO_LONG] += len(self.pairs) - len(kept)
+        self.pairs = kept
 
     def summary(self) -> str:
         used = f"Used {len(self.pairs):,} translation{'s' * (len(self.pairs) != 1)}"
@@ -67,6 +72,10 @@ def closeness(code: str, wanted: str) -> int:
     if tag is None or wanted == "auto" or without_region(tag) != without_region(wanted):
         return 0
     return 3 if tag == wanted else 2 if tag == without_region(wanted) else 1
+
+
+def language_tags(source: str, target: str) -> tuple[str, str]:
+    return "auto" if is_auto(source) else _tag(source), _tag(target)
 
 
 def bad_data(message: str) -> TolkaError:

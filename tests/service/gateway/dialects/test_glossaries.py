@@ -1,31 +1,18 @@
 """Stored glossaries through the API, on both stores."""
 
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import deepl
-import httpx
 import pytest
 from deepl.api_data import MultilingualGlossaryDictionaryEntries as Entries
 
-from tests.fixtures.service import clean_environment
-from tests.fixtures.waiting import wait_until
 from tests.service.gateway.calls import HAUS, refusal, translate, upload
 from tests.service.gateway.conftest import connect
 from tests.service.gateway.dialects.clients import HOUSE, deepl_client, deepl_key, new_glossary
+from tests.service.gateway.killing import write_until_killed
 from tolka.gateway.service import ThisProcess
 from tolka.store.glossaries import store as glossary_store
-
-
-@pytest.fixture(params=["sqlite", "redis"])
-def store(request, tmp_path):
-    """The settings that select each store."""
-    if request.param == "sqlite":
-        return {"data_dir": tmp_path / "not" / "made" / "yet"}
-    return {"redis_url": request.getfixturevalue("redis_server").url, "redis_timeout": 60}
 
 
 def text_of(response):
@@ -137,36 +124,9 @@ def test_one_key_cannot_reach_anothers(gateway, store):
 
 
 def test_every_confirmed_write_survives_kill_9_and_a_restart(running_app, store, request):
-    variables = {f"TOLKA_{name.upper()}": str(value) for name, value in store.items()}
-    command = [sys.executable, "-m", "tests.service.gateway.dialects.lone_gateway"]
-    confirmed = []
-
-    def write_until_cut_off(http):
-        with suppress(httpx.TransportError):
-            for _ in range(500):
-                confirmed.append(new_glossary(http).json()["glossary_id"])
-
-    with (
-        subprocess.Popen(
-            command,
-            cwd=request.config.rootpath,
-            env=clean_environment(TOLKA_ACCESS_LOG="false", **variables),
-            stdout=subprocess.PIPE,
-            text=True,
-        ) as process,
-        ThreadPoolExecutor(1) as pool,
-    ):
-        try:
-            writer = pool.submit(write_until_cut_off, connect(process.stdout.readline().strip()))
-            wait_until(lambda: len(confirmed) >= 10 or writer.done(), seconds=180)
-        finally:
-            process.kill()
-        writer.result()
-    assert len(confirmed) >= 10
-    if "redis_url" in store:
-        redis = request.getfixturevalue("redis_server")
-        redis.kill()
-        redis.start()
+    confirmed = write_until_killed(
+        request, store, lambda http, _: new_glossary(http).json()["glossary_id"]
+    )
 
     for _ in ("after the kill", "after a restart"):
         with running_app(**store) as url, connect(url) as http:

@@ -5,19 +5,21 @@ from fastapi import APIRouter
 from tolka.gateway.dialects import Dialect
 from tolka.gateway.dialects.deepl.glossaries import glossary_routes
 from tolka.gateway.dialects.deepl.languages import LanguageLists, language_routes
+from tolka.gateway.dialects.deepl.memories import memory_routes
 from tolka.gateway.dialects.deepl.openapi import ERRORS
 from tolka.gateway.dialects.deepl.protocol import KEY_SCHEME, render_error
 from tolka.gateway.dialects.deepl.translate import translate_routes
 from tolka.gateway.handler import TranslationHandler
-from tolka.store.glossaries.store import GlossaryStore
+from tolka.store.stores import Stores
 
 
-def deepl_routes(handler: TranslationHandler, glossaries: GlossaryStore) -> APIRouter:
+def deepl_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
     served = LanguageLists(handler.router)
     routes = APIRouter(tags=["DeepL"], responses=ERRORS)
-    routes.include_router(translate_routes(handler, glossaries))
+    routes.include_router(translate_routes(handler, stores))
     routes.include_router(language_routes(handler, served))
-    routes.include_router(glossary_routes(handler, glossaries, served))
+    routes.include_router(glossary_routes(handler, stores.glossaries, served))
+    routes.include_router(memory_routes(handler, stores.memories))
     return routes
 
 

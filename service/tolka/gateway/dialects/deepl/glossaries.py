@@ -11,7 +11,7 @@ from tolka.errors import TolkaError
 from tolka.gateway.dialects.deepl.entries import EntriesFormat, as_tsv, parse_entries
 from tolka.gateway.dialects.deepl.languages import LanguageLists, LanguagePair, pair_fields
 from tolka.gateway.dialects.deepl.openapi import route_docs
-from tolka.gateway.dialects.deepl.protocol import authenticate, read
+from tolka.gateway.dialects.deepl.protocol import owner_of, read
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply
 from tolka.store.glossaries.record import (
@@ -87,11 +87,6 @@ def glossary_routes(
 ) -> APIRouter:
     routes = APIRouter()
 
-    async def owner_of(request: Request) -> str:
-        account = authenticate(handler, request)
-        await handler.quotas.spend(account)
-        return account.id
-
     def parse(dictionaries: Sequence[Dictionary]) -> dict[Pair, Terms]:
         parsed: dict[Pair, Terms] = {}
         for dictionary in dictionaries:
@@ -108,19 +103,19 @@ def glossary_routes(
 
     @routes.post("/v2/glossaries", **route_docs(V2Info, 201, body=NewV2Glossary))
     async def create_v2_glossary(request: Request) -> Response:
-        owner, fields = await owner_of(request), read(request, NewV2Glossary)
+        owner, fields = await owner_of(handler, request), read(request, NewV2Glossary)
         glossary = await glossaries.create(owner, fields.name, parse([fields]))
         return json_reply(_v2_info(glossary.summary()), 201)
 
     @routes.get("/v2/glossaries", **route_docs(V2List))
     async def list_v2_glossaries(request: Request) -> Response:
         """Those with one dictionary."""
-        summaries = await glossaries.summaries(await owner_of(request))
+        summaries = await glossaries.summaries(await owner_of(handler, request))
         return json_reply({"glossaries": [_v2_info(s) for s in summaries if len(s.sizes) == 1]})
 
     @routes.get("/v2/glossaries/{glossary_id}", **route_docs(V2Info))
     async def get_v2_glossary(request: Request, glossary_id: str) -> Response:
-        glossary = await glossaries.get(await owner_of(request), glossary_id)
+        glossary = await glossaries.get(await owner_of(handler, request), glossary_id)
         return json_reply(_v2_info(glossary.summary()))
 
     @routes.get(
@@ -130,30 +125,30 @@ def glossary_routes(
         **route_docs(),
     )
     async def get_v2_entries(request: Request, glossary_id: str) -> Response:
-        glossary = await glossaries.get(await owner_of(request), glossary_id)
+        glossary = await glossaries.get(await owner_of(handler, request), glossary_id)
         terms = glossary.dictionaries[_only_pair(glossary.dictionaries)]
         return Response(as_tsv(terms), media_type=_TSV)
 
     @routes.post("/v3/glossaries", **route_docs(V3Info, 201, body=NewV3Glossary))
     async def create_glossary(request: Request) -> Response:
-        owner, fields = await owner_of(request), read(request, NewV3Glossary)
+        owner, fields = await owner_of(handler, request), read(request, NewV3Glossary)
         glossary = await glossaries.create(owner, fields.name, parse(fields.dictionaries))
         return json_reply(_v3_info(glossary.summary()), 201)
 
     @routes.get("/v3/glossaries", **route_docs(V3List))
     async def list_glossaries(request: Request) -> Response:
-        summaries = await glossaries.summaries(await owner_of(request))
+        summaries = await glossaries.summaries(await owner_of(handler, request))
         return json_reply({"glossaries": [_v3_info(summary) for summary in summaries]})
 
     @routes.get("/v3/glossaries/{glossary_id}", **route_docs(V3Info))
     async def get_glossary(request: Request, glossary_id: str) -> Response:
-        glossary = await glossaries.get(await owner_of(request), glossary_id)
+        glossary = await glossaries.get(await owner_of(handler, request), glossary_id)
         return json_reply(_v3_info(glossary.summary()))
 
     @routes.patch("/v3/glossaries/{glossary_id}", **route_docs(V3Info, body=GlossaryPatch))
     async def update_glossary(request: Request, glossary_id: str) -> Response:
         """Rename it, or add terms to those it has."""
-        owner, fields = await owner_of(request), read(request, GlossaryPatch)
+        owner, fields = await owner_of(handler, request), read(request, GlossaryPatch)
         additions = parse(fields.dictionaries)
 
         def merge(glossary: StoredGlossary) -> StoredGlossary:
@@ -171,12 +166,12 @@ def glossary_routes(
     @routes.delete("/v2/glossaries/{glossary_id}", **route_docs(status=204))
     @routes.delete("/v3/glossaries/{glossary_id}", **route_docs(status=204))
     async def delete_glossary(request: Request, glossary_id: str) -> Response:
-        await glossaries.delete(await owner_of(request), glossary_id)
+        await glossaries.delete(await owner_of(handler, request), glossary_id)
         return Response(status_code=204)
 
     @routes.get("/v3/glossaries/{glossary_id}/entries", **route_docs(V3Entries, query=LanguagePair))
     async def get_entries(request: Request, glossary_id: str) -> Response:
-        owner, pair = await owner_of(request), _pair(read(request, LanguagePair))
+        owner, pair = await owner_of(handler, request), _pair(read(request, LanguagePair))
         terms = _dictionary(await glossaries.get(owner, glossary_id), pair)
         dictionary = pair_fields(pair) | {"entries": as_tsv(terms), "entries_format": "tsv"}
         return json_reply({"dictionaries": [dictionary]})
@@ -186,7 +181,7 @@ def glossary_routes(
     @routes.put(dictionaries_path, **route_docs(DictionaryInfo, body=Dictionary))
     async def put_dictionary(request: Request, glossary_id: str) -> Response:
         """Replace or add the dictionary for one pair."""
-        owner = await owner_of(request)
+        owner = await owner_of(handler, request)
         new = parse(read(request, OneDictionary).dictionaries or [read(request, Dictionary)])
         await glossaries.change(
             owner, glossary_id, lambda old: replace(old, dictionaries={**old.dictionaries, **new})
@@ -196,7 +191,7 @@ def glossary_routes(
 
     @routes.delete(dictionaries_path, **route_docs(status=204, query=LanguagePair))
     async def delete_dictionary(request: Request, glossary_id: str) -> Response:
-        owner, pair = await owner_of(request), _pair(read(request, LanguagePair))
+        owner, pair = await owner_of(handler, request), _pair(read(request, LanguagePair))
 
         def remove(glossary: StoredGlossary) -> StoredGlossary:
             _dictionary(glossary, pair)

@@ -29,6 +29,13 @@ def authenticate(handler: TranslationHandler, request: Request) -> Account:
     return handler.authenticate(request, key)
 
 
+async def owner_of(handler: TranslationHandler, request: Request) -> str:
+    """For a route that reads or changes what is stored. It counts as one request."""
+    account = authenticate(handler, request)
+    await handler.quotas.spend(account)
+    return account.id
+
+
 def read(request: Request, schema: type[Fields]) -> Fields:
     """Read fields from the query and from a JSON or form body, since clients use all three.
 

@@ -14,7 +14,7 @@ from tolka.languages.router import is_auto
 from tolka.pipeline.options import Options
 from tolka.results import TranslationWarning
 from tolka.store.glossaries.record import base_language
-from tolka.store.glossaries.store import GlossaryStore
+from tolka.store.stores import Stores
 
 _UNLIMITED = 10**12  # clients read a limit of 0 or -1 as used up
 _QUALITY_BEAMS = 4
@@ -68,13 +68,16 @@ class DeepLTranslateFields(BaseModel):
     context: str | None = Field(default=None, description="Ignored, with a warning.")
     style_id: str | None = Field(default=None, description="Refused.")
     custom_instructions: Names = Field(default=[], description="Refused.")
-    translation_memory_id: str | None = Field(default=None, description="Refused.")
+    translation_memory_id: str | None = Field(default=None, max_length=100)
+    translation_memory_threshold: int | None = Field(
+        default=75, ge=0, le=100, description="Has no effect: a near match is never used."
+    )
 
     def refuse_unsupported_options(self) -> None:
         if self.formality in ("more", "less"):
             message = "'formality' is not supported for given 'target_lang'."
             raise TolkaError(f"{message} Use prefer_{self.formality}.", "unsupported_option")
-        for name in ("style_id", "custom_instructions", "translation_memory_id"):
+        for name in ("style_id", "custom_instructions"):
             if getattr(self, name):
                 raise TolkaError(f"'{name}' is not supported by Tolka.", "unsupported_option")
 
@@ -111,7 +114,7 @@ class DeepLUsage(BaseModel):
     character_limit: int
 
 
-def translate_routes(handler: TranslationHandler, glossaries: GlossaryStore) -> APIRouter:
+def translate_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
     routes = APIRouter()
 
     @routes.get("/v2/translate", include_in_schema=False)
@@ -123,14 +126,18 @@ def translate_routes(handler: TranslationHandler, glossaries: GlossaryStore) -> 
         fields.refuse_unsupported_options()
         source, target = fields.source_lang or "auto", fields.target_lang
         stored = [
-            await glossaries.prepared(account.id, id, source, target) for id in fields.glossaries()
+            await stores.glossaries.prepared(account.id, id, source, target)
+            for id in fields.glossaries()
         ]
+        memory_id = fields.translation_memory_id
+        memory = await stores.memories.memory(account.id, memory_id) if memory_id else None
         usual_split = "nonewlines" if fields.tag_handling == "html" else "1"
         options = Options(
             target,
             source,
             fields.tag_handling or "text",
             beam_size=fields.beams(handler.settings.max_beams),
+            memory=memory,
             stored_glossaries=tuple(stored),
             ignore_tags=frozenset(fields.ignore_tags),
             splitting_tags=frozenset(fields.splitting_tags),

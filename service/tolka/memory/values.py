@@ -1,0 +1,154 @@
+"""The numbers and placeholders of a text, and how new ones are put into its translation."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+
+from babel import Locale, UnknownLocaleError
+from babel.numbers import get_decimal_symbol, get_group_symbol
+
+from tolka.text.marking.protected import RULES
+from tolka.text.numbers import NUMBER
+from tolka.text.words import OBJECT, SPACED, pattern
+
+_RULES = {rule.name: rule.pattern for rule in RULES}
+_NAMED = "brace_placeholder percent_placeholder dollar_variable template_code code"
+_VALUE = pattern(rf"""(?=[\d%{{$\#<\[`{OBJECT}]) (?:
+      %% (*SKIP)(*FAIL)
+    | (?P<named> {_RULES["windows_variable"]} | <code>[^<]{{1,400}}+</code> | {OBJECT} )
+    | (?P<unnamed> {_RULES["unnamed_placeholder"]} )
+    | (?P<link> <a\ [^<>]{{1,400}}+> )
+    | (?P<named> {" | ".join(_RULES[name] for name in _NAMED.split())} )
+    | (?P<number> (?<!{SPACED}) (?: {NUMBER.pattern} ) ) )""")
+_CHOICE = re.compile(r",\s*+(?:plural|select|selectordinal)\s*+,")  # whose braces hold prose
+_POSITION = re.compile(r"%(\d+)\$")
+_THOUSANDS = re.compile(r"\d{1,3}(\D)\d{3}(?:\1\d{3})*+(?:(?!\1)\D\d+)?")
+_COUNTED = re.compile(r"\s[^\W\d]{3}")  # a word after a number; a shorter one is like `of`
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    start: int
+    end: int
+    text: str
+    kind: str  # the name of its group in `_VALUE`
+    is_count: bool  # a number that the next word may have to agree with
+
+    @property
+    def identity(self) -> str:
+        """What a translation keeps of it: `1,200.5` may become `1 200,5`."""
+        if self.kind != "number":
+            return self.text
+        return "".join(str(unicodedata.decimal(c)) for c in self.text if c.isdecimal())
+
+
+def find_values(text: str) -> list[Value]:
+    if _CHOICE.search(text):
+        return []
+    values = []
+    for found in _VALUE.finditer(text):
+        is_count = bool(found["number"] and _COUNTED.match(text, found.end()))
+        values.append(Value(*found.span(), found[0], str(found.lastgroup), is_count))
+    return values
+
+
+def normalised(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def shape(text: str) -> str:
+    """Texts that differ only in their values and their white space have the same shape."""
+    if not _CHOICE.search(text):
+        text = _VALUE.sub(lambda found: "<a>" if found["link"] else OBJECT, text)
+    return normalised(text)
+
+
+def replace_values(
+    old: list[Value], new: list[Value], target: str, languages: tuple[str, str]
+) -> list[tuple[Value, int, str]] | None:
+    """Edits for `target`: a value there, the index of its new value, and how that is written.
+
+    `old` are the values of the target's own source. None if the result might be wrong.
+    """
+    pairs = list(zip(old, new, strict=True))
+    changed = {n for n, (a, b) in enumerate(pairs) if a.text != b.text or b.text == OBJECT}
+    unnamed = {n for n, (a, b) in enumerate(pairs) if "unnamed" in (a.kind, b.kind)}
+    if changed & unnamed:  # they count each other, so they are all written again
+        changed |= unnamed
+    places = _places(old, new, find_values(target) if changed else [])
+    edits = []
+    for index in changed:
+        before, after = pairs[index]
+        is_single = after.kind == "unnamed" or after.text == OBJECT
+        if not places[index] or (is_single and len(places[index]) > 1):
+            return None  # the translator spelt it out, converted it, or repeated it
+        for place in places[index]:
+            text = after.text
+            if after.kind == "number":
+                if place.is_count and _needs_another_plural(before, after, languages[1]):
+                    return None
+                text = _localised(text, before, place, languages)
+            edits.append((place, index, text))
+    edits.sort(key=lambda edit: edit[0].start)
+    order = [index for _, index, _ in edits if new[index].kind == "unnamed"]
+    return edits if order == sorted(order) else None
+
+
+def _places(
+    old: list[Value], new: list[Value], found: list[Value]
+) -> defaultdict[int, list[Value]]:
+    """Where in the target each old value is, as far as that is certain."""
+    indexes, written = defaultdict[str, list[int]](list), defaultdict[str, list[Value]](list)
+    for index, value in enumerate(old):
+        indexes[value.identity].append(index)
+    printf = [n for n, value in enumerate(old) if value.kind == "unnamed" and value.text[0] == "%"]
+    places = defaultdict[int, list[Value]](list)
+    for value in found:
+        position = _POSITION.match(value.text)
+        if position and value.text not in indexes and 0 < int(position[1]) <= len(printf):
+            places[printf[int(position[1]) - 1]].append(value)  # `%2$s` for the second `%s`
+        else:
+            written[value.identity].append(value)
+    for identity, group in indexes.items():
+        kind, there = old[group[0]].kind, written[identity]
+        # Which `2` is which in a translation of `2 of 2` cannot be told.
+        is_certain = kind == "unnamed" or len({new[index].text for index in group}) == 1
+        if len(group) == 1 and kind != "number":
+            places[group[0]] += there
+        elif len(group) == len(there) and is_certain:
+            for index, value in zip(group, there, strict=True):
+                places[index].append(value)
+    return places
+
+
+def _localised(number: str, before: Value, place: Value, languages: tuple[str, str]) -> str:
+    """Separators change as the translator changed them. Otherwise `2.5` may be a version."""
+    was, became = (
+        re.findall(r"\D", each.text) if each.kind == "number" else [] for each in (before, place)
+    )
+    if was == became and (was or not _THOUSANDS.fullmatch(number)):
+        return number
+    source, target = map(_locale, languages)
+    signs = {read(source): read(target) for read in (get_group_symbol, get_decimal_symbol)}
+    if len(was) == len(became):
+        signs |= dict(zip(was, became, strict=True))
+    return "".join(signs.get(character, character) for character in number)
+
+
+def _needs_another_plural(before: Value, after: Value, language: str) -> bool:
+    """Polish has `2 pliki` and `5 plików`, and French `1 choisi` and `2 choisis`."""
+    if not all(n.is_count and n.text.isdecimal() and len(n.text) < 10 for n in (before, after)):
+        return False
+    counts, form_of = (int(before.text), int(after.text)), _locale(language).plural_form
+    is_label = min(counts) <= 1 and before.start > 0  # `Order 1 has`: a noun would have changed
+    return not is_label and form_of(counts[0]) != form_of(counts[1])
+
+
+@lru_cache(maxsize=256)
+def _locale(tag: str) -> Locale:
+    with suppress(UnknownLocaleError, ValueError):
+        return Locale.parse(tag, sep="-")
+    return Locale("en")
