@@ -7,7 +7,7 @@ from tolka.formats import txt
 from tolka.formats.locales import arb, json, po, properties, xliff, xml_file, yaml
 from tolka.formats.locales.apple import strings, stringsdict, xcstrings
 from tolka.formats.markup import html, markdown, xml
-from tolka.formats.subtitles import cues
+from tolka.formats.subtitles import ass, srt
 from tolka.formats.template import Reader
 
 
@@ -28,7 +28,7 @@ def _xml_file(name: str, extensions: tuple[str, ...], read: Reader, keyed: bool 
 
 
 FORMATS = (
-    Format("txt", (".txt",), txt.read, ""),
+    Format("txt", (".txt",), txt.read_file, ""),
     Format("markdown", (".md", ".markdown"), markdown.read, "<|*_[`{", sent_as_text=True),
     Format("mdx", (".mdx",), markdown.read_mdx, "<|*_[`{"),
     Format(
@@ -41,8 +41,9 @@ FORMATS = (
         keeps_encoding=True,
     ),
     Format("xml", (), xml.read, "<", sent_as_text=True),
-    Format("srt", (".srt",), cues.read_srt, "<"),
-    Format("vtt", (".vtt",), cues.read_vtt, "<"),
+    Format("srt", (".srt",), srt.read_srt, "<"),
+    Format("vtt", (".vtt",), srt.read_vtt, "<"),
+    Format("ass", (".ass", ".ssa"), ass.read, "{\\"),
     Format("po", (".po", ".pot"), po.read, "<", declared_charset=po.declared_charset),
     Format("json", (".json",), json.read, "<,", keyed=True),
     Format("arb", (".arb",), arb.read, "<,", keyed=True),

@@ -168,6 +168,17 @@ class Writer:
     def vtt(self):
         return self.lines(f"WEBVTT\n\nNOTE {self.keep()}\n\n{self.cues('.')}")
 
+    def ass(self):
+        def text():
+            makers = [*[self.words] * 3, lambda: f"{{\\i1}}{self.words()}{{\\i0}}"]
+            start = self.rng.choice(["", "", "- ", f"{{\\fn{self.keep()}}}"])
+            return start + self.some(makers, self.rng.choice([" ", "\\N"]))
+
+        head = "[Script Info]\nScriptType: v4.00+\n\n[Events]\nFormat: "
+        head += "Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text\n"
+        line = "Dialogue: 0,0:00:0{0}.00,0:00:0{0}.90,Default,,0,0,0,,{1}\n"
+        return self.lines(head + "".join(line.format(n, text()) for n in range(5)))
+
     def message(self):
         makers = [self.words, self.words, lambda: f'<a id="{self.keep()}">{self.words()}</a>']
         return self.some(makers, self.rng.choice([" ", "\n"]))
@@ -198,7 +209,11 @@ class Writer:
         return self.lines(str(catalogue))
 
     def txt(self):
-        return self.lines(self.some([self.words, lambda: "", lambda: "\t" + self.words()], "\n"))
+        def wrapped():
+            return textwrap.fill(self.some([self.words], " ", 12) + ".", 40, subsequent_indent=" ")
+
+        makers = [self.words, lambda: "", lambda: "\t" + self.words(), wrapped]
+        return self.lines(self.some(makers, "\n"))
 
     def texts(self):
         """Of a string file, by key."""

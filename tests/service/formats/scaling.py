@@ -29,6 +29,7 @@ DOCUMENTS = {  # the start, what is repeated, and the end
     "md": ("", f"{PROSE} {PROSE}\n\n- Read the [guide](a.md) and run `make`.\n\n", ""),
     "srt": ("", f"1\n00:00:01,000 --> 00:00:02,000\n{CUE}\n\n", ""),
     "vtt": ("WEBVTT\n\n", f"00:01.000 --> 00:02.000\n{CUE}\n\n", ""),
+    "ass": ("[Events]\n", f"Dialogue: 0,0:00:01.00,0:00:02.00,A,,0,0,0,,{' '.join(LINES)}\n", ""),
     "po": ("", f'#: a.c:1\nmsgid "Hello %s. {PROSE}"\nmsgstr ""\n\n', ""),
     "json": ("[", f'{{"key": "Hello {{name}}. {PROSE}"}},\n', "1]"),
     "arb": ("{", f'"key": "Hello {{name}}. {PROSE}",\n', '"@@locale": "en"}'),

@@ -16,6 +16,8 @@ SAMPLES = {
     "html": "<p>{0}</p>\n<p>{0}</p>\n",
     "srt": "1\n00:00:01,000 --> 00:00:02,000\n{0}\n\n",
     "vtt": "WEBVTT\n\n00:01.000 --> 00:02.000\n{0}\n",
+    "ass": "[Events]\nFormat: Start, End, Text\nDialogue: 0:00:01.00,0:00:02.00,{0}\n",
+    "mdx": "<Tab>\n    {0}\n</Tab>\n",
     "json": '{{\n"key": "{0}"\n}}\n',
     "po": '#, fuzzy\nmsgid "a “café”"\nmsgstr "{1}"\n',
     "arb": '{{\n"key": "{0}"\n}}\n',

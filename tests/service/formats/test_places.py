@@ -11,7 +11,10 @@ from tolka.formats.table import FORMATS
 TIMES = "00:00:01.000 --> 00:00:02.000"
 # For each format: a document, and the place of some of its words.
 SAMPLES = {
-    "txt": ("One.\n\n  Two. Three.\nFour", {"One": 1, "Two": 3, "Three": 3, "Four": 4}),
+    "txt": (
+        "One.\n\n  Two. Three.\nFour\n\n> Five is a sentence that was wrapped\n> over six.\nSeven",
+        {"One": 1, "Two": 3, "Three": 3, "Four": 4, "Five": 6, "six": 7, "Seven": 8},
+    ),
     "markdown": (
         "---\na: b\n---\n# One\n\n> Two is\n> `x` three  \n> ![Four](a.png)\n\n"
         "| a |\n| - |\n| Five |\n\n<div>\n<p>Six</p>\n</div>\n",
@@ -37,6 +40,11 @@ SAMPLES = {
     "vtt": (
         f"WEBVTT\n\nintro\n{TIMES}\nOne\n\n{TIMES}\nTwo\n",
         {"One": "cue intro", "Two": "cue 2"},
+    ),
+    "ass": (
+        "[Events]\nFormat: Start, End, Text\nDialogue: 0:00:01.00,0:00:02.00,One and\\Ntwo\n"
+        "Comment: 0:00:01.00,0:00:02.00,No\nDialogue: 0:00:02.00,0:00:03.00,then three.\n",
+        {"One": "cue 1", "two": "cue 1", "three": "cue 2"},
     ),
     "po": (
         '# A note\nmsgid "One\\nTwo"\nmsgstr ""\n\nmsgctxt "a"\nmsgid "_Three"\nmsgstr ""\n',

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import markdown
 import polib
+import pysubs2
 import pytest
 import yaml
 from markdown_it import MarkdownIt
@@ -21,7 +22,7 @@ from tolka.formats import parse_file, parse_markup
 
 SEEDS = range(100)
 KINDS = ["txt", "html", "sloppy_html", "xml", "markdown", "srt", "vtt", "json", "po"]
-KINDS += ["mkdocs", "mdx"]
+KINDS += ["mkdocs", "mdx", "ass"]
 KINDS += ["arb", "yml", "properties", "strings", "stringsdict", "android"]
 
 
@@ -72,8 +73,17 @@ def cues(text):
     blocks = [block.splitlines() for block in re.split(r"(?:\r?\n){2,}", text)]
     timed = [lines for lines in blocks if "-->" in "".join(lines)]
     assert all(len(lines) > 2 and "-->" not in "".join(lines[2:]) for lines in timed)
-    return len(blocks), [
-        (lines[:2], re.findall(r"</?[a-z]+", "".join(lines[2:]))) for lines in timed
+    for lines in timed:  # well nested within each cue
+        elements("".join(f"{tag}>" for tag in re.findall(r"</?[a-z]+", "".join(lines[2:]))))
+    return len(blocks), [lines[:2] for lines in timed]  # an element may move with its words
+
+
+def events(text):
+    found = pysubs2.SSAFile.from_string(text, "ass")
+    assert all(event.plaintext.strip() for event in found)
+    return [
+        (e.start, e.end, e.style, e.text.count("\\i1") - e.text.count("\\i0"), "\\an8}" in e.text)
+        for e in found
     ]
 
 
@@ -98,6 +108,7 @@ STRUCTURE = {
     "mdx": mdx_tags,
     "srt": cues,
     "vtt": cues,
+    "ass": events,
     "json": lambda text: shape(json.loads(text)),
     "po": entries,
     "arb": lambda text: shape(json.loads(text)),

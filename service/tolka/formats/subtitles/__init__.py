@@ -1,1 +1,1 @@
-"""SubRip and WebVTT."""
+"""SubRip, WebVTT and ASS. A format's module finds the cues, and `cues` translates them."""

@@ -1,147 +1,132 @@
-"""SubRip and WebVTT. A cue's lines are translated together, and wrapped again."""
+"""Translates cues by the sentence. One that runs over several is shared out over them again."""
 
-import html
 import re
-from collections.abc import Iterator
-from math import ceil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, pairwise
 
-import regex
-
-from tolka.errors import TolkaError
-from tolka.formats.inline.flow import Close, Flow, Open
-from tolka.formats.inline.nodes import Break, Mark, Node, Text, split_text
+from tolka.formats.inline.flow import Flow
+from tolka.formats.inline.nodes import Break, Node, Text, split_text, verbatim
 from tolka.formats.inline.run import Style
-from tolka.formats.markup import tags
-from tolka.formats.template import Part, Template, Translations, splice
+from tolka.formats.subtitles.lines import share_out, wrap
+from tolka.formats.subtitles.sentences import Piece, group_sentences
+from tolka.formats.template import Part, Template, Translations, fill, splice
 from tolka.results import Span
+from tolka.text.words import has_ideographs
 
-LINE_WIDTH = 42
+_LONGEST_PAUSE = 2.0  # seconds within a sentence
+_LONGEST_OVERLAP = 0.5  # cues that share the screen for longer have different speakers
 
-_LINE = re.compile(r"([^\r\n]*+)(?:\r\n?|\n|\Z)")
-_TIME = r"(?:\d{1,4}:)?\d{1,2}:\d{1,2}(?:[.,:]\d{1,4})?"
-_TIMING = re.compile(rf"\s*+{_TIME}\s*+-->\s*+{_TIME}")
-_TAG = r"<(?P<slash>/?)(?P<name>[A-Za-z]++)[^<>\r\n]*+>|<[\d:.]++>|\{\\[^{}\r\n]*+\}"
-_STYLES = r"(?:<[^<>\r\n]*+>|\{\\[^{}\r\n]*+\}){0,9}"
+_STYLES = r"(?:<[^<>\n]*+>|\{\\[^{}\n]*+\}){0,9}"
 # A line that stands apart: another speaker, a sound in brackets, or a line of a song.
-_APART = r"[-–—♪♫]|>>|&gt;&gt;|[A-Z][A-Z .]{1,20}+:|\[[^\[\]\r\n]*+\]"
-_MARKUP = re.compile(
-    rf"(?P<turn>(?:\A|\r\n?|\n)(?={_STYLES}(?:{_APART})|<v[ .])|(?<=[\]♪♫])(?:\r\n?|\n))"
-    rf"|(?P<dash>(?<![^\r\n>}}])[-–—]++(?!\d) *+)|(?P<fold>\r\n?|\n)"
-    rf"|{_TAG}|(?P<reference>&#?\w{{1,9}};)"
+_APART = r"[-–—♪♫]|>>|&gt;&gt;|[A-Z][A-Z .]{1,20}+:|\[[^\[\]\n]*+\]"
+_LINES = (
+    rf"(?P<turn>(?:\A|\n)(?={_STYLES}(?:{_APART}))|\n(?=<v[ .])|(?<=[\]♪♫])\n)"
+    r"|(?P<dash>(?<![^\n>}])[-–—]++(?!\d) *+)|(?P<fold>\n)"
 )
-# Where a line may end: at a space, or between two characters of a script that has no spaces.
-_WRAP = regex.compile(
-    rf"{_TAG}|\{{[^{{}}]{{0,100}}\}}"
-    r"|(?P<gap> +"
-    r"|(?<=[\p{Han}\p{Hiragana}\p{Katakana}，。、！？])(?=\p{Han}|(?<!\p{Katakana})\p{Katakana}))"
-)
+_VOICE = re.compile(r"<v[ .][^<>]*+>")
 
 
-def _escape_srt(text: str) -> str:
-    """SubRip has no escapes, so what would be read as markup is written with a look-alike."""
-    return re.sub(r"<(?=[A-Za-z/\d])", "‹", text).replace("{\\", "{∖").replace("-->", "→")
+@dataclass(frozen=True)
+class Cue:
+    label: str  # its identifier, or else its number from 1
+    span: Span  # of its text
+    start: float  # in seconds
+    end: float
+    speaker: str = ""  # no sentence passes from one to another
 
 
-def read_srt(source: str, template: Template) -> Part:
-    return _read(source, template, vtt=False)
+@dataclass(frozen=True)
+class Syntax:
+    markup: str  # a pattern for tags and escapes
+    node: Callable[[re.Match[str]], Node]  # reads a match of it
+    style: Style
+    tag: str  # a pattern for the markup that takes no room
+    line_break: str  # a pattern
+    newline: str
+    width: int
 
 
-def read_vtt(source: str, template: Template) -> Part:
-    if not source.lstrip().startswith("WEBVTT"):
-        raise TolkaError("A WebVTT file must begin with WEBVTT.", "bad_document")
-    return _read(source, template, vtt=True)
+def seconds(time: str) -> float:
+    clock, fraction = re.findall(r"\A((?:\d++:){1,2}\d++)[.,:]?(\d*+)", time)[0]
+    numbers = reversed(clock.split(":"))
+    return float(f"0.{fraction}") + sum(int(n) * 60**power for power, n in enumerate(numbers))
 
 
-def _read(source: str, template: Template, vtt: bool) -> Part:
-    newline = match[0] if (match := re.search(r"\r\n?|\n", source)) else "\n"
+def read_cues(source: str, cues: Sequence[Cue], syntax: Syntax, template: Template) -> Part:
+    markup = re.compile(f"{_LINES}|{syntax.markup}")
+    texts = [re.sub(syntax.line_break, "\n", source[slice(*cue.span)]) for cue in cues]
+    nodes = [
+        split_text(text, markup, partial(_node, syntax), f"cue {cue.label}")
+        for cue, text in zip(cues, texts, strict=True)
+    ]
+    voiced = [
+        replace(cue, speaker="".join(_VOICE.findall(text)[-1:]) or cue.speaker)
+        for cue, text in zip(cues, texts, strict=True)
+    ]
+    follows = [False, *(_follows(*pair) for pair in pairwise(voiced))]
+
     edits = []
-    for label, (start, end) in _cues(source, vtt):
-        template.place = f"cue {label}"
-        edits.append((start, end, _read_cue(source[start:end], template, newline, vtt)))
+    parts: dict[int, list[Part]] = {}  # of each cue that is not yet read to its end
+    first_passages: dict[int, int] = {}
+    for sentence in group_sentences(nodes, follows):
+        first = len(template.passages)
+        template.place = f"cue {cues[sentence[0].cue].label}"
+        for piece, part in zip(sentence, _read(sentence, syntax, template), strict=True):
+            parts.setdefault(piece.cue, []).append(part)
+            first_passages.setdefault(piece.cue, first)
+            if piece.ends_cue:
+                span, lines = cues[piece.cue].span, texts[piece.cue].count("\n") + 1
+                render = partial(_write_cue, parts.pop(piece.cue), lines, syntax)
+                start = first_passages.pop(piece.cue)
+                edits.append(
+                    (*span, template.unless_unchanged(start, source[slice(*span)], render))
+                )
     return splice(source, edits)
 
 
-def _cues(source: str, vtt: bool) -> Iterator[tuple[str, Span]]:
-    """Each cue's label, or else its number from 1, and where its text is."""
-    lines = list(_LINE.finditer(source))
-    timed = [bool(_TIMING.match(line[1])) for line in lines]
-    if not vtt and source.strip() and not any(timed):
-        raise TolkaError(
-            "No subtitle was found. Each needs a line like 00:00:01,000 --> 00:00:02,500.",
-            "bad_document",
+def _node(syntax: Syntax, match: re.Match[str]) -> Node:
+    if match["turn"] is not None or match["dash"]:
+        return Break(match[0])
+    return Text(" ", " ") if match["fold"] else syntax.node(match)
+
+
+def _follows(first: Cue, second: Cue) -> bool:
+    is_near = -_LONGEST_OVERLAP <= second.start - first.end <= _LONGEST_PAUSE
+    return is_near and second.speaker in ("", first.speaker)
+
+
+def _read(sentence: Sequence[Piece], syntax: Syntax, template: Template) -> Iterator[Part]:
+    """What to write in place of each piece."""
+    if len(sentence) == 1:
+        yield Flow(sentence[0].nodes, template).styled(syntax.style)
+        return
+    spaced = chain.from_iterable([*_gap(a, b), *b.core] for a, b in pairwise(sentence))
+    flow = Flow([*sentence[0].core, *spaced], template)
+    lengths = [len(piece.text) for piece in sentence]
+
+    def write(number: int, translations: Translations) -> str:
+        piece = sentence[number]
+        words = share_out(flow.render(translations, syntax.style), lengths, syntax.tag)[number]
+        return words.join(
+            fill(verbatim(edge), translations) for edge in (piece.before, piece.after)
         )
-    in_cue, count, label, next_label = False, 0, "", ""
-    span: Span | None = None
-    for number, (line, next_is_timed) in enumerate(zip(lines, [*timed[1:], False], strict=True)):
-        text = line[1].strip()
-        if not timed[number] and re.match(r"\d++:\d\d[:.,][\d:., ]{1,20}+-{1,3} ?>", text):
-            raise TolkaError(f"The times on line {number + 1} are not valid.", "bad_document")
-        is_label = next_is_timed and (text.isdigit() or (vtt and not lines[number - 1][1].strip()))
-        if text and in_cue and not timed[number] and not is_label:
-            span = span[0] if span else line.start(), line.end(1)
-            continue
-        if span:
-            yield label, span
-        span = None
-        if timed[number]:
-            count += 1
-            label = next_label or str(count)
-        next_label = text[:60] if is_label and not timed[number] else ""
-        # In SubRip, text after a stray blank line still belongs to the cue.
-        in_cue = timed[number] or (in_cue and not (vtt and not line[1]))
-    if span:
-        yield label, span
+
+    yield from (partial(write, number) for number in range(len(sentence)))
 
 
-def _read_cue(source: str, template: Template, newline: str, vtt: bool) -> Part:
-    def node(match: re.Match[str]) -> Node:
-        raw = match[0]
-        if match["turn"] is not None or match["dash"]:
-            return Break(raw)
-        if match["fold"]:
-            return Text(" ", " ")
-        if match["reference"]:
-            return Text(raw, html.unescape(raw) if vtt else raw)
-        if not match["name"]:
-            return Mark(raw)
-        return (Close if match["slash"] else Open)(raw, match["name"].lower())
-
-    first = len(template.passages)
-    flow = Flow(split_text(source, _MARKUP, node), template)
-    source_lines = len(re.split(r"\r\n?|\n", source))
-
-    def render(translations: Translations) -> str:
-        text = flow.render(translations, tags.STYLE if vtt else Style(_escape_srt))
-        turns = [turn.strip() for turn in re.split(r"[\r\n]+", text) if turn.strip()]
-        at_least = source_lines if len(turns) == 1 else 1
-        return newline.join(line for turn in turns for line in _wrap(turn, at_least))
-
-    return template.unless_unchanged(first, source, render)
+def _gap(first: Piece, second: Piece) -> list[Node]:
+    is_unspaced = has_ideographs(first.text[-2:]) and has_ideographs(second.text[0])
+    return [] if is_unspaced else [Text(" ", " ")]
 
 
-def _wrap(text: str, at_least: int) -> list[str]:
-    """Lines of about equal length, and as few as fit the width."""
-    gaps: list[tuple[int, Span]] = []  # with the number of visible characters before each
-    hidden = 0
-    for match in _WRAP.finditer(text):
-        if match["gap"] is not None:
-            gaps.append((match.start() - hidden, match.span()))
-        elif match[0].startswith(("<", "{\\")):
-            hidden += len(match[0])
-    width = len(text) - hidden
-    gaps = [gap for gap in gaps if 0 < gap[0] < width - 1]
-
-    count = max(at_least, ceil(width / LINE_WIDTH))
-    lines: list[str] = []
-    start = column = index = 0
-    while index < len(gaps) and (count > 1 or width - column > LINE_WIDTH):
-        ideal = column + (width - column) / max(count, 2)
-        while index + 1 < len(gaps) and gaps[index + 1][0] - column <= LINE_WIDTH:
-            rest_is_too_long = width - gaps[index][0] - 1 > LINE_WIDTH * max(count - 1, 1)
-            if not rest_is_too_long and gaps[index + 1][0] - ideal >= ideal - gaps[index][0]:
-                break
-            index += 1
-        column, (end, following) = gaps[index]
-        lines.append(text[start:end])
-        start, column, index, count = following, column + following - end, index + 1, count - 1
-    return [*lines, text[start:]]
+def _write_cue(
+    parts: Sequence[Part], lines: int, syntax: Syntax, translations: Translations
+) -> str:
+    text = "".join(fill(part, translations) for part in parts)
+    turns = [turn.strip() for turn in re.split(r"[\r\n]+", text) if turn.strip()]
+    at_least = lines if len(turns) == 1 else 1
+    return syntax.newline.join(
+        line for turn in turns for line in wrap(turn, at_least, syntax.width, syntax.tag)
+    )

@@ -148,8 +148,8 @@ RULES = (
     ),
     Rule(
         "escape",
-        r"&\#?\w{1,30}; | \x1b\[[\d;]{0,20}[A-Za-z] | \\(?: [nrt] | u\p{AHex}{4} | x\p{AHex}{2} )",
-        ("&nbsp;", "\x1b[1m", r"\n"),
+        r"&\#?\w{1,30}; | \x1b\[[\d;]{0,20}[A-Za-z] | \\(?: [Nnrt] | u\p{AHex}{4} | x\p{AHex}{2} )",
+        ("&nbsp;", "\x1b[1m", r"\n", r"\N"),
     ),
     Rule("colon_name", rf"{_START} :[a-z][\w+\-]{{1,40}}+:?", (":attribute", ":happy_cat:")),
     Rule("mention", rf"{_START} [@\#]{_W}++(?:[.\-/@]{_W}++)*+", ("@name", "#4711")),
@@ -194,7 +194,8 @@ RULES = (
         "identifier",  # matches any run of joined words, and `_IDENTIFIER` decides
         rf"""{_W}++
              (?: (?: [.\-/@=+] | :: | -> | :(?=\d) | :(?<=@[\w.\-]{{1,60}}:) | '(?=\w{{1,30}}+@)
-                   | \\(?![nrt]) | \\(?=\w{{1,60}}+\.\w) ) {_W}++ )*+
+                   | \\(?! [nrt] | N\p{{Lu}}\p{{Ll}} | (?<=\ \p{{Ll}}{{1,40}}\\)N )  # ASS has \N
+                   | \\(?=\w{{1,60}}+\.\w) ) {_W}++ )*+
              (?: \(\) | \+\+(?!\w) | (?<=\b[A-Z])\# )?""",
         ("max_retries", "me@example.org", "README.md", "v2.10.3", "Strg+C", "C++"),
         length=_identifier_length,
