@@ -2,9 +2,10 @@
 
 import threading
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from tolka.memory.values import normalised
@@ -14,6 +15,7 @@ LOWEST_SCORE = 60
 _STEM = 5  # letters of a word that are indexed, so that `delete` finds `deleted`
 _VOTES = 2000  # read for one search, from the rarest words on
 _COMPARED = 30  # texts with the most votes
+_LENGTHS = 1 << 20  # a posting is `index * _LENGTHS + length`, so that ranking reads no text
 
 
 class WordIndex:
@@ -21,7 +23,7 @@ class WordIndex:
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._texts = texts
-        self._postings: defaultdict[str, array[int]] = defaultdict(lambda: array("I"))
+        self._postings: defaultdict[str, array[int]] = defaultdict(lambda: array("q"))
         self._indexed = 0
         self._lock = threading.Lock()
 
@@ -32,30 +34,34 @@ class WordIndex:
     def update(self) -> None:
         with self._lock:
             while not self.is_current:
-                for stem in _stems(self._texts[self._indexed]):
-                    self._postings[stem].append(self._indexed)
+                text = self._texts[self._indexed]
+                for stem in _stems(text):
+                    self._postings[stem].append(self._indexed * _LENGTHS + len(text))
                 self._indexed += 1
 
     def nearest(self, text: str) -> tuple[str, int] | None:
         """With its score: the percentage of characters that need no edit, but never 100."""
-        votes: Counter[int] = Counter()
-        left = _VOTES
-        stems = sorted(stem for stem in _stems(text) if stem in self._postings)
-        for posting in sorted(map(self._postings.__getitem__, stems), key=len):
-            votes.update(posting[-left:])
-            if (left := left - len(posting)) <= 0:
-                break
-        # Among equals, those of a similar length.
-        texts = self._texts
-        ranked = sorted(votes, key=lambda n: (-votes[n], abs(len(texts[n]) - len(text))))
-        wanted = normalised(text)
+        wanted, texts = normalised(text), self._texts
         scored = (
             (Levenshtein.normalized_similarity(wanted, normalised(texts[n])), n)
-            for n in ranked[:_COMPARED]
+            for n in self._candidates(text)
         )
         similarity, index = max(scored, default=(0.0, 0))
         score = min(int(100 * similarity), 99)
         return (texts[index], score) if score >= LOWEST_SCORE else None
+
+    def _candidates(self, text: str) -> list[int]:
+        """The texts that share the most words with it. Among equals, those of a similar length."""
+        read = array("q")
+        stems = sorted(stem for stem in _stems(text) if stem in self._postings)
+        for postings in sorted(map(self._postings.__getitem__, stems), key=len):
+            read += postings[len(read) - _VOTES :]
+            if len(read) >= _VOTES:
+                break
+        found, votes = np.unique(np.frombuffer(read, np.int64), return_counts=True)
+        indexes, lengths = np.divmod(found, _LENGTHS)
+        order = np.argsort(np.abs(lengths - len(text)) - votes * _LENGTHS, kind="stable")
+        return list(indexes[order[:_COMPARED]].tolist())
 
 
 def _stems(text: str) -> set[str]:
