@@ -1,5 +1,6 @@
 """YAML locale files, with the language key and the plural forms of Rails."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -12,6 +13,8 @@ from tolka.formats.locales.syntax import yaml_tree
 from tolka.formats.locales.syntax.members import replace_members
 from tolka.formats.locales.syntax.yaml_tree import Value
 from tolka.formats.template import Edit, Part, Template, join, splice_all
+
+_RAILS_SETTING = re.compile(r"date\.order|number\..*\.round_mode")  # words that Rails itself reads
 
 
 def read(source: str, template: Template) -> Part:
@@ -40,6 +43,8 @@ def _language_key(root: Value) -> Value | None:
 
 
 def _edits(value: Value, key: str, source: str, template: Template) -> Iterator[Edit]:
+    if _RAILS_SETTING.fullmatch(key):
+        return
     if value.is_string:
         yield value.start, value.end, _string(value, key, value.text, source, template)
     elif value.kind == "sequence":

@@ -11,7 +11,8 @@ def test_only_strings_and_the_language_change():
   a: &x %s # another
   b: *x
   c: [1, true, ~, 2020-01-01, '%s']
-  order: :day
+  e: :day
+  date: {order: [year, month, day]}
   d: !ruby/regexp /e/
   # Do not translate
   f: brand
