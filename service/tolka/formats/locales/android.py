@@ -16,7 +16,15 @@ from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
 
 _SYNTAX = re.compile(r'\\u([0-9a-fA-F]{4})|\\(.)|(")|([ \t\n]++)', re.DOTALL)
 _ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", '"': r"\"", "\n": r"\n", "\t": r"\t"})
+_REFERENCE = re.compile(r"\s*+[@?]\S++\s*+")  # to another resource
 _LINE_TAGS = frozenset({"br", "div", "li", "ol", "p", "ul"})
+
+
+def is_resources(root: Element) -> bool:
+    """Other XML may have a root of this name, but does not name each of its texts."""
+    return root.name == "resources" and all(
+        each.get("name") or not each.content for each in root.children()
+    )
 
 
 def read(resources: Element, template: Template) -> Part:
@@ -66,8 +74,9 @@ def _plurals(resource: Element, key: str, template: Template) -> Iterator[Edit]:
 
 def _string(element: Element, key: str, template: Template, text: str | None = None) -> Part:
     raw = element.inner
-    if not _is_translatable(element) or element.text.lstrip().startswith(("@", "?")):
-        return raw  # with either sign, it refers to another resource
+    is_reference = _REFERENCE.fullmatch(element.text) and not element.children()
+    if is_reference or not _is_translatable(element):
+        return raw
     content = _content(element) if text is None else [text]
     is_cdata = "<![CDATA[" in raw and all(isinstance(each, str) for each in content)
 

@@ -21,6 +21,7 @@ _ESCAPE = re.compile(rf"{_JOINT}|\\u(?P<number>[0-9a-fA-F]{{4}})|\\(?P<letter>.?
 _LETTERS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
 _ESCAPES = str.maketrans({"\\": r"\\"} | {sign: f"\\{name}" for name, sign in _LETTERS.items()})
 _ARGUMENT = re.compile(r"\{\d++[,}]|''")
+_CHOICE = re.compile(r"\{\d++\s*+,\s*+choice\s*+,")
 _QUOTING = re.compile(r"''|'[{}][^']{0,200}+'|'")
 
 
@@ -38,6 +39,8 @@ def read(source: str, template: Template) -> Part:
             text = text.replace("''", "'") if is_pattern else text
             part = message.read_keyed(key, text, line["value"], write, template)
             edits.append((*line.span("value"), part))
+            if _CHOICE.search(text):
+                template.warn("untranslated", "The words inside {0,choice,…} are not translated.")
         comment = line["comment"] or ""
     return splice(source, edits)
 

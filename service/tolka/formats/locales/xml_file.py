@@ -9,6 +9,6 @@ from tolka.formats.template import Part, Template
 def read(source: str, template: Template) -> Part:
     source = xml.declaring_unicode(source)
     root = xml_tree.parse(source)
-    if root.name == "resources" and all(each.get("name") for each in root.children("string")):
+    if android.is_resources(root):
         return android.read(root, template)
     return (xliff.read if root.name == "xliff" else xml.read)(source, template)

@@ -101,3 +101,12 @@ def test_an_entity_is_kept_and_never_expanded():
     doubled = "".join(f'<!ENTITY e{n + 1} "&e{n};&e{n};">' for n in range(60))
     source = f'<!DOCTYPE resources [<!ENTITY e0 "a">{doubled}]>' + string("%s &e60;")
     assert file(source % "open", "a.xml") == source % "OPEN"
+
+
+def test_a_question_mark_after_markup_is_no_reference():
+    assert file(string("<b>delete</b>?!"), "a.xml") == string("<b>DELETE</b>?!")
+
+
+def test_a_root_named_resources_is_not_enough():
+    source = "<resources><link>%s</link></resources>"
+    assert file(source % "it's", "a.xml") == source % "IT'S"

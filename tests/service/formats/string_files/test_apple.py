@@ -54,7 +54,7 @@ def entry(**localizations):
 
 def test_a_catalogue_gains_what_it_lacks_in_the_layout_of_xcode():
     stay = {"c": {"shouldTranslate": False}, "d": entry(de=unit("done"))}
-    source = catalogue(a={}, b=entry(en=unit("é")), e=entry(de=unit("", "new")), **stay)
+    source = catalogue(a={}, b=entry(en=unit("é")), e=entry(de=unit("e", "new")), **stay)
     expected = {"a": entry(de=new("A")), "b": entry(de=new("É"), en=unit("é"))}
     assert file(source, "a.xcstrings") == catalogue(**expected, e=entry(de=new("E")), **stay)
 

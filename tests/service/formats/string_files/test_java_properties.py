@@ -2,7 +2,7 @@ import pytest
 
 from tests.service.formats.string_files.readers import read_properties
 from tests.service.formats.translators import file, saying
-from tolka.formats import read_strings
+from tolka.formats import parse_file, read_strings
 
 
 def test_only_values_change():
@@ -30,3 +30,8 @@ def test_another_reader_gets_what_the_model_wrote(text, comment):
 def test_apostrophes_double_in_a_message_format(source, read, answer, written):
     assert read_strings(f"a={source}".encode(), "a.properties") == {"a": read}
     assert file(f"a={source}", "a.properties", saying(answer)) == f"a={written}"
+
+
+def test_a_choice_is_pointed_out():
+    [warning] = parse_file(b"a=See {0,choice,0#none|1#one}", "a.properties", "de").warnings
+    assert (warning.code, warning.where) == ("untranslated", "a")

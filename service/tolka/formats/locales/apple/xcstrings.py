@@ -54,7 +54,7 @@ def _edits(entry: Value, language: str, layout: "_Layout", template: Template) -
 
 def _localization(original: Object, old: Object, key: str, template: Template) -> Object:
     """`old`, with what it lacks. A translator may have varied it in another way than the source."""
-    if _is_done(old.get("stringUnit") or old.get("stringSet")) or (
+    if _is_done(old, original) or (
         "variations" in old and old["variations"].keys() != original.get("variations", {}).keys()
     ):
         return old
@@ -83,9 +83,10 @@ def _localization(original: Object, old: Object, key: str, template: Template) -
     return new
 
 
-def _is_done(unit: Object | None) -> bool:
-    if not unit:
-        return False
+def _is_done(old: Object, original: Object) -> bool:
+    unit = old.get("stringUnit") or old.get("stringSet") or {}
+    if unit == {"state": "new", "value": original.get("stringUnit", {}).get("value")}:
+        return False  # a copy of the source
     return bool(unit.get("value") or unit.get("values")) or unit.get("state") == "translated"
 
 
