@@ -90,6 +90,19 @@ def test_a_file_takes_a_glossary_and_a_format(http):
     assert page.text == f"<p>{HAUS}</p><code>a dog</code>"
 
 
+@pytest.mark.parametrize(
+    ("name", "format", "layout"),
+    [
+        ("strings.xml", "text", '<resources><string name="a">%s</string></resources>'),
+        ("page", "xml", "<a>%s</a>"),
+        ("en.yml", "text", "a: %s"),
+    ],
+)
+def test_a_string_file_keeps_its_syntax(http, name, format, layout):
+    content = (layout % "The house is small.").encode()
+    assert upload(http, name, content, format=format).text == layout % HAUS
+
+
 def test_warnings_of_a_file_are_in_a_header(http):
     response = upload(http, content="这所房子很小，但是花园很大。".encode())
     assert response.headers["x-tolka-warnings"] == "unsupported_language"
