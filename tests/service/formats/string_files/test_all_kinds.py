@@ -22,7 +22,7 @@ CATALOGUE = '{"sourceLanguage": "en", "strings": {"a": %s}}'
         ("a.xcstrings", CATALOGUE % "[]", "“a”"),
         ("a.arb", "[]", "object"),
         ("a.arb", '{"a": "%s"}' % ("{n, select, plural{" * 200 + "}}" * 200), "nested"),
-        ("a.yml", "a: b\n\tc: d", "line 2"),
+        ("a.yml", "a:\n\tc: d", "line 2: it has a tab"),
         ("a.yml", "é: é\n\x07", "line 2"),
         ("a.yml", "[" * 100_000, "nested"),
         ("a.yml", "en: {a: b}\nde: {a: c}", "several languages"),

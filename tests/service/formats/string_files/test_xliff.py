@@ -80,7 +80,7 @@ def test_a_memory_leaves_out_what_awaits_review():
         '<unit id="a"><segment><source>a</source></segment>'
         "<segment><source>b</source><target>c</target></segment></unit>"
     )
-    assert read_parallel_file(file(source.encode(), "a.xlf"), "a.xlf", "en", "de").pairs == [
+    assert read_parallel_file(file(source.encode(), "a.xlf"), "a.xlf", "en", "de", 10).pairs == [
         ("b", "c")
     ]
 

@@ -50,7 +50,10 @@ def parse(source: str) -> list[Value]:
         if "nesting depth" in str(error.problem):  # libyaml reads ahead, up to a limit of its own
             check_depth(MAX_DEPTH + 1)
         offset = error.problem_mark.index if error.problem_mark else 0
-        raise _broken(source[:offset], f"{error.problem} {error.context or ''}".strip()) from None
+        cause = f"{error.problem} {error.context or ''}".strip()
+        if source.startswith("\t", offset):
+            cause = "it has a tab, where YAML takes only spaces"
+        raise _broken(source[:offset], cause) from None
     except yaml.reader.ReaderError as error:
         raise _broken(
             source.encode()[: error.position].decode(errors="ignore"), error.reason
