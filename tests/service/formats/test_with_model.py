@@ -74,3 +74,36 @@ def test_a_locale_file(client):
     result = json.loads(content)
     assert re.fullmatch(r".*Haus.*\{\{name\}\}.*<0>klein</0>\.", result["house"])
     assert result["url"] == source["url"]
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "expected"),
+    [
+        (
+            "a.txt",
+            "Our neighbour has finally sold the\nold house to a young family.\n",
+            r"Unser Nachbar hat .*\n.*\nverkauft\.\n",
+        ),
+        (
+            "a.ass",
+            "[Events]\nFormat: Start, End, Text\n"
+            "Dialogue: 0:00:01.00,0:00:02.00,{\\an8}Our neighbour has sold\n"
+            "Dialogue: 0:00:02.00,0:00:03.00,the old house.\n",
+            r"(?s).*02\.00,\{\\an8\}Unser Nachbar hat.*03\.00,.* verkauft\.\n",
+        ),
+        (
+            "a.mdx",
+            '## The house\n<Tab id="house" label="The garden">\n    It is {size} here.\n</Tab>\n',
+            r'## Das Haus<a id="the-house"></a>\n<Tab id="house" label="Der Garten">\n'
+            r"    .*\{size\}.*\n</Tab>\n",
+        ),
+    ],
+)
+def test_a_file(client, name, source, expected):
+    result = client.translate_file(source.encode(), name, "de", source_lang="en").content.decode()
+    assert re.fullmatch(expected, result), result
+
+
+def test_the_line_break_of_ass_ends_a_sentence_in_plain_text(client):
+    result = client.translate(r"The house is small.\NWe are here.", "de", source_lang="en")
+    assert result.text == r"Das Haus ist klein.\NWir sind hier."
