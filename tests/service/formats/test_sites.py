@@ -92,6 +92,11 @@ def test_a_translation_never_becomes_an_expression_or_a_definition():
     assert "\n:" not in markup("One two\nthree four", "markdown", saying("Un deux : trois tres"))
 
 
+def test_a_translation_never_ends_a_parameter():
+    result = file('{{< figure alt="Text" >}}', "a.md", saying('a "b" \\'))
+    assert result == '{{< figure alt="a “b” ∖" >}}'
+
+
 def test_a_table_that_is_laid_out_with_spaces_is_kept_with_a_warning():
     source = "one\n\n+-----+-----+\n| a   | b   |\n+-----+-----+\n\nc     d\n----  ----\ne     f\n"
     assert file(source, "a.md") == source.replace("one", "ONE")

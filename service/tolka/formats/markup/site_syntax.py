@@ -55,7 +55,8 @@ def read_parameters(raw: str, template: Template) -> Part:
 
         def render(translations: Translations) -> str:
             # Not every generator has escapes here, so these signs become look-alikes.
-            return fill(text, translations).replace('"', "”").replace("\\", "∖")
+            opened = re.sub(r'(?<![^\s(])"', "“", fill(text, translations))
+            return opened.replace('"', "”").replace("\\", "∖")
 
         return template.unless_unchanged(first, source, render)
 
