@@ -1,111 +1,105 @@
-"""Tolka against CTranslate2, in turns on the same cores: `python -m loadtest.bench FOLDER`."""
+"""Tolka against CTranslate2, and against another checkout, in turns on the same cores."""
 
 import argparse
-import os
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from loadtest.bench.comparison import online, report
-from loadtest.bench.comparison.offline import EnginePair
+from loadtest.bench.comparison import report
+from loadtest.bench.comparison.parts import BASE, SMALL, Measurement, Parts
 from loadtest.bench.comparison.samples import Comparison, Samples
-from loadtest.bench.server import our_server
-from loadtest.bench.workload import Workload, read_ntrex
+from loadtest.bench.comparison.worker import OPUS_SHAPE
+from loadtest.bench.workload import read_ntrex
 
-SMALL, BASE = "google-t5/t5-small", "google-t5/t5-base"
-PARTS = ("greedy", "beams", "single", "http", "base")
-COMPARISONS = (
-    Comparison("Engine, greedy", "ours 1", "peer 1", 1.6),
-    Comparison("The same as one engine on all cores", "one engine", "peer 1", 1.0),
-    Comparison("Engine, 4 beams", "ours 4", "peer 4", 1.8),
+# In the order in which they run. The peer's server sets the rate at which the service is timed.
+PARTS: dict[str, Callable[[Parts], list[Measurement]]] = {
+    "http": lambda parts: [parts.peer_server(), parts.service()],
+    "service": lambda parts: [parts.service()],
+    "greedy": lambda parts: [parts.engines("1", SMALL, 1)],
+    "beams": lambda parts: [parts.engines("4", SMALL, 4)],
+    "opus": lambda parts: [parts.engines(f"opus {n}", OPUS_SHAPE, n) for n in (1, 4)],
+    "host": lambda parts: [parts.host()],
+    "single": lambda parts: [parts.single()],
+    "base": lambda parts: [parts.engines("base", BASE, 1)],
+}
+PEER_PARTS = ("greedy", "beams", "single", "http", "base")
+BASELINE_PARTS = ("greedy", "beams", "opus", "service", "host")
+
+
+def _against_baseline(
+    work: str, series: str, target: float, unit: str = "sentences/s"
+) -> Comparison:
+    return Comparison(work, f"ours {series}", f"baseline {series}", target, unit)
+
+
+AGAINST_PEER = (
+    Comparison("Engine, greedy", "ours 1", "peer 1", 2.5),
+    Comparison("The same as one engine on all cores", "ours one engine", "peer 1", 1.0),
+    Comparison("Engine, 4 beams", "ours 4", "peer 4", 3.0),
     Comparison("One sentence at a time, median", "ours single", "peer single", 1.5, "ms"),
-    Comparison("HTTP against the peer offline, greedy", "our server 1", "peer 1", 1.2),
-    Comparison("HTTP against the peer offline, 4 beams", "our server 4", "peer 4", 1.5),
-    Comparison("HTTP against the peer's server, greedy", "our server 1", "peer server 1", 1.5),
-    Comparison("HTTP against the peer's server, 4 beams", "our server 4", "peer server 4", 1.5),
-    Comparison("p99 at 70% of that server's capacity", "our p99", "peer p99", 1.0, "ms"),
+    Comparison("HTTP against the peer offline, greedy", "ours server 1", "peer 1", 1.7),
+    Comparison("HTTP against the peer offline, 4 beams", "ours server 4", "peer 4", 2.4),
+    Comparison("HTTP against the peer's server, greedy", "ours server 1", "peer server 1", 1.5),
+    Comparison("HTTP against the peer's server, 4 beams", "ours server 4", "peer server 4", 1.5),
+    Comparison("p99 at 70% of that server's capacity", "ours p99", "peer p99", 1.0, "ms"),
     Comparison("t5-base, engine, greedy", "ours base", "peer base", 1.4),
 )
-
-Measurement = Callable[[Samples], None]  # takes one sample of each side
-
-
-def compare_engines(name: str, model: str, work: Workload, beams: int, cores: int) -> Measurement:
-    pair = EnginePair(model, work, beams, cores)
-    peer = pair.best_peer((16, 32, 64) if beams == 1 else (8, 16, 32))
-    print(f"peer {name}: {peer.setting}", file=sys.stderr)
-
-    def measure(samples: Samples) -> None:
-        samples.add(f"ours {name}", pair.throughput(pair.side_by_side))
-        samples.add(f"peer {name}", pair.throughput(peer.generate))
-        if name == "1":
-            samples.add("one engine", pair.throughput(pair.one_engine))
-
-    return measure
+AGAINST_BASELINE = (  # the targets are for release 0.1.0, commit c55e811
+    _against_baseline("Engine, greedy", "1", 1.4),
+    _against_baseline("Engine, 4 beams", "4", 1.4),
+    _against_baseline("Engine, OPUS-MT's shape, greedy", "opus 1", 1.2),
+    _against_baseline("Engine, OPUS-MT's shape, 4 beams", "opus 4", 1.2),
+    _against_baseline("HTTP, greedy", "server 1", 1.0),
+    _against_baseline("One sentence at a time over HTTP, median", "server single", 1.5, "ms"),
+    _against_baseline("The gateway's CPU for a request", "gateway", 2.0, "ms"),
+    _against_baseline("The host's time for a step of 1,024 rows, greedy", "host 1", 15, "µs"),
+    _against_baseline("The same, 256 sentences with 4 beams", "host 4", 15, "µs"),
+    _against_baseline("Memory, idle", "idle memory", 1 / 1.1, "MB"),
+    _against_baseline("Memory, after load", "used memory", 1 / 1.1, "MB"),
+)
 
 
-def compare_latency(work: Workload, cores: int) -> Measurement:
-    pair = EnginePair(SMALL, work, 1, cores)
-
-    def measure(samples: Samples) -> None:
-        for name, sample in zip(("ours single", "peer single"), pair.latencies(), strict=True):
-            samples.add(name, sample)
-
-    return measure
-
-
-def compare_servers(work: Workload, cores: int) -> Measurement:
-    settings = {n: online.tune_peer_server(SMALL, cores, n, work.every(2 + n // 2)) for n in (1, 4)}
-    print(f"peer servers' batch and wait, by beams: {settings}", file=sys.stderr)
-
-    def measure(samples: Samples) -> None:
-        # One server runs at a time, since even an idle one uses the cores.
-        with online.peer_server(SMALL, cores, 4, *settings[4]) as url:
-            samples.add("peer server 4", online.throughput(url, work, 4))
-        with online.peer_server(SMALL, cores, 1, *settings[1]) as url:
-            samples.add("peer server 1", capacity := online.throughput(url, work, 1))
-            samples.add("peer p99", online.p99_ms(url, work, 0.7 * capacity.value))
-        with our_server(SMALL) as url:
-            for beams in (1, 4):
-                samples.add(f"our server {beams}", online.throughput(url, work, beams))
-            samples.add("our p99", online.p99_ms(url, work, 0.7 * capacity.value))
-
-    return measure
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m loadtest.bench", description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds NTREX-128 as en.txt and de.txt")
+    parser.add_argument("--baseline", type=Path, help="another checkout of Tolka to compare with")
+    defaults = f"default: {' '.join(PEER_PARTS)}; with a baseline: {' '.join(BASELINE_PARTS)}"
+    parser.add_argument("--parts", nargs="+", choices=PARTS, help=defaults)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--every", type=int, default=1, help="every Nth of the 500 sentences")
+    parser.add_argument("--chart", type=Path, help="draw the ratios to the peer into this PNG")
+    arguments = parser.parse_args()
+    if arguments.baseline and not (arguments.baseline / "model" / "tolka_model").is_dir():
+        parser.error(f"{arguments.baseline} is not a checkout of Tolka.")
+    if min(arguments.runs, arguments.every) < 1:
+        parser.error("--runs and --every must be at least 1.")
+    arguments.parts = set(arguments.parts or (BASELINE_PARTS if arguments.baseline else PEER_PARTS))
+    if arguments.parts & {"opus", "host"} and not arguments.baseline:
+        parser.error("The parts opus and host need --baseline.")
+    if "http" in arguments.parts:  # which includes it
+        arguments.parts.discard("service")
+    return arguments
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m loadtest.bench", description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds NTREX-128 as en.txt and de.txt")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--every", type=int, default=1, help="every Nth of the 500 sentences")
-    parser.add_argument("--chart", type=Path, help="draw the ratios into this PNG")
-    arguments = parser.parse_args()
+    arguments = parse_arguments()
+    work, samples = read_ntrex(arguments.folder, "de").every(arguments.every), Samples()
+    with Parts(work, arguments.baseline) as parts:
+        chosen = [set_up for name, set_up in PARTS.items() if name in arguments.parts]
+        measurements = [measure for set_up in chosen for measure in set_up(parts)]
+        for _ in range(arguments.runs):
+            for measure in measurements:
+                measure(samples)
 
-    work = read_ntrex(arguments.folder, "de").every(arguments.every)
-    cores = len(os.sched_getaffinity(0))
-    prepare: dict[str, Callable[[], Measurement]] = {
-        "http": lambda: compare_servers(work, cores),
-        "greedy": lambda: compare_engines("1", SMALL, work, 1, cores),
-        "beams": lambda: compare_engines("4", SMALL, work, 4, cores),
-        "single": lambda: compare_latency(work, cores),
-        "base": lambda: compare_engines("base", BASE, work, 1, cores),
-    }
-    measurements = [make() for part, make in prepare.items() if part in arguments.parts]
-    samples = Samples()
-    for _ in range(arguments.runs):
-        for measure in measurements:
-            measure(samples)
-
-    rows = [row for comparison in COMPARISONS if (row := samples.compare(comparison))]
-    print(report.table(rows))
+    for other, comparisons in (("CTranslate2", AGAINST_PEER), ("Baseline", AGAINST_BASELINE)):
+        if rows := [row for comparison in comparisons if (row := samples.compare(comparison))]:
+            print(report.table(rows, other), end="\n\n")
+            if arguments.chart and comparisons is AGAINST_PEER:
+                report.draw(rows, arguments.chart)
     for beams in (1, 4):
         if share := samples.compare(Comparison("", f"peer server {beams}", f"peer {beams}", 1)):
             print(
                 f"With {beams} beams, the peer's server has {share.ratio:.0%} of its offline speed."
             )
-    if arguments.chart:
-        report.draw(rows, arguments.chart)
 
 
 if __name__ == "__main__":

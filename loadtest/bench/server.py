@@ -1,10 +1,11 @@
 """Starts a server for the length of a measurement."""
 
+import os
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 import httpx
@@ -12,18 +13,23 @@ import httpx
 START_SECONDS = 180
 
 
-def our_server(model: str) -> AbstractContextManager[str]:
-    return running_server("tolka", "serve", "--model", model, "--device", "cpu")
+def our_server(
+    model: str, variables: Mapping[str, str] | None = None
+) -> AbstractContextManager[str]:
+    return running_server(
+        "tolka", "serve", "--model", model, "--device", "cpu", variables=variables
+    )
 
 
 @contextmanager
-def running_server(*arguments: object) -> Iterator[str]:
+def running_server(*arguments: object, variables: Mapping[str, str] | None = None) -> Iterator[str]:
     """Run `python -m ARGUMENTS` on a free loopback port, and give its URL once it is ready."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
     command = [sys.executable, "-m", *map(str, arguments), "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    nowhere, environment = subprocess.DEVNULL, {**os.environ, **(variables or {})}
+    with subprocess.Popen(command, stdout=nowhere, stderr=nowhere, env=environment) as process:
         try:
             deadline = time.monotonic() + START_SECONDS
             while not _is_ready(url):

@@ -1,9 +1,16 @@
-"""The two servers over loopback HTTP, one sentence a request, with no cache."""
+"""Servers over loopback HTTP, one sentence a request, with no cache."""
 
 import asyncio
+import os
+import statistics
 import sys
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
 
+import httpx
+import psutil
+
+from loadtest.bench.comparison.offline import CORES
 from loadtest.bench.comparison.samples import Sample
 from loadtest.bench.server import running_server
 from loadtest.bench.workload import Workload
@@ -14,17 +21,48 @@ CONNECTIONS = 64
 OPEN_LOOP_SECONDS = 20
 
 
+def measure_service(url: str, work: Workload) -> Iterator[tuple[str, Sample]]:
+    """Of `tolka serve`, just started."""
+    replicas = httpx.get(f"{url}/status", trust_env=False, timeout=60).json()["replicas"]
+    gateways = [psutil.Process(one["pid"]) for one in replicas if one["deployment"] == "gateway"]
+    launcher = next(one for one in gateways[0].parents() if one.ppid() == os.getpid())
+
+    def gateway_ms() -> float:
+        return 1000 * sum(sum(gateway.cpu_times()[:2]) for gateway in gateways)
+
+    yield "idle memory", _megabytes(launcher)
+    _warm_up(url, work, 1)
+    before = gateway_ms()
+    yield "server 1", _timed_throughput(url, work, 1)
+    yield "gateway", Sample((gateway_ms() - before) / len(work.sources))
+    yield "used memory", _megabytes(launcher)
+    run = _send_all(url, work.every(10), 1, connections=1)
+    yield "server single", Sample(1000 * statistics.median(one.latency for one in run.outcomes))
+
+
+def _megabytes(launcher: psutil.Process) -> Sample:
+    """The proportional set size, which counts a shared page once."""
+    total = 0
+    for process in (launcher, *launcher.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_full_info().pss
+    return Sample(total / 1e6)
+
+
 def peer_server(
-    model: str, cores: int, beams: int, batch: int, wait: float
+    model: str, variables: Mapping[str, str], beams: int, batch: int, wait: float
 ) -> AbstractContextManager[str]:
-    return running_server("loadtest.bench.comparison.peer_server", model, cores, batch, wait, beams)
+    module = "loadtest.bench.comparison.peer_server"
+    return running_server(module, model, CORES, batch, wait, beams, variables=variables)
 
 
-def tune_peer_server(model: str, cores: int, beams: int, work: Workload) -> tuple[int, float]:
+def tune_peer_server(
+    model: str, variables: Mapping[str, str], beams: int, work: Workload
+) -> tuple[int, float]:
     """The best batch size, and then the best time to wait for a batch to fill."""
 
     def speed(setting: tuple[int, float]) -> float:
-        with peer_server(model, cores, beams, *setting) as url:
+        with peer_server(model, variables, beams, *setting) as url:
             value = throughput(url, work, beams).value
         print(f"  peer server {setting}: {value:.1f} sentences/s", file=sys.stderr)
         return value
@@ -36,12 +74,24 @@ def tune_peer_server(model: str, cores: int, beams: int, work: Workload) -> tupl
 
 
 def throughput(url: str, work: Workload, beams: int) -> Sample:
-    target = _target(url, work, beams)
-    asyncio.run(closed_loop(target, work.sources, 8, count=8))  # warm up
-    run = _without_failures(
-        asyncio.run(closed_loop(target, work.sources, CONNECTIONS, count=len(work.sources)))
-    )
+    _warm_up(url, work, beams)
+    return _timed_throughput(url, work, beams)
+
+
+def _warm_up(url: str, work: Workload, beams: int) -> None:
+    _send_all(url, work.every(8 * beams), beams, CONNECTIONS)
+
+
+def _timed_throughput(url: str, work: Workload, beams: int) -> Sample:
+    run = _send_all(url, work, beams, CONNECTIONS)
     return Sample(len(run.outcomes) / run.seconds, work.bleu([o.text for o in run.outcomes]))
+
+
+def _send_all(url: str, work: Workload, beams: int, connections: int) -> Run:
+    target, count = _target(url, work, beams), len(work.sources)
+    return _without_failures(
+        asyncio.run(closed_loop(target, work.sources, connections, count=count))
+    )
 
 
 def p99_ms(url: str, work: Workload, rate: float) -> Sample:

@@ -1,7 +1,6 @@
 """CTranslate2 in int8, used as its documentation advises for throughput."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import ctranslate2
@@ -12,31 +11,23 @@ from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.messages import Request, Tokens
 
 
-@dataclass(frozen=True)
-class PeerSetting:
-    workers: int
-    threads: int  # of each worker
-    batch: int  # sentences
-
-
 class Peer:
-    def __init__(self, checkpoint: Checkpoint, setting: PeerSetting) -> None:
-        self.setting = setting
+    def __init__(self, checkpoint: Checkpoint, workers: int, threads: int) -> None:
         self._tokenizer = Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))
         self._translator = ctranslate2.Translator(
             str(_converted(checkpoint)),
             compute_type="int8",
-            inter_threads=setting.workers,
-            intra_threads=setting.threads,
+            inter_threads=workers,
+            intra_threads=threads,
             max_queued_batches=-1,
         )
 
-    def generate(self, requests: Sequence[Request]) -> list[Tokens]:
+    def generate(self, requests: Sequence[Request], batch_size: int) -> list[Tokens]:
         """In batches of like length, the longest first so that the workers end together."""
         order = sorted(range(len(requests)), key=lambda index: -len(requests[index].source))
         pending = []
-        for start in range(0, len(order), self.setting.batch):
-            batch = [requests[index] for index in order[start : start + self.setting.batch]]
+        for start in range(0, len(order), batch_size):
+            batch = [requests[index] for index in order[start : start + batch_size]]
             pending += self._translator.translate_batch(
                 [[self._tokenizer.id_to_token(token) for token in r.source] for r in batch],
                 beam_size=batch[0].beams,  # its default patience of 1 is our stopping rule

@@ -13,7 +13,7 @@ import uvicorn
 from fastapi import FastAPI
 from pydantic import BaseModel
 
-from loadtest.bench.comparison.peer import Peer, PeerSetting
+from loadtest.bench.comparison.peer import Peer
 from loadtest.bench.workload import make_request
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.messages import Request, Tokens
@@ -25,8 +25,9 @@ class Body(BaseModel):
 
 
 class Batcher:
-    def __init__(self, peer: Peer, wait: float) -> None:
+    def __init__(self, peer: Peer, size: int, wait: float) -> None:
         self._peer = peer
+        self._size = size
         self._wait = wait
         self._waiting: list[tuple[Request, asyncio.Future[Tokens]]] = []
         self._arrived = asyncio.Event()
@@ -38,7 +39,7 @@ class Batcher:
         return await answer
 
     async def work(self) -> None:
-        size = self._peer.setting.batch
+        size = self._size
         while True:
             await self._arrived.wait()
             if len(self._waiting) < size:
@@ -49,14 +50,14 @@ class Batcher:
             length = len(self._waiting[0][0].source)
             batch = sorted(self._waiting, key=lambda job: abs(len(job[0].source) - length))[:size]
             self._waiting = [job for job in self._waiting if job not in batch]
-            outputs = await asyncio.to_thread(self._peer.generate, [job[0] for job in batch])
+            outputs = await asyncio.to_thread(self._peer.generate, [job[0] for job in batch], size)
             for (_, answer), tokens in zip(batch, outputs, strict=True):
                 answer.set_result(tokens)
 
 
 def serve(model: str, workers: int, batch: int, wait: float, beams: int, port: int = 8001) -> None:
     checkpoint = open_checkpoint(model)
-    batcher = Batcher(Peer(checkpoint, PeerSetting(workers, 1, batch)), wait)
+    batcher = Batcher(Peer(checkpoint, workers, 1), batch, wait)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

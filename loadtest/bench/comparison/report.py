@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from loadtest.bench.comparison.samples import Row
 
 
-def table(rows: Sequence[Row]) -> str:
+def table(rows: Sequence[Row], other: str) -> str:
     lines = [
-        "| Work | Tolka | Peer | Ratio (range) | Target | BLEU, Tolka / peer |",
+        f"| Work | Tolka | {other} | Ratio (range) | Target | BLEU of each |",
         "|" + " --- |" * 6,
     ]
     for row in rows:
@@ -18,10 +18,10 @@ def table(rows: Sequence[Row]) -> str:
         cells = [
             comparison.work,
             f"{row.ours.value:.1f} {comparison.unit}",
-            f"{row.peer.value:.1f}",
+            f"{row.other.value:.1f}",
             f"**{row.ratio:.2f}** ({min(row.ratios):.2f} to {max(row.ratios):.2f})",
-            f"{comparison.target}" + ("" if row.ratio >= comparison.target else ", missed"),
-            f"{row.ours.bleu:.2f} / {row.peer.bleu:.2f}" if row.ours.bleu is not None else "",
+            f"{comparison.target:.2g}" + ("" if row.ratio >= comparison.target else ", missed"),
+            f"{row.ours.bleu:.2f} / {row.other.bleu:.2f}" if row.ours.bleu is not None else "",
         ]
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)

@@ -16,17 +16,17 @@ class Sample:
 class Comparison:
     work: str
     ours: str  # the names of two series of samples
-    peer: str
+    other: str
     target: float
-    unit: str = "sentences/s"  # or ms, where less is better
+    unit: str = "sentences/s"  # in any other, less is better
 
 
 @dataclass(frozen=True)
 class Row:
     comparison: Comparison
     ours: Sample
-    peer: Sample
-    ratios: list[float]  # one for each run; above 1, we are the faster
+    other: Sample
+    ratios: list[float]  # one for each run; above 1, ours is the better
 
     @property
     def ratio(self) -> float:
@@ -46,8 +46,8 @@ class Samples:
         return Sample(statistics.median(sample.value for sample in series), series[-1].bleu)
 
     def compare(self, comparison: Comparison) -> Row | None:
-        pairs = zip(self.series[comparison.ours], self.series[comparison.peer], strict=False)
-        power = -1 if comparison.unit == "ms" else 1
-        if not (ratios := [(ours.value / peer.value) ** power for ours, peer in pairs]):
+        pairs = zip(self.series[comparison.ours], self.series[comparison.other], strict=False)
+        power = 1 if comparison.unit == "sentences/s" else -1
+        if not (ratios := [(ours.value / other.value) ** power for ours, other in pairs]):
             return None
-        return Row(comparison, self.median(comparison.ours), self.median(comparison.peer), ratios)
+        return Row(comparison, self.median(comparison.ours), self.median(comparison.other), ratios)
