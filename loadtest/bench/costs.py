@@ -20,6 +20,7 @@ from tolka_model.engine.options import EngineOptions
 from tolka_model.kernels.cpu.library import native_library
 from tolka_model.kernels.cpu.modules import Int8Decoder
 from tolka_model.kernels.cpu.packing import Packer
+from tolka_model.kernels.cpu.screen import screen_rank
 from tolka_model.transformer.model import Decoder
 from tolka_model.transformer.spec import Spec
 
@@ -43,7 +44,8 @@ def dense_operations(spec: Spec, source_tokens: int, target_tokens: int) -> int:
     """The operations of a translation's int8 products, without the sparse one after ReLU."""
     square, expand = spec.width * spec.attention_width, spec.width * spec.feed_forward_width
     source = spec.encoder_layers * (4 * square + expand) + spec.decoder_layers * 2 * square
-    target = spec.decoder_layers * (6 * square + expand) + spec.width * spec.output_size
+    screen = screen_rank(spec.width) * (spec.width + spec.output_size)
+    target = spec.decoder_layers * (6 * square + expand) + screen
     return 2 * (source_tokens * source + target_tokens * target)
 
 

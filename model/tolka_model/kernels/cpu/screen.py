@@ -25,10 +25,14 @@ class Screen(NamedTuple):
     mean_weights: Tensor  # [width] what all tokens share, which would waste int8's range
 
 
+def screen_rank(width: int) -> int:
+    return width * 3 // 8
+
+
 def fit_screen(layer: OutputLayer, states: Tensor) -> Screen:
     """It is computed in float64 and rounded to float16, so threads leave no trace in it."""
     tokens, width = layer.weight.shape
-    rank = width * 3 // 8
+    rank = screen_rank(width)
     parts = torch.split(layer.weight, _TOKENS_AT_ONCE)
     mean_weights = (torch.stack([part.double().sum(0) for part in parts]).sum(0) / tokens).half()
     mean_state = states.double().mean(0)
