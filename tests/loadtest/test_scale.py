@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from loadtest.bench.scale.model import Device, SimulatedDecoder, SimulatedEncoder
+from loadtest.bench.scale.sizing import device_rate, sizing_table
 from tolka_model.engine.messages import Hypothesis, Job, Request, Result
 
 
@@ -19,6 +20,13 @@ def test_a_simulated_sentence_holds_a_row_for_each_token_of_its_answer():
     steps = [[finished.id for finished in decoder.step()] for _ in range(5)]
     assert steps == [[], ["1"], [], ["3"], ["2"]]
     assert not (encoder.busy or decoder.busy)
+
+
+def test_sizing_rounds_up_to_the_processes_that_keep_each_gpu_busy():
+    device = Device(step_seconds=0.01, batch_rows=100, batch_tokens=400)
+    answers = {Request("m", (7,) * 20, 50): Result((Hypothesis((5,) * 19, 0),))}
+    assert device_rate(device, answers) == pytest.approx(400)  # 2 ms to decode, 0.5 to encode
+    assert sizing_table(400, {"Gateways": 300}).endswith("| Gateways | 300 | 2 | 11 | 86 |")
 
 
 @pytest.mark.slow

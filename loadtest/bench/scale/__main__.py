@@ -21,6 +21,7 @@ from typer import Option
 
 from loadtest.bench.scale.model import Answers, Device, record_answers, steps_for
 from loadtest.bench.scale.service import FORK, SimulatedService
+from loadtest.bench.scale.sizing import device_rate, search_seconds, sizing_table
 from loadtest.corpus import BUILT_IN, read_corpus
 from loadtest.traffic import Target, closed_loop
 from tolka.cluster.dispatch.backend import BATCH_DIVISOR
@@ -118,8 +119,10 @@ async def without_http(
 
 def measure_gateways(
     settings: Settings, answers: Answers, lines: list[str], seconds: float
-) -> None:
+) -> dict[str, float]:
+    """Returns the capacity of a gateway that runs alone, for each size of request."""
     print("Over HTTP, with one encoder and one decoder. Sentences:")
+    capacities: dict[str, float] = {}
     for gateways, size in GATEWAY_RUNS:
         with SimulatedService(Device(), answers) as service:
             service.start_engines(1, 1)
@@ -127,10 +130,13 @@ def measure_gateways(
             in_flight = gateways * SENTENCES_IN_FLIGHT
             result = uvloop.run(over_http(service, url, lines, size, in_flight, seconds))
         print(f"  {gateways} gateways, {size} a request: {result}", flush=True)
+        capacities.setdefault(f"Gateways, {size} a request", result.capacities["gateway"])
+    return capacities
 
 
-def measure_engines(answers: Answers, seconds: float) -> None:
-    steps = fmean(map(steps_for, answers.values()))
+def measure_engines(answers: Answers, seconds: float) -> Measurement:
+    """Returns the measurement of the first layout."""
+    steps, results = fmean(map(steps_for, answers.values())), []
     print(f"Without HTTP. Segments, of {steps:.1f} target tokens:")
     for gateways, encoders, decoders, rows in ENGINE_RUNS:
         device = Device(batch_rows=rows)
@@ -143,6 +149,8 @@ def measure_engines(answers: Answers, seconds: float) -> None:
         share = result.rate / (all_rows / steps / device.step_seconds)
         layout = f"{gateways} gateways, {encoders} encoders, {decoders} decoders of {rows} rows"
         print(f"  {layout}: {share:.0%} of the devices' rate, {result}", flush=True)
+        results.append(result)
+    return results[0]
 
 
 def main(
@@ -159,9 +167,14 @@ def main(
         )
         with ProcessPoolExecutor(1, FORK) as child:  # so that no process forks torch's threads
             answers = child.submit(record_answers, settings, texts).result()
+            search = child.submit(search_seconds, Device(), answers).result()
         print(f"{len(texts)} sentences need {len(answers)} segments, with repairs and calibration.")
-        measure_gateways(settings, answers, texts, seconds)
-        measure_engines(answers, seconds)
+        capacities = measure_gateways(settings, answers, texts, seconds)
+        engines = measure_engines(answers, seconds).capacities
+    print(f"The real scheduler and search add {1e6 * search:.0f} µs of a decoder's CPU a segment.")
+    capacities["Encoders"] = engines["encoder"]
+    capacities["Decoders"] = 1 / (1 / engines["decoder"] + search)
+    print(f"\n{sizing_table(device_rate(Device(), answers), capacities)}")
 
 
 if __name__ == "__main__":
