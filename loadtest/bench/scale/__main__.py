@@ -71,7 +71,7 @@ async def over_http(
     """Requests of `size` lines. Counts lines."""
     endless = itertools.cycle(lines)
     texts = ["\n".join(itertools.islice(endless, size)) for _ in lines]
-    target = Target(url, {"source_lang": "en"})
+    target = Target(url, {"source_lang": "en"}, timeout=300)
 
     async def send(seconds: float) -> int:
         run = await closed_loop(target, texts, in_flight // size, seconds=seconds)
@@ -105,6 +105,8 @@ async def without_http(
     async def count() -> int:
         before = finished
         await asyncio.sleep(seconds)
+        while finished == before and not failed:  # a capacity of 0 would size nothing
+            await asyncio.sleep(seconds)
         return finished - before
 
     pools = [service.pool("decoder") for _ in range(gateways)]
