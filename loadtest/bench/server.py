@@ -24,8 +24,7 @@ def our_server(
 @contextmanager
 def running_server(*arguments: object, variables: Mapping[str, str] | None = None) -> Iterator[str]:
     """Run `python -m ARGUMENTS` on a free loopback port, and give its URL once it is ready."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     url = f"http://127.0.0.1:{port}"
     command = [sys.executable, "-m", *map(str, arguments), "--port", str(port)]
     nowhere, environment = subprocess.DEVNULL, {**os.environ, **(variables or {})}
@@ -39,6 +38,11 @@ def running_server(*arguments: object, variables: Mapping[str, str] | None = Non
             yield url
         finally:
             process.terminate()
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
 
 
 def _is_ready(url: str) -> bool:
