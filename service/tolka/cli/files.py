@@ -1,24 +1,22 @@
 """The input and the output of `tolka translate`. None stands for the standard stream."""
 
 import os
-import shutil
 import sys
-import uuid
 from pathlib import Path
 
 from tolka.errors import TolkaError
+from tolka.project.files import read_file, write_file
 
 
 def read_input(file: Path | None) -> bytes:
     from tolka.formats.limits import MAX_SIZE
 
+    if file:
+        return read_file(file)
     try:
-        with file.open("rb") if file else sys.stdin.buffer as stream:
-            return stream.read(MAX_SIZE + 1)  # one byte more, so that the parser refuses it
+        return sys.stdin.buffer.read(MAX_SIZE + 1)  # one byte more, so that the parser refuses it
     except OSError as error:
-        raise TolkaError(
-            f"Cannot read {file or 'standard input'}: {error.strerror}.", "bad_file"
-        ) from None
+        raise TolkaError(f"Cannot read standard input: {error.strerror}.", "bad_file") from None
 
 
 def check_output(output: Path, file: Path | None, flag: str = "-o") -> None:
@@ -47,23 +45,5 @@ def write_output(content: bytes, output: Path | None) -> None:
     if output is None:
         sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
-        return
-    try:
-        if output.exists() and not output.is_file():  # a device or a pipe cannot be replaced
-            output.write_bytes(content)
-        else:
-            _replace(output.resolve(), content)
-    except OSError as error:
-        raise TolkaError(f"Cannot write {output}: {error.strerror}.", "bad_output") from None
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the whole new one."""
-    draft = path.with_name(f".tolka-{uuid.uuid4().hex}")
-    try:
-        draft.write_bytes(content)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    else:
+        write_file(output, content)

@@ -1,7 +1,8 @@
-"""`tolka translate`: a file or standard input, in this process or through a server."""
+"""`tolka translate`: files or standard input, in this process or through a server."""
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from tolka.cli.progress import OnProgress, progress_bar
 from tolka.cli.warnings import print_warnings
 from tolka.errors import TolkaError
 from tolka.interface import Interface
+from tolka.project.pattern import is_pattern
 from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
 
 # With --raw, lines go in groups: a server limits a request, and the bar moves after each.
@@ -21,14 +23,37 @@ LINES_PER_LOCAL_CALL = 512
 
 
 def translate(
-    to: Annotated[str, Option(help="The target language, such as de.")],
-    file: Annotated[
-        Path | None,
-        Argument(help="A txt, md, html, srt, vtt, po or json file. Without it, standard input."),
+    to: Annotated[str, Option(help="The target language, such as de, or several: de,fr.")],
+    paths: Annotated[
+        list[Path] | None,
+        Argument(help="Files and folders. Without any, standard input."),
     ] = None,
     source: Annotated[str, Option("--from", help="The source language.")] = "auto",
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Write here, not to standard output.")
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            help="Write here, not to standard output. For many files, a pattern with {lang}, "
+            "{path}, {dir}, {stem} and {ext}.",
+        ),
+    ] = None,
+    update: Annotated[
+        bool, Option("--update", help="Translate only what is new or changed. Keep corrections.")
+    ] = False,
+    check: Annotated[
+        bool, Option("--check", help="Translate nothing. Fail if anything is missing or stale.")
+    ] = False,
+    exclude: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Pass over these files or folders. May be repeated."),
+    ] = None,
+    skip_key: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Do not translate strings with this key. May be repeated."),
+    ] = None,
+    lock: Annotated[
+        Path | None, Option(help="What --update remembers is kept here, not in ./tolka.lock.")
     ] = None,
     report: Annotated[
         Path | None,
@@ -56,13 +81,55 @@ def translate(
     precision: flags.Precision = None,
     beam_size: flags.BeamSize = None,
 ) -> None:
-    """Translate a file, or standard input."""
+    """Translate files and folders, or standard input."""
     from tolka.cli.glossary import read_glossary
     from tolka.cli.memory import check_not_overwritten, memory_options, read_memory
     from tolka.formats import parse_file
     from tolka.project.report import render_report
     from tolka.project.reviewed import ReviewedFile
 
+    options: dict[str, Any] = {"source_lang": source}
+    if report:
+        options["sentences"] = True
+    if beam_size is not None:
+        options["beam_size"] = beam_size
+    if url and (languages or device or precision or len(model or ()) > 1):
+        raise TolkaError(
+            "With --url the server decides: leave out --languages, --device and --precision, "
+            "and give --model at most once.",
+            "bad_flags",
+        )
+    if url and model:
+        options["model"] = model[0]
+    settings = {"languages": languages, "device": device, "precision": precision}
+    open_translator = partial(_open, url, api_key, model=model or None, **settings)
+
+    paths = paths or []
+    has_many = len(paths) > 1 or "," in to or any(path.is_dir() for path in paths)
+    if has_many or is_pattern(str(output)) or update or check or exclude or skip_key or lock:
+        from tolka.cli.project import translate_project
+
+        if update and check:
+            raise TolkaError("Give --update or --check, not both.", "bad_flags")
+        if raw:
+            raise TolkaError("--raw is for one file in one language.", "bad_flags")
+        translate_project(
+            paths,
+            to,
+            output,
+            mode="check" if check else "update" if update else "translate",
+            lock_path=lock or Path("tolka.lock"),
+            excluded=exclude or (),
+            skipped_keys=skip_key or (),
+            report=report,
+            glossary=glossary,
+            memory=memory or (),
+            options=options,
+            open_translator=open_translator,
+        )
+        return
+
+    file = paths[0] if paths else None
     file, output = (None if path == Path("-") else path for path in (file, output))
     if output:
         check_output(output, file)
@@ -76,30 +143,15 @@ def translate(
     filename = file.name if file and not raw else "input.txt"
     document = parse_file(content, filename, to)  # a bad file is refused before a model is loaded
 
-    options: dict[str, Any] = {"source_lang": source}
     if glossary:
         text = "\n".join(passage.text for passage in document.passages)
         options["glossary"] = read_glossary(glossary, source, to, text)
-    if report:
-        options["sentences"] = True
-    if beam_size is not None:
-        options["beam_size"] = beam_size
-    if url and (languages or device or precision or len(model or ()) > 1):
-        raise TolkaError(
-            "With --url the server decides: leave out --languages, --device and --precision, "
-            "and give --model at most once.",
-            "bad_flags",
-        )
-    if url and model:
-        options["model"] = model[0]
     if memory and raw:
         raise TolkaError(
             "--raw gives every line to the model, so it takes no --memory.", "bad_flags"
         )
     remembered = read_memory(memory, source, to) if memory else None
-    translator = _open(
-        url, api_key, model=model or None, languages=languages, device=device, precision=precision
-    )
+    translator = open_translator()
 
     with (
         translator,

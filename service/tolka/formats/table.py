@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from tolka.formats import txt
+from tolka.formats.entries import po_entries, xcstrings_entries, xliff_entries
+from tolka.formats.entries.entry import Catalogue
 from tolka.formats.locales import arb, json, po, properties, xliff, xml_file, yaml
 from tolka.formats.locales.apple import strings, stringsdict, xcstrings
 from tolka.formats.markup import html, markdown, xml
@@ -21,10 +24,11 @@ class Format:
     declared_charset: Callable[[bytes], str | None] = lambda _: None
     keeps_encoding: bool = False  # a page's server may state it; other formats change to UTF-8
     keyed: bool = False  # it holds one language's strings, so a translation pairs with it by key
+    catalogue: Catalogue | None = None  # for --update, if a file holds sources and translations
 
 
-def _xml_file(name: str, extensions: tuple[str, ...], read: Reader, keyed: bool = False) -> Format:
-    return Format(name, extensions, read, "<", declared_charset=xml.declared_charset, keyed=keyed)
+def _xml_file(name: str, extensions: tuple[str, ...], read: Reader, **more: Any) -> Format:
+    return Format(name, extensions, read, "<", declared_charset=xml.declared_charset, **more)
 
 
 FORMATS = (
@@ -44,14 +48,23 @@ FORMATS = (
     Format("srt", (".srt",), srt.read_srt, "<"),
     Format("vtt", (".vtt",), srt.read_vtt, "<"),
     Format("ass", (".ass", ".ssa"), ass.read, "{\\"),
-    Format("po", (".po", ".pot"), po.read, "<", declared_charset=po.declared_charset),
+    Format(
+        "po",
+        (".po", ".pot"),
+        po.read,
+        "<",
+        declared_charset=po.declared_charset,
+        catalogue=po_entries.CATALOGUE,
+    ),
     Format("json", (".json",), json.read, "<,", keyed=True),
     Format("arb", (".arb",), arb.read, "<,", keyed=True),
     Format("yaml", (".yml", ".yaml"), yaml.read, "<,", keyed=True),
     Format("properties", (".properties",), properties.read, "<", keyed=True),
     Format("strings", (".strings",), strings.read, "<;", keyed=True),
-    Format("xcstrings", (".xcstrings",), xcstrings.read, "<,"),
+    Format(
+        "xcstrings", (".xcstrings",), xcstrings.read, "<,", catalogue=xcstrings_entries.CATALOGUE
+    ),
     _xml_file("stringsdict", (".stringsdict",), stringsdict.read, keyed=True),
-    _xml_file("xliff", (".xlf", ".xliff"), xliff.read),
-    _xml_file("xml_file", (".xml",), xml_file.read, keyed=True),
+    _xml_file("xliff", (".xlf", ".xliff"), xliff.read, catalogue=xliff_entries.CATALOGUE),
+    _xml_file("xml_file", (".xml",), xml_file.read, keyed=True, catalogue=xliff_entries.CATALOGUE),
 )

@@ -99,7 +99,14 @@ class Template:
             same = all(translations[i].text == p.text for i, p in enumerate(passages, first))
             return source if same else fill(part, translations)
 
-        return render if passages else source
+        return self.entry(first, render if passages else source)
+
+    def entry(self, first: int, part: Part) -> Part:
+        """Says that `part` writes the passages from `first` to now, as one string or paragraph.
+
+        `--update` keeps or replaces such an entry whole. Its own template marks them here.
+        """
+        return part
 
     def warn(self, code: str, message: str) -> None:
         """About the place that is being read."""

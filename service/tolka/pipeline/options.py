@@ -29,6 +29,7 @@ class Options:
     model: str | None = None
     sentences: bool = False
     memory: Memory | None = None
+    skip_lines: str = ""  # digests, between spaces, of lines that `--update` has a translation of
     # Only the gateway sets these.
     stored_glossaries: tuple[Glossary, ...] = ()  # below `glossary`; the first one counts most
     cache_scope: str = ""  # requests share cached sentences only within a scope

@@ -12,6 +12,7 @@ from tolka.pipeline.decoding.raw import check_fits
 from tolka.pipeline.options import Options
 from tolka.pipeline.remembered import remembered_span
 from tolka.results import Span
+from tolka.text.digests import line_digests
 from tolka.text.draft import Draft, Mark
 from tolka.text.glossary import Glossary
 from tolka.text.marking import mark_passage
@@ -102,7 +103,14 @@ def _plan(source: str | Document, router: Router, options: Options, glossary: Gl
         return router.route_part(paragraph.replace(OBJECT, " "), route, options.model)
 
     language = route.source_lang
-    planned = [_plan_passage(each, language, route_of, options, glossary) for each in passages]
+    skipped = set(options.skip_lines.split())
+
+    def is_skipped(text: str) -> bool:
+        return bool(skipped) and line_digests(text) <= skipped
+
+    planned = [
+        _plan_passage(each, language, route_of, is_skipped, options, glossary) for each in passages
+    ]
     return Plan(source, options, route, glossary, planned)
 
 
@@ -110,12 +118,13 @@ def _plan_passage(
     passage: Passage,
     language: str,
     route_of: Callable[[str], Route],
+    is_skipped: Callable[[str], bool],
     options: Options,
     glossary: Glossary,
 ) -> PassagePlan:
     text, align = passage.text, options.alignment or passage.align
     draft = Draft(text, tuple(Mark(*span, "kept", origin=span) for span in passage.kept))
-    if not text.strip():
+    if not text.strip() or is_skipped(text):
         return PassagePlan(passage, draft, [], [], align)
     if options.raw:
         route = route_of(text.strip())
@@ -129,6 +138,8 @@ def _plan_passage(
     if memory and (span := remembered_span(memory, draft, 0, len(text))):
         return PassagePlan(passage, draft, [span], [route_of(text.strip())], align)
     for start, end in split_paragraphs(draft, options.split):
+        if is_skipped(text[start:end]):
+            continue
         route = route_of(text[start:end])
         sentences = split_sentences(draft.cut(start, end), route.source_lang, options.split)
         if memory and len(sentences) > 1 and remembered_span(memory, draft, start, end):

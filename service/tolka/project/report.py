@@ -25,7 +25,8 @@ def render_report(files: Sequence[ReviewedFile], path: PurePath) -> bytes:
 
 def _render_json(files: Sequence[ReviewedFile]) -> str:
     rows = [
-        {"file": file.name, "where": sentence.where} | json_fields(sentence)
+        {"file": file.name, "target_lang": file.target_lang, "where": sentence.where}
+        | json_fields(sentence)
         for file, sentence in least_sure_first(files)
     ]
     return json.dumps(rows, ensure_ascii=False, indent=2) + "\n"

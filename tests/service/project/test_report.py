@@ -33,7 +33,7 @@ def test_the_sentences_of_all_files_come_least_sure_first():
     assert [row["source"] for row in rows] == order
     assert rows[2] == {
         **{"file": "?.json", "where": "menu.open", "source": "unsure", "text": "Text"},
-        **{"confidence": 30.0, "origin": "model", "warnings": []},
+        **{"confidence": 30.0, "origin": "model", "warnings": [], "target_lang": "fr"},
     }
     cells = [[cell.text.strip() for cell in row("td")] for row in page(*files).tbody("tr")]
     assert [row[2] for row in cells] == order

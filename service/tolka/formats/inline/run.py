@@ -61,6 +61,7 @@ class Run:
         self._span = _trim(text, (0, len(text)))
         self._passage = Passage(text, tuple(self._kept), bool(self._tags), tuple(self._places))
         self._index = template.add(self._passage, tuple(self._kept.values()))
+        self._source = template.entry(self._index, self._source)
 
     def _read(self, nodes: Sequence[Node]) -> list[_Tag]:
         letters = self._letters

@@ -80,6 +80,7 @@ def read_cues(source: str, cues: Sequence[Cue], syntax: Syntax, template: Templa
                 span, lines = cues[piece.cue].span, texts[piece.cue].count("\n") + 1
                 render = partial(_write_cue, parts.pop(piece.cue), lines, syntax)
                 start = first_passages.pop(piece.cue)
+                template.place = f"cue {cues[piece.cue].label}"  # its key, for --update
                 edits.append(
                     (*span, template.unless_unchanged(start, source[slice(*span)], render))
                 )

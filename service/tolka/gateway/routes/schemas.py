@@ -68,6 +68,9 @@ class OptionFields(BaseModel):
     cache: bool = Field(default=True, description="False neither reads nor writes the cache.")
     raw: bool = Field(default=False, description="Give each text to the model untouched.")
     model: str | None = Field(default=None, max_length=1000, description="A served model's name.")
+    skip_lines: str = Field(
+        default="", description="For `tolka translate --update`: digests of lines to leave alone."
+    )
 
     def options(self) -> Options:
         """Fields have the same names in `Options`. Those left out are handled by the route."""

@@ -1,0 +1,176 @@
+"""`tolka translate` for many files or languages, or with `--update` or `--check`."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from typer import Exit
+
+from tolka.cli.files import check_report
+from tolka.cli.glossary import read_glossary
+from tolka.cli.memory import memory_options, read_memory
+from tolka.cli.progress import progress_bar
+from tolka.cli.warnings import print_warnings
+from tolka.errors import TolkaError
+from tolka.formats import EXTENSIONS
+from tolka.interface import Interface
+from tolka.memory.reading import data_files
+from tolka.project.files import write_file
+from tolka.project.job import Mode, Outcome
+from tolka.project.lock import Lock, exclusively
+from tolka.project.pattern import Pattern
+from tolka.project.report import render_report
+from tolka.project.reviewed import ReviewedFile
+from tolka.project.run import Project, Ready, Run
+from tolka.project.sources import Job, check_outputs, find_orphans, find_sources
+from tolka_model.checkpoints.tags import standard_tag
+
+
+def translate_project(
+    paths: Sequence[Path],
+    to: str,
+    output: Path | None,
+    *,
+    mode: Mode,
+    lock_path: Path,
+    excluded: Sequence[str],
+    skipped_keys: Sequence[str],
+    report: Path | None,
+    glossary: Path | None,
+    memory: Sequence[str],
+    options: dict[str, Any],
+    open_translator: Callable[[], Interface],
+) -> None:
+    if not paths or Path("-") in paths:
+        raise TolkaError("Name the files or folders. Standard input is no project.", "bad_flags")
+    if output in (None, Path("-")):
+        raise TolkaError("Say where the files go, as in -o 'i18n/{lang}/{path}'.", "bad_flags")
+    languages, pattern = _languages(to), Pattern(str(output))
+    pattern.check(languages)
+    if report:
+        check_report(report, None, None)
+    data = [*filter(None, [glossary]), *data_files(memory)]
+    written = [*filter(None, [report]), lock_path]
+
+    with ExitStack() as stack:
+        if mode == "update" or (mode == "translate" and lock_path.exists()):
+            waiting = f"Waiting for another run in the folder of {lock_path}."
+            stack.enter_context(exclusively(lock_path, lambda: _say(waiting)))
+        lock = Lock(lock_path)
+        recorded = lock.files()
+        own = [*data, *written, *(output for output, _ in recorded)]
+        sources = find_sources(paths, languages, pattern, excluded, own)
+        orphans = list(find_orphans(recorded, paths, languages, pattern)) * (mode != "translate")
+        if not (sources.jobs or sources.failures or orphans):
+            endings = ", ".join(EXTENSIONS)
+            raise TolkaError(f"Found no file to translate. Tolka reads {endings}.", "bad_file")
+        check_outputs(sources.jobs, data, written)
+
+        connect = _connector(open_translator, languages, options, glossary, memory)
+        summary = _Summary(keeps_sentences=report is not None)
+        for failure in sources.failures:
+            summary.fail(str(failure))
+        for file in sources.other_languages[:1]:
+            count = len(sources.other_languages)
+            _say(f"Passed over {count:,} in other target languages, such as {file}.")
+        project = Project(sources.jobs, orphans, mode, lock, skipped_keys)
+        with (
+            progress_bar("Checking" if mode == "check" else "Translating") as on_progress,
+            closing(Run(project, connect, on_progress).outcomes()) as outcomes,
+        ):
+            for outcome in outcomes:
+                summary.add(outcome)
+
+    if report:
+        write_file(report, render_report(summary.reviewed(), report))
+    _say(summary.text())
+    if summary.files["failed"] or summary.files["out of date"]:
+        raise Exit(1)
+
+
+def _languages(to: str) -> list[str]:
+    languages = list(dict.fromkeys(filter(None, map(str.strip, to.split(",")))))
+    for language in languages or [to]:
+        if not standard_tag(language):
+            raise TolkaError(f"--to {language!r:.40} is no language code.", "unsupported_language")
+    return languages
+
+
+def _connector(
+    open_translator: Callable[[], Interface],
+    languages: list[str],
+    options: dict[str, Any],
+    glossary: Path | None,
+    memory: Sequence[str],
+) -> Callable[[], AbstractContextManager[Ready]]:
+    """Glossaries and memories are read at once, so that a bad one is refused before any work."""
+    source = options["source_lang"]
+    terms = {each: read_glossary(glossary, source, each, "") for each in languages if glossary}
+    memories = {each: read_memory(memory, source, each) for each in languages if memory}
+
+    @contextmanager
+    def connect() -> Iterator[Ready]:
+        with open_translator() as translator, ExitStack() as stack:
+            chosen = {}
+            for each in languages:
+                translator.translate("", each, **options)  # a bad language fails once, not per file
+                of_memory = stack.enter_context(memory_options(translator, memories.get(each)))
+                chosen[each] = options | of_memory | {"glossary": terms.get(each)}
+            yield translator, chosen
+
+    return connect
+
+
+class _Summary:
+    """Prints what needs saying about each file, and counts the rest."""
+
+    def __init__(self, keeps_sentences: bool) -> None:
+        self.files: Counter[str] = Counter()
+        self._texts: Counter[str] = Counter()
+        self._warnings = 0
+        self._failures: set[str] = set()
+        self._keeps_sentences = keeps_sentences
+        self._reviewed: dict[Job, ReviewedFile] = {}
+
+    def fail(self, message: str) -> None:
+        self.files["failed"] += 1
+        if message not in self._failures:  # a bad source fails in each language
+            self._failures.add(message)
+            _say(f"tolka: {message}")
+
+    def add(self, outcome: Outcome) -> None:
+        job = outcome.job
+        if outcome.status == "failed":
+            return self.fail(outcome.message)
+        if outcome.status == "out of date":
+            _say(f"{job.output}: {outcome.message}.")
+        print_warnings(outcome.warnings, f"{job.source} ({job.language})")
+        self.files[outcome.status] += 1
+        self._texts.update(
+            translated=outcome.translated, kept=outcome.kept, removed=outcome.removed
+        )
+        self._warnings += len(outcome.warnings)
+        if self._keeps_sentences:
+            warnings = [*outcome.warnings, *outcome.reminders]
+            reviewed = ReviewedFile(str(job.source), job.language, outcome.sentences, warnings)
+            self._reviewed[job] = reviewed
+        return None
+
+    def reviewed(self) -> list[ReviewedFile]:
+        return sorted(self._reviewed.values(), key=lambda file: (file.name, file.target_lang))
+
+    def text(self) -> str:
+        order = "written", "up to date", "out of date", "deleted", "failed"
+        files = (f"{self.files[name]:,} {name}" for name in order if self.files[name])
+        texts = ", ".join(f"{count:,} {name}" for name, count in self._texts.items() if count)
+        sentences = [f"Files: {', '.join(files)}."]
+        sentences += [f"Strings and paragraphs: {texts}."] * bool(texts)
+        sentences += [f"Warnings: {self._warnings:,}."] * bool(self._warnings)
+        return " ".join(sentences)
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)

@@ -1,0 +1,173 @@
+"""One source file in one language: read, translate what needs it, and write."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from tolka.errors import TolkaError
+from tolka.formats import parse_file
+from tolka.formats.entries.entry import Entry
+from tolka.formats.entries.reading import EntryFile, read_draft, read_entries
+from tolka.project.files import read_file, write_file
+from tolka.project.lock import Displaced, Lock
+from tolka.project.sources import Job
+from tolka.project.update import Update
+from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
+from tolka.text.digests import digest
+
+Mode = Literal["translate", "update", "check"]
+Status = Literal["written", "up to date", "out of date", "deleted", "failed"]
+Translate = Callable[[bytes, str], TranslatedFile]  # a file, and the digests of lines to skip
+
+_MOST_NAMED = 5  # places in a message
+
+
+@dataclass
+class Outcome:
+    job: Job
+    status: Status
+    message: str = ""  # why it failed, or in what it is out of date
+    translated: int = 0  # strings and paragraphs, where they are told apart
+    kept: int = 0
+    removed: int = 0
+    warnings: list[TranslationWarning] = field(default_factory=list)
+    reminders: list[TranslationWarning] = field(default_factory=list)  # given by an earlier run
+    sentences: Sequence[TranslatedSentence] = ()
+
+
+def run_job(
+    job: Job, mode: Mode, lock: Lock, skipped_keys: Sequence[str], translate: Translate
+) -> Outcome:
+    content, name = read_file(job.source), job.source.name
+    records = lock.records(job.output)
+    is_tracked = mode != "translate" or bool(records)
+    if not is_tracked and not skipped_keys:
+        parse_file(content, name, job.language)  # a bad file is refused before a model is loaded
+        result = translate(content, "")
+        write_file(job.output, result.content)
+        warnings, sentences = list(result.warnings), result.sentences or ()
+        return Outcome(job, "written", warnings=warnings, sentences=sentences)
+
+    before = _read_if_present(job.output) if is_tracked else None
+    draft = read_draft(content, name, job.language)
+    existing = _read_existing(before, job, draft.in_blocks)
+    update = Update(content, name, job.language, draft, existing, records, skipped_keys)
+    if mode == "translate" and existing:
+        if any(fact.author == "person" for fact in update.old):
+            raise TolkaError(
+                f"{job.output} has a person's translations. Add --update to keep them, or delete "
+                "the file.",
+                "bad_output",
+            )
+        update = Update(content, name, job.language, draft, None, records, skipped_keys)
+
+    source = lock.name(job.source)
+    outcome = Outcome(job, "up to date", kept=update.kept_count)
+    if mode == "check" and update.needs_model:
+        return Outcome(job, "out of date", _faults(update, before))
+    if update.is_current:
+        after, record = before, update.current_record(source)
+    else:
+        translated = _translate(update, translate, outcome) if update.needs_model else None
+        after, record = update.finish(translated, source)
+    if mode == "check" and after != before:
+        return Outcome(job, "out of date", _faults(update, before))
+
+    if after is not None and after != before:
+        if is_tracked and _read_if_present(job.output) != before:
+            message = f"{job.output} was changed during the run, and is left as it is. Run again."
+            raise TolkaError(message, "bad_output")
+        if is_tracked:
+            lock.announce(job.output, update.present_record(source), record)
+        write_file(job.output, after)
+        outcome.status, outcome.removed = "written", len(update.gone)
+    is_new = outcome.status == "written" or len(records) > 1
+    corrections = [_warning(each) for each in record.displaced]
+    (outcome.warnings if is_new else outcome.reminders).extend(corrections)
+    outcome.sentences = _with_corrections(outcome.sentences, corrections)
+    if is_tracked and mode != "check" and [record] != lock.records(job.output):
+        lock.settle(job.output, record)
+    return outcome
+
+
+def remove_orphan(job: Job, mode: Mode, lock: Lock) -> Outcome:
+    """Deletes the translation of a file that is gone, unless a person has worked on it."""
+    output, source = job.output, job.source
+    content = _read_if_present(output)
+    readings = [_read_existing(content, job, in_blocks) for in_blocks in (False, True)]
+    own = {f.text for each in lock.records(output) for f in each.facts if f.author != "person"}
+    if all(
+        file and any(digest(each.text) not in own for each in file.entries) for file in readings
+    ):
+        message = f"{source} is gone. This file has a person's translations, so move or delete it."
+        warnings = [TranslationWarning("source_removed", message)]
+        return Outcome(job, "up to date", warnings=warnings)
+    if mode == "check":
+        return Outcome(job, "out of date" if content else "up to date", f"{source} is gone")
+    try:
+        output.unlink(missing_ok=True)
+    except OSError as error:
+        raise TolkaError(f"Cannot delete {output}: {error.strerror}.", "bad_output") from None
+    lock.settle(output, None)
+    return Outcome(job, "deleted")
+
+
+def _translate(update: Update, translate: Translate, outcome: Outcome) -> bytes:
+    result = translate(*update.request())
+    settled = update.settled_places()
+    outcome.translated = len(update.missing) + len(update.stale)
+    outcome.warnings += (each for each in result.warnings if each.where not in settled)
+    outcome.sentences = [each for each in result.sentences or () if each.where not in settled]
+    return result.content
+
+
+def _read_if_present(path: Path) -> bytes | None:
+    return read_file(path) if path.exists() else None
+
+
+def _read_existing(content: bytes | None, job: Job, in_blocks: bool) -> EntryFile | None:
+    if not content or content.isspace():
+        return None
+    try:
+        return read_entries(content, job.source.name, job.language, in_blocks)
+    except TolkaError as error:
+        raise TolkaError(f"{job.output} is left as it is. {error}", "bad_output") from None
+
+
+def _faults(update: Update, existing: bytes | None) -> str:
+    if existing is None:
+        return "the file is missing"
+    groups = {"missing": update.missing, "stale": update.stale, "no longer needed": update.gone}
+    faults = [f"{len(of):,} {name}{_places(of)}" for name, of in groups.items() if of]
+    return "; ".join(faults) or "the source has changed around its texts"
+
+
+def _places(entries: Sequence[Entry]) -> str:
+    places = [" ".join(entry.where.split())[:60] for entry in entries if entry.where]
+    more = ["…"] * (len(places) > _MOST_NAMED)
+    return f" ({', '.join(places[:_MOST_NAMED] + more)})" if places else ""
+
+
+def _with_corrections(
+    sentences: Sequence[TranslatedSentence], corrections: list[TranslationWarning]
+) -> list[TranslatedSentence]:
+    """A report shows each beside the sentence that took its place, or else in a row of its own."""
+    rows = list(sentences)
+    first = {row.where: index for index, row in reversed(list(enumerate(rows)))}
+    for each in corrections:
+        if each.code == "correction_replaced" and (index := first.get(each.where)) is not None:
+            rows[index] = replace(rows[index], warnings=(*rows[index].warnings, each))
+        else:
+            rows.append(TranslatedSentence("", "", None, "unchanged", (each,), each.where))
+    return rows
+
+
+def _warning(displaced: Displaced) -> TranslationWarning:
+    text = displaced.text
+    quote = f"“{text[1:-1] if len(text) > 1 and text[0] == text[-1] == chr(34) else text}”"
+    if displaced.cause == "changed":
+        message = f"The source has changed. The translation that a person wrote was {quote}."
+        return TranslationWarning("correction_replaced", message, displaced.where)
+    message = f"The source no longer has this. The translation that a person wrote was {quote}."
+    return TranslationWarning("correction_removed", message, displaced.where)

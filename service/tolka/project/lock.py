@@ -1,0 +1,192 @@
+"""`tolka.lock`: for each translated file, what each of its texts was made from, and by whom.
+
+Each line is JSON. An empty line follows each, since git takes changes of adjacent lines for a
+conflict. While a run goes on, it appends records. When it ends, it writes the file anew, sorted.
+"""
+
+import fcntl
+import json
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple, get_args
+
+from tolka.errors import TolkaError
+from tolka.project.files import write_file
+
+VERSION = 1
+
+Author = Literal["tolka", "person", "source"]  # "source": it is a copy
+
+_HEADER = json.dumps({"version": VERSION}) + "\n\n"
+_CONFLICT_MARK = re.compile(r"([<=>|])\1{6}")
+
+
+class Fact(NamedTuple):
+    """About one entry of a translated file."""
+
+    key: str | None
+    source: str  # a digest, as are the next two; empty for a paragraph that a person added
+    text: str
+    layout: str  # of what stands before the entry in the source
+    author: Author
+
+
+class Displaced(NamedTuple):
+    """A person's translation that the last update took out of the file."""
+
+    cause: Literal["changed", "removed"]  # what happened to its source
+    where: str | None
+    text: str
+
+
+@dataclass
+class Record:
+    source: str
+    facts: list[Fact] = field(default_factory=list)
+    displaced: list[Displaced] = field(default_factory=list)
+
+
+class Lock:
+    """A file has several records only after a kill or a merge. Any thread may call this."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._folder = path.absolute().parent
+        try:
+            content = path.read_bytes() if path.exists() else b""
+        except OSError as error:
+            raise TolkaError(f"Cannot read {path}: {error.strerror}.", "bad_lock") from None
+        self._records = _parse(content.decode("utf-8-sig", "replace"), path)
+        self._is_changed = False
+        self._is_appending = False
+        self._mutex = threading.Lock()
+
+    def name(self, path: Path) -> str:
+        """The same on every machine, and from whichever folder the command is run."""
+        return Path(os.path.relpath(path, self._folder)).as_posix()
+
+    def files(self) -> list[tuple[Path, Path]]:
+        """Each translated file, and its source."""
+        return [(self._path(name), self._path(of[-1].source)) for name, of in self._records.items()]
+
+    def records(self, output: Path) -> list[Record]:
+        return self._records.get(self.name(output), [])
+
+    def announce(self, output: Path, *records: Record) -> None:
+        """Call before a file is replaced, with its old and its new record. One will be true."""
+        name = self.name(output)
+        with self._mutex:
+            if not self._is_appending:  # which also drops a line that a kill cut off
+                write_file(self.path, self._content())
+                self._is_appending = True
+            try:
+                with self.path.open("ab") as stream:
+                    stream.write("".join(_write(name, r, counted=True) for r in records).encode())
+            except OSError as error:
+                message = f"Cannot write {self.path}: {error.strerror}."
+                raise TolkaError(message, "bad_lock") from None
+            self._records[name] = [*self._records.get(name, ()), *records]
+            self._is_changed = True
+
+    def settle(self, output: Path, record: Record | None) -> None:
+        """The one record that is true now, or None for a file that is gone."""
+        with self._mutex:
+            self._records[self.name(output)] = [record] if record else []
+            if not record:
+                del self._records[self.name(output)]
+            self._is_changed = True
+
+    def save(self) -> None:
+        with self._mutex:
+            if self._is_changed:
+                write_file(self.path, self._content())
+                self._is_changed = self._is_appending = False
+
+    def _path(self, name: str) -> Path:
+        return Path(os.path.relpath(self._folder / name))
+
+    def _content(self) -> bytes:
+        names = sorted(self._records)
+        records = (_write(name, record) for name in names for record in self._records[name])
+        return (_HEADER + "".join(records)).encode()
+
+
+@contextmanager
+def exclusively(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+    """Two runs would each write the lock without the other's records."""
+    try:
+        folder = os.open(path.absolute().parent, os.O_RDONLY)  # the file itself gets replaced
+    except OSError as error:
+        raise TolkaError(f"Cannot use {path}: {error.strerror}.", "bad_lock") from None
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            on_wait()
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
+def _write(name: str, record: Record, counted: bool = False) -> str:
+    """The count tells a record that was cut off. In git, every two branches would fight over it."""
+    # Keys are sorted, so that two branches that both add one at the end change different places.
+    facts = sorted(record.facts, key=lambda fact: fact.key or "")
+    rows = [
+        {"file": name, "source": record.source} | ({"count": len(facts)} if counted else {}),
+        *(each._asdict() for each in record.displaced),
+        *facts,
+    ]
+    text = "".join(json.dumps(row, ensure_ascii=False) + "\n\n" for row in rows)
+    return text.encode(errors="backslashreplace").decode()  # a name need not be UTF-8
+
+
+def _parse(text: str, path: Path) -> dict[str, list[Record]]:
+    records: dict[str, list[Record]] = {}
+    record: Record | None = None
+    version: object = None
+    counted: list[tuple[str, Record, object]] = []
+    lines = re.split(r"\r\n?|\n", text)
+    for number, line in enumerate(lines, 1):
+        if not line.strip() or _CONFLICT_MARK.match(line):  # both sides of a conflict count
+            continue
+        try:
+            row = json.loads(line)
+        except (ValueError, RecursionError):
+            if version and number == len(lines):  # a kill cut it off
+                break
+            row = None
+        match row:
+            case {"version": int()}:
+                if (version := row["version"]) != VERSION:
+                    raise TolkaError(
+                        f"{path} has version {version}, and this Tolka reads version {VERSION}. "
+                        "Install a newer Tolka.",
+                        "bad_lock",
+                    )
+            case {"file": str(name), "source": str(source)} if version:
+                record = Record(source)
+                records.setdefault(name, []).append(record)
+                counted += [(name, record, row["count"])] if "count" in row else []
+            case {"cause": "changed" | "removed", "where": str() | None, "text": str()} if record:
+                record.displaced.append(Displaced(row["cause"], row["where"], row["text"]))
+            case [str() | None, str(), str(), str(), author] if record and author in get_args(
+                Author
+            ):
+                record.facts.append(Fact(*row))
+            case _:
+                raise TolkaError(
+                    f"Line {number} of {path} is not what Tolka writes. Restore the file, or "
+                    "delete it: then every existing translation counts as a person's.",
+                    "bad_lock",
+                )
+    for name, record, count in counted:
+        if len(record.facts) != count:
+            records[name].remove(record)
+    return {name: whole for name, whole in records.items() if whole}

@@ -1,0 +1,160 @@
+"""Which files are translated, and where each translation goes."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
+
+from babel import localedata
+
+from tolka.errors import TolkaError
+from tolka.formats import EXTENSIONS
+from tolka.project.pattern import Pattern
+
+_LANGUAGE = r"[a-z]{2}(?:[-_][A-Za-z0-9]{2,4}){0,2}"
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    language: str
+    output: Path
+
+
+@dataclass
+class Sources:
+    jobs: list[Job] = field(default_factory=list)
+    failures: list[TolkaError] = field(default_factory=list)
+    other_languages: list[Path] = field(default_factory=list)  # taken for earlier output
+
+
+def find_sources(
+    paths: Sequence[Path],
+    languages: Sequence[str],
+    pattern: Pattern,
+    excluded: Sequence[str],
+    own_files: Iterable[Path],
+) -> Sources:
+    """`own_files` are no sources, though they lie in a folder: the report, recorded outputs."""
+    sources = Sources()
+    own = {path.resolve() for path in own_files}
+    is_output = pattern.matcher("|".join(map(re.escape, languages))).fullmatch
+    below: dict[Path, PurePath] = {}  # by file
+    found: list[Path] = []  # in a folder, and not named
+    seen: set[str] = set()
+    for path in paths:
+        is_folder = path.is_dir()
+        # All of a folder may lie where output goes, as with `docs/en -o 'docs/{path}'`.
+        is_above = is_folder and "{lang}" not in pattern.text and is_output(_whole(path / "a.md"))
+        for file in _walk(path, excluded, sources.failures) if is_folder else [path]:
+            if is_folder and (file.resolve() in own or (is_output(_whole(file)) and not is_above)):
+                continue
+            name = file.relative_to(path) if is_folder else PurePath(file.name)
+            if _whole(file) not in seen and not _is_excluded(file, name, excluded):
+                seen.add(_whole(file))
+                below[file] = name
+                found += [file] * is_folder
+
+    sources.other_languages = list(_in_other_languages(found, below, pattern))
+    for file in sources.other_languages:
+        del below[file]
+    sources.jobs = [
+        Job(file, language, pattern.output(name, language))
+        for file, name in below.items()
+        for language in languages
+    ]
+    return sources
+
+
+def find_orphans(
+    recorded: Iterable[tuple[Path, Path]],
+    folders: Sequence[Path],
+    languages: Sequence[str],
+    pattern: Pattern,
+) -> Iterator[Job]:
+    """Of recorded outputs and their sources, those of this run whose source is gone."""
+    for output, source in recorded:
+        for folder in () if os.path.lexists(source) else map(Path, map(_whole, folders)):
+            if Path(_whole(source)).is_relative_to(folder) and folder.is_dir():
+                below = Path(_whole(source)).relative_to(folder)
+                jobs = (Job(source, each, pattern.output(below, each)) for each in languages)
+                yield from (job for job in jobs if _whole(job.output) == _whole(output))
+
+
+def check_outputs(jobs: Sequence[Job], read: Iterable[Path], written: Sequence[Path]) -> None:
+    """Nothing is written twice, or over an input. `read` and `written` are the other files."""
+    inputs = {_identity(path) for path in (*read, *(job.source for job in jobs))}
+    taken = inputs | {_identity(job.output) for job in jobs}
+    for path in written:
+        if _identity(path) in taken:
+            message = f"{path} is an input or an output. Give --report or --lock another name."
+            raise TolkaError(message, "bad_output")
+        taken.add(_identity(path))
+    writers: dict[object, Job] = {}
+    for job in jobs:
+        identity = _identity(job.output)
+        if identity in inputs:
+            raise TolkaError(f"{job.output} is the input. Give -o another name.", "bad_output")
+        if job.output.is_dir():
+            example = job.output / "{path}"
+            message = f"{job.output} is a folder. Give -o a pattern such as '{example}'."
+            raise TolkaError(message, "bad_output")
+        if (first := writers.setdefault(identity, job)) is not job:
+            raise TolkaError(
+                f"{first.source} and {job.source} would both be written to {job.output}. "
+                "Put {path} in -o, or leave one out with --exclude.",
+                "bad_output",
+            )
+
+
+def _walk(folder: Path, excluded: Sequence[str], failures: list[TolkaError]) -> Iterator[Path]:
+    def on_error(error: OSError) -> None:
+        failures.append(TolkaError(f"Cannot read {error.filename}: {error.strerror}.", "bad_file"))
+
+    for parent, folders, names in os.walk(folder, onerror=on_error):
+        inner = (Path(parent, name) for name in sorted(folders) if not name.startswith("."))
+        folders[:] = (f.name for f in inner if not _is_excluded(f, f.relative_to(folder), excluded))
+        for file in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
+            if file.suffix.lower() in EXTENSIONS and (file.is_file() or not file.exists()):
+                yield file
+
+
+def _is_excluded(path: Path, below: PurePath, globs: Sequence[str]) -> bool:
+    names = path.as_posix(), below.as_posix(), path.name
+    return any(
+        fnmatchcase(name, form)
+        for glob in map(str, map(PurePath, globs))  # without `./` and a last `/`
+        for form in (glob, glob.replace("**/", ""))
+        for name in names
+    )
+
+
+def _in_other_languages(
+    found: list[Path], below: dict[Path, PurePath], pattern: Pattern
+) -> Iterator[Path]:
+    """Those that are what the pattern gives for another source, in a language not asked for now."""
+    matcher = pattern.matcher(_LANGUAGE)
+    matches = {file: m for file in found if (m := matcher.fullmatch(_whole(file))) and m.lastindex}
+    languages = {match[1] for match in matches.values() if localedata.exists(match[1][:2])}
+    outputs = {
+        _whole(pattern.output(name, language))
+        for file, name in below.items()
+        for language in languages
+        if file not in matches or matches[file][1] not in languages
+    }
+    return (file for file in matches if _whole(file) in outputs)
+
+
+def _whole(path: Path) -> str:
+    return os.path.abspath(path)  # noqa: PTH100  (it removes `..`, and follows no link)
+
+
+def _identity(path: Path) -> object:
+    """The same for all names of a file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino
