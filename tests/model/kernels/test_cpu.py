@@ -26,13 +26,23 @@ AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 TARGETS = {
     "avx2": [*AVX2, "-O1"],
     "emulated vnni": [*AVX2, "-include", str(Path(__file__).with_name("emulate_vnni.h")), "-O1"],
+    "emulated avx512": [
+        *AVX2,
+        "-include",
+        str(Path(__file__).with_name("emulate_avx512.h")),
+        "-O1",
+    ],
     "portable": ["-march=x86-64", "-O1"],
 }
+SLOW = {"emulated avx512": pytest.mark.slow}
 CPU = torch.device("cpu")
 NO_BANS = torch.empty(1000, 0, dtype=torch.int32)
 
 
-@pytest.fixture(scope="module", params=["native", *TARGETS])
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(name, marks=SLOW.get(name, ())) for name in ("native", *TARGETS)],
+)
 def library(request):
     if request.param == "native":
         return native_library()
