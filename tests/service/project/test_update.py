@@ -272,7 +272,9 @@ def test_a_catalogue_keeps_its_header_notes_and_plural_forms(tolka):
 
 def test_a_guess_of_msgmerge_in_the_source_is_translated_anew(tolka):
     write("a.po", f'#, fuzzy\n#| msgid "It is large."\nmsgid "{ONE}"\nmsgstr "Es ist groß."\n')
-    update(tolka, "a.po")
+    assert "stale_translation" in tolka("a.po", "-o", "{lang}.po")
+    assert read("de.po") == read("a.po")
+    assert "stale_translation" not in update(tolka, "a.po")
     assert read("de/a.po") == f'#, fuzzy\nmsgid "{ONE}"\nmsgstr "{ONE.upper()}"\n'
 
 

@@ -9,7 +9,7 @@ from tolka.formats.locales import po_syntax
 _BEFORE = re.compile(r"\s*+(?:(?:#[^\r\n]*+\s*+)*#~[^\r\n]*+\s*+)?")  # with obsolete entries
 _FROM_CODE = re.compile(r"^#[.:].*\n", re.MULTILINE)  # comments that xgettext writes
 _BY_TRANSLATOR = re.compile(r"(?:#(?![.:,|]).*\n)*+")
-_PREVIOUS = re.compile(r"^#\|(.*)\n", re.MULTILINE)
+_PREVIOUS = re.compile(r"^#\|.*\n", re.MULTILINE)
 
 
 def _entries(text: str, language: str) -> Iterator[Entry]:
@@ -22,7 +22,7 @@ def _entries(text: str, language: str) -> Iterator[Entry]:
         done = entry.spans[entry.forms[-1]][1]
         strings = entry.strings
         forms = [strings[form] for form in entry.forms]
-        cleared = _without_guess(entry, text, start)
+        cleared = _cleared(entry, text, start) if po_syntax.is_guess(entry, text) else None
         sources = strings["msgid"], strings.get("msgid_plural", "")
         context = f"{strings['msgctxt']}|" if "msgctxt" in strings else ""
         yield Entry(
@@ -37,14 +37,8 @@ def _entries(text: str, language: str) -> Iterator[Entry]:
         )
 
 
-def _without_guess(entry: po_syntax.Entry, text: str, start: int) -> str | None:
-    """msgmerge copies the translation of a similar message, whose `msgid` it notes after `#|`."""
+def _cleared(entry: po_syntax.Entry, text: str, start: int) -> str:
     head = text[start : entry.spans[entry.forms[0]][0]]
-    previous = "\n".join(_PREVIOUS.findall(head))
-    if "msgid" not in previous or not entry.flags or "fuzzy" not in text[slice(*entry.flags)]:
-        return None
-    if re.findall(r'"(.*)"', previous) == re.findall(r'^[^#].*?"(.*)"', head, re.MULTILINE):
-        return None
     newline = po_syntax.line_end(text)
     return _PREVIOUS.sub("", head) + newline.join(f'{form} ""' for form in entry.forms)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from tolka.formats.locales import message, mnemonics
 from tolka.formats.locales.language import base_language, target_tag
 from tolka.formats.locales.plurals import PluralRule, stated_rule, usual_rule
-from tolka.formats.locales.po_syntax import Entry, entries, line_end, write_field
+from tolka.formats.locales.po_syntax import Entry, entries, is_guess, line_end, write_field
 from tolka.formats.places import Place, describe_place, place_after
 from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
 
@@ -38,6 +38,12 @@ def read(source: str, template: Template) -> Part:
         start = entry.spans["msgid"][0]
         line, done = place_after(line, source[done:start]), start
         template.place = describe_place(line)  # a name, since `\n` in a message is no new line
+        if is_guess(entry, source):
+            template.warn(
+                "stale_translation",
+                f"The fuzzy translation of “{entry.strings['msgid'][:60]}” was made for another "
+                "message. Correct it, or replace it with --update.",
+            )
         edits += _fill_in(entry, source, rule, newline, read_message)
     has_plurals = any("msgid_plural" in entry.strings for entry in messages)
     if not headers and edits and has_plurals and rule.count != 2:

@@ -101,6 +101,21 @@ def entries(source: str) -> Iterator[Entry]:
         raise TolkaError("The PO file's last entry has no msgstr.", "bad_document")
 
 
+def is_guess(entry: Entry, source: str) -> bool:
+    """msgmerge copies the translation of a similar message, whose `msgid` it notes after `#|`."""
+    if not entry.flags or "fuzzy" not in source[slice(*entry.flags)]:
+        return False
+    lines = source[entry.start : entry.spans[entry.forms[0]][0]].splitlines()
+    previous, present = (
+        "".join(text[1:-1] for line in side for text in re.findall(_STRING, line))
+        for side in (
+            [line for line in lines if line.lstrip().startswith("#|")],
+            [line for line in lines if not line.lstrip().startswith("#")],
+        )
+    )
+    return previous not in ("", present) and any(entry.strings[form] for form in entry.forms)
+
+
 def write_field(keyword: str, text: str, newline: str) -> str:
     lines = re.findall(r"[^\n]*+\n|[^\n]++", text)
     strings = lines if len(lines) == 1 else ["", *lines]
