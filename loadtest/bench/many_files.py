@@ -46,6 +46,7 @@ def main() -> None:
     one, many = ("in/0.md", "-o", "out.md"), ("in", "-o", "{lang}/{path}", "--update")
     report("start-up: one small file", pages(1), *one)
     report(f"{given.files[0]} files' text in one", ["\n".join(pages(given.files[0]))], *one)
+    report(f"{given.files[0]} files", pages(given.files[0]), *many[:-1])
     for count in given.files:
         report(f"{count} files, with --update", pages(count), *many)
 

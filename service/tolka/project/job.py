@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Literal
 
 from tolka.errors import TolkaError
-from tolka.formats import parse_file
 from tolka.formats.entries.entry import Entry
 from tolka.formats.entries.reading import EntryFile, read_draft, read_entries
 from tolka.project.files import read_file, write_file
@@ -43,7 +42,6 @@ def run_job(
     records = lock.records(job.output)
     is_tracked = mode != "translate" or bool(records)
     if not is_tracked and not skipped_keys:
-        parse_file(content, name, job.language)  # a bad file is refused before a model is loaded
         result = translate(content, "")
         write_file(job.output, result.content)
         warnings, sentences = list(result.warnings), result.sentences or ()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tolka.errors import TolkaError
+from tolka.formats import parse_file
 from tolka.interface import Interface
 from tolka.project.batch import run_together
 from tolka.project.job import Mode, Outcome, remove_orphan, run_job
@@ -82,6 +83,8 @@ class Run:
         return outcome
 
     def _translate(self, job: Job, content: bytes, skip_lines: str) -> TranslatedFile:
+        if self._ready is None:  # a bad file is refused before a model is loaded
+            parse_file(content, job.source.name, job.language)
         translator, options = self._translator()
         try:
             return translator.translate_file(
