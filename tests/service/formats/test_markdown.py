@@ -1,9 +1,14 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from markdown_it import rules_inline
 
 from tests.service.formats.translators import markup, passages, saying
 from tolka.errors import TolkaError
 from tolka.formats import parse_markup
+from tolka.formats.markup.markdown_blocks import block_parser
+from tolka.formats.markup.markdown_tokens import inline_parser
 
 
 @pytest.mark.parametrize(
@@ -155,3 +160,18 @@ def test_the_statements_of_mdx_are_kept(statement):
 )
 def test_prose_about_imports_is_translated(prose):
     assert markup(prose, "markdown") == prose.upper()
+
+
+def test_threads_that_share_the_parsers_read_what_one_thread_reads():
+    sources = [f"> A *b* [c][{n}] [d][0][^1]\n\n[{n}]: /x\n\n[^1]: e{n}\n" for n in range(16)]
+    expected = [markup(source, "markdown") for source in sources]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(16) as pool:
+            for _ in range(10):
+                block_parser.cache_clear()
+                inline_parser.cache_clear()
+                assert list(pool.map(markup, sources, ["markdown"] * 16)) == expected
+    finally:
+        sys.setswitchinterval(interval)

@@ -9,7 +9,7 @@ from markdown_it.token import Token
 from tolka.formats.markup import html
 from tolka.formats.markup.front_matter import FRONT_MATTER, read_front_matter
 from tolka.formats.markup.headings import Anchors
-from tolka.formats.markup.markdown_blocks import make_block_parser
+from tolka.formats.markup.markdown_blocks import block_parser
 from tolka.formats.markup.markdown_inline import Container, InlineReader
 from tolka.formats.markup.site_syntax import mask_addresses
 from tolka.formats.markup.tags import STYLE, TagReader
@@ -36,7 +36,7 @@ def read(source: str, template: Template, mdx: bool = False) -> Part:
     body = mask_addresses(source[skipped:].replace("\0", "\ufffd"))  # NUL as the parser reads it
     starts = list(accumulate(map(len, _LINE.findall(body)), initial=0))
     env: dict[str, object] = {}  # gathers the link definitions
-    tokens = make_block_parser(mdx).parse(body, env)
+    tokens = block_parser(mdx).parse(body, env)
 
     inline = InlineReader(template, env, mdx)
     tags = TagReader(template)  # an HTML element may span many blocks

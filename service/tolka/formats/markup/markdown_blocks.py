@@ -7,6 +7,7 @@ and shortcodes on lines of their own, and `layout`, for a table that is laid out
 import re
 from bisect import bisect_left
 from collections.abc import Callable
+from functools import cache
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
@@ -57,7 +58,9 @@ _GRID = re.compile(r"\+(?:[-=:]{3,}+\+)++\s*+")
 _COLUMNS = re.compile(r"-{3,}+(?: ++-{3,}+)++\s*+")
 
 
-def make_block_parser(mdx: bool) -> MarkdownIt:
+@cache
+def block_parser(mdx: bool) -> MarkdownIt:
+    """Threads share it. All that a parse changes is in its own state and `env`."""
     parser = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 3, "mdx": mdx})
     parser.use(deflist_plugin).use(footnote_plugin, inline=False, move_to_end=False)
     parser.enable("table").disable(["inline", "text_join", *["code", "html_block"] * mdx])
@@ -69,6 +72,7 @@ def make_block_parser(mdx: bool) -> MarkdownIt:
     for rule in (_indenting_line, _titled_line, _tags):
         ends = ["paragraph", "reference", "blockquote", "list"]
         ruler.before("table", rule.__name__, rule, {"alt": ends})
+    parser.parse("a")  # the first parse fills its tables of rules, which is not thread-safe
     return parser
 
 

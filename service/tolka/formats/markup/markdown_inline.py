@@ -19,7 +19,7 @@ from tolka.formats.inline.flow import Close, Flow, Open
 from tolka.formats.inline.nodes import Break, Fold, Kept, Mark, Node, Text, literal, verbatim
 from tolka.formats.inline.run import Style
 from tolka.formats.markup.markdown_code import DUNDER
-from tolka.formats.markup.markdown_tokens import ADDRESS, located_tokens, make_parser
+from tolka.formats.markup.markdown_tokens import ADDRESS, inline_parser, located_tokens
 from tolka.formats.markup.site_syntax import (
     ATTRIBUTE_LIST,
     JSX_TAG,
@@ -65,7 +65,7 @@ class InlineReader:
     def __init__(self, template: Template, env: MutableMapping[str, Any], mdx: bool) -> None:
         self._template = template
         self._env = env
-        self._parser = make_parser(mdx)
+        self._parser = inline_parser(mdx)
         code = "|[{}<]" * mdx  # MDX does not compile if one of these is left bare
         self._lenient, self._strict = _escaping(_ALWAYS + code), _escaping(_SPECIAL + code)
         self._with_tags = _escaping(_SPECIAL + code, tags=_AS_HTML)

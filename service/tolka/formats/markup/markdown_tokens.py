@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from markdown_it import MarkdownIt, rules_inline
@@ -54,7 +54,9 @@ _LINE_START = re.compile(
 _EXPRESSION = re.compile(rf"(?P<object>{EXPRESSION})")
 
 
-def make_parser(mdx: bool) -> MarkdownIt:
+@cache
+def inline_parser(mdx: bool) -> MarkdownIt:
+    """Threads share it. All that a parse changes is in its own state and `env`."""
     parser = MarkdownIt("commonmark", {"mdx": mdx}).enable(["strikethrough", "table"])
     rules: dict[str, Rule] = {
         "autolink": _whole(rules_inline.autolink),
@@ -75,6 +77,7 @@ def make_parser(mdx: bool) -> MarkdownIt:
     if mdx:
         parser.inline.ruler.after("link", "expression", _whole(partial(_extension, _EXPRESSION)))
     parser.inline.ruler.after("link", "extension", _whole(partial(_extension, _EXTENSION)))
+    parser.parse("a")  # the first parse fills its tables of rules, which is not thread-safe
     return parser
 
 
