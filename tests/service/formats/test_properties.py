@@ -31,7 +31,10 @@ def sample(kind, seed):
     if kind in ("html", "sloppy_html", "xml", "markdown"):
         return source, parse_markup(source, kind.removeprefix("sloppy_"))
     extension = {"mkdocs": "md", "android": "xml"}.get(kind, kind)
-    return source, parse_file(source.encode(), f"sample.{extension}", "de")
+    document = parse_file(source.encode(), f"sample.{extension}", "de")
+    if kind == "android":  # a translation leaves these out
+        source = re.sub(r'\r?\n<string [^>]*translatable="false">.*?</string>', "", source)
+    return source, document
 
 
 def elements(text):

@@ -9,7 +9,7 @@ from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import target_tag
 from tolka.formats.locales.plural_forms import CATEGORIES, plural_sources, replacements
-from tolka.formats.locales.syntax.members import replace_members
+from tolka.formats.locales.syntax.members import replace_members, space_before
 from tolka.formats.locales.syntax.xml_tree import Element, Opaque, with_attribute
 from tolka.formats.markup import tags
 from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
@@ -28,8 +28,12 @@ def is_resources(root: Element) -> bool:
 
 
 def read(resources: Element, template: Template) -> Part:
-    found = resources.children() if _is_translatable(resources) else []
-    edits = (edit for each in filter(_is_translatable, found) for edit in _edits(each, template))
+    edits: list[Edit] = []
+    for each in resources.children():
+        if _is_translatable(resources) and _is_translatable(each):
+            edits += _edits(each, template)
+        elif template.target_lang:  # a copy would hide later changes to the default resource
+            edits.append((each.start - len(space_before(each.source, each.start)), each.end, ""))
     return splice_all(resources.source, edits)
 
 

@@ -56,12 +56,20 @@ def test_the_model_reads_what_android_shows(content, read):
 
 def test_what_is_no_text_stays():
     source = resources("""<!-- a note -->
-        <string name="a" translatable="false">brand</string>
         <string name="b"> @string/a </string><string name="c">?attr/d</string><string name="e"/>
-        <string-array name="f" translatable="false"><item>key</item></string-array>
         <string-array name="g"><item>@string/a</item><item>%s</item></string-array>
         <color name="h">#ffffff</color><item type="string" name="i">%s</item>""")
     assert file(source % ("one", "two"), "a.xml") == source % ("ONE", "TWO")
+
+
+def test_an_untranslatable_resource_is_left_to_the_default_file():
+    own = """
+        <string name="a" translatable="false">brand</string>
+        <string-array name="f" translatable="false"><item>key</item></string-array>"""
+    source = resources('<!-- a note -->%s\n<string name="b">%s</string>')
+    assert file(source % (own, "one"), "a.xml") == source % ("", "ONE")
+    source = '<resources translatable="false">%s</resources>'
+    assert file(source % '<string name="b">one</string>', "a.xml") == source % ""
 
 
 def test_markup_goes_around_its_words():
