@@ -167,5 +167,8 @@ def _warning(displaced: Displaced) -> TranslationWarning:
     if displaced.cause == "changed":
         message = f"The source has changed. The translation that a person wrote was {quote}."
         return TranslationWarning("correction_replaced", message, displaced.where)
+    if displaced.cause == "between":
+        message = f"The translation had this beside its texts, and the source does not: “{text}”."
+        return TranslationWarning("edit_removed", message, displaced.where)
     message = f"The source no longer has this. The translation that a person wrote was {quote}."
     return TranslationWarning("correction_removed", message, displaced.where)

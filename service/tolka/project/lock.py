@@ -21,6 +21,7 @@ from tolka.project.files import write_file
 VERSION = 1
 
 Author = Literal["tolka", "person", "source"]  # "source": it is a copy
+Cause = Literal["changed", "removed", "between"]
 
 _HEADER = json.dumps({"version": VERSION}) + "\n\n"
 _CONFLICT_MARK = re.compile(r"([<=>|])\1{6}")
@@ -37,9 +38,9 @@ class Fact(NamedTuple):
 
 
 class Displaced(NamedTuple):
-    """A person's translation that the last update took out of the file."""
+    """A person's text that the last update took out of the file."""
 
-    cause: Literal["changed", "removed"]  # what happened to its source
+    cause: Cause  # what happened to its source, or that it stood between the entries
     where: str | None
     text: str
 
@@ -174,8 +175,10 @@ def _parse(text: str, path: Path) -> dict[str, list[Record]]:
                 record = Record(source)
                 records.setdefault(name, []).append(record)
                 counted += [(name, record, row["count"])] if "count" in row else []
-            case {"cause": "changed" | "removed", "where": str() | None, "text": str()} if record:
-                record.displaced.append(Displaced(row["cause"], row["where"], row["text"]))
+            case {"cause": cause, "where": str() | None, "text": str()} if (
+                record and cause in get_args(Cause)
+            ):
+                record.displaced.append(Displaced(cause, row["where"], row["text"]))
             case [str() | None, str(), str(), str(), author] if record and author in get_args(
                 Author
             ):

@@ -33,6 +33,11 @@ def moved_text(old: EntryFile, entry: Entry, new: EntryFile, place: Entry) -> st
     return (newline[0] if newline else "\n").join(lines)
 
 
+def with_line_ends(text: str, file: EntryFile) -> str:
+    newline = _NEWLINE.search(file.text)
+    return _NEWLINE.sub(newline[0], text) if newline else text
+
+
 def added_paragraphs(
     old: EntryFile, added: Sequence[int], new: EntryFile, placed: Mapping[int, int]
 ) -> Iterator[Edit]:

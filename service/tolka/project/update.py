@@ -12,6 +12,7 @@ from fnmatch import fnmatchcase
 from tolka.errors import TolkaError
 from tolka.formats.entries.entry import Entry
 from tolka.formats.entries.reading import EntryFile, read_entries, untranslated
+from tolka.project.between import kept_gaps, layouts, lost_lines
 from tolka.project.history import source_digest, trace, true_record
 from tolka.project.lock import Author, Displaced, Fact, Record
 from tolka.project.merging import Edit, added_paragraphs, apply_edits, moved_text
@@ -47,7 +48,7 @@ class Update:
 
         entries = self._draft.entries
         self._sources = [source_digest(entry) for entry in entries]
-        self._layouts = list(_layouts(self._draft))
+        self._layouts = list(layouts(self._draft))
         self._skipped = {i for i, each in enumerate(entries) if _is_skipped(each, skipped_keys)}
         self._copied = self._skipped | {i for i, each in enumerate(entries) if _is_done(each)}
         self._kept = self._find_kept()  # from the draft's indexes to those of the existing file
@@ -101,8 +102,8 @@ class Update:
 
     def current_record(self, source: str) -> Record:
         """Of a file that `is_current`. A person's edits are left out: they show by themselves."""
-        layouts = {old: self._layouts[new] for new, old in self._kept.items()}
-        facts = [fact._replace(layout=layouts.get(i, "")) for i, fact in enumerate(self.old)]
+        by_old = {old: self._layouts[new] for new, old in self._kept.items()}
+        facts = [fact._replace(layout=by_old.get(i, "")) for i, fact in enumerate(self.old)]
         record = Record(source, facts, self._earlier_displaced())
         if self._record and _outline(self._record) == _outline(record):
             return self._record
@@ -147,11 +148,13 @@ class Update:
                 raise _mismatch()
             text = self._kept_text(index) if index in self._kept else self._draft.raw(entry)
             edits.append((*fresh.entries[partners[index]].span, text))
+        edits += self._kept_gaps(fresh, partners)
         placed = {o: partners[n] for n, o in (self._kept | self._replaced).items() if n in partners}
         added = list(added_paragraphs(self._existing, self._added, fresh, placed))
         content = fresh.encode(merged := apply_edits(fresh.text, [*edits, *added]))
         written = fresh if merged == fresh.text else self._read(content)
-        return content, Record(source, self._facts(written), self._displaced())
+        displaced = [*self._displaced(), *lost_lines(self._existing, self.old, written)]
+        return content, Record(source, self._facts(written), list(dict.fromkeys(displaced)))
 
     def _find_kept(self) -> dict[int, int]:
         """An entry with the same source: under the same key, or else one that is left over."""
@@ -214,6 +217,12 @@ class Update:
             return catalogue.carry_over(text, self._draft.raw(new), self._language)
         return text
 
+    def _kept_gaps(self, fresh: EntryFile, partners: dict[int, int]) -> Iterator[Edit]:
+        """Not in a string file, where the keys and commas stand between the entries."""
+        kept = {new: old for new, old in self._kept.items() if self.old[old].key is None}
+        same = {partners[n] for n, o in kept.items() if self.old[o].layout == self._layouts[n]}
+        return kept_gaps(self._existing, fresh, {partners[n]: o for n, o in kept.items()}, same)
+
     def _partners(self, file: EntryFile) -> dict[int, int]:
         """From the draft's entries to those of a file that was made from it."""
         entries = self._draft.entries
@@ -273,16 +282,6 @@ def _is_skipped(entry: Entry, skipped_keys: Sequence[str]) -> bool:
     return entry.key is not None and any(
         fnmatchcase(entry.where or "", glob.replace("[", "[[]")) for glob in skipped_keys
     )
-
-
-def _layouts(draft: EntryFile) -> Iterator[str]:
-    """A digest of what stands before each entry, and after the last: code, comments, markup."""
-    done = 0
-    for entry in draft.entries:
-        end = draft.text[entry.span[1] :] if entry is draft.entries[-1] else ""
-        own = draft.raw(entry) if draft.catalogue else ""
-        yield digest(draft.text[done : entry.span[0]] + own + end)[:6]
-        done = entry.span[1]
 
 
 def _outline(record: Record) -> tuple[str, list[tuple[str | None, str, str]]]:

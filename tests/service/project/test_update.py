@@ -241,6 +241,62 @@ def test_a_document_keeps_a_persons_markup_and_paragraphs_and_follows_its_source
     )
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_edited_code_stays_until_the_source_changes_there_and_then_is_quoted(tolka, newline):
+    blocks = "```\nls  # list\n```", ONE, "```\npwd  # where\n```", TWO, THREE, "<!-- end -->\n"
+    write("a.md", "\n\n".join(blocks).replace("\n", newline))
+    update(tolka, "a.md")
+    for old, new in ("list", "auflisten"), ("where", "wo"), ("end", "Ende"):
+        edit("de/a.md", old, new)
+    corrected = read("de/a.md")
+    edit("a.md", TWO, f"{TWO}{newline * 2}{NEW}")
+    assert "warning" not in update(tolka, "a.md")
+    assert read("de/a.md").replace(f"{newline * 2}{NEW.upper()}", "") == corrected
+    edit("a.md", "pwd", "pwd -P")
+    said = update(tolka, "a.md")
+    assert ("“pwd  # wo”. [edit_removed]" in said, said.count("warning")) == (True, 1)
+    assert "pwd -P  # where" in read("de/a.md")
+    update(tolka, "a.md", "--check", "--report", "review.json")
+    assert "pwd  # wo" in read("review.json")
+    edit("a.md", "pwd -P", "cd")
+    assert "warning" not in update(tolka, "a.md")
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "note"),
+    [
+        ("a.yml", "  key2", "# Asked Anna"),
+        ("a.properties", "key2", "# Asked Anna"),
+        ("strings.xml", "</resources>", '<string name="url" translatable="false">de</string>'),
+        ("a.po", 'msgctxt "key2"', '#~ msgid "Old"\n#~ msgstr "Alt"'),
+    ],
+)
+def test_what_a_person_wrote_between_strings_is_quoted_when_it_goes(tolka, name, before, note):
+    write(name, FILES[name]({1: ONE, 2: TWO}))
+    update(tolka, name)
+    edit(f"de/{name}", before, f"{note}\n\n{before}")
+    write(name, FILES[name]({1: ONE, 2: TWO, 3: THREE}))
+    assert f"{note}”. [edit_removed]" in update(tolka, name)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_that_nobody_edited_is_updated_without_a_warning(tolka, name):
+    for texts in {1: ONE, 2: TWO, 3: THREE}, {0: NEW, 4: TWO, 3: ONE}, {4: TWO}:
+        write(name, FILES[name](texts))
+        assert "warning" not in update(tolka, name)
+
+
+@pytest.mark.parametrize("head", ["", "---\nweight: 1\n---\n\n"])
+def test_a_kept_heading_keeps_its_anchor(tolka, head):
+    tolka.answer = lambda text, request: text.upper().replace("THE", "DAS")
+    write("a.md", f"{head}# The title\n\n{ONE}\n\n## The end\n\n{TWO}\n")
+    update(tolka, "a.md")
+    expected = read("de/a.md").replace("DAS HOUSE IS SMALL.", NEW.upper())
+    edit("a.md", ONE, NEW)
+    assert "warning" not in update(tolka, "a.md")
+    assert (read("de/a.md"), expected.count("the-")) == (expected, 2)
+
+
 def test_a_paragraph_that_a_person_added_to_both_files_is_its_translation(tolka):
     write("a.md", f"{ONE}\n\n{TWO}\n")
     update(tolka, "a.md")
