@@ -21,10 +21,16 @@ def check_not_overwritten(data: Sequence[str], output: Path | None, flag: str) -
 
 
 def read_memory(data: Sequence[str], source_lang: str, target_lang: str) -> Memory:
+    return Memory(read_memory_pairs(data, source_lang, target_lang), source_lang, target_lang)
+
+
+def read_memory_pairs(
+    data: Sequence[str], source_lang: str, target_lang: str
+) -> list[tuple[str, str]]:
     text = read_parallel_text(data, source_lang, target_lang)
     text.drop_longer_than(LONGEST_ENTRY)
     print(f"Memory: {text.summary()}", file=sys.stderr)
-    return Memory(text.pairs, source_lang, target_lang)
+    return text.pairs
 
 
 @contextmanager

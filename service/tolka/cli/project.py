@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,13 @@ from typer import Exit
 
 from tolka.cli.files import check_report
 from tolka.cli.glossary import read_glossary
-from tolka.cli.memory import memory_options, read_memory
+from tolka.cli.memory import memory_options, read_memory_pairs
 from tolka.cli.progress import progress_bar
 from tolka.cli.warnings import print_warnings
 from tolka.errors import TolkaError
 from tolka.formats import EXTENSIONS
 from tolka.interface import Interface
+from tolka.memory.memory import Memory
 from tolka.memory.reading import data_files
 from tolka.project.files import write_file
 from tolka.project.job import Mode, Outcome
@@ -52,7 +53,9 @@ def translate_project(
     pattern.check(languages)
     if report:
         check_report(report, None, None)
-    data = [*filter(None, [glossary]), *data_files(memory)]
+    glossaries = {each: Path(_in_language(glossary, each)) for each in languages if glossary}
+    memories = {each: [_in_language(m, each) for m in memory] for each in languages if memory}
+    data = [*glossaries.values(), *(file for of in memories.values() for file in data_files(of))]
     written = [*filter(None, [report]), lock_path]
 
     with ExitStack() as stack:
@@ -69,13 +72,18 @@ def translate_project(
             raise TolkaError(f"Found no file to translate. Tolka reads {endings}.", "bad_file")
         check_outputs(sources.jobs, data, written)
 
-        connect = _connector(open_translator, languages, options, glossary, memory)
+        connect = _connector(open_translator, languages, options, glossaries, memories)
         summary = _Summary(keeps_sentences=report is not None)
         for failure in sources.failures:
             summary.fail(str(failure))
         for file in sources.other_languages[:1]:
             count = len(sources.other_languages)
             _say(f"Passed over {count:,} in other target languages, such as {file}.")
+        for file in sources.configuration[:1]:
+            count = len(sources.configuration)
+            _say(
+                f"Passed over {count:,} as configuration, such as {file}. Name one to translate it."
+            )
         project = Project(sources.jobs, orphans, mode, lock, skipped_keys)
         with (
             progress_bar("Checking" if mode == "check" else "Translating") as on_progress,
@@ -99,17 +107,39 @@ def _languages(to: str) -> list[str]:
     return languages
 
 
+def _in_language(name: Path | str, language: str) -> str:
+    return str(name).replace("{lang}", language)
+
+
+def _check_differ(flag: str, pairs: Mapping[str, Iterable[tuple[str, str]]]) -> None:
+    """A file that names no language would put one language's words into all the others."""
+    first: dict[frozenset[tuple[str, str]], str] = {}
+    for language, found in pairs.items():
+        translated = frozenset(pair for pair in found if pair[0] != pair[1])
+        other = first.setdefault(translated, language)
+        bases = {str(standard_tag(each)).partition("-")[0] for each in (other, language)}
+        if translated and len(bases) > 1:
+            raise TolkaError(
+                f"{flag} gives {other} and {language} the same translations. Name the languages "
+                "in the file, or give each its own, with {lang} in the name.",
+                "bad_flags",
+            )
+
+
 def _connector(
     open_translator: Callable[[], Interface],
     languages: list[str],
     options: dict[str, Any],
-    glossary: Path | None,
-    memory: Sequence[str],
+    glossaries: Mapping[str, Path],
+    memory_data: Mapping[str, Sequence[str]],
 ) -> Callable[[], AbstractContextManager[Ready]]:
     """Glossaries and memories are read at once, so that a bad one is refused before any work."""
     source = options["source_lang"]
-    terms = {each: read_glossary(glossary, source, each, "") for each in languages if glossary}
-    memories = {each: read_memory(memory, source, each) for each in languages if memory}
+    terms = {each: read_glossary(file, source, each, "") for each, file in glossaries.items()}
+    _check_differ("--glossary", {each: found.items() for each, found in terms.items()})
+    pairs = {each: read_memory_pairs(data, source, each) for each, data in memory_data.items()}
+    _check_differ("--memory", pairs)
+    memories = {each: Memory(found, source, each) for each, found in pairs.items()}
 
     @contextmanager
     def connect() -> Iterator[Ready]:

@@ -14,6 +14,14 @@ from tolka.formats import EXTENSIONS
 from tolka.project.pattern import Pattern
 
 _LANGUAGE = r"[a-z]{2}(?:[-_][A-Za-z0-9]{2,4}){0,2}"
+# These have the extension of a format, but programs read their values.
+_CONFIGURATION = re.compile(
+    r"(?:package(?:-lock)?|composer|[jt]sconfig(?:\..+)?|_category_|.+\.schema)\.json"
+    r"|(?:mkdocs|_config|hugo|_quarto|_category_|pubspec|l10n|crowdin|pnpm-.+"
+    r"|(?:docker-)?compose)\.ya?ml"
+    r"|(?:AndroidManifest|pom|sitemap)\.xml|(?:gradle.*|local|application)\.properties"
+    r"|(?:requirements(?:-.+)?|robots|CMakeLists)\.txt"
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,7 @@ class Sources:
     jobs: list[Job] = field(default_factory=list)
     failures: list[TolkaError] = field(default_factory=list)
     other_languages: list[Path] = field(default_factory=list)  # taken for earlier output
+    configuration: list[Path] = field(default_factory=list)
 
 
 def find_sources(
@@ -52,7 +61,11 @@ def find_sources(
             if is_folder and (file.resolve() in own or (is_output(_whole(file)) and not is_above)):
                 continue
             name = file.relative_to(path) if is_folder else PurePath(file.name)
-            if _whole(file) not in seen and not _is_excluded(file, name, excluded):
+            if _whole(file) in seen or _is_excluded(file, name, excluded):
+                continue
+            if is_folder and _CONFIGURATION.fullmatch(file.name) and file not in paths:
+                sources.configuration.append(file)
+            else:
                 seen.add(_whole(file))
                 below[file] = name
                 found += [file] * is_folder
@@ -114,7 +127,8 @@ def _walk(folder: Path, excluded: Sequence[str], failures: list[TolkaError]) -> 
         failures.append(TolkaError(f"Cannot read {error.filename}: {error.strerror}.", "bad_file"))
 
     for parent, folders, names in os.walk(folder, onerror=on_error):
-        inner = (Path(parent, name) for name in sorted(folders) if not name.startswith("."))
+        shown = (name for name in sorted(folders) if name[0] != "." and name != "node_modules")
+        inner = (Path(parent, name) for name in shown)
         folders[:] = (f.name for f in inner if not _is_excluded(f, f.relative_to(folder), excluded))
         for file in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             if file.suffix.lower() in EXTENSIONS and (file.is_file() or not file.exists()):

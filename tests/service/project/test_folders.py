@@ -29,6 +29,30 @@ def test_files_and_folders_go_into_each_language_with_one_load_and_one_report(to
     ]
 
 
+def test_configuration_in_a_folder_is_passed_over_unless_it_is_named(tolka):
+    for name in ("a.md", "mkdocs.yml", "node_modules/b/README.md"):
+        write(f"site/{name}", "name: The house")
+    write("site/package.json", '{"main": "Red door"}')
+    assert "Passed over 2 as configuration" in tolka("site", "-o", "{lang}/{path}")
+    assert [path.name for path in Path("de").iterdir()] == ["a.md"]
+    assert "Passed over 1 as" in tolka("site", "site/package.json", "-o", "{lang}/{path}")
+    assert "RED DOOR" in read("de/package.json")
+
+
+@pytest.mark.parametrize("flag", ["--glossary", "--memory"])
+def test_each_language_gets_its_own_terms_and_never_those_of_another(tolka, flag):
+    write("a.txt", "window")
+    write("de.csv", "window,Luke\n")
+    write("fr.csv", "window,hublot\n")
+    write("both.csv", "en,de,fr\nwindow,Luke,hublot\n")
+    flags = "a.txt", "-o", "{lang}.txt", flag
+    with pytest.raises(TolkaError, match="gives de and fr the same translations"):
+        tolka(*flags, "de.csv", to="de,fr")
+    for name, to in ("{lang}.csv", "de,fr"), ("both.csv", "de,fr"):
+        tolka(*flags, name, to=to)
+        assert (read("de.txt"), read("fr.txt")) == ("Luke", "hublot")
+
+
 def test_a_bad_file_is_named_and_the_others_are_done(tolka):
     write("in/bad.json", '{"open": ')
     write("in/good.md", "The house is small.")
