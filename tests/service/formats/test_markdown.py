@@ -175,3 +175,9 @@ def test_threads_that_share_the_parsers_read_what_one_thread_reads():
                 assert list(pool.map(markup, sources, ["markdown"] * 16)) == expected
     finally:
         sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize("address", ["javascript:demo", "data:image/svg+xml,abc", "file:notes"])
+def test_an_address_of_any_scheme_is_no_text(address):
+    source = f"[%s]({address}) [%s][c]\n\n[c]: {address}\n"
+    assert markup(source % ("one", "two"), "markdown") == source % ("ONE", "TWO")

@@ -72,6 +72,7 @@ def block_parser(mdx: bool) -> MarkdownIt:
     for rule in (_indenting_line, _titled_line, _tags):
         ends = ["paragraph", "reference", "blockquote", "list"]
         ruler.before("table", rule.__name__, rule, {"alt": ends})
+    parser.validateLink = lambda url: True  # type: ignore[method-assign]  # nothing is rendered
     parser.parse("a")  # the first parse fills its tables of rules, which is not thread-safe
     return parser
 

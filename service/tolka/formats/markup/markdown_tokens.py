@@ -77,6 +77,7 @@ def inline_parser(mdx: bool) -> MarkdownIt:
     if mdx:
         parser.inline.ruler.after("link", "expression", _whole(partial(_extension, _EXPRESSION)))
     parser.inline.ruler.after("link", "extension", _whole(partial(_extension, _EXTENSION)))
+    parser.validateLink = lambda url: True  # type: ignore[method-assign]  # nothing is rendered
     parser.parse("a")  # the first parse fills its tables of rules, which is not thread-safe
     return parser
 
