@@ -44,11 +44,12 @@ def lost_lines(old: EntryFile, facts: Sequence[Fact], new: EntryFile) -> Iterato
     left = Counter(_STYLE.sub("", line) for gap in gaps for line in gap.splitlines())
     keys = {None, *(entry.key for entry in new.entries)}
     is_copy = [f.layout.startswith(gap) for f, gap in zip(facts, _gap_digests(old), strict=True)]
-    for index, entry in enumerate([*old.entries, *old.entries[-1:]]):
-        if is_copy[min(index, len(is_copy) - 1)]:
+    is_copy += is_copy[-1:] or [False]  # the end of the file
+    for index, entry in enumerate([*old.entries, None]):
+        if is_copy[index]:
             continue
         lines = _gap(old, index).split("\n")
-        if index < len(old.entries) and entry.key not in keys:
+        if entry and entry.key not in keys:
             del lines[-1]  # its key, which goes with it
         lost = []
         for line in lines:
@@ -56,7 +57,7 @@ def lost_lines(old: EntryFile, facts: Sequence[Fact], new: EntryFile) -> Iterato
             if left[bare] < 0 and re.search(r"\w", re.sub(r"</[\w:-]++>", "", line)):
                 lost.append(line.strip())
         if lost:
-            yield Displaced("between", entry.where, "\n".join(lost))
+            yield Displaced("between", entry.where if entry else None, "\n".join(lost))
 
 
 def _gap_digests(file: EntryFile) -> Iterator[str]:

@@ -279,6 +279,12 @@ def test_what_a_person_wrote_between_strings_is_quoted_when_it_goes(tolka, name,
     assert f"{note}”. [edit_removed]" in update(tolka, name)
 
 
+def test_a_translation_without_any_entry_is_quoted_too(tolka):
+    write("a.yml", f"en:\n  a: {ONE}\n")
+    write("de/a.yml", "# Ask Anna\nde:\n")
+    assert "“# Ask Anna”. [edit_removed]" in update(tolka, "a.yml")
+
+
 @pytest.mark.parametrize("name", FILES)
 def test_a_file_that_nobody_edited_is_updated_without_a_warning(tolka, name):
     for texts in {1: ONE, 2: TWO, 3: THREE}, {0: NEW, 4: TWO, 3: ONE}, {4: TWO}:
