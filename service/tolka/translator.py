@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 _OPTIONS = TypeAdapter(Options)
 _DIALECT_FIELDS = {"ignore_tags", "splitting_tags", "non_splitting_tags", "split"}
-_GATEWAY_FIELDS = {"stored_glossaries", "cache_scope"}
+_GATEWAY_FIELDS = {"stored_glossaries", "cache_scope", "background"}
 _FIELDS = {field.name for field in fields(Options)} - _DIALECT_FIELDS - _GATEWAY_FIELDS
 
 

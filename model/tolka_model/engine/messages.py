@@ -24,6 +24,7 @@ class Request:
     banned: Tokens = ()  # never chosen, unless forced
     no_repeat_ngram: int = 0  # if positive, no run of this many tokens is generated twice
     attention: bool = False  # return the best hypothesis's cross-attention
+    background: bool = False  # it gives way to other requests, and is not streamed
 
 
 @dataclass(frozen=True, slots=True)

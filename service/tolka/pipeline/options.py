@@ -33,6 +33,7 @@ class Options:
     # Only the gateway sets these.
     stored_glossaries: tuple[Glossary, ...] = ()  # below `glossary`; the first one counts most
     cache_scope: str = ""  # requests share cached sentences only within a scope
+    background: bool = False  # a job: its segments get only the engines' spare capacity
     # Only the DeepL dialect sets these.
     ignore_tags: frozenset[str] = frozenset()  # elements whose content is kept as it is
     splitting_tags: frozenset[str] = frozenset()  # elements that end a sentence

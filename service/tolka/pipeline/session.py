@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
 from tolka.languages.router import Leg
 from tolka.pipeline.backend import Backend, OnTokens
@@ -53,6 +54,8 @@ class Session:
     async def call_model(self, request: Request, on_tokens: OnTokens | None = None) -> Result:
         """Waits for a place in the window for each beam, so that repairs count towards it too."""
         scope = self.options.cache_scope if self.options.cache else None
+        if self.options.background:
+            request = replace(request, background=True)
         async with AsyncExitStack() as taken:
             async with self._taking_beams:
                 for _ in range(min(request.beams, self._window)):
