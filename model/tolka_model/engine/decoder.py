@@ -43,7 +43,12 @@ class ModelDecoder:
 
     @property
     def busy(self) -> bool:
-        return bool(self._scheduler.running or self._scheduler.waiting)
+        scheduler = self._scheduler
+        return bool(scheduler.running or scheduler.waiting or scheduler.waiting_background)
+
+    @property
+    def has_interactive(self) -> bool:
+        return self._scheduler.has_interactive
 
     def refuse(self, encoded: Encoded) -> Failed | None:
         job, spec = encoded.job, self._checkpoint.spec
@@ -68,10 +73,10 @@ class ModelDecoder:
         self._scheduler.remove(job_id)
 
     @torch.inference_mode()
-    def step(self) -> list[Update]:
+    def step(self, contended: bool = False) -> list[Update]:
         scheduler = self._scheduler
-        updates = list(isolate(self._remember_sources, scheduler.admit(), self._fail))
-        running = list(scheduler.running.values())
+        updates = list(isolate(self._remember_sources, scheduler.admit(contended), self._fail))
+        running = scheduler.stepping()
         self._batch_size = len(running)
         if not (running and self._graphs and self._graphs.step(scheduler.batch(running))):
             updates += isolate(self._extend, running, self._fail)
@@ -84,11 +89,11 @@ class ModelDecoder:
 
     def load(self) -> Load:
         scheduler, pool = self._scheduler, self._scheduler.blocks
-        waiting, running = len(scheduler.waiting), len(scheduler.running)
-        return Load(waiting, running, self._batch_size, pool.used, pool.total)
+        waiting = len(scheduler.waiting) + len(scheduler.waiting_background)
+        return Load(waiting, len(scheduler.running), self._batch_size, pool.used, pool.total)
 
     def _remember_sources(self, sentences: Sequence[Sentence]) -> list[Update]:
-        raw = bytearray().join(sentence.states for sentence in sentences)
+        raw = bytearray().join(sentence.encoded.states for sentence in sentences)
         states = torch.frombuffer(raw, dtype=activation_dtype(self._options))
         slots = torch.from_numpy(np.concatenate([sentence.source_slots for sentence in sentences]))
         self._decoder.remember_source(

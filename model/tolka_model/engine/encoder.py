@@ -16,7 +16,10 @@ from tolka_model.engine.precision import resolve
 
 
 class ModelEncoder:
-    """One model's encoder. A batch is the oldest jobs that fit the token budget, end to end."""
+    """One model's encoder. A batch is the oldest jobs that fit the token budget, end to end.
+
+    Background jobs have batches of their own, when no interactive job waits.
+    """
 
     def __init__(self, checkpoint: Checkpoint, options: EngineOptions, load: Loader) -> None:
         self._spec = checkpoint.spec
@@ -24,10 +27,15 @@ class ModelEncoder:
         self._fingerprint = fingerprint(checkpoint.revision, options.precision)
         self._encoder = prepare(load(checkpoint, options).encoder, options)
         self._waiting: OrderedDict[str, Job] = OrderedDict()
+        self._background: OrderedDict[str, Job] = OrderedDict()
         self._batch_size = 0
 
     @property
     def busy(self) -> bool:
+        return bool(self._waiting or self._background)
+
+    @property
+    def has_interactive(self) -> bool:
         return bool(self._waiting)
 
     def refuse(self, job: Job) -> Failed | None:
@@ -35,29 +43,30 @@ class ModelEncoder:
         return Failed(job.id, "invalid", fault) if fault else None
 
     def add(self, job: Job) -> None:
-        self._waiting[job.id] = job
+        (self._background if job.request.background else self._waiting)[job.id] = job
 
     def cancel(self, job_id: str) -> None:
         self._waiting.pop(job_id, None)
+        self._background.pop(job_id, None)
 
     @torch.inference_mode()
-    def step(self) -> list[Encoded | Failed]:
-        batch = self._take_batch()
+    def step(self, contended: bool) -> list[Encoded | Failed]:
+        batch = self._take_batch(self._waiting if contended else self._background)
         self._batch_size = len(batch)
         return list(isolate(self._encode, batch, lambda job, why: Failed(job.id, "internal", why)))
 
     def load(self) -> Load:
-        return Load(waiting=len(self._waiting), batch_size=self._batch_size)
+        return Load(waiting=len(self._waiting) + len(self._background), batch_size=self._batch_size)
 
-    def _take_batch(self) -> list[Job]:
+    def _take_batch(self, queue: OrderedDict[str, Job]) -> list[Job]:
         batch: list[Job] = []
         budget = self._options.batch_tokens
-        for job in self._waiting.values():
+        for job in queue.values():
             budget -= len(job.request.source)
             if batch and budget < 0:
                 break
             batch.append(job)
-        return [self._waiting.pop(job.id) for job in batch]
+        return [queue.pop(job.id) for job in batch]
 
     def _encode(self, jobs: Sequence[Job]) -> list[Encoded | Failed]:
         lengths = [len(job.request.source) for job in jobs]

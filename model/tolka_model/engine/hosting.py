@@ -2,13 +2,32 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from tolka_model.engine.messages import Failed, Job, Load
-from tolka_model.engine.runner import Stage
 
-In = TypeVar("In")
+In = TypeVar("In", contravariant=True)
 Out = TypeVar("Out")
+
+
+class ModelStage(Protocol[In, Out]):
+    """One model's part of a `Stage`."""
+
+    @property
+    def busy(self) -> bool: ...
+
+    @property
+    def has_interactive(self) -> bool:
+        """Whether any of its jobs is not a background one."""
+
+    def add(self, item: In, /) -> None: ...
+
+    def cancel(self, job_id: str, /) -> None: ...
+
+    def step(self, contended: bool, /) -> list[Out]:
+        """`contended` says that some model has interactive jobs, so background ones give way."""
+
+    def load(self) -> Load: ...
 
 
 class SharedStage(Generic[In, Out]):
@@ -16,7 +35,7 @@ class SharedStage(Generic[In, Out]):
 
     def __init__(
         self,
-        stages: Mapping[str, Stage[In, Out]],
+        stages: Mapping[str, ModelStage[In, Out]],
         job_of: Callable[[In], Job],
         refuse: Callable[[In], Failed | None],
     ) -> None:
@@ -50,7 +69,7 @@ class SharedStage(Generic[In, Out]):
             stage = self._turns[0]
             self._turns.rotate(-1)
             if stage.busy:
-                outputs += stage.step()
+                outputs += stage.step(any(each.has_interactive for each in self._turns))
                 self._batch_size = stage.load().batch_size
                 break
         return outputs

@@ -80,3 +80,38 @@ def test_search_stops_once_no_beam_can_win():
             assert found[:1] == textbook_search(request)
             steps[hypotheses] += len(model.asked)
     assert steps[1] < steps[4] / 2
+
+
+def endless(max_tokens, **fields):
+    return Request("hash", (3,), max_tokens, banned=(END,), **fields)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_pausing_and_preempting_background_sentences_change_no_answer(seed):
+    rng = random.Random(seed)
+    decoder = hash_decoder(rng.choice([24, 400]), rng.choice([16, 256]))
+    run_at_random(decoder, rng, 60, background=0.9)
+    assert decoder.load().blocks_used == 0
+
+
+def test_background_sentences_only_fill_the_spare_rows_of_an_interactive_step():
+    decoder = hash_decoder(400, 128, model := HashModel())
+    for index in range(50):
+        decoder.add(encoded(f"background {index}", endless(9, background=True)))
+    decoder.step()
+    decoder.add(encoded("interactive", endless(2)))
+    finished = [[update.id for update in decoder.step()] for _ in range(3)]
+    assert finished == [[], ["interactive"], []]
+    decoder.step(contended=True)
+    assert [rows for rows, _ in model.asked] == [50, 4, 4, 50, 4]
+
+
+@pytest.mark.parametrize(("blocks", "rows"), [(400, 8), (8, 64)])
+def test_an_interactive_sentence_takes_the_place_of_the_newest_background_one(blocks, rows):
+    decoder = hash_decoder(blocks, rows)
+    for index in range(9):
+        decoder.add(encoded(str(index), endless(9, background=True)))
+    decoder.step()
+    decoder.add(encoded("interactive", endless(1)))
+    assert [update.id for update in decoder.step()] == ["interactive"]
+    assert list(decoder._scheduler.waiting_background) == ["7", "8"]

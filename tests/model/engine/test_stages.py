@@ -162,3 +162,11 @@ def test_a_runner_delivers_and_reports_its_death(models, monkeypatch):
     assert isinstance(events.get(timeout=60), ZeroDivisionError)
     runner.close()
     assert not runner.alive
+
+
+@pytest.mark.parametrize("other_model", [False, True])
+def test_the_encoder_takes_background_jobs_when_no_other_waits(models, other_model):
+    encoder = EncoderStage(models, OPTIONS)
+    encoder.add(Job("background", endless(models[0], background=True)))
+    encoder.add(Job("interactive", endless(models[other_model])))
+    assert [encoded.job.id for encoded in drain(encoder)] == ["interactive", "background"]

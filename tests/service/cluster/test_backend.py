@@ -365,3 +365,19 @@ async def test_bfloat16_states_reach_the_decoder_unchanged(toy, monkeypatch):
     assert received[0].states == encoder.step()[0].states
     states = torch.frombuffer(bytearray(received[0].states), dtype=torch.bfloat16)
     assert states.numel() == len(request.source) * toy.spec.width
+
+
+async def test_an_interactive_segment_does_not_wait_for_a_batch_of_background_ones(
+    toy, monkeypatch
+):
+    monkeypatch.setattr(pool, "BATCH_WAIT_SECONDS", 3600)
+    rig = await Rig.running(toy)
+    (decoder,) = rig.decoders
+    decoder.stage.allow(0)
+    tasks = rig.start(*(replace(rig.request(seed), background=True) for seed in range(32)))
+    await eventually(lambda: decoder.host.segments == 32)
+    tasks += rig.start(rig.request(0))
+    await eventually(lambda: decoder.host.segments == 33)
+    decoder.stage.allow(None)
+    first, *_, last = await asyncio.gather(*tasks)
+    assert first == last

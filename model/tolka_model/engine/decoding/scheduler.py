@@ -9,50 +9,77 @@ from tolka_model.engine.blocks import Pool
 from tolka_model.engine.decoding.batch import Batch
 from tolka_model.engine.decoding.sentence import Sentence, blocks_needed
 from tolka_model.engine.decoding.table import BeamTable
-from tolka_model.engine.messages import Encoded
+from tolka_model.engine.messages import Encoded, Request
+
+# A step of a few rows costs little more than a step of one, since reading the weights dominates.
+_SPARE_SHARE = 32
 
 
 class Scheduler:
-    """First come, first served. A sentence joins at any step at which its rows and blocks fit."""
+    """First come, first served. A sentence joins at any step at which its rows and blocks fit.
+
+    Background sentences give way to interactive ones. While there are any of those, they only
+    fill a step up to `spare_rows`. The rest pause, and lose their place if that is needed.
+    """
 
     def __init__(self, table: BeamTable) -> None:
         self.blocks = Pool(table.blocks)
         self.rows = Pool(table.max_rows)
+        self.spare_rows = table.max_rows // _SPARE_SHARE
         self.waiting: OrderedDict[str, Encoded] = OrderedDict()
+        self.waiting_background: OrderedDict[str, Encoded] = OrderedDict()
         self.running: dict[str, Sentence] = {}
         self.streaming: dict[str, Sentence] = {}  # those of the running that report their tokens
+        self._background: dict[str, Sentence] = {}  # those of the running, oldest first
+        self._paused: dict[str, Sentence] = {}  # and those of these that sit out this step
         self._table = table
         self._is_first = np.zeros(1 + table.max_rows, bool)  # the first rows of the running
         self._batch: Batch | None = None
+        self._contended = False
+
+    @property
+    def has_interactive(self) -> bool:
+        return bool(self.waiting) or len(self.running) > len(self._background)
 
     def add(self, encoded: Encoded) -> None:
         self.remove(encoded.job.id)  # a job that is sent again starts again
-        self.waiting[encoded.job.id] = encoded
+        queue = self.waiting_background if encoded.job.request.background else self.waiting
+        queue[encoded.job.id] = encoded
 
-    def admit(self) -> list[Sentence]:
+    def admit(self, contended: bool = False) -> list[Sentence]:
+        """`contended` says that another model on this device has interactive work."""
+        contended = contended or self.has_interactive
+        if self._background and contended != self._contended:
+            self._batch = None
+        self._contended = contended
+
         admitted = []
-        while self.waiting:
-            job = next(iter(self.waiting.values())).job
-            rows, blocks = job.request.beams, blocks_needed(job.request)
-            if not (self.rows.can_reserve(rows) and self.blocks.can_reserve(blocks)):
+        while queue := self.waiting or self.waiting_background:
+            request = next(iter(queue.values())).job.request
+            if self._fits(request):
+                admitted.append(self._start(queue.popitem(last=False)[1]))
+            elif self._background and not request.background:
+                self._preempt(next(reversed(self._background.values())))
+            else:
                 break  # nobody overtakes, or a long sentence could wait for ever
-            sentence = Sentence(
-                self.waiting.pop(job.id), self.rows.reserve(rows), self.blocks.reserve(blocks)
-            )
-            self.running[job.id] = sentence
-            if job.stream:
-                self.streaming[job.id] = sentence
-            self._table.add(sentence)
-            self._is_first[sentence.rows[0]], self._batch = True, None
-            admitted.append(sentence)
         return admitted
 
+    def stepping(self) -> list[Sentence]:
+        """The running sentences that take the next step."""
+        if self._batch is None:
+            self._paused = self._choose_paused()
+        if not self._paused:
+            return list(self.running.values())
+        return [self.running[job_id] for job_id in self.running.keys() - self._paused.keys()]
+
     def batch(self, sentences: Sequence[Sentence]) -> Batch:
-        """Of these running sentences, which are all of them unless a step has failed."""
-        if len(sentences) < len(self.running):
+        """Of these sentences, which are all of `stepping()` unless a step has failed."""
+        if len(sentences) < len(self.running) - len(self._paused):
             return Batch(self._table, np.array([sentence.rows[0] for sentence in sentences]))
         if self._batch is None:
-            self._batch = Batch(self._table, self._is_first.nonzero()[0])
+            is_first = self._is_first.copy()
+            is_first[[sentence.rows[0] for sentence in self._paused.values()]] = False
+            self._batch = Batch(self._table, is_first.nonzero()[0])
         return self._batch
 
     def finished(self) -> list[Sentence]:
@@ -64,9 +91,44 @@ class Scheduler:
     def remove(self, job_id: str) -> None:
         """The one way out, whether a job finished, failed or was cancelled."""
         self.waiting.pop(job_id, None)
+        self.waiting_background.pop(job_id, None)
         if sentence := self.running.pop(job_id, None):
-            self.streaming.pop(job_id, None)
+            for subset in (self.streaming, self._background, self._paused):
+                subset.pop(job_id, None)
             self._table.remove(sentence)
             self._is_first[sentence.rows[0]], self._batch = False, None
             self.rows.release(sentence.rows)
             self.blocks.release(sentence.blocks)
+
+    def _fits(self, request: Request) -> bool:
+        limit = self.spare_rows if request.background and self._contended else self.rows.total
+        has_rows = self.rows.used + request.beams <= limit
+        return has_rows and self.blocks.can_reserve(blocks_needed(request))
+
+    def _start(self, encoded: Encoded) -> Sentence:
+        job = encoded.job
+        rows = self.rows.reserve(job.request.beams)
+        sentence = Sentence(encoded, rows, self.blocks.reserve(blocks_needed(job.request)))
+        self.running[job.id] = sentence
+        if job.request.background:
+            self._background[job.id] = sentence
+        elif job.stream:
+            self.streaming[job.id] = sentence
+        self._table.add(sentence)
+        self._is_first[rows[0]], self._batch = True, None
+        return sentence
+
+    def _preempt(self, sentence: Sentence) -> None:
+        """It will start again, before the other background sentences that wait."""
+        self.add(sentence.encoded)
+        self.waiting_background.move_to_end(sentence.job.id, last=False)
+
+    def _choose_paused(self) -> dict[str, Sentence]:
+        """The newest background sentences, until the rest is within the spare rows."""
+        paused, rows = {}, self.rows.used
+        for job_id, sentence in reversed(self._background.items()) if self._contended else ():
+            if rows <= self.spare_rows:
+                break
+            paused[job_id] = sentence
+            rows -= len(sentence.rows)
+        return paused

@@ -18,7 +18,7 @@ class Sentence:
 
     def __init__(self, encoded: Encoded, rows: list[int], blocks: list[int]) -> None:
         self.job = encoded.job
-        self.states = encoded.states
+        self.encoded = encoded
         self.rows = rows  # of the beam table
         self.blocks = blocks
         self.ended: list[Hypothesis] = []  # best first

@@ -27,7 +27,8 @@ BLOCK_SECONDS = 600  # a segment that used up its tries is refused this long, as
 MISMATCH_SECONDS = 0.25  # the pause after a decoder refuses states made with other weights
 
 # An encoder reads its weights once for a batch, so segments wait for each other.
-# The smallest batch is in_flight / 8, so an idle gateway sends at once.
+# The smallest batch is an eighth of those in flight, so an idle gateway sends at once. Background
+# segments are counted apart, so that an interactive one never waits because of them.
 BATCH_DIVISOR = 8
 
 logger = logging.getLogger(__name__)
@@ -37,17 +38,21 @@ class RemoteBackend:
     """Has no timeout of its own: the request's deadline cancels a call that waits too long."""
 
     def __init__(self, decoders: ReplicaPool) -> None:
-        self.in_flight = 0
+        self._in_flight = {False: 0, True: 0}  # segments, by whether they are background ones
         self.quarantine = Quarantine()
         self._decoders = decoders
         self._job_ids = map(f"{uuid.uuid4().hex[:8]}-{{}}".format, itertools.count())
         self._blocked: TTLCache[Request, None] = TTLCache(math.inf, BLOCK_SECONDS)
 
+    @property
+    def in_flight(self) -> int:
+        return sum(self._in_flight.values())
+
     async def generate(
         self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
     ) -> Result:
         stream = _ResumableStream(on_tokens) if on_tokens else None
-        self.in_flight += 1
+        self._in_flight[request.background] += 1
         try:
             result = await self._with_retries(request, stream)
             if stream and not stream.is_prefix_of(result):
@@ -55,15 +60,18 @@ class RemoteBackend:
                 result = await self._with_retries(replace(request, forced=stream.sent), stream)
             return result
         finally:
-            self.in_flight -= 1
+            self._in_flight[request.background] -= 1
 
     async def _with_retries(self, request: Request, stream: "_ResumableStream | None") -> Result:
         crashes, mismatched = 0, False
         while not (self._blocked and request in self._blocked):
             quarantined = crashes >= TRIES_IN_BATCH
             async with self.quarantine.turn() if quarantined else nullcontext():
-                min_batch = 1 if quarantined else self.in_flight // BATCH_DIVISOR
-                output = await self._try(request, stream.restart() if stream else None, min_batch)
+                # Others wait for a turn in quarantine, so its segment must not wait in an engine.
+                sent = replace(request, background=False) if quarantined else request
+                peers = 0 if quarantined else self._in_flight[request.background]
+                on_tokens = stream.restart() if stream else None
+                output = await self._try(sent, on_tokens, peers // BATCH_DIVISOR)
             match output:
                 case Finished(result=result):
                     return result

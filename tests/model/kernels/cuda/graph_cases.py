@@ -162,6 +162,12 @@ def test_rows_are_reused_while_a_step_is_in_flight(seed, plain_steps):
 
 
 @interpreted
+def test_background_sentences_pause_and_lose_their_rows_while_a_step_is_in_flight(plain_steps):
+    hash_model.run_at_random(graphed_hash_decoder(40, 8), random.Random(1), 12, background=0.9)
+    assert not plain_steps
+
+
+@interpreted
 def test_a_graph_that_raises_now_and_then_changes_no_answer(monkeypatch, plain_steps):
     rng, launch = random.Random(5), GraphStepper._launch
 
