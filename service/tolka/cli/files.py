@@ -9,12 +9,14 @@ from tolka.project.files import read_file, write_file
 
 
 def read_input(file: Path | None) -> bytes:
-    from tolka.formats.limits import MAX_SIZE
+    from tolka.formats.limits import MAX_PACKAGE_SIZE
 
     if file:
         return read_file(file)
     try:
-        return sys.stdin.buffer.read(MAX_SIZE + 1)  # one byte more, so that the parser refuses it
+        return sys.stdin.buffer.read(
+            MAX_PACKAGE_SIZE + 1
+        )  # one byte more, so that the parser refuses it
     except OSError as error:
         raise TolkaError(f"Cannot read standard input: {error.strerror}.", "bad_file") from None
 

@@ -5,14 +5,19 @@ from pathlib import PurePath
 
 from tolka.errors import TolkaError
 from tolka.formats.encoding import Encoding, decode
-from tolka.formats.limits import check_size
+from tolka.formats.limits import FileSize, check_size
+from tolka.formats.office.document import PackageDocument
+from tolka.formats.office.package import Package
+from tolka.formats.office.refusals import check_name
 from tolka.formats.passage import Document
-from tolka.formats.table import FORMATS
+from tolka.formats.table import FORMATS, PACKAGE_FORMATS
 from tolka.formats.template import IsKnown, Reader, TagRules, Template
 
 _BY_NAME = {each.name: each for each in FORMATS}
 _BY_EXTENSION = {extension: each for each in FORMATS for extension in each.extensions}
-EXTENSIONS = tuple(_BY_EXTENSION)
+_PACKAGES = {each.name: each for each in PACKAGE_FORMATS}
+_PACKAGE_NAMES = {extension: each.name for each in PACKAGE_FORMATS for extension in each.extensions}
+EXTENSIONS = (*_BY_EXTENSION, *_PACKAGE_NAMES)
 KEYED_EXTENSIONS = tuple(name for name, each in _BY_EXTENSION.items() if each.keyed)
 MARKUP = sorted(each.name for each in FORMATS if each.sent_as_text)
 
@@ -25,12 +30,26 @@ def file_format(filename: str, format: str = "text") -> str:
                 f"A file cannot be read as {format}. Send its content as text with that format."
             )
         return _BY_EXTENSION[f".{format}"].name
-    if found := _BY_EXTENSION.get(PurePath(filename).suffix.lower()):
-        return found.name
+    suffix = PurePath(filename).suffix.lower()
+    if suffix in EXTENSIONS:
+        return _PACKAGE_NAMES.get(suffix) or _BY_EXTENSION[suffix].name
+    check_name(filename)
     raise _unsupported(
         f"Cannot translate {filename[-100:]!r}. Its name must end in one of "
         f"{', '.join(EXTENSIONS)}."
     )
+
+
+def is_package(format: str) -> bool:
+    """Whether its files are zip archives, whose size says nothing of how much text they hold."""
+    return format in _PACKAGES
+
+
+def measure_file(content: bytes, format: str) -> FileSize:
+    """Without parsing. A package is unpacked for this, which may take a second."""
+    if is_package(format):
+        return Package(content).measure()
+    return FileSize(len(content), count_elements(content, format))
 
 
 def count_elements(source: str | bytes, format: str) -> int:
@@ -87,9 +106,12 @@ def parse_file(
     target_lang: str,
     format: str = "text",
     is_known: IsKnown | None = None,
-) -> FileDocument:
+) -> FileDocument | PackageDocument:
     """The file's name gives its format, unless `format` names a kind of markup."""
-    found = _BY_NAME[file_format(filename, format)]
+    name = file_format(filename, format)
+    if is_package(name):
+        return PackageDocument(_PACKAGES[name].read, content, target_lang)
+    found = _BY_NAME[name]
     check_size(len(content))
     source, encoding = decode(content, found.declared_charset(content))
     written = encoding if found.keeps_encoding else encoding.as_unicode()

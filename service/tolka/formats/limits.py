@@ -1,9 +1,25 @@
 """What a document may not exceed. Within these limits, parsing takes linear time."""
 
+from typing import NamedTuple
+
 from tolka.errors import TolkaError
 
 MAX_SIZE = 10_000_000  # bytes of a file, or characters of markup
 MAX_DEPTH = 100
+
+# Of a zipped document. Most of its bytes may be images, so `MAX_SIZE` limits only its text.
+MAX_PACKAGE_SIZE = 200_000_000
+MAX_UNPACKED_SIZE = 500_000_000
+MAX_MARKUP_SIZE = 100_000_000  # bytes of all its XML, unpacked
+MAX_PARTS = 10_000
+MAX_PARAGRAPH_TOKENS = 500_000  # tags and texts
+
+
+class FileSize(NamedTuple):
+    """What a file will cost, roughly."""
+
+    characters: int
+    elements: int
 
 
 def check_size(size: int, limit: int = MAX_SIZE, what: str = "The document") -> None:

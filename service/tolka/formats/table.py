@@ -10,6 +10,7 @@ from tolka.formats.entries.entry import Catalogue
 from tolka.formats.locales import arb, json, po, properties, xliff, xml_file, yaml
 from tolka.formats.locales.apple import strings, stringsdict, xcstrings
 from tolka.formats.markup import html, markdown, xml
+from tolka.formats.office.document import PackageReader
 from tolka.formats.subtitles import ass, srt
 from tolka.formats.template import Reader
 
@@ -25,6 +26,15 @@ class Format:
     keeps_encoding: bool = False  # a page's server may state it; other formats change to UTF-8
     keyed: bool = False  # it holds one language's strings, so a translation pairs with it by key
     catalogue: Catalogue | None = None  # for --update, if a file holds sources and translations
+
+
+@dataclass(frozen=True)
+class PackageFormat:
+    """One whose file is a zip archive."""
+
+    name: str
+    extensions: tuple[str, ...]
+    read: PackageReader
 
 
 def _xml_file(name: str, extensions: tuple[str, ...], read: Reader, **more: Any) -> Format:
@@ -68,3 +78,5 @@ FORMATS = (
     _xml_file("xliff", (".xlf", ".xliff"), xliff.read, catalogue=xliff_entries.CATALOGUE),
     _xml_file("xml_file", (".xml",), xml_file.read, keyed=True, catalogue=xliff_entries.CATALOGUE),
 )
+
+PACKAGE_FORMATS: tuple[PackageFormat, ...] = ()

@@ -60,7 +60,7 @@ class TranslationHandler:
         return reply
 
     def _admit(
-        self, account: Account, characters: int, texts: int, options: Options
+        self, account: Account, characters: int, texts: int, options: Options, held_bytes: int = 0
     ) -> AbstractAsyncContextManager[None]:
         """Check the options, take room in the queue, charge the quota and start the deadline.
 
@@ -69,7 +69,8 @@ class TranslationHandler:
         self.limits.check_glossary(options.glossary)
         self.router.check(options.source_lang, options.target_lang, options.model)
         beams = self.limits.check_beams(options)
-        return self._charge(account, estimate_work(characters, texts, beams, options), characters)
+        work = estimate_work(characters, texts, beams, options) + held_bytes // BYTES_PER_CHARACTER
+        return self._charge(account, work, characters)
 
     def admit_transfer(self, account: Account, size: int) -> AbstractAsyncContextManager[None]:
         """For reading or writing so many bytes of a translation memory."""
@@ -96,11 +97,10 @@ class TranslationHandler:
         options: Options,
         on_progress: OnProgress | None = None,
     ) -> TranslatedFile:
-        self.limits.check_file(content)
-        elements = self.limits.check_elements([content], file_format(filename, options.format))
+        size = await self.limits.check_file(content, file_format(filename, options.format))
         options = self._with_cache_scope(options, account)
-        # Until the file is parsed, its size in bytes is used as its number of characters.
-        async with self._admit(account, len(content), 1 + elements, options):
+        images = max(len(content) - size.characters, 0)  # they take memory, though no model's time
+        async with self._admit(account, size.characters, 1 + size.elements, options, images):
             file, usage = await self._pipeline.translate_file(
                 content, filename, options, on_progress
             )

@@ -27,6 +27,7 @@ from tolka.settings import Settings
 _CLIENT_DISCONNECTED = 499  # nginx's status for a client that left before its answer
 _REFUSALS = {401: "unauthorized", 413: "too_large", 429: "rate_limited"}
 _FILE_ROUTE = "/translate/file"
+_DOCUMENT_ROUTES = (_FILE_ROUTE,)  # they take a file that may be mostly images
 _MEMORY_ROUTE = "/memories"
 _VALID_REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _UNRECORDED_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics", "/status"})
@@ -42,6 +43,9 @@ class RequestMiddleware:
         self._access_log = settings.access_log
         self._keys = keys
         self._bodies = BodyReader(settings)
+        self._document_limit = max(
+            "max_body_bytes", "max_document_bytes", key=dict(settings).__getitem__
+        )
         self._dialects = dialects
         self._key_schemes = [scheme for dialect in dialects for scheme in dialect.key_schemes]
         dialect_paths = (path for dialect in dialects for path in dialect.translate_paths)
@@ -70,8 +74,7 @@ class RequestMiddleware:
 
         try:
             account = self._account_in_headers(request)
-            is_memory = scope["path"] == _MEMORY_ROUTE and scope["method"] == "POST"
-            limit = "max_memory_bytes" if is_memory else "max_body_bytes"
+            limit = self._body_limit(request)
             context.body = await self._bodies.read(request.headers, receive, account, limit)
             await self._run_until_disconnect(context, scope, receive, send_and_track)
         except ClientDisconnect:
@@ -88,6 +91,13 @@ class RequestMiddleware:
         finally:
             self._record(context, scope)
             context.error = None  # its traceback refers to the context, which would make a cycle
+
+    def _body_limit(self, request: Request) -> str:
+        """The name of the setting."""
+        path = request.scope["path"] if request.method == "POST" else None
+        if path in _DOCUMENT_ROUTES:
+            return self._document_limit
+        return "max_memory_bytes" if path == _MEMORY_ROUTE else "max_body_bytes"
 
     def _account_in_headers(self, request: Request) -> Account | None:
         """None if the headers hold no valid key: a dialect may still find one in the body."""

@@ -86,9 +86,8 @@ class Pipeline:
         )
         [plan] = await compute(size, plan_texts, [document], self.router, options)
         [result] = await self._translate_plans([plan], session, None, on_progress)
-        file = TranslatedFile(
-            document.encode(result.text), result.warnings, result.confidence, result.sentences
-        )
+        written = await compute(size, document.encode, result.text)
+        file = TranslatedFile(written, result.warnings, result.confidence, result.sentences)
         return file, session.usage(plan.characters)
 
     def _open(self, options: Options) -> Session:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import count
 
 from tolka.errors import TolkaError
-from tolka.formats import count_elements, parse_markup
+from tolka.formats import count_elements, is_package, parse_markup
+from tolka.formats.limits import MAX_SIZE
 from tolka.formats.passage import Document, Passage
 from tolka.languages.router import Route, Router, is_auto
 from tolka.pipeline.decoding.raw import check_fits
@@ -67,6 +68,8 @@ class Plan:
 
 def planning_size(sources: Sequence[str | bytes], format: str, options: Options) -> int:
     """What parsing and planning will cost, in characters."""
+    if is_package(format):
+        return MAX_SIZE  # a small archive may hold any amount
     parts = sum(1 + count_elements(each, format) for each in sources) + len(options.glossary)
     return sum(map(len, sources)) + sum(map(len, options.glossary)) + OVERHEAD * parts
 

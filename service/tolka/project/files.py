@@ -8,11 +8,11 @@ from tolka.errors import TolkaError
 
 
 def read_file(path: Path) -> bytes:
-    from tolka.formats.limits import MAX_SIZE
+    from tolka.formats.limits import MAX_PACKAGE_SIZE
 
     try:
         with path.open("rb") as stream:
-            return stream.read(MAX_SIZE + 1)  # one byte more, so that the parser refuses it
+            return stream.read(MAX_PACKAGE_SIZE + 1)  # one byte more, so that the parser refuses it
     except OSError as error:
         raise TolkaError(f"Cannot read {path}: {error.strerror}.", "bad_file") from None
 

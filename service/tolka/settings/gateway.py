@@ -21,7 +21,15 @@ def key_history(key: str, replaced: Sequence[str]) -> list[str]:
 class GatewaySettings(BaseModel):
     # Limits on one request
     max_body_bytes: int = Field(default=2 << 20, ge=1, description="Bytes in a request's body.")
-    max_file_bytes: int = Field(default=1 << 20, ge=1, description="Bytes in an uploaded file.")
+    max_file_bytes: int = Field(
+        default=1 << 20, ge=1, description="Bytes in an uploaded text file."
+    )
+    max_document_bytes: int = Field(
+        default=30 << 20, ge=1, description="Bytes in an uploaded DOCX, PPTX, XLSX, ODT or EPUB."
+    )
+    max_document_characters: int = Field(
+        default=2_000_000, ge=1, description="Characters of text in such a document."
+    )
     max_memory_bytes: int = Field(
         default=100 << 20, ge=1, description="Bytes in the upload of a translation memory."
     )

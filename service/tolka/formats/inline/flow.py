@@ -38,8 +38,12 @@ class Close(Mark):
 class Flow:
     """Nodes in source order, with `Open` and `Close` for elements, as parts and runs."""
 
-    def __init__(self, nodes: Sequence[Node], template: Template) -> None:
+    def __init__(
+        self, nodes: Sequence[Node], template: Template, *, separates_items: bool = True
+    ) -> None:
+        """Without `separates_items`, a sentence goes on from any element into the next."""
         self._template = template
+        self._separates_items = separates_items
         self._pieces = list(self._lay_out(_nest(nodes)))
 
     def render(self, translations: Translations, style: Style) -> str:
@@ -54,7 +58,10 @@ class Flow:
         return lambda translations: self.render(translations, style)
 
     def _lay_out(self, nodes: Sequence[Node]) -> Iterator[Part | Run]:
-        for group in _groups(nodes):
+        groups = _groups(nodes)
+        if self._separates_items:
+            groups = (item for group in groups for item in _items(group))
+        for group in groups:
             worded = [node for node in group if has_words(node)]
             if len(worded) > 1 or any(isinstance(node, Text) for node in worded):
                 start, end = _core(group)
@@ -106,10 +113,10 @@ def _groups(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:
     start = 0
     for index, node in enumerate(nodes):
         if isinstance(node, Break) or (isinstance(node, Element) and node.is_block):
-            yield from _items(nodes[start:index])
+            yield nodes[start:index]
             yield [node]
             start = index + 1
-    yield from _items(nodes[start:])
+    yield nodes[start:]
 
 
 def _items(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:

@@ -1,13 +1,17 @@
 """The limits on the size of one request. Each is a `max_*` setting."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 
 from tolka.errors import TolkaError
-from tolka.formats import count_elements
+from tolka.formats import count_elements, is_package, measure_file
+from tolka.formats.limits import MAX_SIZE, FileSize
+from tolka.pipeline.compute import compute
 from tolka.pipeline.options import Options
 from tolka.settings import Settings
 
 MAX_TERM_CHARACTERS = 1000
+_UNPACKED_AT_ONCE = 2  # documents are measured before admission, which cannot limit that work
 
 
 class Limits:
@@ -15,6 +19,7 @@ class Limits:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._unpacking = asyncio.Semaphore(_UNPACKED_AT_ONCE)
 
     def check_texts(self, texts: Sequence[str]) -> int:
         """Returns the number of characters."""
@@ -23,8 +28,18 @@ class Limits:
         self._check("max_characters", characters, "characters", "too_many_characters")
         return characters
 
-    def check_file(self, content: bytes) -> None:
-        self._check("max_file_bytes", len(content), "bytes in the file", "file_too_large")
+    async def check_file(self, content: bytes, format: str) -> FileSize:
+        """Until a text file is parsed, its size in bytes is used as its number of characters."""
+        code = "file_too_large"
+        if not is_package(format):
+            self._check("max_file_bytes", len(content), "bytes in the file", code)
+            return FileSize(len(content), self.check_elements([content], format))
+        self._check("max_document_bytes", len(content), "bytes in the file", code)
+        async with self._unpacking:
+            size = await compute(MAX_SIZE, measure_file, content, format)
+        self._check("max_document_characters", size.characters, "characters in the file", code)
+        self._check("max_elements", size.elements, "pieces of text", "too_many_elements")
+        return size
 
     def check_elements(self, sources: Sequence[str | bytes], format: str) -> int:
         """Returns the number of lines and markup signs, on which the cost of parsing depends."""

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -10,6 +10,7 @@ from tolka.errors import TolkaError
 from tolka.formats.markup.xml import tokenize
 
 _ATTRIBUTE = re.compile(r"""\s++([^\s=]++)\s*+=\s*+("[^"]*+"|'[^']*+')""")
+_END_OF_NAME = re.compile(r"[\s/>]")
 _REFERENCE = re.compile(r"&(?:#x([0-9a-fA-F]++)|#([0-9]++)|amp|lt|gt|quot|apos);")
 _OWN_ENTITY = re.compile(r"(&(?!#|(?:amp|lt|gt|quot|apos);)[^;]++;)")
 
@@ -74,7 +75,12 @@ class Element:
 def parse(source: str) -> Element:
     """The first element at the top, or a nameless one if there is none."""
     prolog, tokens = tokenize(source)
-    parents, position = [Element(source, "<>", 0, 0)], len(prolog)
+    return build_tree(source, tokens, len(prolog))
+
+
+def build_tree(source: str, tokens: Iterable[str], position: int) -> Element:
+    """The first element among tokens that lie end to end in the source, from `position` on."""
+    parents = [Element(source, "<>", 0, 0)]
     for raw in tokens:
         start, position = position, position + len(raw)
         content = parents[-1].content
@@ -123,7 +129,7 @@ def _merged(content: list[Element | Opaque | str]) -> list[Element | Opaque | st
 
 
 def _tag_name(tag: str) -> str:
-    return re.split(r"[\s/>]", tag, maxsplit=1)[0][1:]
+    return _END_OF_NAME.split(tag, 1)[0][1:]
 
 
 def _attributes(tag: str) -> Iterator[re.Match[str]]:

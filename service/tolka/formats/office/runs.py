@@ -1,0 +1,253 @@
+"""A paragraph of runs: pieces of text that each carry their whole formatting.
+
+Runs are a flat list, cut wherever the editor liked, and `Flow` places nested tags. So the commonest
+formatting becomes the plain text, and each stretch that differs becomes an element:
+
+    [The ][lar](bold)[ge](bold)[ house]    is read as    The <bold>large</bold> house
+
+The flow is given short markers in place of XML. What it renders is then cut into runs again.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from tolka.formats.inline.flow import Flow
+from tolka.formats.inline.nodes import Break, Element, Fold, Kept, Mark, Node, Text, literal
+from tolka.formats.inline.run import Style
+from tolka.formats.limits import check_depth
+from tolka.formats.markup import tags
+from tolka.formats.template import Part, Template, Translations, fill, join
+from tolka.text.words import has_letters
+
+# XML cannot hold these characters, and `escape` takes them out of a translation.
+_BEGIN, _XML, _STOP, _END = "\x01", "\x02", "\x03", "\x04"
+_MARKER = re.compile(rf"([{_BEGIN}{_XML}])(\d+){_STOP}|{_END}")
+_PUNCTUATION = re.compile(r"""[\s.,;:!?'"‘’“”„«»()/…–—-]*""")
+_BLANK = re.compile(r"\s{3,}")
+_RARE = 4  # formatting is too rare to be the plain text's if another is this many times as common
+
+
+@dataclass(frozen=True)
+class RunFormat:
+    open: str  # the XML before a run's text
+    close: str
+    appearance: str = ""  # equal for runs that look the same; the shorter, the plainer
+    is_raised: bool = False  # or lowered, as in m² and H₂O
+
+
+@dataclass(frozen=True)
+class TextRun:
+    text: str  # as a reader sees it
+    format: RunFormat
+
+
+@dataclass(frozen=True)
+class Container:
+    """XML around some of the runs, such as a link."""
+
+    open: Part
+    items: Sequence["Item"]
+    close: Part
+
+
+@dataclass(frozen=True)
+class RangeEdge:
+    """An end of a bookmark or a comment's range. The other may be in another paragraph."""
+
+    part: Part
+    id: str
+    is_start: bool
+
+
+@dataclass(frozen=True)
+class LineBreak:
+    """It ends the sentence, unless the next line plainly goes on with it."""
+
+    part: Part
+
+
+# The part of a `Kept`, `Mark` or `Break` is XML that may stand between two runs.
+Item = TextRun | Container | RangeEdge | LineBreak | Kept | Mark | Break
+
+
+def has_text(items: Iterable[Item]) -> bool:
+    return any(has_letters(run.text) for run in _text_runs(items))
+
+
+def read_runs(
+    items: Sequence[Item], template: Template, escape: Callable[[str], str] = tags.escape
+) -> Part:
+    """The XML of a paragraph's content. `escape` must remove control characters."""
+    paragraph = _Paragraph(escape)
+    flow = Flow([paragraph.element("", items, "")], template, separates_items=False)
+    return lambda translations: paragraph.write(flow, translations)
+
+
+def without_markers(text: str) -> str:
+    """For a person to read."""
+    return _MARKER.sub(lambda marker: "[…]" * (marker[1] == _XML), text)
+
+
+class _Paragraph:
+    def __init__(self, escape: Callable[[str], str]) -> None:
+        self._escape = escape
+        self._formats: dict[RunFormat, int] = {}  # with the numbers of their markers
+        self._xml: list[Part] = []
+
+    def element(self, opening: Part, items: Sequence[Item], closing: Part, depth: int = 0) -> Node:
+        check_depth(depth)
+        items = _with_ranges(items)
+        plain = _plain_format(items)
+        if plain is None:  # no text, so nothing to translate
+            marker = self._hide(join([opening, *_parts(items), closing]))
+            return Mark(marker) if all(isinstance(item, Mark) for item in items) else Kept(marker)
+        nodes = list(self._nodes(items, plain, depth))
+        return Element(
+            "span", self._hide(opening) + self._begin(plain), nodes, _END + self._hide(closing)
+        )
+
+    def _nodes(self, items: Sequence[Item], plain: RunFormat, depth: int) -> Iterator[Node]:
+        formats = _stretch_formats(items, plain)
+        for _, group in groupby(range(len(items)), lambda index: formats[index].appearance):
+            indexes = list(group)
+            nodes = [node for index in indexes for node in self._read(items, index, plain, depth)]
+            format = formats[indexes[0]]
+            if format.appearance == plain.appearance:
+                yield from nodes
+            else:
+                yield Element(
+                    "sup" if format.is_raised else "span", self._begin(format), nodes, _END
+                )
+
+    def _read(self, items: Sequence[Item], index: int, plain: RunFormat, depth: int) -> list[Node]:
+        item = items[index]
+        if isinstance(item, TextRun):
+            begin = self._begin(item.format)
+            if _BLANK.fullmatch(item.text) and item.format.appearance != plain.appearance:
+                return [Kept(begin + self._escape(item.text) + _END)]  # a line to write on
+            pieces = (node.plain for node in literal(item.text) if isinstance(node, Text))
+            return [Text(begin + self._escape(piece) + _END, piece) for piece in pieces]
+        if isinstance(item, Container):
+            return [self.element(item.open, item.items, item.close, depth + 1)]
+        marker = self._hide(item.part)
+        if isinstance(item, LineBreak):
+            return [Fold(marker) if _goes_on(items, index) else Break(marker)]
+        return [Mark(marker) if isinstance(item, RangeEdge) else type(item)(marker)]
+
+    def _begin(self, format: RunFormat) -> str:
+        return f"{_BEGIN}{self._formats.setdefault(format, len(self._formats))}{_STOP}"
+
+    def _hide(self, part: Part) -> str:
+        if not part:
+            return ""
+        self._xml.append(part)
+        return f"{_XML}{len(self._xml) - 1}{_STOP}"
+
+    def write(self, flow: Flow, translations: Translations) -> str:
+        formats = list(self._formats)
+        stack: list[RunFormat] = []
+        pieces: list[tuple[RunFormat | None, str]] = []  # XML has no format
+        rendered, done = flow.render(translations, Style(self._escape)), 0
+        for marker in _MARKER.finditer(rendered):
+            if marker.start() > done:
+                pieces.append((stack[-1], rendered[done : marker.start()]))
+            done = marker.end()
+            if marker[1] == _XML:
+                pieces.append((None, fill(self._xml[int(marker[2])], translations)))
+            elif marker[1] == _BEGIN:
+                stack.append(formats[int(marker[2])])
+            else:
+                stack.pop()
+        written = []
+        for format, group in groupby(pieces, lambda piece: piece[0]):
+            text = "".join(text for _, text in group)
+            written.append(f"{format.open}{text}{format.close}" if format else text)
+        return "".join(written)
+
+
+def _text_runs(items: Iterable[Item]) -> Iterator[TextRun]:
+    for item in items:
+        if isinstance(item, Container):
+            yield from _text_runs(item.items)
+        elif isinstance(item, TextRun):
+            yield item
+
+
+def _parts(items: Iterable[Item]) -> Iterator[Part]:
+    """Of items that hold no text."""
+    for item in items:
+        if isinstance(item, Container):
+            yield from (item.open, *_parts(item.items), item.close)
+        elif not isinstance(item, TextRun):
+            yield item.part
+
+
+def _plain_format(items: Sequence[Item]) -> RunFormat | None:
+    """For the words that belong to no stretch: the plainest formatting that is common."""
+    runs = [item for item in items if isinstance(item, TextRun)] or list(_text_runs(items))
+    lengths: Counter[str] = Counter()
+    for run in runs:
+        lengths[run.format.appearance] += sum(map(str.isalnum, run.text))
+    most = max(lengths.values(), default=0)
+    common = (run.format for run in runs if lengths[run.format.appearance] * _RARE >= most)
+    return min(common, key=lambda f: (len(f.appearance), -lengths[f.appearance]), default=None)
+
+
+def _stretch_formats(items: Sequence[Item], plain: RunFormat) -> list[RunFormat]:
+    """For each item, the formatting of the stretch that it lies in.
+
+    Objects, marks and stray formatting on punctuation join a stretch that goes on after them.
+    """
+    formats: list[RunFormat] = []
+    undecided = 0
+    for item in items:
+        format = item.format if isinstance(item, TextRun) else plain
+        is_stray = (
+            isinstance(item, TextRun)
+            and format.appearance != plain.appearance
+            and _PUNCTUATION.fullmatch(item.text)
+            and not (formats and not undecided and formats[-1].appearance == format.appearance)
+        )
+        if is_stray or isinstance(item, Kept | Mark):
+            undecided += 1
+            continue
+        goes_on = formats and formats[-1].appearance == format.appearance
+        formats += [format if goes_on else plain] * undecided + [format]
+        undecided = 0
+    return formats + [plain] * undecided
+
+
+def _with_ranges(items: Sequence[Item]) -> list[Item]:
+    """Make a container of each range that lies within a line and crosses no other."""
+    done: list[Item] = []
+    starts: dict[str, tuple[int, Part]] = {}  # by id: where in `done` the open ranges begin
+    for item in items:
+        if isinstance(item, RangeEdge) and not item.is_start and item.id in starts:
+            index, opening = starts[item.id]
+            while starts.popitem()[0] != item.id:  # these began inside it, and end outside
+                pass
+            inner = done[index + 1 :]
+            if not any(isinstance(each, RangeEdge) for each in inner):
+                is_empty = all(isinstance(each, Mark) for each in inner)
+                whole = Container(opening, inner, item.part)
+                done[index:] = [Mark(join(_parts([whole]))) if is_empty else whole]
+                continue
+        if isinstance(item, RangeEdge) and item.is_start:
+            starts[item.id] = len(done), item.part
+        elif isinstance(item, Break | LineBreak):
+            starts.clear()
+        done.append(item)
+    return done
+
+
+def _goes_on(items: Sequence[Item], index: int) -> bool:
+    """Whether the sentence goes on across this line break."""
+    before, after = items[index - 1] if index else None, items[index + 1 : index + 2]
+    if not (isinstance(before, TextRun) and after and isinstance(after[0], TextRun)):
+        return False
+    last, words = before.text.rstrip()[-1:], after[0].text.split()
+    is_word = bool(words) and words[0].rstrip(".,;:!?").isalpha()  # and not an address
+    return (last.isalpha() or last == ",") and is_word and words[0].islower()
