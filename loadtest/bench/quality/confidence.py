@@ -1,6 +1,6 @@
 """How well confidence finds bad translations, judged by translations that people made.
 
-    python -m loadtest.bench.confidence CATALOGUE.mo... [--ntrex FOLDER] [--model NAME] [--to de]
+    python -m loadtest.bench.quality.confidence CATALOGUE.mo... [--ntrex FOLDER] [--model NAME]
 
 The figure is the AUROC for the worst fifth of the messages by chrF: the chance that one of those
 has a lower confidence than one of the others. Guessing gives 0.5.

@@ -1,6 +1,6 @@
 """How often the screened output layer misses the best token, on NTREX's held-out lines.
 
-    python -m loadtest.bench.screening FOLDER [--every N] [--model NAME]
+    python -m loadtest.bench.quality.screening FOLDER [--every N] [--model NAME]
 
 At each step of a greedy search, the whole layer in float32 scores the same decoder states.
 """

@@ -1,6 +1,6 @@
 """Translates catalogue messages with a glossary that is taken from their human translations.
 
-    python -m loadtest.bench.glossary CATALOGUE.mo... --to de [--against CHECKOUT] [--messages 80]
+    python -m loadtest.bench.quality.glossary CATALOGUE.mo... --to de [--against CHECKOUT]
 
 CHECKOUT is a folder with another version of Tolka, which translates the same messages. The terms
 are chosen and counted without the product's own matching, so that it does not judge itself.
@@ -117,7 +117,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     cases = [case for path in arguments.catalogues for case in read_cases(path, arguments.messages)]
-    here, bare = Path(__file__).parents[2], [Case(c.source, c.reference, {}) for c in cases]
+    here, bare = Path(__file__).parents[3], [Case(c.source, c.reference, {}) for c in cases]
     runs = {"No glossary": (bare, here), "Glossary": (cases, here)}
     if arguments.against:
         runs["Glossary, the other version"] = cases, arguments.against

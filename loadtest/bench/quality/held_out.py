@@ -1,6 +1,6 @@
 """Splits gettext catalogues into messages to train on, and unseen ones to test with.
 
-python -m loadtest.bench.held_out FOLDER CATALOGUE... --to de [--reverse] [--count 300]
+python -m loadtest.bench.quality.held_out FOLDER CATALOGUE... --to de [--reverse] [--count 300]
 
 It writes FOLDER/train.csv and FOLDER/test.csv. Test messages have one line of 4 to 30 English
 words. It also scores the translation of each one's nearest training message, as a baseline.
