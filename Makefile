@@ -16,7 +16,7 @@ test: bytecode
 
 test-fast: bytecode
 	$(BIN)/pytest --numprocesses 2 --dist worksteal --ignore tests/e2e --ignore tests/service/cluster \
-		--ignore tests/service/gateway/test_playground.py $(ARGS)
+		--ignore tests/service/gateway/playground $(ARGS)
 
 # Both make a new environment outside the checkout, and delete it afterwards.
 SCRATCH = scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && $(PYTHON) -m venv "$$scratch"

@@ -21,7 +21,7 @@ from tolka.gateway.playground import playground_routes
 from tolka.gateway.readiness import Readiness
 from tolka.gateway.routes.memories import memory_routes
 from tolka.gateway.routes.native import native_routes
-from tolka.gateway.routes.openapi import declare_keys
+from tolka.gateway.routes.openapi import complete_document
 from tolka.gateway.routes.operations import operations_routes
 from tolka.gateway.service import ServiceView, ThisProcess
 from tolka.languages.router import Router
@@ -83,7 +83,7 @@ def create_app(
     for dialect in DIALECTS:
         app.include_router(dialect.routes(handler, stores))
     app.include_router(playground_routes())
-    declare_keys(app)
+    complete_document(app, router)
 
     app.add_middleware(RequestMiddleware, settings, handler.keys, DIALECTS)
     if settings.cors_origins:  # added last, so that error replies get its headers too

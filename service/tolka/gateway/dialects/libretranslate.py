@@ -14,6 +14,7 @@ from tolka.gateway.dialects import Dialect
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.context import context_of
 from tolka.gateway.http.replies import json_reply, warnings_header
+from tolka.gateway.routes.examples import example_pair
 from tolka.gateway.routes.schemas import Texts, validate
 from tolka.languages.pairs import READ_AS
 from tolka.languages.router import is_auto
@@ -156,10 +157,8 @@ class LibreTranslate:
         return code
 
     def _frontend_settings(self) -> dict[str, Any]:
-        settings, languages = self._handler.settings, self._handler.router.languages()
-        sources = [language for language in languages if language.targets]
-        source = next((language for language in sources if language.code == "en"), sources[0])
-        target = next(language for language in languages if language.code in source.targets)
+        settings = self._handler.settings
+        source, target = example_pair(self._handler.router.languages())
         return {
             "charLimit": settings.max_characters,
             "frontendTimeout": _TYPING_PAUSE_MILLISECONDS,

@@ -1,5 +1,6 @@
 """The native routes' OpenAPI descriptions. FastAPI cannot infer them: routes parse bodies."""
 
+from functools import cache
 from typing import Any
 
 from fastapi import FastAPI
@@ -7,7 +8,9 @@ from pydantic import BaseModel, Field
 
 from tolka.gateway.dialects import libretranslate as libre
 from tolka.gateway.http.replies import CONFIDENCE_HEADER, WARNINGS_HEADER
+from tolka.gateway.routes.examples import adapt_examples
 from tolka.gateway.routes.schemas import DetectFields, OptionFields, TranslateFields
+from tolka.languages.router import Router
 from tolka.results import Detection, Language, Reply, TranslatedSentence, TranslationWarning
 
 Responses = dict[int | str, dict[str, Any]]
@@ -55,17 +58,19 @@ def error_responses(*statuses: int, model: Any = Error) -> Responses:
     }
 
 
-def declare_keys(app: FastAPI) -> None:
-    """Add the scheme that `NEEDS_KEY` refers to."""
+def complete_document(app: FastAPI, router: Router) -> None:
+    """Add the scheme that `NEEDS_KEY` refers to, and fit the examples to this service."""
     generate = app.openapi
 
-    def with_scheme() -> dict[str, Any]:
+    @cache
+    def completed() -> dict[str, Any]:
         document = generate()
         schemes = document["components"].setdefault("securitySchemes", {})
         schemes["key"] = {"type": "http", "scheme": "bearer"}
+        adapt_examples(document, router.languages())
         return document
 
-    app.openapi = with_scheme  # type: ignore[method-assign]
+    app.openapi = completed  # type: ignore[method-assign]
 
 
 def request_body(
@@ -107,7 +112,7 @@ def translate_route() -> dict[str, Any]:
         "application/json",
         _either(TranslateFields, libre.LibreTranslateFields),
         sentence=house,
-        several={"text": ["Good morning.", "Thank you."], "source_lang": "en", "target_lang": "fr"},
+        several={"text": ["Good morning.", "Thank you."], "source_lang": "en", "target_lang": "de"},
         html={"text": "Read <b>the manual</b> first.", "target_lang": "de", "format": "html"},
         glossary=house | {"glossary": {"house": "Gebäude"}},
         alternatives=house | {"alternatives": 2, "alignment": True},

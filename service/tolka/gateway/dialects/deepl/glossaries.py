@@ -42,7 +42,7 @@ class NewV3Glossary(BaseModel):
 
 
 class GlossaryPatch(BaseModel):
-    name: str | None = Field(default=None, max_length=_MAX_NAME_CHARACTERS)
+    name: str | None = Field(default=None, max_length=_MAX_NAME_CHARACTERS, examples=["Houses"])
     dictionaries: list[Dictionary] = []
 
 

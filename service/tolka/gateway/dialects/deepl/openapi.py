@@ -32,16 +32,30 @@ def route_docs(
     """A route's part of the OpenAPI document."""
     extra = dict(NEEDS_KEY)
     if body is not None:
-        content = {"application/json": {"schema": _inline_schema(body)}}
+        schema = _inline_schema(body)
+        content = {"application/json": {"schema": schema, "example": _example(schema)}}
         extra["requestBody"] = {"required": True, "content": content}
     if query is not None:
         schema = _inline_schema(query)
         extra["parameters"] = [
             {"name": name, "in": "query", "required": name in schema.get("required", ())}
-            | {"schema": field}
+            | {"schema": field, "example": _example(schema).get(name)}
             for name, field in schema["properties"].items()
         ]
     return {"status_code": status, "response_model": reply, "openapi_extra": extra}
+
+
+def _example(schema: dict[str, Any]) -> Any:
+    """Only the fields that are required or have an example. Swagger UI would invent the rest."""
+    if "examples" in schema:
+        return schema["examples"][0]
+    if "items" in schema:
+        return [_example(schema["items"])]
+    return {
+        name: _example(field)
+        for name, field in schema["properties"].items()
+        if "examples" in field or name in schema.get("required", ())
+    }
 
 
 def _inline_schema(model: type[BaseModel]) -> Any:

@@ -1,16 +1,25 @@
 // The service's API. Paths are relative, so that the page also works behind a path prefix.
 
 const KEY_ITEM = "tolka-key";
+const UNREACHABLE = { error: "The service cannot be reached.", code: "unreachable" };
+const TEMPORARY_CODES = ["unreachable", "overloaded", "not_ready"];
 
 export class ApiError extends Error {
-  constructor({ error, code }) {
+  /** An error in a stream has no `response`, and one from a proxy has no `code`. */
+  constructor({ error, code }, response) {
     super(error);
+    const status = response?.status;
     this.code = code;
+    this.needsKey = code === "missing_key" || code === "invalid_key";
+    this.retryAfter = Number(response?.headers.get("Retry-After"));
+    this.isTemporary =
+      TEMPORARY_CODES.includes(code) || [429, 503].includes(status) || (!code && status >= 500);
   }
 }
 
 export class Api {
   #key = remembered((storage) => storage.getItem(KEY_ITEM)) ?? "";
+  keyRequired = false;
 
   get hasKey() {
     return Boolean(this.#key);
@@ -22,7 +31,7 @@ export class Api {
   }
 
   async get(path) {
-    return (await this.#fetch(path)).json();
+    return (await this.#fetch(path)).json().catch(unreachable);
   }
 
   /** Posts an object or a form, passes on each event's data, and returns the `result` event's. */
@@ -36,7 +45,7 @@ export class Api {
     });
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let unread = "";
-    for (let chunk; !(chunk = await reader.read()).done; ) {
+    for (let chunk; !(chunk = await reader.read().catch(unreachable)).done; ) {
       const events = (unread + chunk.value).split("\n\n");
       unread = events.pop();
       for (const event of events) {
@@ -46,14 +55,14 @@ export class Api {
         if (name) onEvent(JSON.parse(data));
       }
     }
-    throw new ApiError({ error: "The connection ended before the translation did." });
+    unreachable(); // the connection ended before the translation did
   }
 
   /** The shell command that sends the same. It names the key, and never shows it. */
   curl(path, body) {
     const quote = (text) => `'${text.replaceAll("'", "'\\''")}'`;
     const lines = [`curl ${new URL(path, document.baseURI)}`];
-    if (this.hasKey) lines.push('-H "Authorization: Bearer $TOLKA_API_KEY"');
+    if (this.keyRequired) lines.push('-H "Authorization: Bearer $TOLKA_API_KEY"');
     if (body.file) {
       const name = body.file.name.replace(/["\\]/g, "\\$&");
       for (const [field, value] of Object.entries(body)) {
@@ -70,11 +79,15 @@ export class Api {
     // A header is a string of bytes, and the service reads the key's as UTF-8.
     const key = String.fromCharCode(...new TextEncoder().encode(this.#key));
     const headers = { ...init.headers, ...(key && { Authorization: `Bearer ${key}` }) };
-    const response = await fetch(path, { ...init, headers });
+    const response = await fetch(path, { ...init, headers }).catch(unreachable);
     if (response.ok) return response;
     const fields = await response.json().catch(() => ({}));
-    throw new ApiError({ error: `The service answered ${response.status}.`, ...fields });
+    throw new ApiError({ error: `The service answered ${response.status}.`, ...fields }, response);
   }
+}
+
+function unreachable() {
+  throw new ApiError(UNREACHABLE);
 }
 
 /** The key lasts as long as the tab, if the browser lets us store anything. */

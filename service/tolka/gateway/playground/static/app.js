@@ -1,10 +1,12 @@
 // Ties the page together: what is typed is translated after a pause, and streams in.
 
-import { Api, ApiError } from "./api.js";
+import { Api } from "./api.js";
 import { Attention } from "./attention.js";
 import { byId, copyOnClick, element } from "./dom.js";
 import { onFile, translateFile } from "./files.js";
+import { KeyForm } from "./key-form.js";
 import { Pickers } from "./pickers.js";
+import { Retry } from "./retry.js";
 import { Review } from "./review.js";
 
 const TYPING_PAUSE = 300; // milliseconds
@@ -18,6 +20,8 @@ const EXAMPLES = [
 ];
 
 const api = new Api();
+const keyForm = new KeyForm(api);
+const retry = new Retry(keyForm, showProblem);
 const attention = new Attention();
 const review = new Review(api, showAttention);
 const [source, target] = [byId("source"), byId("target")];
@@ -26,7 +30,6 @@ let typing;
 let examplesShown = 0;
 let textJob = new AbortController();
 let fileJob = new AbortController();
-let retry = translate; // what to do again once there is a key
 
 function fields() {
   const format = byId("format").value;
@@ -46,6 +49,7 @@ function invalidate() {
   byId("mirror").textContent = source.value;
   byId("curl").textContent = api.curl("translate", fields());
   document.body.classList.toggle("long", source.value.length > LONG_TEXT);
+  byId("copy-translation").disabled = true;
   target.classList.add("stale");
   target.ariaBusy = String(Boolean(source.value.trim()));
 }
@@ -55,43 +59,57 @@ async function translate() {
   const { signal } = (textJob = new AbortController());
   const request = fields();
   byId("status").textContent = "";
-  showNotices([]);
+  showWarnings([]);
   if (!request.text.trim()) {
-    target.replaceChildren();
-    attention.clear(NOTHING_YET);
+    showProblem("");
+    clear();
     return pickers.showDetected(null);
   }
+  try {
+    await retry.run(() => send(request, signal), signal);
+  } catch (error) {
+    if (!signal.aborted) showProblem(error.message);
+  }
+}
 
+/** One attempt at a translation. */
+async function send(request, signal) {
   const alignment = !request.format && request.text.length <= MOST_ALIGNED;
+  const body = { ...request, alignment, sentences: !request.format, stream: true };
   const started = performance.now();
   const onDelta = ({ text }) => {
     if (target.classList.contains("stale")) target.replaceChildren();
     target.classList.remove("stale");
     target.append(text);
   };
+  target.ariaBusy = "true";
   try {
-    const body = { ...request, alignment, sentences: !request.format, stream: true };
     const { translations, usage } = await api.stream("translate", body, onDelta, signal);
-    if (signal.aborted) return;
+    signal.throwIfAborted();
     show(request, translations[0]);
     const milliseconds = Math.round(performance.now() - started);
     const facts = [translations[0].models.join(" → "), `${usage.target_tokens} tokens`];
     byId("status").textContent = [...facts, `${milliseconds} ms`].filter(Boolean).join(" · ");
   } catch (error) {
-    if (signal.aborted) return;
-    target.replaceChildren(); // half a translation could pass for the whole
-    attention.clear(NOTHING_YET);
-    fail(error, translate);
+    if (!signal.aborted) clear(); // half a translation could pass for the whole
+    throw error;
   }
-  target.classList.remove("stale");
+}
+
+function clear() {
+  target.replaceChildren();
   target.ariaBusy = "false";
+  attention.clear(NOTHING_YET);
 }
 
 function show(request, translation) {
   target.lang = translation.target_lang;
   pickers.showDetected(translation.source_lang);
-  showNotices(translation.warnings);
+  showWarnings(translation.warnings);
   review.show(request, translation);
+  target.classList.remove("stale");
+  target.ariaBusy = "false";
+  byId("copy-translation").disabled = !target.textContent.trim();
 }
 
 function showAttention(sourceText, aligned) {
@@ -104,38 +122,29 @@ async function upload(file) {
   const { signal } = (fileJob = new AbortController());
   const request = { file, ...pickers.fields };
   byId("curl").textContent = api.curl("translate/file", request);
-  showNotices([]);
+  showWarnings([]);
   try {
-    showNotices(await translateFile(api, request, signal));
+    showWarnings(await retry.run(() => translateFile(api, request, signal), signal));
   } catch (error) {
-    if (!signal.aborted) fail(error, () => upload(file));
+    if (!signal.aborted) showProblem(error.message);
   }
 }
 
-function showNotices(warnings, error = "") {
+function showWarnings(warnings) {
   const items = document.createDocumentFragment();
   for (const { where, message } of warnings) {
     const place = where ? [element("strong", {}, where), " "] : [];
     items.append(element("li", { className: "notice" }, ...place, message));
   }
   byId("warnings").replaceChildren(items);
-  byId("error").textContent = error;
 }
 
-function fail(error, again) {
-  if (error.code === "missing_key" || error.code === "invalid_key") {
-    retry = again;
-    askForKey();
-  }
-  if (error.code === "missing_key") return;
-  const isTold = error instanceof ApiError;
-  showNotices([], isTold ? error.message : `The service cannot be reached: ${error.message}`);
-}
-
-function askForKey() {
-  const wasHidden = byId("key-form").hidden;
-  byId("key-form").hidden = false;
-  if (wasHidden) byId("key").focus();
+/** `seconds` is the time until the next attempt, if there will be one. */
+function showProblem(message, seconds) {
+  const error = byId("error");
+  byId("problem").hidden = !message;
+  if (error.textContent !== message) error.textContent = message; // or it is read aloud again
+  byId("countdown").textContent = seconds ? `Trying again in ${seconds} s.` : "";
 }
 
 function listen() {
@@ -157,28 +166,26 @@ function listen() {
     pickers.expect("en");
     translate();
   });
-  byId("key-form").addEventListener("submit", (event) => {
-    event.preventDefault();
-    api.useKey(byId("key").value.trim());
-    byId("key-form").hidden = true;
-    source.focus();
-    retry();
-  });
   onFile(upload);
   copyOnClick(byId("copy-translation"), target);
   copyOnClick(byId("copy-curl"), byId("curl"));
 }
 
+byId("retry").addEventListener("click", () => {
+  retry.now();
+  if (pickers) translate();
+});
 try {
-  const [languages, settings] = await Promise.all([
-    api.get("languages"),
-    api.get("frontend/settings"),
-  ]);
+  const load = () => Promise.all([api.get("languages"), api.get("frontend/settings")]);
+  const [languages, settings] = await retry.run(load);
   pickers = new Pickers(languages, settings.language.target.code, translate);
+  api.keyRequired = settings.keyRequired;
+  byId("curl-key").hidden = !settings.keyRequired;
   byId("example").hidden = !pickers.serves("en");
   listen();
-  if (settings.keyRequired && !api.hasKey) askForKey();
+  if (settings.keyRequired && !api.hasKey) keyForm.ask();
   translate(); // whatever was typed while the page loaded
 } catch (error) {
-  fail(error);
+  showProblem(error.message);
+  byId("retry").addEventListener("click", () => location.reload());
 }

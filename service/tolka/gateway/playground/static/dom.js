@@ -7,17 +7,27 @@ export function element(tag, properties = {}, ...children) {
   return node;
 }
 
-/** Makes `button` copy the text of `node`. */
+/** Makes `button` copy the text of `node`, and say whether that worked. */
 export function copyOnClick(button, node) {
   const label = button.textContent;
+  const reset = () => (button.textContent = label);
+  let timer;
+  new MutationObserver(reset).observe(node, { childList: true }); // "Copied" was about the old text
   button.addEventListener("click", async () => {
-    try {
-      await navigator.clipboard.writeText(node.textContent);
-    } catch {
-      getSelection().selectAllChildren(node); // plain HTTP has no clipboard beyond localhost
-      if (!document.execCommand("copy")) return;
-    }
-    button.textContent = "Copied";
-    setTimeout(() => (button.textContent = label), 1200);
+    const isCopied = await copy(node);
+    button.textContent = isCopied ? "Copied" : "Not copied: the browser refused";
+    clearTimeout(timer);
+    timer = setTimeout(reset, isCopied ? 1200 : 5000);
   });
+}
+
+/** If it fails, the text is left selected for the user to copy. */
+async function copy(node) {
+  try {
+    await navigator.clipboard.writeText(node.textContent);
+    return true;
+  } catch {
+    getSelection().selectAllChildren(node); // plain HTTP has no clipboard beyond localhost
+    return document.execCommand("copy");
+  }
 }

@@ -1,60 +1,17 @@
-"""The page at /, in a real browser. Its screenshots are left in pytest's temporary folder."""
+"""Translating text on the page at /."""
 
 import json
 import os
 import re
 import subprocess
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.fixtures.programs import require_program
 from tests.fixtures.waiting import wait_until
 from tests.service.gateway.calls import HAUS, admitted
+from tests.service.gateway.playground.page import HOUSE, UNSURE, settled
 from tolka.errors import TolkaError
-
-HOUSE = "The house is small."
-UNSURE = "Dotted strokes snap."
-PATIENCE = 120_000  # milliseconds
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
-QUIET += ["--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-
-
-@pytest.fixture(scope="module")  # no longer: while it runs, this thread can run no event loop
-def browser():
-    chromium = require_program("chromium")
-    expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def visit(browser):
-    """`visit(url)` opens the page. A script error or an outside request fails the test."""
-    faults, pages = [], []
-
-    def open_page(url, width=1200, height=760, **options):
-        url = str(url).rstrip("/")
-        page = browser.new_page(viewport={"width": width, "height": height}, **options)
-        pages.append(page)
-        page.set_default_timeout(PATIENCE)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda request: url in request.url or faults.append(request.url))
-        page.goto(url)
-        expect(page.locator("#curl")).to_contain_text("curl")
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert faults == []
-
-
-def settled(page, text):
-    expect(page.locator("#target[aria-busy=false]")).to_contain_text(text)
 
 
 def word(page, pane, text):
@@ -156,11 +113,11 @@ def test_by_keyboard_with_a_key(visit, gateway):
     page = visit(gateway(api_keys=["clé-secrète"]).base_url)
     expect(page.locator("#key")).to_be_focused()
     page.keyboard.type("wrong\n")
-    page.keyboard.insert_text(HOUSE)
-    expect(page.get_by_role("alert")).to_contain_text("not one of this service's")
+    expect(page.get_by_role("alert")).to_contain_text("That key is wrong")
     expect(page.locator("#key")).to_be_focused()
-    page.keyboard.press("ControlOrMeta+a")
-    page.keyboard.type("clé-secrète\n")
+    page.keyboard.type("clé-secrète\n")  # in place of the wrong one, which is selected
+    expect(page.locator("#source")).to_be_focused()
+    page.keyboard.insert_text(HOUSE)
     settled(page, HAUS)
     for key in ["Tab"] * 4 + ["ArrowRight"] * 2:
         page.keyboard.press(key)
@@ -181,11 +138,42 @@ def test_by_keyboard_with_a_key(visit, gateway):
     settled(page, "$HOME")
     command = page.locator("#curl").inner_text()
     assert "secrète" not in command
+    expect(page.get_by_text("export TOLKA_API_KEY=")).to_be_visible()
     require_program("curl")
     environment = {"PATH": os.environ["PATH"], "TOLKA_API_KEY": "clé-secrète"}
     reply = subprocess.run(["sh", "-c", command], env=environment, capture_output=True, check=True)
     [translation] = json.loads(reply.stdout)["translations"]
     assert translation["text"] == page.locator("#target").inner_text()
+
+
+def test_copy_takes_only_a_finished_translation_and_admits_a_refusal(visit, gateway, gate):
+    page = visit(gateway().base_url, permissions=["clipboard-read", "clipboard-write"])
+    copy = page.locator("#copy-translation")
+    expect(copy).to_be_disabled()
+    expect(page.locator("#curl-key")).to_be_hidden()
+    page.fill("#source", HOUSE)
+    copy.click()
+    expect(copy).to_have_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == HAUS
+
+    gate.open = False
+    page.fill("#source", "The garden is large.")
+    expect(page.locator("#target")).to_have_text(HAUS)
+    assert copy.is_disabled()
+    gate.open, gate.error = True, TolkaError("The engine failed.", "engine_failed", 500)
+    expect(page.get_by_role("alert")).to_have_text("The engine failed.")
+    assert copy.is_disabled()
+    gate.error = None
+    page.click("#retry")
+    settled(page, "Garten")
+
+    page.evaluate("""() => {
+        navigator.clipboard.writeText = () => Promise.reject(new DOMException("Denied"));
+        document.execCommand = () => false;
+    }""")
+    copy.click()
+    expect(copy).to_contain_text("Not copied")
+    assert "Garten" in page.evaluate("getSelection().toString()")
 
 
 def test_files(visit, app_url):
