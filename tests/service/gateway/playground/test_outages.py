@@ -37,7 +37,7 @@ def test_retry_after_is_heeded_even_while_typing(visit, app_url, tmp_path):
         if len(sent) > 1:
             return route.continue_()
         error = {"error": "The service is full.", "code": "overloaded"}
-        route.fulfill(status=503, json=error, headers={"Retry-After": "3"})
+        return route.fulfill(status=503, json=error, headers={"Retry-After": "3"})
 
     page.route("**/translate", full_at_first)
     page.fill("#source", "The garden")
