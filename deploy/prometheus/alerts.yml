@@ -75,3 +75,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Redis does not answer. Translation goes on without the cache.
+
+      - alert: TolkaJobsWaiting
+        expr: max by (job, instance) (tolka_oldest_job_seconds) > 2 * 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A job has been unfinished for over 2 hours.
+
+      - alert: TolkaJobsFailing
+        # Not at the first failure, which is usually a damaged file.
+        expr: |
+          sum by (job, instance) (increase(tolka_jobs_ended_total{status="failed"}[30m])) >= 5
+            > sum by (job, instance) (increase(tolka_jobs_ended_total{status="done"}[30m]))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Most jobs fail.

@@ -127,3 +127,31 @@ tests:
         exp_alerts:
           - exp_labels: {instance: alone, severity: warning}
             exp_annotations: {summary: Redis does not answer. Translation goes on without the cache.}
+
+  - name: jobs that move on, and one that is stuck
+    interval: 1m
+    input_series:
+      - {series: 'tolka_oldest_job_seconds{instance="busy", status="queued"}', values: 600+0x130}
+      - {series: 'tolka_oldest_job_seconds{instance="stuck", status="running"}', values: 0+60x130}
+    alert_rule_test:
+      - eval_time: 130m
+        alertname: TolkaJobsWaiting
+        exp_alerts:
+          - exp_labels: {instance: stuck, severity: warning}
+            exp_annotations: {summary: A job has been unfinished for over 2 hours.}
+
+  - name: one bad file, some among many, and nothing but failures
+    interval: 1m
+    input_series:
+      - {series: 'tolka_jobs_ended_total{instance="quiet", status="failed"}', values: 0 1+0x29}
+      - {series: 'tolka_jobs_ended_total{instance="quiet", status="done"}', values: 0+0x30}
+      - {series: 'tolka_jobs_ended_total{instance="busy", status="failed"}', values: 0+1x30}
+      - {series: 'tolka_jobs_ended_total{instance="busy", status="done"}', values: 0+9x30}
+      - {series: 'tolka_jobs_ended_total{instance="broken", status="failed"}', values: 0+1x30}
+      - {series: 'tolka_jobs_ended_total{instance="broken", status="done"}', values: 0+0x30}
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: TolkaJobsFailing
+        exp_alerts:
+          - exp_labels: {instance: broken, severity: warning}
+            exp_annotations: {summary: Most jobs fail.}

@@ -43,6 +43,14 @@ REPLICAS = Gauge("tolka_replicas", "Live replicas.", ["deployment"], registry=RE
 REPLICA_STARTS = Counter(
     "tolka_replica_starts", "Replicas that have started.", ["deployment"], registry=REGISTRY
 )
+JOBS_ENDED = Counter("tolka_jobs_ended", "Jobs that have ended.", ["status"], registry=REGISTRY)
+
+# These are read from the store at each scrape, so they are not added up over the gateways.
+STORE_REGISTRY = CollectorRegistry()
+JOBS = Gauge("tolka_jobs", "Stored jobs.", ["status"], registry=STORE_REGISTRY)
+OLDEST_JOB_SECONDS = Gauge(
+    "tolka_oldest_job_seconds", "Age of the oldest job.", ["status"], registry=STORE_REGISTRY
+)
 
 # Prometheus sees no increase in a series that first appears at 1, so known series start at 0.
 for _metric, _values in (
@@ -52,6 +60,7 @@ for _metric, _values in (
     (RETRIES, ("encoder", "decoder")),
     (REFUSALS, ("unauthorized", "too_large", "rate_limited", "overloaded")),
     (REPLICAS, ("gateway", "encoder", "decoder")),
+    (JOBS_ENDED, ("done", "failed")),
 ):
     for _value in _values:
         _metric.labels(_value)

@@ -9,9 +9,9 @@ from tests.deploy.files import (
     read_yaml,
 )
 from tests.fixtures.programs import require_program
-from tolka.metrics import REGISTRY
+from tolka.metrics import REGISTRY, STORE_REGISTRY
 
-FAMILIES = {family.name for family in REGISTRY.collect()}
+FAMILIES = {family.name for each in (REGISTRY, STORE_REGISTRY) for family in each.collect()}
 
 
 def families_in(text):

@@ -19,11 +19,14 @@ from tolka.gateway.http.replies import CONFIDENCE_HEADER, WARNINGS_HEADER
 from tolka.gateway.middleware import RequestMiddleware
 from tolka.gateway.playground import playground_routes
 from tolka.gateway.readiness import Readiness
+from tolka.gateway.routes.jobs import job_routes
 from tolka.gateway.routes.memories import memory_routes
 from tolka.gateway.routes.native import native_routes
 from tolka.gateway.routes.openapi import complete_document
 from tolka.gateway.routes.operations import operations_routes
 from tolka.gateway.service import ServiceView, ThisProcess
+from tolka.jobs.run import Services
+from tolka.jobs.worker import Worker
 from tolka.languages.router import Router
 from tolka.pipeline.backend import Backend
 from tolka.pipeline.pipeline import Pipeline
@@ -55,14 +58,16 @@ def create_app(
     cached = CachedBackend(backend, cache_store, fingerprints)
     window = settings.batch_rows // 2  # one request may fill at most half of a decoder batch
     pipeline = Pipeline(router, cached, settings.beam_size, window)
-    handler = TranslationHandler(settings, pipeline, Counters(redis))
-    stores = open_stores(redis, settings.data_dir, service.node_count)
+    stores = open_stores(redis, settings.data_dir, service.node_count, settings)
+    handler = TranslationHandler(settings, pipeline, Counters(redis), stores)
+    worker = Worker(Services(pipeline, fingerprints, stores, handler.count_usage), settings)
     readiness = Readiness(pipeline)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         warm_up = readiness.warm_up  # starts it
-        yield
+        async with worker.running(warm_up):
+            yield
         warm_up.cancel()
         if redis:
             await redis.close()
@@ -79,7 +84,8 @@ def create_app(
     )
     app.include_router(native_routes(handler, stores))
     app.include_router(memory_routes(handler, stores.memories))
-    app.include_router(operations_routes(handler, readiness, service, redis))
+    app.include_router(job_routes(handler, stores.jobs))
+    app.include_router(operations_routes(handler, readiness, service, redis, stores.jobs))
     for dialect in DIALECTS:
         app.include_router(dialect.routes(handler, stores))
     app.include_router(playground_routes())
@@ -94,6 +100,7 @@ def create_app(
             allow_headers=["*"],
             expose_headers=[
                 "Content-Disposition",
+                "Location",
                 "Retry-After",
                 "X-Request-ID",
                 WARNINGS_HEADER,

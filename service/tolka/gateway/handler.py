@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
+from functools import partial
 
 from starlette.requests import Request
 
@@ -21,15 +22,20 @@ from tolka.pipeline.pipeline import OnDelta, OnProgress, Pipeline
 from tolka.results import Detection, Reply, TranslatedFile, Usage
 from tolka.settings import Settings
 from tolka.store.counters import Counters
+from tolka.store.jobs.record import Head, JobRequest
+from tolka.store.stores import Stores
 
 
 class TranslationHandler:
-    """A route calls `authenticate`, and then `translate`, `translate_file` or `detect`.
+    """A route calls `authenticate`, and then `translate`, `translate_file`, `submit_job`
+    or `detect`.
 
     Every refusal is a `TolkaError`. Cancelling a call cancels its work in the engines.
     """
 
-    def __init__(self, settings: Settings, pipeline: Pipeline, counters: Counters) -> None:
+    def __init__(
+        self, settings: Settings, pipeline: Pipeline, counters: Counters, stores: Stores
+    ) -> None:
         self.settings = settings
         self.router = pipeline.router
         self.keys = Keys(settings.api_keys, settings.replaced_keys)
@@ -37,6 +43,7 @@ class TranslationHandler:
         self.admission = Admission(settings.max_queued_characters)
         self.quotas = Quotas(settings, counters)
         self._pipeline = pipeline
+        self._stores = stores
 
     def authenticate(self, request: Request, key: str | None) -> Account:
         """The route finds `key`, since each dialect sends it in another place."""
@@ -56,7 +63,7 @@ class TranslationHandler:
         options = self._with_cache_scope(options, account)
         async with self._admit(account, characters, len(texts) + elements, options):
             reply = await self._pipeline.translate(texts, options, on_delta and _timed(on_delta))
-        await self._count_usage(account, reply.usage)
+        await self.count_usage(account.id, reply.usage)
         return reply
 
     def _admit(
@@ -66,11 +73,15 @@ class TranslationHandler:
 
         In this order, so that bad input never gets a 503, and a 503 costs no quota.
         """
-        self.limits.check_glossary(options.glossary)
-        self.router.check(options.source_lang, options.target_lang, options.model)
-        beams = self.limits.check_beams(options)
+        beams = self._check_options(options)
         work = estimate_work(characters, texts, beams, options) + held_bytes // BYTES_PER_CHARACTER
         return self._charge(account, work, characters)
+
+    def _check_options(self, options: Options) -> int:
+        """Returns the number of beams."""
+        self.limits.check_glossary(options.glossary)
+        self.router.check(options.source_lang, options.target_lang, options.model)
+        return self.limits.check_beams(options)
 
     def admit_transfer(self, account: Account, size: int) -> AbstractAsyncContextManager[None]:
         """For reading or writing so many bytes of a translation memory."""
@@ -104,17 +115,44 @@ class TranslationHandler:
             file, usage = await self._pipeline.translate_file(
                 content, filename, options, on_progress
             )
-        await self._count_usage(account, usage)
+        await self.count_usage(account.id, usage)
         return file
+
+    async def submit_job(
+        self,
+        account: Account,
+        content: bytes,
+        filename: str,
+        options: Options,
+        glossary_ids: Sequence[str] = (),
+        memory_id: str | None = None,
+    ) -> Head:
+        """Store a file for a worker to translate. `Stores.jobs` has the job from then on.
+
+        `options` has no memory or stored glossaries: a worker needs their ids. A job takes no
+        room in the queue of requests and has no deadline. Its rate limit is charged here, and its
+        usage when it is done.
+        """
+        size = await self.limits.check_file(content, file_format(filename, options.format))
+        self._check_options(options)
+        options.check_for_file()
+        stores, owner, pair = self._stores, account.id, (options.source_lang, options.target_lang)
+        memory = None if memory_id is None else await stores.memories.memory(owner, memory_id)
+        prepared = [await stores.glossaries.prepared(owner, id, *pair) for id in glossary_ids]
+        replace(options, memory=memory, stored_glossaries=tuple(prepared)).check()
+        terms = [(await stores.glossaries.get(owner, id)).terms(*pair) for id in glossary_ids]
+        request = JobRequest(self._with_cache_scope(options, account), terms, memory_id)
+        charge = partial(self.quotas.spend, account, size.characters)
+        return await stores.jobs.create(owner, filename, content, request, charge)
 
     async def detect(self, account: Account, text: str) -> list[Detection]:
         await self.quotas.spend(account, self.limits.check_texts([text]))
         return self.router.detect(text)
 
-    async def _count_usage(self, account: Account, usage: Usage) -> None:
+    async def count_usage(self, owner: str, usage: Usage) -> None:
         TOKENS.labels("source").inc(usage.source_tokens)
         TOKENS.labels("target").inc(usage.target_tokens)
-        await self.quotas.add_usage(account, usage.characters)
+        await self.quotas.add_usage(Account(owner, None), usage.characters)
 
     def _with_cache_scope(self, options: Options, account: Account) -> Options:
         """Each key has its own cache: a quick hit would reveal what another key has translated."""

@@ -27,7 +27,9 @@ from tolka.settings import Settings
 _CLIENT_DISCONNECTED = 499  # nginx's status for a client that left before its answer
 _REFUSALS = {401: "unauthorized", 413: "too_large", 429: "rate_limited"}
 _FILE_ROUTE = "/translate/file"
-_DOCUMENT_ROUTES = (_FILE_ROUTE,)  # they take a file that may be mostly images
+_JOB_ROUTE = "/jobs"
+# These take a file that may be mostly images.
+_DOCUMENT_ROUTES = (_FILE_ROUTE, _JOB_ROUTE, "/v2/document", "/translate_file")
 _MEMORY_ROUTE = "/memories"
 _VALID_REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _UNRECORDED_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics", "/status"})
@@ -104,7 +106,8 @@ class RequestMiddleware:
         try:
             return self._keys.account(header_key(request, *self._key_schemes))
         except TolkaError:
-            if request.scope["path"] in (_FILE_ROUTE, _MEMORY_ROUTE) and request.method == "POST":
+            uploads = _FILE_ROUTE, _MEMORY_ROUTE, _JOB_ROUTE
+            if request.scope["path"] in uploads and request.method == "POST":
                 raise  # its key is always in a header, so the upload need not be read
             return None
 

@@ -59,3 +59,7 @@ class Options:
         else:
             return
         raise TolkaError(fault, "invalid_request")
+
+    def check_for_file(self) -> None:
+        if self.alignment or self.alternatives:
+            raise TolkaError("A file has no room for alignment or alternatives.", "invalid_request")

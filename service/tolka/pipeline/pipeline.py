@@ -10,6 +10,7 @@ review.py     lists them beside their sources, and gives warnings their places
 """
 
 import asyncio
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -45,11 +46,17 @@ class Pipeline:
         self, router: Router, backend: Backend, beam_size: int = 1, window: int = 128
     ) -> None:
         self.router = router
-        self._backend = backend
+        self.backend = backend
         self._beam_size = beam_size
         self._window = window
         self._calibration = Calibration(backend)
         self._alphabets = {each.name: Alphabet(each.tokenizer) for each in router.checkpoints}
+
+    def with_backend(self, backend: Backend) -> "Pipeline":
+        """For a wrapper of this one's backend. The two share what is known of the models."""
+        other = copy.copy(self)
+        other.backend = backend
+        return other
 
     async def translate(
         self,
@@ -76,8 +83,7 @@ class Pipeline:
         on_progress: OnProgress | None = None,
     ) -> tuple[TranslatedFile, Usage]:
         session = self._open(options)
-        if options.alignment or options.alternatives:
-            raise TolkaError("A file has no room for alignment or alternatives.", "invalid_request")
+        options.check_for_file()
         size = planning_size([content], file_format(filename, options.format), options)
         memory = options.memory
         is_known = (lambda message: memory.find(Draft(message)) is not None) if memory else None
@@ -94,7 +100,7 @@ class Pipeline:
         self.router.check(options.source_lang, options.target_lang, options.model)
         options.check()
         return Session(
-            self._backend,
+            self.backend,
             self._alphabets,
             self._calibration,
             options,

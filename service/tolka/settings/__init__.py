@@ -9,10 +9,13 @@ from tolka.errors import TolkaError, describe_faults
 from tolka.settings.cluster import ClusterSettings
 from tolka.settings.engine import EngineSettings
 from tolka.settings.gateway import GatewaySettings
+from tolka.settings.jobs import JobSettings
 from tolka.settings.models import ModelSettings
 
 
-class Settings(ModelSettings, EngineSettings, GatewaySettings, ClusterSettings, BaseSettings):
+class Settings(
+    ModelSettings, EngineSettings, GatewaySettings, JobSettings, ClusterSettings, BaseSettings
+):
     model_config = SettingsConfigDict(env_prefix="TOLKA_", env_ignore_empty=True, extra="forbid")
 
 

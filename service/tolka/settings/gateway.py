@@ -99,7 +99,7 @@ class GatewaySettings(BaseModel):
     )
     data_dir: Path = Field(
         default_factory=lambda: user_data_path("tolka"),
-        description="Glossaries and memories, without Redis. The user's data folder by default.",
+        description="What users store, without Redis. The user's data folder by default.",
     )
 
     @field_validator("replaced_keys")

@@ -1,4 +1,4 @@
-"""The errors that the stores of glossaries and of memories share."""
+"""The errors that the stores of glossaries, memories and jobs share."""
 
 from dataclasses import dataclass
 
@@ -20,3 +20,4 @@ class Contents:
 
 GLOSSARIES = Contents("glossaries", "glossaries_unavailable", "glossaries_unsafe")
 MEMORIES = Contents("memories", "memories_unavailable", "memories_unsafe")
+JOBS = Contents("jobs", "jobs_unavailable", "jobs_unsafe")

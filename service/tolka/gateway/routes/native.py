@@ -1,28 +1,22 @@
 """Tolka's own API."""
 
-import base64
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import PurePosixPath
 from typing import Any
-from urllib.parse import quote
 
-import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 
-from tolka.errors import TolkaError
 from tolka.gateway.access.keys import Account, header_key
 from tolka.gateway.dialects.libretranslate import LibreTranslate, with_aliases
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.events import Emit, EventStream
-from tolka.gateway.http.parsing import Upload, form_fields, is_json, json_object
-from tolka.gateway.http.replies import CONFIDENCE_HEADER, json_reply, reply_fields, warnings_header
+from tolka.gateway.http.parsing import form_fields, is_json, json_object
+from tolka.gateway.http.replies import json_reply, reply_fields
 from tolka.gateway.routes import openapi
+from tolka.gateway.routes.files import file_fields, file_reply, read_upload
 from tolka.gateway.routes.schemas import DetectFields, OptionFields, TranslateFields, validate
 from tolka.pipeline.options import Options
-from tolka.results import TranslatedFile, json_fields
 from tolka.store.stores import Stores
 
 
@@ -74,23 +68,17 @@ def native_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
     async def translate_file(request: Request) -> Response:
         """Translate a file, and keep its format."""
         account = handler.authenticate(request, header_key(request))
-        upload, fields = _read_upload(request)
+        upload, fields = read_upload(request)
         arguments = (account, upload.content, upload.filename, await options_of(account, fields))
         if not fields.stream:
             file = await handler.translate_file(*arguments)
-            headers = warnings_header(file.warnings)
-            if file.confidence is not None:
-                headers[CONFIDENCE_HEADER] = str(file.confidence)
-            if fields.sentences:  # no header has room for them
-                return json_reply(_file_fields(file), headers=headers)
-            headers |= _attachment(upload.filename, fields.target_lang)
-            return Response(file.content, headers=headers, media_type="application/octet-stream")
+            return file_reply(file, upload.filename, fields.target_lang)
 
         async def with_progress(emit: Emit) -> dict[str, Any]:
             def on_progress(done: int, total: int) -> None:
                 emit("progress", {"done": done, "total": total})
 
-            return _file_fields(await handler.translate_file(*arguments, on_progress))
+            return file_fields(await handler.translate_file(*arguments, on_progress))
 
         return EventStream(with_progress)
 
@@ -116,28 +104,3 @@ def _json_or_q_form(request: Request) -> Mapping[str, Any]:
     if not is_json(request) and "q" in (form := form_fields(request)):
         return form
     return json_object(request)
-
-
-def _read_upload(request: Request) -> tuple[Upload, OptionFields]:
-    form = form_fields(request)
-    files = form.getlist("file")
-    if len(files) != 1 or not isinstance(files[0], Upload):
-        message = "Send one file, as the part `file` of a multipart/form-data body."
-        raise TolkaError(message, "invalid_request")
-    # Browsers send the fields that were left empty.
-    values: dict[str, Any] = {name: form[name] for name in form if name != "file" and form[name]}
-    if (glossary := form.get("glossary")) is not None:
-        with suppress(orjson.JSONDecodeError):  # `validate` then says what a glossary must be
-            source = glossary.content if isinstance(glossary, Upload) else glossary
-            values["glossary"] = orjson.loads(source)
-    return files[0], validate(OptionFields, values, strict=False)
-
-
-def _file_fields(file: TranslatedFile) -> dict[str, Any]:
-    return json_fields(file) | {"content": base64.b64encode(file.content).decode()}
-
-
-def _attachment(filename: str, language: str) -> dict[str, str]:
-    path = PurePosixPath(filename.replace("\\", "/"))
-    name = quote(f"{path.stem[:200]}.{language}{path.suffix[:20]}", safe="")
-    return {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}

@@ -21,7 +21,7 @@ _ERRORS = {
     400: "Bad input, or a language pair that is not served.",
     401: "The API key is missing or wrong.",
     403: "The API key is wrong, in a LibreTranslate request.",
-    404: "This key has no such glossary or memory.",
+    404: "This key has no such glossary, memory or job.",
     408: "The body did not arrive in time.",
     413: "Past a size limit.",
     429: "Past the key's rate limit.",

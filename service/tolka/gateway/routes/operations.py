@@ -10,6 +10,8 @@ from tolka.gateway.http.replies import json_reply
 from tolka.gateway.readiness import Readiness
 from tolka.gateway.routes.openapi import NEEDS_KEY, error_responses
 from tolka.gateway.service import ServiceView
+from tolka.jobs.gauges import job_metrics
+from tolka.store.jobs.store import JobStore
 from tolka.store.redis_client import RedisClient
 
 _READY_WAIT_SECONDS = 0.8  # a Kubernetes probe waits for one second by default
@@ -20,6 +22,7 @@ def operations_routes(
     readiness: Readiness,
     service: ServiceView,
     redis: RedisClient | None,
+    jobs: JobStore,
 ) -> APIRouter:
     routes = APIRouter(tags=["Operations"], responses=error_responses(500))
 
@@ -40,7 +43,8 @@ def operations_routes(
     @routes.get("/metrics", response_class=PlainTextResponse, responses=error_responses(503))
     async def metrics() -> Response:
         """The whole service's metrics, for Prometheus."""
-        return Response(await service.metrics(), media_type="text/plain; version=0.0.4")
+        text = await service.metrics() + await job_metrics(jobs)
+        return Response(text, media_type="text/plain; version=0.0.4")
 
     @routes.get("/status", responses=error_responses(401, 503), openapi_extra=NEEDS_KEY)
     async def status(request: Request) -> Response:

@@ -1,0 +1,166 @@
+"""One job in one worker, from its claim until it ends or is put back."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, replace
+
+from tolka.errors import TolkaError
+from tolka.jobs.segments import SavingBackend
+from tolka.metrics import JOBS_ENDED
+from tolka.pipeline.compute import compute
+from tolka.pipeline.options import Options
+from tolka.pipeline.pipeline import Pipeline
+from tolka.results import TranslatedFile, Usage
+from tolka.store.jobs.record import Head, unpack_request, unpack_segments
+from tolka.store.stores import Stores
+from tolka.text.glossary import Glossary
+
+_SEGMENTS_PER_WRITE = 500
+_UNAVAILABLE = 503  # of the engines or of a store, and no fault of the job's
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Services:
+    """What a gateway gives its jobs."""
+
+    pipeline: Pipeline
+    fingerprints: Mapping[str, str]  # each model's revision and precision
+    stores: Stores
+    count_usage: Callable[[str, Usage], Awaitable[None]]  # for an owner
+
+
+class _Lost(Exception):
+    """The job was deleted, or another worker has taken it over."""
+
+
+class Run:
+    """Translates in one task, while `supervise` writes to the store every `interval` seconds.
+
+    Each write also shows the other workers that this one is alive. If the store is down, the
+    translation goes on, and is saved when the store is back.
+    """
+
+    def __init__(self, head: Head, services: Services, interval: float) -> None:
+        self.head = head
+        self.started = time.monotonic()
+        self.first_saved: float | None = None  # when it got further than the runs before it
+        self.is_stopping = False
+        self._services = services
+        self._queue = services.stores.jobs.queue
+        self._interval = interval
+        self._backend = SavingBackend(services.pipeline.backend, services.fingerprints)
+        self._done, self._total = head.done, head.total
+        self._translating = asyncio.create_task(self._translate())
+
+    def stop(self) -> None:
+        """Put the job back in the queue, unless it is already translated."""
+        self.is_stopping = True
+        self._translating.cancel()
+
+    async def supervise(self) -> None:
+        try:
+            while not await self._step():
+                pass
+        except _Lost:
+            pass
+        finally:
+            self._translating.cancel()
+
+    async def _step(self) -> bool:
+        """Whether the run is over."""
+        over, _ = await asyncio.wait([self._translating], timeout=self._interval)
+        try:
+            await self._read_head()
+            if not self.head.has_ended:  # it has if the answer to our last write was lost
+                await self._save()
+                if not over:
+                    return False
+                await self._end()
+        except TolkaError:  # the store is down
+            await asyncio.sleep(self._interval)
+            return False
+        if self.head.status == "done":
+            await self._services.count_usage(self.head.owner, self._translating.result()[1])
+        if self.head.has_ended:
+            report_end(self.head)
+        return True
+
+    async def _translate(self) -> tuple[TranslatedFile, Usage]:
+        options = await self._read_options()
+        content = await self._queue.part(self.head.id, "source")
+        segments = await self._queue.part(self.head.id, "segments")
+        self._backend.saved = await compute(len(segments), dict, unpack_segments(segments))
+        pipeline = self._services.pipeline.with_backend(self._backend)
+        return await pipeline.translate_file(content, self.head.filename, options, self._progress)
+
+    async def _read_options(self) -> Options:
+        packed = await self._queue.part(self.head.id, "request")
+        if not packed:
+            raise _Lost
+        request = unpack_request(packed)
+        glossaries = await compute(len(packed), lambda: tuple(map(Glossary, request.glossaries)))
+        options = replace(request.options, stored_glossaries=glossaries, background=True)
+        if request.memory_id is None:
+            return options
+        memory = await self._services.stores.memories.memory(self.head.owner, request.memory_id)
+        return replace(options, memory=memory)
+
+    def _progress(self, done: int, total: int) -> None:
+        """A resumed job counts from zero again, which is not shown."""
+        self._done, self._total = min(max(done, self._done), total), total
+
+    async def _read_head(self) -> None:
+        """A write that timed out may have been made, so the head that we hold may be old."""
+        stored = await self._queue.head(self.head.id)
+        if stored is None or stored.worker != self.head.worker or stored.status == "queued":
+            raise _Lost
+        if stored.status == "failed" and stored.error_code == WORKER_DIED.code:
+            raise _Lost
+        self.head = stored
+
+    async def _save(self) -> None:
+        unsaved, progress = self._backend.unsaved, (self._done, self._total)
+        for _ in range(0, max(len(unsaved), 1), _SEGMENTS_PER_WRITE):
+            batch = unsaved[:_SEGMENTS_PER_WRITE]
+            self._keep(await self._queue.save(self.head, *progress, b"".join(batch)))
+            del unsaved[: len(batch)]
+            if batch and self.first_saved is None:
+                self.first_saved = time.monotonic()
+
+    async def _end(self) -> None:
+        if self._translating.cancelled():
+            self._keep(await self._queue.requeue(self.head))
+        elif (error := self._translating.exception()) is None:
+            file, usage = self._translating.result()
+            self._keep(await self._queue.finish(self.head, file, usage.characters))
+        elif not isinstance(error, TolkaError):
+            _log.error("job_failure", exc_info=error, extra={"fields": {"job_id": self.head.id}})
+            message = f"The service failed. Its log has the details, under job id {self.head.id}."
+            self._keep(await self._queue.fail(self.head, TolkaError(message, "internal_error")))
+        elif error.status == _UNAVAILABLE:
+            await asyncio.sleep(self._interval)  # so that it is not tried again at once
+            self._keep(await self._queue.requeue(self.head))
+        else:
+            self._keep(await self._queue.fail(self.head, error))
+
+    def _keep(self, head: Head | None) -> None:
+        if head is None:
+            raise _Lost
+        self.head = head
+
+
+WORKER_DIED = TolkaError(
+    "The gateway died each time that it worked on this file. It may need more memory than there "
+    "is: split it.",
+    "worker_died",
+)
+
+
+def report_end(head: Head) -> None:
+    JOBS_ENDED.labels(head.status).inc()
+    fields = {"job_id": head.id, "status": head.status, "code": head.error_code}
+    _log.info("job_ended", extra={"fields": fields | {"sentences": head.total}})

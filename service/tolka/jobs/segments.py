@@ -1,0 +1,32 @@
+"""A `Backend` that keeps one job's answers from the model.
+
+The pipeline gives the same file for the same answers. So a job is resumed by running it again from
+its start, and only the segments that were not saved reach the engines.
+"""
+
+from collections.abc import Mapping
+
+from tolka.pipeline.backend import Backend, OnTokens
+from tolka.store.cache_entry import entry_key, pack, unpack
+from tolka.store.jobs.record import pack_segment
+from tolka_model.engine.messages import Request, Result
+
+
+class SavingBackend:
+    """`fingerprints` are in the keys, so that a new model's job never uses an old one's answers."""
+
+    def __init__(self, backend: Backend, fingerprints: Mapping[str, str]) -> None:
+        self.saved: Mapping[str, bytes] = {}  # by earlier runs
+        self.unsaved: list[bytes] = []  # packed segments; whoever stores them removes them
+        self._backend = backend
+        self._fingerprints = fingerprints
+
+    async def generate(
+        self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
+    ) -> Result:
+        key = entry_key("", self._fingerprints[request.model], request)
+        if key in self.saved and (result := unpack(self.saved[key])):
+            return result
+        result = await self._backend.generate(request, on_tokens=on_tokens, cache=cache)
+        self.unsaved.append(pack_segment(key, pack(result)))
+        return result

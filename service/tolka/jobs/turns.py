@@ -1,0 +1,67 @@
+"""Shares a worker's slots among keys: which job is next, and which must make room for it."""
+
+import time
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from tolka.jobs.run import Run
+from tolka.store.jobs.record import Head
+
+# A crash takes all of a worker's jobs with it, and does not show which one caused it. After two
+# crashes a job runs alone, so that a bad file cannot use up the tries of the others.
+TRIES_WITH_OTHERS = 2
+TRIES_ALONE = 2
+
+TURN_SECONDS = 30
+_TURN_PER_START = 4  # a job that is slow to resume gets a turn of four times as long as that took
+
+
+class Turns:
+    def __init__(self, slots: int) -> None:
+        self._slots = slots
+        self._last_started: dict[str, float] = {}  # by owner
+
+    def next_job(self, unfinished: Sequence[Head], runs: Collection[Run]) -> Head | None:
+        """The oldest job of the key that runs the fewest, or of the one that has waited longest.
+
+        Half of the slots are kept for keys that have none, so that those can start at once.
+        """
+        running = Counter(head.owner for head in unfinished if head.status == "running")
+        barred = {run.head.owner for run in runs} if 2 * len(runs) >= self._slots else set()
+        ours = {run.head.id for run in runs}
+        return min(
+            (
+                head
+                for head in unfinished
+                if head.status == "queued" and head.owner not in barred and head.id not in ours
+            ),
+            key=lambda head: (running[head.owner], self._last_started.get(head.owner, 0)),
+            default=None,
+        )
+
+    def has_room(self, head: Head, runs: Collection[Run]) -> bool:
+        needs_to_be_alone = any(map(_is_suspect, [head, *(run.head for run in runs)]))
+        return len(runs) < (1 if needs_to_be_alone else self._slots)
+
+    def note_start(self, head: Head) -> None:
+        self._last_started[head.owner] = time.monotonic()
+
+    def make_room(self, runs: Collection[Run]) -> None:
+        """Of the runs that have had their turn, stop the oldest of the key that has the most."""
+        if any(run.is_stopping for run in runs):  # it is about to free a slot
+            return
+        slots = Counter(run.head.owner for run in runs)
+        if over := list(filter(_has_had_its_turn, runs)):
+            min(over, key=lambda run: (-slots[run.head.owner], run.started)).stop()
+
+
+def _is_suspect(head: Head) -> bool:
+    return head.crashes >= TRIES_WITH_OTHERS
+
+
+def _has_had_its_turn(run: Run) -> bool:
+    """A turn begins with the first new segment, so that every turn gets the job further."""
+    if run.first_saved is None:
+        return False
+    turn = max(TURN_SECONDS, _TURN_PER_START * (run.first_saved - run.started))
+    return time.monotonic() - run.first_saved >= turn

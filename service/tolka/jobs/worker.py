@@ -1,0 +1,126 @@
+"""Watches the queue, takes jobs, and takes over those of dead workers.
+
+A worker holds a *lease* on a job for as long as it keeps writing the job's head. The others time
+that by their own clocks, so the machines need not agree on the time.
+"""
+
+import asyncio
+import contextvars
+import logging
+import time
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from tolka.errors import TolkaError
+from tolka.jobs.run import WORKER_DIED, Run, Services, report_end
+from tolka.jobs.turns import TRIES_ALONE, TRIES_WITH_OTHERS, Turns
+from tolka.settings.jobs import JobSettings
+from tolka.store.jobs.record import Head
+
+_WRITES_PER_LEASE = 10
+_SWEEP_SECONDS = 60  # between searches for expired jobs
+_SHUTDOWN_SECONDS = 5  # to put jobs back; if the store is down, their leases lapse instead
+
+_log = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, services: Services, settings: JobSettings) -> None:
+        self._id = uuid.uuid4().hex
+        self._services = services
+        self._queue = services.stores.jobs.queue
+        self._lease = settings.job_lease
+        self._interval = settings.job_lease / _WRITES_PER_LEASE  # also between polls
+        self._turns = Turns(settings.job_slots)
+        self._runs: dict[asyncio.Task[None], Run] = {}
+        self._first_seen: dict[tuple[str, int], float] = {}  # by a job's id and revision
+        self._next_sweep = 0.0
+        self._is_closing = False
+
+    @asynccontextmanager
+    async def running(self, ready: asyncio.Future[None]) -> AsyncIterator[None]:
+        """Takes jobs once `ready` is, and at the end puts back those that it has."""
+        # In an empty context, or Ray Serve would take the jobs for a part of some request.
+        polling = asyncio.create_task(self._keep_polling(ready), context=contextvars.Context())
+        try:
+            yield
+        finally:
+            self._is_closing = True
+            self._queue.changed.set()
+            for run in self._runs.values():
+                run.stop()
+            await asyncio.wait([polling, *self._runs], timeout=_SHUTDOWN_SECONDS)
+            for task in (polling, *self._runs):
+                task.cancel()
+
+    async def _keep_polling(self, ready: asyncio.Future[None]) -> None:
+        while not self._is_closing:
+            self._queue.changed.clear()
+            try:
+                await self._sweep_if_due()
+                if ready.done():
+                    await self._poll()
+            except Exception as error:
+                # The other workers may not have been able to write either: time them anew.
+                self._first_seen.clear()
+                if not isinstance(error, TolkaError):
+                    _log.exception("worker_failure")
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._queue.changed.wait(), self._interval)
+
+    async def _sweep_if_due(self) -> None:
+        if time.monotonic() >= self._next_sweep:
+            await self._queue.delete_expired()
+            self._next_sweep = time.monotonic() + min(_SWEEP_SECONDS, self._queue.ttl)
+
+    async def _poll(self) -> None:
+        asked = time.monotonic()
+        heads = await self._queue.unfinished()
+        seen, now = self._first_seen, time.monotonic()
+        self._first_seen = {(h.id, h.revision): seen.get((h.id, h.revision), now) for h in heads}
+        unchanged = {head.id: asked - self._first_seen[head.id, head.revision] for head in heads}
+
+        ours = {run.head.id for run in self._runs.values()}
+        for head in heads:
+            if head.status != "running" or head.id in ours:
+                continue
+            if head.worker == self._id:  # we claimed it, and the store's answer was lost
+                await self._queue.requeue(head)
+            elif unchanged[head.id] > self._lease:
+                await self._take_over(head)
+        for run in self._runs.values():
+            if run.head.id not in unchanged and not run.is_stopping:  # deleted
+                run.stop()
+
+        runs = self._runs.values()
+        if waiting := self._turns.next_job(heads, runs):
+            if self._turns.has_room(waiting, runs):
+                await self._start(waiting)
+            elif unchanged[waiting.id] > 2 * self._interval:  # so no other worker has room
+                self._turns.make_room(runs)
+
+    async def _take_over(self, head: Head) -> None:
+        if head.crashes + 1 < TRIES_WITH_OTHERS + TRIES_ALONE:
+            if await self._queue.requeue(head, crashed=True):
+                fields = {"job_id": head.id, "crashes": head.crashes + 1}
+                _log.warning("job_taken_over", extra={"fields": fields})
+                self._queue.changed.set()
+        elif failed := await self._queue.fail(head, WORKER_DIED):
+            report_end(failed)
+
+    async def _start(self, head: Head) -> None:
+        if claimed := await self._queue.claim(head, self._id):
+            if self._is_closing:
+                await self._queue.requeue(claimed)
+                return
+            self._turns.note_start(claimed)
+            run = Run(claimed, self._services, self._interval)
+            task = asyncio.create_task(run.supervise())
+            self._runs[task] = run
+            task.add_done_callback(self._forget)
+        self._queue.changed.set()  # there may be room for another
+
+    def _forget(self, task: asyncio.Task[None]) -> None:
+        del self._runs[task]
+        self._queue.changed.set()

@@ -1,0 +1,150 @@
+"""How a job is stored: a small head, and parts that are read only when they are needed.
+
+Part       Until the job ends                          Afterwards
+request    JSON: the options and the glossaries' terms
+source     the uploaded file
+segments   the model's answers so far
+warnings                                               JSON
+sentences                                              JSON, if they were asked for
+result                                                 the translated file
+"""
+
+import struct
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import orjson
+from pydantic import TypeAdapter
+
+from tolka.errors import TolkaError
+from tolka.pipeline.compute import compute
+from tolka.pipeline.options import Options
+from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
+
+VERSION = 1
+
+Status = Literal["queued", "running", "done", "failed"]
+Part = Literal["request", "source", "segments", "warnings", "sentences", "result"]
+Parts = Mapping[Part, bytes]
+
+_STORED_OPTIONS = (
+    *("target_lang", "source_lang", "format", "model", "beam_size", "length_penalty"),
+    *("glossary", "raw", "sentences", "skip_lines", "cache", "cache_scope"),
+)
+_HEAD_COST = 20  # characters that take as long to prepare as a head takes to read
+_LENGTHS = struct.Struct("<II")  # of a segment's key, and of its entry
+_WARNINGS = TypeAdapter(tuple[TranslationWarning, ...])
+_SENTENCES: TypeAdapter[tuple[TranslatedSentence, ...] | None] = TypeAdapter(
+    tuple[TranslatedSentence, ...] | None
+)
+
+
+@dataclass(frozen=True)
+class Head:
+    """Times are in seconds since 1970."""
+
+    id: str
+    owner: str
+    token: str  # a secret, for protocols that fetch a job without an API key
+    filename: str
+    source_lang: str  # as it was asked for, so perhaps `auto`
+    target_lang: str
+    created: float
+    size: int  # bytes of all the parts
+    status: Status = "queued"
+    done: int = 0  # sentences
+    total: int = 0  # 0 until the file has been read
+    revision: int = 0  # grows with each write, so it stands still once the worker is dead
+    worker: str = ""  # the last one to take the job
+    crashes: int = 0  # workers that have died with the job since it last saved a segment
+    # These are set when the job ends.
+    expires: float | None = None
+    characters: int = 0  # that were added to the key's usage
+    confidence: float | None = None
+    warning_count: int = 0
+    error_code: str | None = None
+    error_message: str | None = None
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status in ("done", "failed")
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and self.expires <= time.time()
+
+
+@dataclass(frozen=True)
+class JobRequest:
+    """Glossaries are copied, so that a job does not depend on them. A memory is too large."""
+
+    options: Options  # without a memory or stored glossaries
+    glossaries: Sequence[Mapping[str, str]] = ()  # the first one counts most
+    memory_id: str | None = None
+
+
+def pack_head(head: Head) -> bytes:
+    return orjson.dumps({"version": VERSION, **vars(head)})
+
+
+def unpack_head(packed: bytes) -> Head:
+    fields = orjson.loads(packed)
+    if (version := fields.pop("version")) != VERSION:
+        message = f"A job is stored in form {version}, and this Tolka reads form {VERSION}."
+        raise TolkaError(f"{message} Upgrade it.", "job_too_new", 503)
+    return Head(**fields)
+
+
+async def unpack_heads(packed: Sequence[bytes]) -> list[Head]:
+    """Oldest first. Those of a later release are left to its gateways."""
+
+    def unpack_all() -> list[Head]:
+        heads = []
+        for each in packed:
+            with suppress(TolkaError):
+                heads.append(unpack_head(each))
+        return sorted(heads, key=lambda head: head.created)
+
+    return await compute(_HEAD_COST * len(packed), unpack_all)
+
+
+def pack_request(request: JobRequest) -> bytes:
+    options = {name: getattr(request.options, name) for name in _STORED_OPTIONS}
+    return orjson.dumps(vars(request) | {"options": options})
+
+
+def unpack_request(packed: bytes) -> JobRequest:
+    fields: dict[str, Any] = orjson.loads(packed)
+    return JobRequest(Options(**fields.pop("options")), **fields)
+
+
+def pack_segment(key: str, entry: bytes) -> bytes:
+    """The key and the entry are those of `cache_entry.py`. Segments are stored end to end."""
+    return _LENGTHS.pack(len(key), len(entry)) + key.encode("ascii") + entry
+
+
+def unpack_segments(packed: bytes) -> Iterator[tuple[str, bytes]]:
+    end = 0
+    while end < len(packed):
+        key_length, entry_length = _LENGTHS.unpack_from(packed, end)
+        middle = end + _LENGTHS.size + key_length
+        end = middle + entry_length
+        yield packed[middle - key_length : middle].decode("ascii"), packed[middle:end]
+
+
+def pack_file(file: TranslatedFile) -> Parts:
+    warnings, sentences = orjson.dumps(file.warnings), orjson.dumps(file.sentences)
+    return {"warnings": warnings, "sentences": sentences, "result": file.content}
+
+
+def unpack_warnings(packed: bytes) -> tuple[TranslationWarning, ...]:
+    return _WARNINGS.validate_json(packed)
+
+
+def unpack_file(head: Head, parts: Parts) -> TranslatedFile:
+    sentences = _SENTENCES.validate_json(parts["sentences"])
+    warnings = unpack_warnings(parts["warnings"])
+    return TranslatedFile(parts["result"], warnings, head.confidence, sentences)

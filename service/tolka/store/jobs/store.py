@@ -1,0 +1,119 @@
+"""Creates, reads and deletes jobs. Each belongs to one account."""
+
+import asyncio
+import hmac
+import secrets
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from tolka.errors import TolkaError
+from tolka.pipeline.compute import compute
+from tolka.results import TranslatedFile, TranslationWarning
+from tolka.settings.jobs import JobSettings
+from tolka.store.jobs import record
+from tolka.store.jobs.queue import JobQueue
+from tolka.store.jobs.record import Head, JobRequest, Part, Parts
+from tolka.store.jobs.table import Table
+
+_LONGEST_FILENAME = 255
+_FULL_SECONDS = 60
+
+
+class JobStore:
+    """What routes need. Workers use `queue`."""
+
+    def __init__(self, table: Table, settings: JobSettings) -> None:
+        self.queue = JobQueue(table, settings.job_ttl)
+        self._table = table
+        self._settings = settings
+        self._creating = asyncio.Lock()  # or uploads that arrive together would all find room
+
+    async def create(
+        self,
+        owner: str,
+        filename: str,
+        content: bytes,
+        request: JobRequest,
+        charge: Callable[[], Awaitable[None]],
+    ) -> Head:
+        """Returns once the job is stored. `charge` is called if there is room for it."""
+        parts: Parts = {"request": record.pack_request(request), "source": content}
+        names = str(uuid.uuid4()), owner, secrets.token_hex(), filename[-_LONGEST_FILENAME:]
+        languages = request.options.source_lang, request.options.target_lang
+        async with self._creating:
+            head = Head(*names, *languages, time.time(), sum(map(len, parts.values())))
+            self._check_room(head, await self.heads())
+            await charge()
+            await self._table.create(head.id, owner, record.pack_head(head), parts)
+        self.queue.changed.set()
+        return head
+
+    async def head(self, owner: str, id: str) -> Head:
+        if (head := await self._head(id)).owner != owner:
+            raise _unknown(id)
+        return head
+
+    async def head_by_token(self, id: str, token: str) -> Head:
+        """For a caller who has the job's token, whatever its account."""
+        head = await self._head(id)
+        if not hmac.compare_digest(head.token.encode(), token.encode(errors="replace")):
+            raise _unknown(id)
+        return head
+
+    async def heads(self, owner: str | None = None) -> list[Head]:
+        """Of one owner, or of all. Oldest first."""
+        heads = await record.unpack_heads(await self._table.heads(owner))
+        return [head for head in heads if not head.has_expired]
+
+    async def warnings(self, head: Head) -> tuple[TranslationWarning, ...]:
+        """None until the job is done."""
+        if head.warning_count:
+            packed = await self._table.part(head.id, "warnings")
+            with suppress(ValueError):  # cut short: the job has just been deleted
+                return await compute(len(packed), record.unpack_warnings, packed)
+        return ()
+
+    async def result(self, head: Head) -> TranslatedFile:
+        """A 409 unless the job is done."""
+        if head.status == "failed":
+            raise TolkaError(f"The job failed. {head.error_message}", "job_failed", 409)
+        if head.status != "done":
+            message = f"The job is {head.status}. Ask again when its status is done."
+            raise TolkaError(message, "job_not_done", 409)
+        names: list[Part] = ["warnings", "sentences", "result"]
+        parts = {name: await self._table.part(head.id, name) for name in names}
+        await self._head(head.id)  # a 404 if it was deleted meanwhile
+        size = len(parts["warnings"]) + len(parts["sentences"])
+        return await compute(size, record.unpack_file, head, parts)
+
+    async def delete(self, head: Head) -> None:
+        """A worker that has the job stops at its next write."""
+        if not await self._table.delete(head.id):
+            raise _unknown(head.id)
+        self.queue.changed.set()
+
+    async def _head(self, id: str) -> Head:
+        packed = await self._table.head(id)
+        if packed is None or (head := record.unpack_head(packed)).has_expired:
+            raise _unknown(id)
+        return head
+
+    def _check_room(self, new: Head, others: list[Head]) -> None:
+        def exceed(heads: list[Head], count: int, size: int) -> bool:
+            return len(heads) >= count or new.size + sum(head.size for head in heads) > size
+
+        settings = self._settings
+        count, size = settings.max_jobs_per_key, settings.max_stored_job_bytes_per_key
+        if exceed([head for head in others if head.owner == new.owner], count, size):
+            message = f"A key may have {count:,} jobs, with {size:,} bytes in all."
+            raise TolkaError(f"{message} Delete one that has ended.", "too_many_jobs", 413)
+        if exceed(others, settings.max_jobs, settings.max_stored_job_bytes):
+            message = "The service has no room for more jobs. Send this one again later."
+            raise TolkaError(message, "jobs_full", 503, _FULL_SECONDS)
+
+
+def _unknown(id: str) -> TolkaError:
+    message = f"This key has no job {id!r:.70}. It may have expired, or have been deleted."
+    return TolkaError(message, "unknown_job", 404)
