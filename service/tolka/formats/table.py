@@ -10,6 +10,7 @@ from tolka.formats.entries.entry import Catalogue
 from tolka.formats.locales import arb, json, po, properties, xliff, xml_file, yaml
 from tolka.formats.locales.apple import strings, stringsdict, xcstrings
 from tolka.formats.markup import html, markdown, xml
+from tolka.formats.office import docx, pptx
 from tolka.formats.office.document import PackageReader
 from tolka.formats.subtitles import ass, srt
 from tolka.formats.template import Reader
@@ -79,4 +80,7 @@ FORMATS = (
     _xml_file("xml_file", (".xml",), xml_file.read, keyed=True, catalogue=xliff_entries.CATALOGUE),
 )
 
-PACKAGE_FORMATS: tuple[PackageFormat, ...] = ()
+PACKAGE_FORMATS = (
+    PackageFormat("docx", (".docx", ".docm", ".dotx"), docx.read),
+    PackageFormat("pptx", (".pptx", ".pptm", ".potx", ".ppsx"), pptx.read),
+)

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Literal
 
 from tolka.errors import TolkaError
+from tolka.formats import file_format, is_package
 from tolka.formats.entries.entry import Entry
 from tolka.formats.entries.reading import EntryFile, read_draft, read_entries
 from tolka.project.files import read_file, write_file
 from tolka.project.lock import Displaced, Lock
 from tolka.project.sources import Job
 from tolka.project.update import Update
+from tolka.project.whole_files import Standing, file_digest, record_of, standing
 from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
 from tolka.text.digests import digest
 
@@ -19,6 +21,7 @@ Mode = Literal["translate", "update", "check"]
 Status = Literal["written", "up to date", "out of date", "deleted", "failed"]
 Translate = Callable[[bytes, str], TranslatedFile]  # a file, and the digests of lines to skip
 
+_MISSING = "the file is missing"
 _MOST_NAMED = 5  # places in a message
 
 
@@ -41,11 +44,14 @@ def run_job(
     content, name = read_file(job.source), job.source.name
     records = lock.records(job.output)
     is_tracked = mode != "translate" or bool(records)
-    if not is_tracked and not skipped_keys:
+    if not is_tracked and (not skipped_keys or _is_zipped(job)):
         result = translate(content, "")
         write_file(job.output, result.content)
         warnings, sentences = list(result.warnings), result.sentences or ()
         return Outcome(job, "written", warnings=warnings, sentences=sentences)
+
+    if _is_zipped(job):
+        return _run_whole(job, mode, lock, content, translate)
 
     before = _read_if_present(job.output) if is_tracked else None
     draft = read_draft(content, name, job.language)
@@ -53,11 +59,7 @@ def run_job(
     update = Update(content, name, job.language, draft, existing, records, skipped_keys)
     if mode == "translate" and existing:
         if any(fact.author == "person" for fact in update.old):
-            raise TolkaError(
-                f"{job.output} has a person's translations. Add --update to keep them, or delete "
-                "the file.",
-                "bad_output",
-            )
+            raise _would_lose_corrections(job)
         update = Update(content, name, job.language, draft, None, records, skipped_keys)
 
     source = lock.name(job.source)
@@ -73,10 +75,8 @@ def run_job(
         return Outcome(job, "out of date", _faults(update, before))
 
     if after is not None and after != before:
-        if is_tracked and _read_if_present(job.output) != before:
-            message = f"{job.output} was changed during the run, and is left as it is. Run again."
-            raise TolkaError(message, "bad_output")
         if is_tracked:
+            _check_unchanged(job.output, before)
             lock.announce(job.output, update.present_record(source), record)
         write_file(job.output, after)
         outcome.status, outcome.removed = "written", len(update.gone)
@@ -93,11 +93,7 @@ def remove_orphan(job: Job, mode: Mode, lock: Lock) -> Outcome:
     """Deletes the translation of a file that is gone, unless a person has worked on it."""
     output, source = job.output, job.source
     content = _read_if_present(output)
-    readings = [_read_existing(content, job, in_blocks) for in_blocks in (False, True)]
-    own = {f.text for each in lock.records(output) for f in each.facts if f.author != "person"}
-    if all(
-        file and any(digest(each.text) not in own for each in file.entries) for file in readings
-    ):
+    if content and _has_corrections(content, job, lock):
         message = f"{source} is gone. This file has a person's translations, so move or delete it."
         warnings = [TranslationWarning("source_removed", message)]
         return Outcome(job, "up to date", warnings=warnings)
@@ -109,6 +105,63 @@ def remove_orphan(job: Job, mode: Mode, lock: Lock) -> Outcome:
         raise TolkaError(f"Cannot delete {output}: {error.strerror}.", "bad_output") from None
     lock.settle(output, None)
     return Outcome(job, "deleted")
+
+
+def _run_whole(job: Job, mode: Mode, lock: Lock, content: bytes, translate: Translate) -> Outcome:
+    """For a zipped document that the lock is to know."""
+    before, records = _read_if_present(job.output), lock.records(job.output)
+    name, fresh = lock.name(job.source), Standing(file_digest(content), is_corrected=False)
+    old = standing(records, content, before) if before else None
+    present = [record_of(name, old, before)] if old and before else []
+    if old and old.source == fresh.source and mode != "translate":
+        if mode == "update" and present != records:
+            lock.settle(job.output, present[0])
+        return Outcome(job, "up to date")
+    if mode == "check":
+        return Outcome(job, "out of date", "the source has changed" if old else _MISSING)
+    if old and old.is_corrected and old.source == fresh.source:
+        raise _would_lose_corrections(job)
+    if old and old.is_corrected:
+        raise TolkaError(
+            f"{job.source} has changed, but a person has edited {job.output}, which is left as it "
+            "is. Move it away to get a new translation, and carry the corrections over.",
+            "bad_output",
+        )
+
+    result = translate(content, "")
+    record = record_of(name, fresh, result.content)
+    _check_unchanged(job.output, before)
+    lock.announce(job.output, *present, record)
+    write_file(job.output, result.content)
+    lock.settle(job.output, record)
+    return Outcome(job, "written", warnings=list(result.warnings), sentences=result.sentences or ())
+
+
+def _is_zipped(job: Job) -> bool:
+    return is_package(file_format(job.source.name))
+
+
+def _has_corrections(content: bytes, job: Job, lock: Lock) -> bool:
+    own = {f.text for each in lock.records(job.output) for f in each.facts if f.author != "person"}
+    if _is_zipped(job):
+        return file_digest(content) not in own
+    readings = [_read_existing(content, job, in_blocks) for in_blocks in (False, True)]
+    return all(
+        file and any(digest(each.text) not in own for each in file.entries) for file in readings
+    )
+
+
+def _would_lose_corrections(job: Job) -> TolkaError:
+    return TolkaError(
+        f"{job.output} has a person's translations. Add --update to keep them, or delete the file.",
+        "bad_output",
+    )
+
+
+def _check_unchanged(output: Path, before: bytes | None) -> None:
+    if _read_if_present(output) != before:
+        message = f"{output} was changed during the run, and is left as it is. Run again."
+        raise TolkaError(message, "bad_output")
 
 
 def _translate(update: Update, translate: Translate, outcome: Outcome) -> bytes:
@@ -135,7 +188,7 @@ def _read_existing(content: bytes | None, job: Job, in_blocks: bool) -> EntryFil
 
 def _faults(update: Update, existing: bytes | None) -> str:
     if existing is None:
-        return "the file is missing"
+        return _MISSING
     groups = {"missing": update.missing, "stale": update.stale, "no longer needed": update.gone}
     faults = [f"{len(of):,} {name}{_places(of)}" for name, of in groups.items() if of]
     return "; ".join(faults) or "the source has changed around its texts"

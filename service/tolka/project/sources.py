@@ -130,7 +130,8 @@ def _walk(folder: Path, excluded: Sequence[str], failures: list[TolkaError]) -> 
         shown = (name for name in sorted(folders) if name[0] != "." and name != "node_modules")
         inner = (Path(parent, name) for name in shown)
         folders[:] = (f.name for f in inner if not _is_excluded(f, f.relative_to(folder), excluded))
-        for file in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
+        # Office keeps a file ~$name.docx beside each document that is open.
+        for file in (Path(parent, n) for n in sorted(names) if not n.startswith((".", "~$"))):
             if file.suffix.lower() in EXTENSIONS and (file.is_file() or not file.exists()):
                 yield file
 

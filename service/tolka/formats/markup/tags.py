@@ -22,54 +22,54 @@ from tolka.formats.places import Place
 from tolka.formats.template import Part, Template, Translations, splice
 
 
-def _names(names: str) -> frozenset[str]:
+def name_set(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-_BLOCKS = _names("""
+_BLOCKS = name_set("""
     address article aside base blockquote body br caption center col colgroup datalist dd details
     dialog dir div dl dt fieldset figcaption figure footer form frame frameset h1 h2 h3 h4 h5 h6
     head header hgroup hr html legend li link main menu meta nav noscript ol optgroup option p pre
     search section select summary table tbody td template tfoot th thead title tr ul
 """)
 _XML_BLOCKS = _BLOCKS - {"address", "base", "dir", "link", "menu", "option"} | {"para", "note"}
-_VOID = _names("area base br col embed frame hr img input link meta param source track wbr")
-_CODE = _names("code codeblock kbd math pre samp script style svg textarea tt var xmp")
-_LABELLED = _names("svg textarea")  # their content is kept, but their attributes are for people
-_UNSEEN = _names("area param script source style track wbr")
-_OBJECTS = _names("audio canvas embed iframe img input meter object progress video")
+_VOID = name_set("area base br col embed frame hr img input link meta param source track wbr")
+_CODE = name_set("code codeblock kbd math pre samp script style svg textarea tt var xmp")
+_LABELLED = name_set("svg textarea")  # their content is kept, but their attributes are for people
+_UNSEEN = name_set("area param script source style track wbr")
+_OBJECTS = name_set("audio canvas embed iframe img input meter object progress video")
 # HTML ends these elements by itself when one of the others begins.
 _ENDED_BY = {
     "p": _BLOCKS - _VOID - {"noscript", "select", "template", "title"},
-    "li": _names("li"),
-    "option": _names("option optgroup"),
-    "tr": _names("tr"),
-    **dict.fromkeys(("dd", "dt"), _names("dd dt")),
-    **dict.fromkeys(("td", "th"), _names("td th tr")),
+    "li": name_set("li"),
+    "option": name_set("option optgroup"),
+    "tr": name_set("tr"),
+    **dict.fromkeys(("dd", "dt"), name_set("dd dt")),
+    **dict.fromkeys(("td", "th"), name_set("td th tr")),
 }
-_TRANSLATED_ATTRIBUTES = _names("""
+_TRANSLATED_ATTRIBUTES = name_set("""
     alt placeholder title aria-braillelabel aria-brailleroledescription aria-colindextext
     aria-description aria-label aria-placeholder aria-roledescription aria-rowindextext
     aria-valuetext
 """)
 
-_COMPONENT_ATTRIBUTES = _names("caption description heading label subtitle summary text")
+_COMPONENT_ATTRIBUTES = name_set("caption description heading label subtitle summary text")
 # By element: an attribute that is prose, and another one with the values that make it so.
 _PROSE_WHEN = {
-    "input": ("value", ("type",), _names("button reset submit")),
+    "input": ("value", ("type",), name_set("button reset submit")),
     "meta": (
         "content",
         ("name", "property", "itemprop"),
-        _names("""
+        name_set("""
             description keywords og:description og:image:alt og:title twitter:description
             twitter:image:alt twitter:title
         """),
     ),
 }
-_WITH_LABEL = _names("optgroup option track")
+_WITH_LABEL = name_set("optgroup option track")
 # In these fonts a word such as `delete` is drawn as a picture.
 _ICON_FONT = re.compile(r"(?:material|google)-(?:icons?|symbols)(?:-[\w-]++)?")
-_ICON_ELEMENTS = _names("mat-icon md-icon v-icon")
+_ICON_ELEMENTS = name_set("mat-icon md-icon v-icon")
 
 EXPRESSION = r"\{[^{}]*+\}"  # of JavaScript, with up to eight levels of braces
 for _ in range(7):

@@ -42,6 +42,7 @@ class RunFormat:
 class TextRun:
     text: str  # as a reader sees it
     format: RunFormat
+    xml: str = ""  # if the source has more than text in a run for it, as for a soft hyphen
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,19 @@ def read_runs(
     return lambda translations: paragraph.write(flow, translations)
 
 
+def as_xml(items: Iterable[Item]) -> Part:
+    """With their text as it is."""
+    parts: list[Part] = []
+    for item in items:
+        if isinstance(item, Container):
+            parts += item.open, as_xml(item.items), item.close
+        elif isinstance(item, TextRun):
+            parts.append(item.xml or item.format.open + tags.escape(item.text) + item.format.close)
+        else:
+            parts.append(item.part)
+    return join(parts)
+
+
 def without_markers(text: str) -> str:
     """For a person to read."""
     return _MARKER.sub(lambda marker: "[…]" * (marker[1] == _XML), text)
@@ -102,7 +116,9 @@ class _Paragraph:
         items = _with_ranges(items)
         plain = _plain_format(items)
         if plain is None:  # no text, so nothing to translate
-            marker = self._hide(join([opening, *_parts(items), closing]))
+            marker = self._hide(join([opening, as_xml(items), closing]))
+            if any(isinstance(item, Break | LineBreak) for item in items):
+                return Break(marker)
             return Mark(marker) if all(isinstance(item, Mark) for item in items) else Kept(marker)
         nodes = list(self._nodes(items, plain, depth))
         return Element(
@@ -125,6 +141,8 @@ class _Paragraph:
     def _read(self, items: Sequence[Item], index: int, plain: RunFormat, depth: int) -> list[Node]:
         item = items[index]
         if isinstance(item, TextRun):
+            if item.xml:
+                return [Text(self._hide(item.xml), item.text)]
             begin = self._begin(item.format)
             if _BLANK.fullmatch(item.text) and item.format.appearance != plain.appearance:
                 return [Kept(begin + self._escape(item.text) + _END)]  # a line to write on
@@ -176,15 +194,6 @@ def _text_runs(items: Iterable[Item]) -> Iterator[TextRun]:
             yield item
 
 
-def _parts(items: Iterable[Item]) -> Iterator[Part]:
-    """Of items that hold no text."""
-    for item in items:
-        if isinstance(item, Container):
-            yield from (item.open, *_parts(item.items), item.close)
-        elif not isinstance(item, TextRun):
-            yield item.part
-
-
 def _plain_format(items: Sequence[Item]) -> RunFormat | None:
     """For the words that belong to no stretch: the plainest formatting that is common."""
     runs = [item for item in items if isinstance(item, TextRun)] or list(_text_runs(items))
@@ -233,7 +242,7 @@ def _with_ranges(items: Sequence[Item]) -> list[Item]:
             if not any(isinstance(each, RangeEdge) for each in inner):
                 is_empty = all(isinstance(each, Mark) for each in inner)
                 whole = Container(opening, inner, item.part)
-                done[index:] = [Mark(join(_parts([whole]))) if is_empty else whole]
+                done[index:] = [Mark(as_xml([whole])) if is_empty else whole]
                 continue
         if isinstance(item, RangeEdge) and item.is_start:
             starts[item.id] = len(done), item.part

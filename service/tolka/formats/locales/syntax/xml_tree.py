@@ -41,6 +41,11 @@ class Element:
         return self.tag.rpartition(":")[2]
 
     @property
+    def prefix(self) -> str:
+        """With its colon."""
+        return self.tag.removesuffix(self.name)
+
+    @property
     def raw(self) -> str:
         return self.source[self.start : self.end]
 
@@ -66,6 +71,12 @@ class Element:
 
     def child(self, name: str) -> "Element | None":
         return next(iter(self.children(name)), None)
+
+    def attributes(self) -> Iterator[tuple[str, tuple[int, int], str]]:
+        """Each name, the span of its value in the source, and that value."""
+        for match in _attributes(self.open):
+            start, end = match.span(2)
+            yield match[1], (self.start + start + 1, self.start + end - 1), _decode(match[2][1:-1])
 
     def get(self, name: str) -> str:
         found = (match for match in _attributes(self.open) if match[1] == name)

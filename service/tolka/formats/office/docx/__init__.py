@@ -1,0 +1,68 @@
+"""Word, transitional and strict. The two differ in their namespaces, which are never looked at."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from tolka.formats.office.docx.paragraphs import WordReader
+from tolka.formats.office.drawing import read_graphics
+from tolka.formats.office.package import Package
+from tolka.formats.office.relationships import main_part, relationships
+from tolka.formats.office.xml_parts import XmlPart, read_plain
+from tolka.formats.template import Edit, Part, Template, splice
+
+_NOTES = ("footnote", "endnote", "comment")
+_WITH_PARAGRAPHS = ("header", "footer", "footnotes", "endnotes", "comments")
+_LABEL = re.compile(r"[^\W\d]{3,}(?: [^\W\d]+)*")  # the words of "Chapter %1"
+
+
+def read(package: Package, template: Template) -> dict[str, Part]:
+    document = main_part(package, "document", "Word document")
+    parts = {document.name: _read_part(document, template, "paragraph")}
+    template.place = None
+    read_graphics(package, document.name, template, parts)
+
+    counts: Counter[str] = Counter()
+    for each in sorted(relationships(package, document.name), key=lambda each: each.target):
+        if each.target in parts:
+            continue
+        counts[each.kind] += 1
+        template.place = f"{each.kind} {counts[each.kind]}"
+        if each.kind in _WITH_PARAGRAPHS:
+            parts[each.target] = _read_part(XmlPart(package, each.target), template, *_NOTES)
+            read_graphics(package, each.target, template, parts)
+        elif each.kind == "numbering":
+            template.place = "numbering"
+            part = XmlPart(package, each.target)
+            parts[each.target] = splice(part.source, _label_edits(part, template))
+        elif each.kind in ("aFChunk", "afChunk"):
+            template.place = None
+            template.warn(
+                "untranslated",
+                "A file that was inserted whole is left as it is. To have it translated, save the "
+                "document in Word first.",
+            )
+    return parts
+
+
+def _read_part(part: XmlPart, template: Template, *counted: str) -> Part:
+    """Each element that is `counted` begins a new place, such as `footnote 2`."""
+    reader = WordReader(part.root_tag.removesuffix(part.root), template)
+    edits: list[Edit] = []
+    number = 0
+    for element in part.find(*reader.ELEMENTS, tags=(*reader.TAGS, *_NOTES)):
+        kind = "paragraph" if element.name == "p" else element.name
+        is_separator = element.get(f"{reader.prefix}type") not in ("", "normal")
+        if kind in counted and not is_separator:
+            number += 1
+            template.place = f"{kind} {number}"
+        edits += reader.edits(element)
+    return splice(part.source, edits)
+
+
+def _label_edits(numbering: XmlPart, template: Template) -> Iterator[Edit]:
+    for level in numbering.find("lvlText"):
+        for name, (start, end), _ in level.attributes():
+            if name.endswith("val") and "&" not in numbering.source[start:end]:
+                for label in _LABEL.finditer(numbering.source, start, end):
+                    yield *label.span(), read_plain(label[0], template)

@@ -1,0 +1,66 @@
+"""Word's fields: an instruction, such as `PAGE`, and the result that it last gave.
+
+In a paragraph's runs, a field is: begin, the instruction, separate, the result, end. Fields nest,
+and one may go on over many paragraphs, as a table of contents does.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from tolka.formats.inline.nodes import Break, Kept, Mark
+from tolka.formats.office.runs import Container, Item, as_xml, has_text
+from tolka.formats.template import Part, join
+
+# The result of these is prose: a link's words, or a copy of text that is translated too.
+_PROSE = frozenset({"FORMTEXT", "HYPERLINK", "INDEX", "REF", "STYLEREF", "TOC"})
+
+
+@dataclass(frozen=True)
+class FieldCode:
+    """A run that steers a field."""
+
+    kind: str  # begin, instruction, separate or end
+    xml: str
+    instruction: str = ""
+
+
+@dataclass
+class _OpenField:
+    start: int  # in the list of items
+    result: int | None = None
+    instruction: list[str] = field(default_factory=list)
+
+
+def field_item(instruction: str, opening: Part, result: Sequence[Item], closing: Part) -> Item:
+    name = next(iter(instruction.upper().split()), "")
+    if name in _PROSE and has_text(result):
+        return Container(opening, result, closing)
+    return Kept(join([opening, as_xml(result), closing]))
+
+
+def with_fields(pieces: Iterable[Item | FieldCode]) -> list[Item]:
+    """Each field becomes one item. The codes of one that is only partly here stay in place."""
+    items: list[Item] = []
+    fields: list[_OpenField] = []
+    for piece in pieces:
+        if not isinstance(piece, FieldCode):
+            items.append(piece)
+        elif piece.kind == "end" and fields:
+            ended = fields.pop()
+            items[ended.start :] = [_whole(ended, items, piece.xml)]
+        else:
+            items.append(Break(piece.xml))
+            if piece.kind == "begin":
+                fields.append(_OpenField(len(items) - 1))
+            elif fields and piece.kind == "separate":
+                fields[-1].result = len(items)
+            elif fields:
+                fields[-1].instruction.append(piece.instruction)
+    return items
+
+
+def _whole(ended: _OpenField, items: Sequence[Item], closing: str) -> Item:
+    instruction, code = "".join(ended.instruction), as_xml(items[ended.start : ended.result])
+    if ended.result is None:  # it shows no text, like an entry for the index
+        return Mark(join([code, closing]))
+    return field_item(instruction, code, items[ended.result :], closing)

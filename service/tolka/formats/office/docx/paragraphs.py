@@ -1,0 +1,176 @@
+"""From the XML of a Word paragraph to the items that `runs` translates."""
+
+import re
+from collections.abc import Iterator
+
+from tolka.formats.inline.nodes import Break, Kept, Mark
+from tolka.formats.locales.syntax.xml_tree import Element
+from tolka.formats.office.docx.fields import FieldCode, field_item, with_fields
+from tolka.formats.office.docx.properties import direction_edits, is_code, run_format
+from tolka.formats.office.drawing import PROSE_ATTRIBUTES, attribute_edits, drawing_edits
+from tolka.formats.office.language import proofing_language
+from tolka.formats.office.runs import (
+    Container,
+    Item,
+    LineBreak,
+    RangeEdge,
+    RunFormat,
+    TextRun,
+    has_text,
+    read_runs,
+)
+from tolka.formats.office.xml_parts import descendants
+from tolka.formats.template import Edit, Part, Template, join, splice
+
+_PROSE_ATTRIBUTES = PROSE_ATTRIBUTES | {
+    "hyperlink": ("tooltip",),
+    "listItem": ("displayText",),
+    "shape": ("alt",),
+    "tblCaption": ("val",),
+    "tblDescription": ("val",),
+    "textpath": ("string",),  # a watermark
+}
+_CONTAINERS = frozenset({"bdo", "customXml", "dir", "hyperlink", "ins", "moveTo", "smartTag"})
+_DELETED = frozenset({"del", "moveFrom"})
+_STALE = frozenset({"proofErr", "lastRenderedPageBreak"})  # Word works them out again
+_HYPHENS = {"noBreakHyphen": "-", "softHyphen": ""}
+_RANGE_EDGE = re.compile(r"(bookmark|perm|\w+Range)(Start|End)")
+_NOTE_SIGN = re.compile(r"(?:annotation|comment|endnote|footnote)Ref(?:erence)?")
+_FLOATING = re.compile(r"<\w+:anchor\s|position:absolute")
+_CONTROLS_WITH_VALUES = ("checkbox", "citation", "date", "equation", "picture")
+_PROSE_PROPERTY = re.compile(r":(?:title|subject|description|category|Abstract)\b")
+
+
+class WordReader:
+    """For one part. `prefix` is what Word's names begin with there, nearly always `w:`."""
+
+    ELEMENTS = ("p", "sdtPr")
+    TAGS = tuple(_PROSE_ATTRIBUTES)
+
+    def __init__(self, prefix: str, template: Template) -> None:
+        self.prefix = prefix
+        self._template = template
+        self._language = proofing_language(template.target_lang)
+        self._formats: dict[str, tuple[RunFormat, bool]] = {}  # by `rPr`, with whether it is code
+
+    def edits(self, element: Element) -> Iterator[Edit]:
+        """For all text in an element, however deep: a text box is inside a paragraph's run."""
+        if element.tag == f"{self.prefix}p":
+            yield from self._paragraph_edits(element)
+        elif element.name == "p":
+            yield from drawing_edits(element, self._template)
+        elif element.name == "dataBinding" and _PROSE_PROPERTY.search(element.open):
+            yield element.start, element.end, ""  # or Word would fill in the old title again
+        else:
+            yield from self._attribute_edits(element)
+            for child in element.children():
+                yield from self.edits(child)
+
+    def _attribute_edits(self, element: Element) -> Iterator[Edit]:
+        return attribute_edits(element, _PROSE_ATTRIBUTES.get(element.name, ()), self._template)
+
+    def _paragraph_edits(self, paragraph: Element) -> Iterator[Edit]:
+        content = [each for each in paragraph.children() if each.name != "pPr"]
+        if not content or is_code(paragraph.child("pPr")):
+            return
+        first = len(self._template.passages)
+        items = self._items(content)
+        if has_text(items) and self._language and self.prefix:
+            yield from direction_edits(paragraph, self._language)
+        if has_text(items) or len(self._template.passages) > first:
+            yield content[0].start, content[-1].end, read_runs(items, self._template)
+
+    def _items(self, content: list[Element]) -> list[Item]:
+        pieces: list[Item | FieldCode] = []
+        for element in content:
+            last = pieces[-1] if pieces else None
+            if isinstance(last, RangeEdge) and element.child("commentReference"):
+                pieces[-1] = RangeEdge(join([last.part, element.raw]), last.id, last.is_start)
+            elif element.tag == f"{self.prefix}r":
+                pieces += self._run_pieces(element)
+            elif element.name not in _STALE:
+                pieces.append(self._item(element))
+        return with_fields(pieces)
+
+    def _item(self, element: Element) -> Item:
+        """For a paragraph's child that is no run."""
+        name, w = element.name, self.prefix
+        if edge := _RANGE_EDGE.fullmatch(name):
+            return RangeEdge(element.raw, edge[1] + element.get(f"{w}id"), edge[2] == "Start")
+        if name in _DELETED:
+            codes = [each.get(f"{w}fldCharType") for each in descendants(element, "fldChar")]
+            is_whole = codes.count("begin") == codes.count("end")
+            return Mark(element.raw) if is_whole else Break(element.raw)
+        if name == "fldSimple":
+            result = self._items(element.children())
+            return field_item(element.get(f"{w}instr"), element.open, result, element.close)
+        if name in _CONTAINERS:
+            content = [each for each in element.children() if not each.name.endswith("Pr")]
+            return self._container(element, content)
+        if name == "sdt":
+            holder = element.child("sdtContent")
+            if holder and not _holds_value(element.child("sdtPr")):
+                return self._container(element, holder.children())
+            return Kept(element.raw)
+        return Kept(self._within(element))  # such as an equation
+
+    def _container(self, element: Element, content: list[Element]) -> Item:
+        if not content:
+            return Mark(element.raw)
+        edits = list(self._attribute_edits(element))
+        edits += (edit for each in element.children("sdtPr") for edit in self.edits(each))
+        opening = _edited(element.source, element.start, content[0].start, edits)
+        closing = element.source[content[-1].end : element.end]
+        return Container(opening, self._items(content), closing)
+
+    def _run_pieces(self, run: Element) -> Iterator[Item | FieldCode]:
+        """A run may hold several things. Each is written as a run of its own."""
+        children, w = run.children(), self.prefix
+        properties = children.pop(0) if children and children[0].name == "rPr" else None
+        source = properties.raw if properties else ""
+        if source not in self._formats:
+            self._formats[source] = run_format(w, properties, self._language), is_code(properties)
+        format, is_kept = self._formats[source]
+        opening = run.open + source
+        if len(children) > 1 and "customMarkFollows" in children[0].open:  # a note's own sign
+            yield Mark(run.raw)
+            return
+        for child in children:
+            name = child.name
+            if name == "t" and not is_kept:
+                yield from [TextRun(child.text.replace("\n", " "), format)] if child.text else ()
+            elif name not in _STALE:
+                yield self._piece(child, opening, run.close, format)
+
+    def _piece(
+        self, child: Element, opening: str, closing: str, format: RunFormat
+    ) -> Item | FieldCode:
+        name, xml = child.name, opening + child.raw + closing
+        if name == "fldChar":
+            return FieldCode(child.get(f"{self.prefix}fldCharType"), xml)
+        if name == "instrText":
+            return FieldCode("instruction", xml, child.text)
+        if name in _HYPHENS:
+            return TextRun(_HYPHENS[name], format, xml)
+        if name in ("br", "cr") and child.get(f"{self.prefix}type") in ("", "textWrapping"):
+            return LineBreak(xml)
+        if name in ("br", "tab", "ptab"):
+            return Break(xml)
+        part = join([opening, self._within(child), closing])
+        return Mark(part) if _NOTE_SIGN.fullmatch(name) or _FLOATING.search(xml) else Kept(part)
+
+    def _within(self, element: Element) -> Part:
+        return _edited(element.source, element.start, element.end, list(self.edits(element)))
+
+
+def _edited(source: str, start: int, end: int, edits: list[Edit]) -> Part:
+    return splice(source[start:end], ((a - start, b - start, part) for a, b, part in edits))
+
+
+def _holds_value(control: Element | None) -> bool:
+    """Whether Word fills a content control in by itself, as with a date or the author's name."""
+    binding = control.child("dataBinding") if control else None
+    if control is None or control.child("showingPlcHdr"):
+        return False
+    is_bound = binding is not None and not _PROSE_PROPERTY.search(binding.open)
+    return is_bound or bool(control.children(*_CONTROLS_WITH_VALUES))
