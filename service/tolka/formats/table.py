@@ -10,7 +10,7 @@ from tolka.formats.entries.entry import Catalogue
 from tolka.formats.locales import arb, json, po, properties, xliff, xml_file, yaml
 from tolka.formats.locales.apple import strings, stringsdict, xcstrings
 from tolka.formats.markup import html, markdown, xml
-from tolka.formats.office import docx, pptx
+from tolka.formats.office import docx, epub, opendocument, pptx, workbook
 from tolka.formats.office.document import PackageReader
 from tolka.formats.subtitles import ass, srt
 from tolka.formats.template import Reader
@@ -83,4 +83,7 @@ FORMATS = (
 PACKAGE_FORMATS = (
     PackageFormat("docx", (".docx", ".docm", ".dotx"), docx.read),
     PackageFormat("pptx", (".pptx", ".pptm", ".potx", ".ppsx"), pptx.read),
+    PackageFormat("xlsx", (".xlsx", ".xltx"), workbook.read),
+    PackageFormat("opendocument", (".odt", ".ott", ".odp", ".otp"), opendocument.read),
+    PackageFormat("epub", (".epub",), epub.read),
 )

@@ -12,7 +12,7 @@ class PageLanguage:
     def __init__(self, target_lang: str) -> None:
         base, *rest = re.findall(r"[A-Za-z\d]+", target_lang) or [""]
         subtags = (each.upper() if len(each) == 2 else each.title() for each in rest)
-        self._new = "-".join([base.lower(), *subtags])
+        self.tag = "-".join([base.lower(), *subtags])
         self._old = ""  # what the root states
 
     def edits(
@@ -24,20 +24,21 @@ class PageLanguage:
             value = attribute["value"].strip("\"'").lower()
             if name in ("html", "body") or (value and value == self._old):
                 self._old = self._old or value
-                yield from _set(attribute, self._new)
+                yield from _set(attribute, self.tag)
         if name != "html":
             return
-        direction = self._direction()
+        direction = self.direction
         if "dir" in stated and direction and "auto" not in stated["dir"]["value"]:
             yield from _set(stated["dir"], direction)
-        missing = f' lang="{self._new}"' * ("lang" not in stated)
+        missing = f' lang="{self.tag}"' * ("lang" not in stated)
         missing += ' dir="rtl"' * (direction == "rtl" and "dir" not in stated)
         if missing:
             yield len("<html"), len("<html"), missing
 
-    def _direction(self) -> str | None:
+    @property
+    def direction(self) -> str | None:
         try:
-            return Locale.parse(self._new, sep="-").text_direction
+            return Locale.parse(self.tag, sep="-").text_direction
         except (ValueError, UnknownLocaleError):
             return None
 

@@ -1,7 +1,7 @@
 """DrawingML, in which slides, shapes, charts and SmartArt hold their text in every Office file."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from tolka.formats.inline.nodes import Break, Kept
 from tolka.formats.locales.syntax.xml_tree import Element, with_attribute
@@ -34,26 +34,39 @@ _UNSEEN = re.compile(r"""\s(?:lang|altLang|dirty|err|noProof|smtClean|smtId)=("[
 _STALE = re.compile(r"""\serr=("[^"]*"|'[^']*')""")  # marks a word as misspelt
 
 
-def read_graphics(package: Package, name: str, template: Template, parts: dict[str, Part]) -> None:
+# Takes a chart's copy of a cell, as its text and its source, and gives what that cell becomes.
+CellCopy = Callable[[str, str], Part]
+
+
+def read_graphics(
+    package: Package,
+    name: str,
+    template: Template,
+    parts: dict[str, Part],
+    copy: CellCopy | None = None,
+) -> None:
     """Add to `parts` the charts and diagrams that a part shows. Its place begins theirs."""
     place, pending = template.place, relationships(package, name)
     for each in pending:
         if each.kind in _GRAPHICS and each.target not in parts:
             template.place = f"{place}, {_GRAPHICS[each.kind]}" if place else _GRAPHICS[each.kind]
-            parts[each.target] = read_graphic(XmlPart(package, each.target), template)
+            parts[each.target] = read_graphic(XmlPart(package, each.target), template, copy)
             pending += relationships(package, each.target)
     template.place = place
 
 
-def read_graphic(part: XmlPart, template: Template) -> Part:
+def read_graphic(part: XmlPart, template: Template, copy: CellCopy | None = None) -> Part:
     """A part whose text is all in DrawingML. A chart also holds copies of its cells."""
-    found = part.find("p", "v", "strDim", "numCache", "numLit", tags=tuple(PROSE_ATTRIBUTES))
+    values = "v", "strDim", "strRef", "multiLvlStrRef", "txData"
     edits: list[Edit] = []
-    for element in found:
-        if element.name == "v":
-            edits += text_edits(element, template)
-        elif element.name == "strDim":
-            edits += (e for pt in descendants(element, "pt") for e in text_edits(pt, template))
+    for element in part.find("p", "numCache", "numLit", *values, tags=tuple(PROSE_ATTRIBUTES)):
+        if element.name in values:
+            inner = descendants(element, "pt" if element.name == "strDim" else "v")
+            for each in [element] if element.name == "v" else inner:
+                if copy and element.child("f"):  # it names the cells
+                    edits.append((*each.inner_span, copy(each.text, each.inner)))
+                else:
+                    edits += text_edits(each, template)
         elif not element.name.startswith("num"):
             edits += drawing_edits(element, template)
     return splice(part.source, edits)

@@ -1,0 +1,145 @@
+"""Paragraphs, wherever they stand. Their nested spans are read as a flat list of runs."""
+
+import re
+from collections.abc import Iterator
+
+from tolka.formats.inline.nodes import Break, Kept, Mark
+from tolka.formats.locales.syntax.xml_tree import Element, Opaque
+from tolka.formats.office.drawing import attribute_edits
+from tolka.formats.office.opendocument.styles import Styles
+from tolka.formats.office.runs import (
+    Container,
+    Item,
+    LineBreak,
+    RangeEdge,
+    RunFormat,
+    TextRun,
+    read_runs,
+)
+from tolka.formats.office.xml_parts import XmlPart, read_plain
+from tolka.formats.template import Edit, Part, Template, join, splice
+
+_PARAGRAPHS = ("text:p", "text:h")
+_PLAIN_TEXTS = (
+    *("svg:title", "svg:desc", "text:index-title-template"),
+    *("presentation:header-decl", "presentation:footer-decl"),
+    *("text:note-continuation-notice-forward", "text:note-continuation-notice-backward"),
+)
+_LABELS = {  # the attribute that a reader sees, or that an index is made from
+    **dict.fromkeys(("form:button", "form:checkbox", "form:fixed-text", "form:radio"), "label"),
+    **dict.fromkeys(("text:alphabetical-index-mark", "text:toc-mark"), "string-value"),
+}
+_CONTAINERS = ("text:a", "text:meta", "text:ruby", "text:ruby-base", "loext:content-control")
+_MARKS = re.compile(
+    r"text:(?:note|bookmark|change|soft-page-break|ruby-text|.*-mark)|office:annotation"
+)
+_RANGE_EDGE = re.compile(
+    r"(text:(?:bookmark|change|.*-mark)|office:annotation)(-start|-end|(?<=n))"
+)
+_RANGE_IDS = ("text:name", "text:change-id", "text:id", "office:name")
+_SPACES = re.compile(r"[ \t\r\n]+")
+_RAISED = re.compile(r"text-position=(?!0%)")
+
+
+class TextReader:
+    def __init__(self, styles: Styles, template: Template, place: str) -> None:
+        """Without a `place`, warnings name a paragraph or a slide by its number."""
+        self._styles = styles
+        self._template = template
+        self._place = place
+        self._after_space = True  # white space there is not shown
+
+    def read(self, part: XmlPart) -> Iterator[Edit]:
+        wanted = (*_PARAGRAPHS, *_PLAIN_TEXTS, *_LABELS, "text:tracked-changes", "table:table-cell")
+        paragraphs = slides = 0
+        for element in part.find(*(tag.partition(":")[2] for tag in wanted), tags=("page",)):
+            slides += element.tag == "draw:page"
+            paragraphs += element.tag in (*_PARAGRAPHS, "table:table-cell")
+            number = f"slide {slides}" if slides else f"paragraph {max(paragraphs, 1)}"
+            self._template.place = self._place or number
+            yield from self._edits(element)
+
+    def _edits(self, element: Element) -> Iterator[Edit]:
+        tag, first = element.tag, len(self._template.passages)
+        if tag in _PARAGRAPHS:
+            yield *element.inner_span, self._read_paragraph(element)
+        elif tag in _PLAIN_TEXTS:
+            if self._place != "chart":  # which keeps its data's addresses in descriptions
+                new = read_plain(element.text, self._template)
+                yield (
+                    *element.inner_span,
+                    self._template.unless_unchanged(first, element.inner, new),
+                )
+        elif tag in _LABELS:
+            yield from attribute_edits(element, (_LABELS[tag],), self._template)
+        elif tag != "text:tracked-changes" and not _holds_value(
+            element
+        ):  # the first is deleted text
+            for child in element.children():
+                yield from self._edits(child)
+
+    def _read_paragraph(self, paragraph: Element) -> Part:
+        first, outer = len(self._template.passages), self._after_space
+        self._after_space = True
+        items = list(self._items(paragraph, ()))
+        self._after_space = outer
+        new = read_runs(items, self._template)
+        return self._template.unless_unchanged(first, paragraph.inner, new)
+
+    def _items(self, parent: Element, spans: tuple[Element, ...]) -> Iterator[Item]:
+        appearance = self._styles.appearance(spans)
+        opening, closing = "".join(s.open for s in spans), "".join(s.close for s in spans[::-1])
+        format = RunFormat(opening, closing, appearance, bool(_RAISED.search(appearance)))
+        for each in parent.content:
+            if isinstance(each, str):
+                text = _SPACES.sub(" ", each).removeprefix(" " * self._after_space)
+                if text:
+                    self._after_space = text.endswith(" ")
+                    yield TextRun(text, format)
+            elif isinstance(each, Opaque):
+                yield Mark(each.raw)
+            elif each.tag == "text:span":
+                yield from self._items(each, (*spans, each))
+            elif each.tag in _CONTAINERS and each.close:
+                yield Container(each.open, list(self._items(each, spans)), each.close)
+            elif each.tag == "text:s":
+                yield from self._spaces(each, format)
+            else:
+                yield self._object(each, format)
+
+    def _spaces(self, element: Element, format: RunFormat) -> Iterator[Item]:
+        """One or two part words, and more lay out a line."""
+        count, after_space = element.get("text:c") or "1", self._after_space
+        if count not in ("1", "2"):
+            yield Break(format.open + element.raw + format.close)
+        elif after_space:
+            yield Mark(format.open + element.raw + format.close)
+        else:
+            yield TextRun(" ", format)
+            yield from [Mark(f"{format.open}<text:s/>{format.close}")] * (count == "2")
+        self._after_space = False
+
+    def _object(self, element: Element, format: RunFormat) -> Item:
+        """Anything else is kept whole, apart from the paragraphs and alt texts inside it."""
+        offset, tag = element.start, element.tag
+        edits = [(start - offset, end - offset, new) for start, end, new in self._edits(element)]
+        part = splice(element.raw, edits)
+        edge = _RANGE_EDGE.fullmatch(tag)
+        if edge and (name := "".join(map(element.get, _RANGE_IDS))):
+            return RangeEdge(part, f"{edge[1]} {name}", edge[2] != "-end")
+        part = join([format.open, part, format.close])
+        is_floating = element.get("text:anchor-type") not in ("", "as-char")
+        if is_floating or _MARKS.fullmatch(tag):
+            return Mark(part)
+        self._after_space = False
+        if tag == "text:line-break":
+            return LineBreak(part)
+        return Break(part) if tag in ("text:tab", "text:number") else Kept(part)
+
+
+def _holds_value(cell: Element) -> bool:
+    """A number, a date or a formula's result, whose text the editor writes."""
+    kind = cell.get("office:value-type")
+    return cell.name == "table-cell" and bool(
+        cell.get("table:formula") or kind not in ("", "string")
+    )

@@ -1,0 +1,118 @@
+"""XLSX. A workbook computes with some of its texts, and those are left as they are.
+
+cells.py, sheet_settings.py, tables.py   read a sheet, and say what it holds and what it uses
+formulas.py, dependencies.py             work out from that which texts must stay
+texts.py                                 translates the others, once each
+"""
+
+from tolka.formats.locales.syntax.xml_tree import Element
+from tolka.formats.office.drawing import read_graphic, read_graphics
+from tolka.formats.office.package import Package
+from tolka.formats.office.relationships import main_part, relationships
+from tolka.formats.office.workbook.cells import CellReader
+from tolka.formats.office.workbook.comments import read_notes, read_threads
+from tolka.formats.office.workbook.dependencies import Dependencies, Origin
+from tolka.formats.office.workbook.formulas import parse_formula
+from tolka.formats.office.workbook.sheet_settings import read_settings
+from tolka.formats.office.workbook.strings import String, decode, read_string
+from tolka.formats.office.workbook.tables import read_table, use_pivot_table
+from tolka.formats.office.workbook.texts import CellTexts
+from tolka.formats.office.xml_parts import XmlPart
+from tolka.formats.template import Edit, Part, Template, splice_all
+
+
+def read(package: Package, template: Template) -> dict[str, Part]:
+    return _Workbook(package, template).parts
+
+
+class _Workbook:
+    def __init__(self, package: Package, template: Template) -> None:
+        self.parts: dict[str, Part] = {}
+        self._package = package
+        self._template = template
+        book = main_part(package, "workbook", "workbook")
+        related = relationships(package, book.name)
+        targets = {each.id: each.target for each in related}
+        sheets = {
+            decode(sheet.get("name")): targets.get(_relationship_id(sheet))
+            for sheet in book.find("sheet")
+        }
+        self._texts = CellTexts(template)
+        self._dependencies = Dependencies(sheets)
+
+        shared = next(
+            (XmlPart(package, r.target) for r in related if r.kind == "sharedStrings"), None
+        )
+        spans: list[tuple[int, int]] = []
+        strings: list[String] = []
+        for element in shared.find("si") if shared else ():
+            spans.append(element.inner_span)
+            strings.append(read_string(element))
+        self._cells = CellReader(strings, self._texts, self._dependencies)
+        self._write(book, self._read_names(book))
+        for sheet, target in sheets.items():
+            if target:
+                self._read_sheet(sheet, XmlPart(package, target))
+        if shared:
+            self._write(shared, [(*spans[n], new) for n, new in self._cells.shared_parts.items()])
+        if any(each.kind == "connections" for each in related):
+            self._use_headers()
+        self._texts.settle(self._dependencies.solve(), self._dependencies.tables)
+        self._warn_of_unknown_cells()
+
+    def _read_names(self, book: XmlPart) -> list[Edit]:
+        edits: list[Edit] = []
+        for name in book.find("definedName"):
+            formula = decode(name.text)
+            self._dependencies.add_name(name.get("name"), parse_formula(formula))
+            edits.append((*name.inner_span, self._texts.formula(formula, name.inner)))
+        return edits
+
+    def _read_sheet(self, sheet: str, part: XmlPart) -> None:
+        texts, dependencies, template = self._texts, self._dependencies, self._template
+        edits = [*self._cells.read(sheet, part)]
+        self._write(part, [*edits, *read_settings(sheet, part, texts, dependencies, template)])
+        for each in relationships(self._package, part.name):
+            if each.kind == "table":
+                table = XmlPart(self._package, each.target)
+                self._write(table, [*read_table(sheet, table, texts, dependencies, template)])
+            elif each.kind == "pivotTable":
+                pivot = XmlPart(self._package, each.target)
+                use_pivot_table(sheet, pivot, self._package, dependencies)
+            elif each.kind in ("comments", "threadedComment"):
+                comments = XmlPart(self._package, each.target)
+                read = read_notes if each.kind == "comments" else read_threads
+                self._write(comments, [*read(sheet, comments, template)])
+            elif each.kind == "drawing" and each.target not in self.parts:
+                template.place = f"{sheet}, drawing"
+                self.parts[each.target] = read_graphic(
+                    XmlPart(self._package, each.target), template
+                )
+                template.place = sheet
+                read_graphics(self._package, each.target, template, self.parts, texts.copy)
+
+    def _write(self, part: XmlPart, edits: list[Edit]) -> None:
+        if edits:
+            self.parts[part.name] = splice_all(part.source, edits)
+
+    def _use_headers(self) -> None:
+        """Power Query and the data model name columns in parts that are not XML."""
+        for table in self._dependencies.tables:
+            for name in table.columns:
+                self._dependencies.use_text(name, Origin("a data connection to", table.name))
+
+    def _warn_of_unknown_cells(self) -> None:
+        columns: dict[str, Origin] = {}
+        for origin in self._dependencies.unknown:
+            columns.setdefault(origin.where.rstrip("0123456789"), origin)
+        for origin in columns.values():
+            self._template.place = origin.where
+            self._template.warn(
+                "check_formula",
+                f"Check the result of {origin.what} {origin.where}, and of its copies. It picks "
+                "its cells with INDIRECT or OFFSET, so they may have been translated.",
+            )
+
+
+def _relationship_id(sheet: Element) -> str:
+    return next((value for name, _, value in sheet.attributes() if name.endswith(":id")), "")

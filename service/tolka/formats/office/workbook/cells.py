@@ -1,0 +1,115 @@
+"""The cells of a sheet. There may be millions, so a pattern finds them and no tree is built."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from tolka.formats.locales.syntax.xml_tree import Element, parse
+from tolka.formats.office.workbook.areas import column_letters, column_number, parse_area
+from tolka.formats.office.workbook.dependencies import Dependencies, Origin
+from tolka.formats.office.workbook.formulas import Operand, parse_formula
+from tolka.formats.office.workbook.strings import String, decode, read_string
+from tolka.formats.office.workbook.texts import CellTexts
+from tolka.formats.office.xml_parts import XmlPart
+from tolka.formats.template import Edit, Part
+
+
+def _element(name: str) -> str:
+    return (
+        rf"<(?:\w++:)?{name}(?P<attributes>\s[^>]*?)?(?:/>|>(?P<inner>.*?)</(?:\w++:)?{name}\s*>)"
+    )
+
+
+_ROW_OR_CELL = re.compile(rf"<(?:\w++:)?row(?P<row>(?:\s[^>]*+)?)/?>|{_element('c')}", re.DOTALL)
+_FORMULA, _VALUE, _INLINE = (re.compile(_element(name), re.DOTALL) for name in ("f", "v", "is"))
+_POSITION = re.compile(r"""\sr\s*=\s*["']([A-Za-z]{0,3})([0-9]{1,7})""")
+_TYPE = re.compile(r"""\st\s*=\s*["'](s|str|inlineStr)["']""")
+
+
+class CellReader:
+    """Tells `texts` and `dependencies` what each cell holds."""
+
+    def __init__(
+        self, shared: Sequence[String], texts: CellTexts, dependencies: Dependencies
+    ) -> None:
+        self.shared_parts: dict[int, Part] = {}  # of the shared strings that some cell shows
+        self._shared = shared
+        self._texts = texts
+        self._dependencies = dependencies
+        self._inline: dict[str, tuple[str, Part]] = {}  # by source
+        self._shared_formulas: dict[tuple[str, str], tuple[Sequence[Operand], Origin]] = {}
+
+    def read(self, sheet: str, part: XmlPart) -> Iterator[Edit]:
+        source, row, column = part.source, 0, 0
+        for match in _ROW_OR_CELL.finditer(source):
+            # With no position of its own, a row or a cell follows the last one.
+            position = _POSITION.search(match["row"] or match["attributes"] or "")
+            if match["row"] is not None:
+                row, column = int(position[2]) if position else row + 1, 0
+                continue
+            column = column_number(position[1]) if position else column + 1
+            row = int(position[2]) if position else row
+            if not match["inner"]:
+                continue
+            kind = _TYPE.search(match["attributes"] or "")
+            formula = _FORMULA.search(source, *match.span("inner"))
+            if not (kind or formula):
+                continue
+            where = f"{sheet}!{column_letters(column)}{row}"
+            pattern = _INLINE if kind and kind[1] == "inlineStr" else _VALUE
+            value = pattern.search(source, *match.span("inner")) if kind else None
+            if formula:
+                shows_cells = self._read_formula(formula, sheet, row, column, where)
+                if "[" in (formula["inner"] or ""):
+                    new = self._texts.formula(decode(_text(formula)), formula["inner"])
+                    yield *formula.span("inner"), new
+                if kind and kind[1] == "str" and value and value["inner"]:
+                    self._texts.add_copy(text := decode(_text(value)), where)
+                    if shows_cells:  # the stored result is shown until it is computed again
+                        yield *value.span("inner"), self._texts.copy(text, value["inner"])
+            elif kind and value and value["inner"]:
+                if kind[1] == "s":
+                    text = self._read_shared(value["inner"].strip(), where)
+                else:
+                    text, new = self._read_inline(value[0], where)
+                    yield *value.span("inner"), new
+                self._dependencies.add_text(sheet, row, column, text)
+
+    def _read_shared(self, number: str, where: str) -> str:
+        index = int(number) if re.fullmatch("[0-9]{1,9}", number) else len(self._shared)
+        if index >= len(self._shared):  # spreadsheet programs show an empty cell
+            return ""
+        if index not in self.shared_parts:
+            self.shared_parts[index] = self._texts.add(self._shared[index], where)
+        return self._shared[index].text
+
+    def _read_inline(self, source: str, where: str) -> tuple[str, Part]:
+        if source not in self._inline:
+            string = read_string(parse(source))
+            self._inline[source] = string.text, self._texts.add(string, where)
+        return self._inline[source]
+
+    def _read_formula(
+        self, match: re.Match[str], sheet: str, row: int, column: int, where: str
+    ) -> bool:
+        """Whether its result may be the text of another cell."""
+        tag = Element("", f"<f{match['attributes'] or ''}>", 0, 0)
+        kind, origin = tag.get("t"), Origin("the formula in", where, sheet)
+        if kind == "shared" and not match["inner"]:  # a copy of one that came before
+            shown, origin = self._shared_formulas.get((sheet, tag.get("si")), ((), origin))
+        else:
+            used, shown = parse_formula(decode(_text(match)))
+            area = parse_area(tag.get("ref")) if tag.get("ref") else None
+            if area and kind == "shared":
+                origin = origin._replace(down=area.bottom - row, across=area.right - column)
+                self._shared_formulas[sheet, tag.get("si")] = shown, origin
+            elif area and area[:2] != area[2:]:  # an array, whose other cells look like plain texts
+                used, shown = (*used, *shown), ()
+                self._dependencies.use_area(sheet, area, origin)
+            self._dependencies.use(used, origin)
+        self._dependencies.add_formula(row, column, shown, origin)
+        return bool(shown)
+
+
+def _text(element: re.Match[str]) -> str:
+    inner = element["inner"] or ""
+    return parse(element[0]).text if "&" in inner or "<" in inner else inner

@@ -1,0 +1,143 @@
+"""One translation for each text in a workbook's cells.
+
+Tables, charts and the results of formulas hold copies of those texts. They ask here, and so agree
+with the cells.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import count
+
+from tolka.formats.office.workbook.dependencies import Origin, Table
+from tolka.formats.office.workbook.formulas import rename_columns
+from tolka.formats.office.workbook.strings import String, Wording, limited, unless_same
+from tolka.formats.template import Part, Template, Translations, fill
+from tolka.text.words import has_letters
+
+_MAX_CELL, _MAX_HEADER = 32_767, 255  # characters
+_WARNINGS_PER_COLUMN = 10
+_FORMULA_SIGNS = re.compile(r"\s*+[=+@-][\s=+@-]*+")
+_VALUE = re.compile(r"(?s)=.*|TRUE|FALSE|#[A-Z/0]+[!?A]|[-+]?[\d.,]+[eE][-+]?\d+")  # held as text
+
+
+class CellTexts:
+    """Takes the strings of all cells, and `settle` then asks for their translations."""
+
+    def __init__(self, template: Template) -> None:
+        self._template = template
+        self._places: dict[str, str] = {}  # by text: the first cell that shows it
+        self._strings: dict[str, tuple[String, str]] = {}  # by their source, with their first cell
+        self._wordings: dict[str, Wording] = {}  # by text
+        self._runs: dict[str, tuple[Wording, Part]] = {}  # by source
+        self._columns: dict[tuple[str, str], str] = {}  # by case-folded table and column
+        self._neighbours: dict[str, list[str]] = defaultdict(list)  # of a header, in its tables
+        self._headers: tuple[Translations | None, dict[str, str]] = None, {}
+
+    def add(self, string: String, where: str) -> Part:
+        self.add_copy(string.text, where)
+        self._strings.setdefault(string.source, (string, where))
+        return lambda translations: self._write(string, translations)
+
+    def add_copy(self, text: str, where: str) -> None:
+        self._places.setdefault(text, where)
+
+    def settle(self, used: Mapping[str, Origin], tables: Iterable[Table]) -> None:
+        for table in tables:
+            for name in table.columns:
+                self._neighbours[name] += table.columns
+                for key in (table.name.casefold(), ""):
+                    self._columns.setdefault((key, name.casefold()), name)
+        for string, where in self._strings.values():
+            text = string.text
+            is_new = string.runs or text not in self._wordings
+            if is_new and _is_prose(text) and text.casefold() not in used:
+                self._template.place = where
+                wording, runs = string.translate(self._template)
+                if runs:
+                    self._runs[string.source] = wording, runs
+                limit = _MAX_HEADER - 6 if text in self._neighbours else _MAX_CELL  # " 16384"
+                self._wordings.setdefault(text, limited(wording, text, limit, self._template))
+        self._warn(used)
+
+    def new_text(self, text: str, translations: Translations) -> str:
+        """What a cell with this text says now."""
+        if text not in self._neighbours:
+            return self._translation(text, translations)
+        if self._headers[0] is not translations:
+            self._headers = translations, self._unique_headers(translations)
+        return self._headers[1][text]
+
+    def wording(self, text: str) -> Wording:
+        return lambda translations: self.new_text(text, translations)
+
+    def copy(self, text: str, source: str) -> Part:
+        """For an element that holds a copy of a cell's text, and spells it as `source`."""
+        return unless_same(self.wording(text), text, source)
+
+    def formula(self, formula: str, source: str) -> Part:
+        """With the new names of tables' columns, as Excel writes it when a header is edited."""
+
+        def wording(translations: Translations) -> str:
+            def rename(table: str, column: str) -> str:
+                old = self._columns.get((table.casefold(), column.casefold()))
+                new = old and self.new_text(old, translations)
+                return new if new and new != old else column
+
+            return rename_columns(formula, rename)
+
+        return unless_same(wording, formula, source)
+
+    def _translation(self, text: str, translations: Translations) -> str:
+        if text not in self._wordings:
+            return text
+        new = self._wordings[text](translations)
+        # Excel would take it for a formula once the cell is edited, or saved as CSV.
+        if (signs := _FORMULA_SIGNS.match(new)) and signs[0].strip() != text.lstrip()[0]:
+            return new[signs.end() :] if new != text and new[signs.end() :] else text
+        return new
+
+    def _unique_headers(self, translations: Translations) -> dict[str, str]:
+        """No two columns of a table may have the same name. The later one gets a number."""
+        wanted = {text: self._translation(text, translations).strip() for text in self._neighbours}
+        names = {text: text for text, new in wanted.items() if new in ("", text.strip())}
+        for text, new in wanted.items():
+            if text not in names:
+                taken = {names[each].casefold() for each in self._neighbours[text] if each in names}
+                numbered = (f"{new} {number}" if number > 1 else new for number in count(1))
+                names[text] = next(name for name in numbered if name.casefold() not in taken)
+        return names
+
+    def _write(self, string: String, translations: Translations) -> str:
+        new = self.new_text(string.text, translations)
+        if new != string.text and string.source in self._runs:
+            wording, runs = self._runs[string.source]
+            if wording(translations) == new:
+                return fill(runs, translations)
+        return string.written(new)
+
+    def _warn(self, used: Mapping[str, Origin]) -> None:
+        left = [
+            (text, where, where.rstrip("0123456789"))
+            for text, where in self._places.items()
+            if text.casefold() in used and _is_prose(text)
+        ]
+        totals = Counter(column for _, _, column in left)
+        seen: Counter[str] = Counter()
+        for text, where, column in left:
+            self._template.place = where
+            seen[column] += 1
+            if seen[column] <= _WARNINGS_PER_COLUMN:
+                cause = used[text.casefold()]
+                more = totals[column] - seen[column] if seen[column] == _WARNINGS_PER_COLUMN else 0
+                self._template.warn(
+                    "untranslated",
+                    f"“{text[:60]}” was left in every cell, since {cause.what} {cause.where} "
+                    "depends on its wording."
+                    + f" So were {more:,} more texts in this column."
+                    * bool(more),
+                )
+
+
+def _is_prose(text: str) -> bool:
+    return has_letters(text) and not _VALUE.fullmatch(text)
