@@ -60,6 +60,8 @@ def find_sources(
         for file in _walk(path, excluded, sources.failures) if is_folder else [path]:
             if is_folder and (file.resolve() in own or (is_output(_whole(file)) and not is_above)):
                 continue
+            if file.name.startswith("~$"):  # Office's lock on an open document; *.docx names it too
+                continue
             name = file.relative_to(path) if is_folder else PurePath(file.name)
             if _whole(file) in seen or _is_excluded(file, name, excluded):
                 continue
@@ -130,8 +132,7 @@ def _walk(folder: Path, excluded: Sequence[str], failures: list[TolkaError]) -> 
         shown = (name for name in sorted(folders) if name[0] != "." and name != "node_modules")
         inner = (Path(parent, name) for name in shown)
         folders[:] = (f.name for f in inner if not _is_excluded(f, f.relative_to(folder), excluded))
-        # Office keeps a file ~$name.docx beside each document that is open.
-        for file in (Path(parent, n) for n in sorted(names) if not n.startswith((".", "~$"))):
+        for file in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             if file.suffix.lower() in EXTENSIONS and (file.is_file() or not file.exists()):
                 yield file
 

@@ -41,7 +41,7 @@ class Package:
         if content.count(_DIRECTORY_ENTRY) > MAX_PARTS:  # `ZipFile` makes an object of each
             raise _too_large(f"has more than {MAX_PARTS:,} parts")
         try:
-            self._zip = ZipFile(BytesIO(content))
+            self._zip = ZipFile(BytesIO(content), metadata_encoding="utf-8")
         except _ZIP_ERRORS:
             raise not_a_zip(content) from None
         entries = self._zip.infolist()
@@ -62,6 +62,9 @@ class Package:
 
     def __contains__(self, name: str) -> bool:
         return _normal(name) in self._entries
+
+    def stored_name(self, name: str) -> str:
+        return self._entries[_normal(name)].filename.replace("\\", "/")
 
     def text(self, name: str) -> str:
         """The source of a part in XML or HTML."""

@@ -30,7 +30,7 @@ def read(package: Package, template: Template) -> dict[str, Part]:
             read_graphics(package, name, template, parts)
 
     slides = {each.id: each.target for each in related if each.kind == "slide"}
-    shown = (slides[id] for id in _slide_ids(presentation) if id in slides)
+    shown = dict.fromkeys(slides[id] for id in _slide_ids(presentation) if id in slides)
     for number, slide in enumerate(shown, 1):
         read_part(slide, f"slide {number}")
         for each in relationships(package, slide):

@@ -25,7 +25,8 @@ def relationships(package: Package, name: str) -> list[Relationship]:
         path = posixpath.normpath(posixpath.join("/", folder, each.get("Target"))).lstrip("/")
         target = path if path in package else unquote(path)
         if each.get("TargetMode") != "External" and target in package:
-            found.append(Relationship(each.get("Id"), each.get("Type").split("/")[-1], target))
+            kind = each.get("Type").rpartition("/")[2]
+            found.append(Relationship(each.get("Id"), kind, package.stored_name(target)))
     return found
 
 

@@ -27,6 +27,7 @@ _BEGIN, _XML, _STOP, _END = "\x01", "\x02", "\x03", "\x04"
 _MARKER = re.compile(rf"([{_BEGIN}{_XML}])(\d+){_STOP}|{_END}")
 _PUNCTUATION = re.compile(r"""[\s.,;:!?'"‘’“”„«»()/…–—-]*""")
 _BLANK = re.compile(r"\s{3,}")
+_MOST_NESTED_RANGES = 20  # a heading gathers a bookmark for each table of contents ever made
 _RARE = 4  # formatting is too rare to be the plain text's if another is this many times as common
 
 
@@ -233,7 +234,7 @@ def _with_ranges(items: Sequence[Item]) -> list[Item]:
     """Make a container of each range that lies within a line and crosses no other."""
     done: list[Item] = []
     starts: dict[str, tuple[int, Part]] = {}  # by id: where in `done` the open ranges begin
-    for item in items:
+    for item in _longest_ranges_first(items):
         if isinstance(item, RangeEdge) and not item.is_start and item.id in starts:
             index, opening = starts[item.id]
             while starts.popitem()[0] != item.id:  # these began inside it, and end outside
@@ -244,12 +245,26 @@ def _with_ranges(items: Sequence[Item]) -> list[Item]:
                 whole = Container(opening, inner, item.part)
                 done[index:] = [Mark(as_xml([whole])) if is_empty else whole]
                 continue
-        if isinstance(item, RangeEdge) and item.is_start:
+        if isinstance(item, RangeEdge) and item.is_start and len(starts) < _MOST_NESTED_RANGES:
             starts[item.id] = len(done), item.part
         elif isinstance(item, Break | LineBreak):
             starts.clear()
         done.append(item)
     return done
+
+
+def _longest_ranges_first(items: Sequence[Item]) -> Iterator[Item]:
+    """Of ranges that start together. A comment and its reply then nest, and do not cross."""
+    edges = ((index, item) for index, item in enumerate(items) if isinstance(item, RangeEdge))
+    ends = {edge.id: index for index, edge in edges if not edge.is_start}
+    starts: list[RangeEdge] = []
+    for item in (*items, None):
+        if isinstance(item, RangeEdge) and item.is_start:
+            starts.append(item)
+            continue
+        yield from sorted(starts, key=lambda start: -ends.get(start.id, len(items)))
+        starts.clear()
+        yield from [item] if item else ()
 
 
 def _goes_on(items: Sequence[Item], index: int) -> bool:

@@ -53,7 +53,6 @@ class XmlPart:
             yield (raw := match[0])
             if raw[0] == "<" and raw[1] not in "!?" and raw[-2] != "/":
                 depth += -1 if raw[1] == "/" else 1
-                check_depth(depth)
             if not depth:
                 return
             check_size(count, MAX_PARAGRAPH_TOKENS, "A paragraph's list of tags")
@@ -87,21 +86,27 @@ def _quote(text: str) -> str:
 
 def _check(source: str, name: str) -> str:
     """Returns the name of the root."""
-    roots: list[str] = []
+    root, depth = "", 0
 
-    def on_root(tag: str, attributes: object) -> None:
-        roots.append(tag)
-        parser.StartElementHandler = None
+    def on_start(tag: str, attributes: object) -> None:
+        nonlocal root, depth
+        root, depth = root or tag, depth + 1
+        check_depth(depth)
+
+    def on_end(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
 
     def on_doctype(*_: object) -> None:
         raise damaged(f"{name} has a DOCTYPE, which documents do not use")
 
     parser = expat.ParserCreate("utf-8")
-    parser.StartElementHandler, parser.StartDoctypeDeclHandler = on_root, on_doctype
+    parser.StartElementHandler, parser.EndElementHandler = on_start, on_end
+    parser.StartDoctypeDeclHandler = on_doctype
     try:
         for start in range(0, len(source), _CHUNK):
             parser.Parse(source[start : start + _CHUNK].encode(errors="surrogatepass"))
         parser.Parse(b"", True)
     except expat.ExpatError as error:
         raise damaged(f"{name} is not well-formed XML ({error})") from None
-    return roots[0]
+    return root

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from tolka.formats.inline.nodes import Break, Kept, Mark
+from tolka.formats.limits import check_depth
 from tolka.formats.office.runs import Container, Item, as_xml, has_text
 from tolka.formats.template import Part, join
 
@@ -52,6 +53,7 @@ def with_fields(pieces: Iterable[Item | FieldCode]) -> list[Item]:
             items.append(Break(piece.xml))
             if piece.kind == "begin":
                 fields.append(_OpenField(len(items) - 1))
+                check_depth(len(fields))
             elif fields and piece.kind == "separate":
                 fields[-1].result = len(items)
             elif fields:
