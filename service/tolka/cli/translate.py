@@ -1,6 +1,7 @@
 """`tolka translate`: files or standard input, in this process or through a server."""
 
 import re
+import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -84,7 +85,7 @@ def translate(
     """Translate files and folders, or standard input."""
     from tolka.cli.glossary import read_glossary
     from tolka.cli.memory import check_not_overwritten, memory_options, read_memory
-    from tolka.formats import parse_file
+    from tolka.formats import file_format, is_package, parse_file
     from tolka.project.report import render_report
     from tolka.project.reviewed import ReviewedFile
 
@@ -142,6 +143,8 @@ def translate(
     content = read_input(file)
     filename = file.name if file and not raw else "input.txt"
     document = parse_file(content, filename, to)  # a bad file is refused before a model is loaded
+    if not output and sys.stdout.isatty() and is_package(file_format(filename)):
+        raise TolkaError("A terminal cannot show this document. Name a file with -o.", "bad_flags")
 
     if glossary:
         text = "\n".join(passage.text for passage in document.passages)

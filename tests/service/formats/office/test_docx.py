@@ -1,0 +1,306 @@
+import random
+import re
+from collections import Counter
+from io import BytesIO
+from xml.etree import ElementTree
+
+import docx as python_docx
+import pytest
+
+from tests.service.formats.office.archives import archive, parts_of
+from tests.service.formats.office.word import (
+    BOLD,
+    ITALIC,
+    code,
+    comment_end,
+    comment_start,
+    docx,
+    field,
+    field_start,
+    link,
+    outline,
+    p,
+    r,
+    tracked,
+    word_parts,
+)
+from tests.service.formats.translators import file, identity, saying, scrambler, shout
+from tolka.errors import TolkaError
+from tolka.formats import parse_file
+
+W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+FOOTNOTE = r('<w:footnoteReference w:id="2"/>')
+EQUATION = "<m:oMath><m:r><m:t>sin x</m:t></m:r></m:oMath>"
+DELETED = tracked("del", r("<w:delText>old</w:delText>"))
+PICTURE = r(
+    '<w:drawing><wp:inline><wp:docPr id="1" name="Logo" descr="A cat"/></wp:inline></w:drawing>'
+)
+BOX = f"<w:txbxContent>{p('In a ', r('box', BOLD))}</w:txbxContent>"
+TEXT_BOX = r(
+    f'<mc:AlternateContent><mc:Choice Requires="wp"><w:drawing><wp:anchor simplePos="0">{BOX}'
+    f"</wp:anchor></w:drawing></mc:Choice><mc:Fallback><w:pict><v:shape><v:textbox>{BOX}"
+    "</v:textbox></v:shape></w:pict></mc:Fallback></mc:AlternateContent>"
+)
+
+
+def control(properties, *runs):
+    content = f"<w:sdtContent>{''.join(runs)}</w:sdtContent>"
+    return f"<w:sdt><w:sdtPr>{properties}</w:sdtPr>{content}</w:sdt>"
+
+
+def translated(body, translate=shout, target_lang="de"):
+    return parts_of(file(docx(body), "a.docx", translate, target_lang))["word/document.xml"]
+
+
+def texts(body):
+    return [each.text for each in parse_file(docx(body), "a.docx", "de").passages]
+
+
+def test_a_sentence_is_whole_however_the_editor_cut_it():
+    body = p(
+        '<w:r w:rsidR="00A1"><w:t>The gar</w:t></w:r><w:proofErr w:type="spellStart"/>',
+        '<w:bookmarkStart w:id="0" w:name="_GoBack"/><w:bookmarkEnd w:id="0"/>',
+        r("den", '<w:rFonts w:hint="eastAsia"/><w:noProof/><w:lang w:val="en-GB"/>'),
+        r("<w:lastRenderedPageBreak/><w:t> is </w:t>", '<w:spacing w:val="-3"/>'),
+        *(r(piece, BOLD) for piece in ("lar", "ge")),
+        r(".", ITALIC),
+    )
+    assert texts(body) == ["The garden is large."]
+    said = saying("Groß@large ist@is der@The Garten@garden.")
+    assert outline(translated(body, said)) == "*Groß* ist der Garten<bookmarkStart><bookmarkEnd>."
+
+
+@pytest.mark.parametrize(
+    ("red", "expected"),
+    [
+        (r("red", BOLD), "*rouge*"),
+        (link(r("red", ITALIC)), "<hyperlink>_rouge_</hyperlink>"),
+        (tracked("ins", r("red")), "<ins>rouge</ins>"),
+        (control("", r("red")), "<sdt><sdtPr></sdtPr><sdtContent>rouge</sdtContent></sdt>"),
+        (r("red") + FOOTNOTE, "rouge<footnoteReference>"),
+        (DELETED + r("red"), "<del><delText>old</delText></del>rouge"),
+        (
+            field("HYPERLINK x", "red"),
+            "<fldChar><instrText>HYPERLINK x</instrText><fldChar>rouge<fldChar>",
+        ),
+        (
+            comment_start(1) + comment_start(2) + r("red") + comment_end(1) + comment_end(2),
+            "<commentRangeStart>" * 2 + "rouge" + "<commentRangeEnd><commentReference>" * 2,
+        ),
+    ],
+)
+def test_what_belongs_to_a_word_moves_with_it(red, expected):
+    said = saying("Une@A voiture@car rouge@red attend@waits.")
+    assert (
+        outline(translated(p("A ", red, " car waits."), said)) == f"Une voiture {expected} attend."
+    )
+
+
+def test_a_comment_on_words_that_change_places_holds_them_all():
+    body = p(
+        "A ", comment_start(1), comment_start(2), "red car", comment_end(1), comment_end(2), "."
+    )
+    said = saying("Une@A voiture@car rouge@red.")
+    assert "<commentRangeStart>voiture rouge<commentRangeEnd>" in outline(translated(body, said))
+
+
+def test_a_sentence_goes_on_from_one_insertion_into_the_next():
+    assert texts(p(tracked("ins", r("The ho")), tracked("ins", r("use")))) == ["The house"]
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [
+        field("MERGEFIELD Name", "«Name»"),
+        field("REF top", "3.2"),
+        f'<w:fldSimple w:instr="DATE">{r("Monday")}</w:fldSimple>',
+        EQUATION,
+        r("print", '<w:rStyle w:val="VerbatimChar"/>'),
+        r("J", '<w:rFonts w:ascii="Wingdings"/>'),
+        control('<w:dataBinding w:xpath="/ns0:creator[1]"/>', r("Ada Baker")),
+    ],
+)
+def test_what_is_no_prose_stays_in_its_sentence(kept):
+    body = p("See ", kept, " now")
+    assert texts(body) == ["See \ufffc now"]
+    unchanged = outline(f"<w:body>{kept}</w:body>")
+    assert outline(translated(body, saying("\ufffc jetzt"))) == f"{unchanged} jetzt"
+
+
+def test_a_table_of_contents_is_translated_and_still_a_field():
+    entry = link(r("The plan"), r("<w:tab/>"), field("PAGEREF top", "3"))
+    body = p(field_start("TOC \\o"), entry) + p(entry) + p(code("end"))
+    assert outline(translated(body)) == outline(f"<w:body>{body}</w:body>").replace(
+        "The plan", "THE PLAN"
+    )
+
+
+def test_a_line_break_ends_a_sentence_unless_that_goes_on():
+    br = r("<w:br/>")
+    assert texts(p("Mill Street", br, "London", r("<w:tab/>"), "Tel")) == [
+        "Mill Street",
+        "London",
+        "Tel",
+    ]
+    body = p("Our plans", br, "for the year")
+    assert texts(body) == ["Our plans for the year"]
+    assert outline(translated(body)) == "OUR PLANS<br>FOR THE YEAR"
+
+
+def test_all_that_a_reader_sees_is_translated_and_has_a_place():
+    content = docx(
+        p("First", PICTURE) + f"<w:tbl><w:tr><w:tc>{p('Cell')}</w:tc></w:tr></w:tbl>" + p(TEXT_BOX),
+        comments=f'<w:comment w:id="7" w:author="Ada">{p("Why")}</w:comment>',
+        endnotes=f'<w:endnote w:id="1">{p("Last")}</w:endnote>',
+        footer=p("Below"),
+        footnotes='<w:footnote w:type="separator" w:id="0"><w:p/></w:footnote>'
+        f'<w:footnote w:id="2">{p("Note")}</w:footnote>',
+        header=p(r('<w:pict><v:shape><v:textpath string="Draft"/></v:shape></w:pict>')),
+        numbering='<w:lvlText w:val="Chapter %1."/><w:lvlText w:val="o"/>',
+        styles='<w:style><w:name w:val="Normal"/></w:style>',
+    )
+    found = [(each.where(0), each.text) for each in parse_file(content, "a.docx", "de").passages]
+    assert found == [
+        *(("paragraph 1", "A cat"), ("paragraph 1", "First\ufffc"), ("paragraph 2", "Cell")),
+        *[("paragraph 3", "In a box")] * 2,
+        *(("comment 1", "Why"), ("endnote 1", "Last"), ("footer 1", "Below")),
+        *(("footnote 1", "Note"), ("header 1", "Draft"), ("numbering", "Chapter")),
+    ]
+    before, after = parts_of(content), parts_of(file(content, "a.docx"))
+    for _, text in found:
+        for word in re.findall(r"\w{3,}", text):
+            assert word.upper() in "".join(after.values())
+            assert not re.search(rf"\b{word}\b", "".join(after.values()))
+    assert after["word/styles.xml"] == before["word/styles.xml"]
+
+
+def test_a_title_is_no_longer_filled_in_from_the_files_properties():
+    binding = '<w:dataBinding w:xpath="/ns1:coreProperties[1]/ns0:title[1]"/>'
+    xml = translated(control(binding, p("Our year")) + p(control(binding, r("Our year"))))
+    assert (xml.count("OUR YEAR"), xml.count("dataBinding")) == (2, 0)
+
+
+def test_an_inserted_file_gets_a_warning():
+    [warning] = parse_file(docx(p("Hello"), aFChunk=""), "a.docx", "de").warnings
+    assert warning.code == "untranslated"
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [
+        ("de", '<w:lang w:val="de-DE"/>'),
+        ("pt-PT", '<w:lang w:val="pt-PT"/>'),
+        ("zh-Hant", '<w:lang w:val="en-US" w:eastAsia="zh-TW"/>'),
+        ("he", '<w:rtl/><w:lang w:val="en-US" w:bidi="he-IL"/>'),
+    ],
+)
+def test_the_language_is_set_where_the_schema_wants_it(target, expected):
+    change = '<w:rPrChange w:id="1" w:author="Ada"><w:rPr/></w:rPrChange>'
+    properties = '<w:pPr><w:keepNext/><w:jc w:val="center"/></w:pPr>'
+    body = p(properties, r("Hello", f'{BOLD}<w:lang w:val="en-US"/>{change}'))
+    xml = translated(body, target_lang=target)
+    assert f"<w:rPr>{BOLD}{expected}{change}</w:rPr>" in xml
+    assert ("<w:keepNext/><w:bidi/><w:jc" in xml) == (target == "he")
+
+
+def test_a_strict_document_with_other_prefixes_and_names_reads_the_same():
+    parts = word_parts(p("The ", r("big", BOLD), " house"), footer=p("Below"))
+
+    def other(xml):
+        xml = xml.replace("schemas.openxmlformats.org/wordprocessingml/2006", "purl.oclc.org/ooxml")
+        xml = re.sub(r"\bw:", "ns0:", xml.replace("xmlns:w=", "xmlns:ns0="))
+        return xml.replace("document.xml", "main2.xml").replace('"footer.', '"/Word/FOOTER.')
+
+    content = archive({other(name): other(xml) for name, xml in parts.items()})
+    result = parts_of(file(content, "a.docx"))
+    assert re.findall(">([A-Z ]+)<", "".join(result.values())) == ["THE ", "BIG", " HOUSE", "BELOW"]
+
+
+def test_a_heading_may_have_any_number_of_bookmarks():
+    starts = [f'<w:bookmarkStart w:id="{id}" w:name="_Toc{id}"/>' for id in range(500)]
+    ends = [f'<w:bookmarkEnd w:id="{id}"/>' for id in range(500)]
+    xml = outline(translated(p(*starts, "The plan", *ends)))
+    assert xml == "<bookmarkStart>" * 500 + "THE PLAN" + "<bookmarkEnd>" * 500
+
+
+def test_fields_nested_without_end_are_refused():
+    with pytest.raises(TolkaError, match="nested"):
+        texts(p(field_start("REF a") * 2000, "Deep", code("end") * 2000))
+
+
+def random_content(rng, ids, depth=0):
+    """Ranges may cross each other and the edges of links."""
+    words = ["The ", "ho", "use", " is ", "red", ". ", ", ", " ", "2", "a &amp; b ", "    ", "ü’"]
+    looks = ["", "", "", BOLD, ITALIC, BOLD + ITALIC, '<w:vertAlign w:val="superscript"/>']
+    things = [FOOTNOTE, EQUATION, DELETED, PICTURE, TEXT_BOX, field("PAGE", "1")]
+    things += [r(f"<w:{name}/>") for name in ("tab", "br", "noBreakHyphen", "softHyphen")]
+    pieces = []
+    for _ in range(rng.randrange(1, 14 - 4 * depth)):
+        kind = rng.random()
+        if kind < 0.65:
+            pieces.append(r(rng.choice(words), rng.choice(looks)))
+        elif kind < 0.8 or depth == 2:
+            pieces.append(rng.choice(things))
+        else:
+            inner = random_content(rng, ids, depth + 1)
+            wrapped = [link(inner), tracked("ins", inner), control("", inner)]
+            pieces.append(rng.choice([*wrapped, field_start("REF a") + inner + code("end")]))
+    for _ in range(rng.randrange(3)):
+        id, (first, last) = next(ids), sorted(rng.choices(range(len(pieces) + 1), k=2))
+        pieces[first:last] = [comment_start(id), *pieces[first:last], comment_end(id)]
+    return "".join(pieces)
+
+
+def random_document(seed):
+    rng, ids = random.Random(seed), iter(range(10_000))
+    body = "".join(p(random_content(rng, ids)) for _ in range(4))
+    comments = (f'<w:comment w:id="{id}">{p("Why")}</w:comment>' for id in range(next(ids)))
+    footnotes = (f'<w:footnote w:id="{id}">{p("Note")}</w:footnote>' for id in range(3))
+    return docx(body, comments="".join(comments), footnotes="".join(footnotes))
+
+
+def elements(content):
+    return list(ElementTree.fromstring(parts_of(content)["word/document.xml"].encode()).iter())
+
+
+def letters_with_formatting(content):
+    return [
+        (
+            letter,
+            parent.tag,
+            [each.tag for each in run.iterfind(f"{W}rPr/*") if each.tag != f"{W}lang"],
+        )
+        for parent in elements(content)
+        for run in parent.iterfind(f"{W}r")
+        for letter in run.findtext(f"{W}t", "")
+    ]
+
+
+def structure(content):
+    """All but runs, their formatting, and what only shapes the source's words and lines."""
+    free = "r rPr t b i vertAlign lang br noBreakHyphen softHyphen"
+    return Counter(e.tag for e in elements(content) if e.tag.removeprefix(W) not in free.split())
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_the_same_words_give_the_same_document_and_any_others_a_sound_one(seed):
+    content = random_document(seed)
+    same = file(content, "a.docx", identity)
+    assert letters_with_formatting(same) == letters_with_formatting(content)
+    before, after = (python_docx.Document(BytesIO(each)).paragraphs for each in (content, same))
+    assert [each.text for each in after] == [each.text for each in before]
+
+    scrambled = file(content, "a.docx", scrambler(random.Random(seed)))
+    assert len(python_docx.Document(BytesIO(scrambled)).paragraphs) == 4
+    assert structure(scrambled) == structure(content)
+    started, fields = set(), []
+    for each in elements(scrambled):
+        if each.tag == f"{W}commentRangeStart":
+            started.add(each.get(f"{W}id"))
+        elif each.tag == f"{W}commentRangeEnd":
+            assert each.get(f"{W}id") in started
+        elif (kind := each.get(f"{W}fldCharType")) == "begin":
+            fields.append(kind)
+        elif kind:
+            assert fields.pop() == {"separate": "begin", "end": "separate"}[kind]
+            fields += [kind] * (kind == "separate")
