@@ -5,12 +5,21 @@ from pathlib import Path
 
 import pytest
 
-from tests.service.formats.office.archives import parts_of
+from tests.service.formats.office import test_epub, test_opendocument, test_pptx, test_xlsx
+from tests.service.formats.office.archives import archive, parts_of
 from tests.service.formats.office.word import docx, outline, p
 from tests.service.project.conftest import read, snapshot
+from tolka.formats import parse_file
 
 FLAGS = "docs", "-o", "{lang}/{path}"
 SOURCE, OUTPUT = Path("docs/a.docx"), Path("de/a.docx")
+DOCUMENTS = {
+    "a.docx": lambda: docx(p("The house is small.")),
+    "a.pptx": test_pptx.deck,
+    "a.xlsx": test_xlsx.workbook,
+    "a.odt": lambda: test_opendocument.document(test_opendocument.p("The house is small.")),
+    "a.epub": lambda: archive(test_epub.PARTS),
+}
 
 
 def save(path, text):
@@ -35,6 +44,18 @@ def test_a_folder_is_translated_without_words_lock_files(tolka):
     said = tolka("docs/~$a.docx", *FLAGS, "--report", "r.json", "--skip-key", "brand.*")
     assert (said, text_of(OUTPUT)) == ("Files: 1 written.\n", "THE HOUSE IS SMALL.")
     assert [row["where"] for row in json.loads(read("r.json"))] == ["paragraph 1"]
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_each_format_is_translated_once(tolka, name):
+    Path(name).write_bytes(DOCUMENTS[name]())
+    flags = name, "-o", "{lang}/{path}"
+    tolka(*flags, "--check", status=1)
+    tolka(*flags, "--update")
+    written = parse_file(Path("de", name).read_bytes(), name, "de")
+    assert tolka.sentences
+    assert any(each.text.isupper() for each in written.passages)
+    assert "1 up to date" in tolka(*flags, "--update")
 
 
 def test_only_a_changed_source_is_translated_again(tolka, translated):

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from tests.service.project.conftest import edit, read, snapshot, write
+from tests.service.project.test_documents import DOCUMENTS
 from tolka.formats import EXTENSIONS, file_format
 
 ONE, TWO, THREE, NEW = "The house is small.", "Close the window.", "Open the door.", "Read a book."
@@ -70,8 +71,8 @@ def update(tolka, name, *flags, **options):
     return tolka(name, "-o", "{lang}/{path}", *(flags or ["--update"]), **options)
 
 
-def test_every_format_is_tried_here():
-    assert {file_format(name) for name in FILES} == set(
+def test_every_format_is_tried_here_or_as_a_zipped_document():
+    assert {file_format(name) for name in (*FILES, *DOCUMENTS)} == set(
         map(file_format, (f"a{e}" for e in EXTENSIONS))
     )
 

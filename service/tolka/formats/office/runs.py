@@ -134,10 +134,14 @@ class _Paragraph:
             format = formats[indexes[0]]
             if format.appearance == plain.appearance:
                 yield from nodes
-            else:
-                yield Element(
-                    "sup" if format.is_raised else "span", self._begin(format), nodes, _END
-                )
+                continue
+            # Spaces at its edges stay outside, so that a raised "2 " is still known as a sign.
+            inner = [n for n, node in enumerate(nodes) if not _is_space(node)] or [0]
+            start, end = inner[0], inner[-1] + 1
+            name = "sup" if format.is_raised else "span"
+            yield from nodes[:start]
+            yield Element(name, self._begin(format), nodes[start:end], _END)
+            yield from nodes[end:]
 
     def _read(self, items: Sequence[Item], index: int, plain: RunFormat, depth: int) -> list[Node]:
         item = items[index]
@@ -185,6 +189,10 @@ class _Paragraph:
             text = "".join(text for _, text in group)
             written.append(f"{format.open}{text}{format.close}" if format else text)
         return "".join(written)
+
+
+def _is_space(node: Node) -> bool:
+    return isinstance(node, Text) and node.plain.isspace()
 
 
 def _text_runs(items: Iterable[Item]) -> Iterator[TextRun]:

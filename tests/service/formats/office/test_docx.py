@@ -104,6 +104,12 @@ def test_a_comment_on_words_that_change_places_holds_them_all():
     assert "<commentRangeStart>voiture rouge<commentRangeEnd>" in outline(translated(body, said))
 
 
+def test_a_raised_sign_is_no_part_of_its_word():
+    body = p("Our study", r("12 ", '<w:vertAlign w:val="superscript"/>'), "shows it")
+    assert texts(body) == ["Our study shows it"]
+    assert outline(translated(body)) == "OUR STUDY12 SHOWS IT"
+
+
 def test_a_sentence_goes_on_from_one_insertion_into_the_next():
     assert texts(p(tracked("ins", r("The ho")), tracked("ins", r("use")))) == ["The house"]
 
