@@ -33,7 +33,7 @@ def stored_bytes(request, store):
     return b"".join(key + (redis.get(key) if redis.type(key) == b"string" else b"") for key in keys)
 
 
-def test_a_job_gives_the_reply_of_translate_file(gateway, store):
+def test_a_job_gives_the_reply_of_translate_file(store, gateway):
     http = gateway(**store)
     for fields in ({}, {"sentences": "true", "beam_size": "2", "glossary": '{"house": "Hütte"}'}):
         before = usage(http)
@@ -91,7 +91,7 @@ def test_bad_input_is_refused_at_once(http, given, expected):
     assert listed(http) == before
 
 
-def test_a_file_that_cannot_be_read_fails_with_the_reason(gateway, store):
+def test_a_file_that_cannot_be_read_fails_with_the_reason(store, gateway):
     http = gateway(**store)
     direct = post(http, '{"a": ', "en.json", route="/translate/file").json()
     job = await_end(http, submit(http, '{"a": ', "en.json"))
@@ -101,7 +101,7 @@ def test_a_file_that_cannot_be_read_fails_with_the_reason(gateway, store):
     assert (usage(http), metric(http, "tolka_jobs", status="failed")) == (0, 1)
 
 
-def test_only_its_key_and_that_keys_successor_see_a_job(gateway, store):
+def test_only_its_key_and_that_keys_successor_see_a_job(store, gateway):
     http = gateway(api_keys=["anna", "ben"], **store)
     id = submit(http, key="anna")
     assert refusal(post(http, key="wrong")) == (401, "invalid_key")
@@ -114,7 +114,7 @@ def test_only_its_key_and_that_keys_successor_see_a_job(gateway, store):
     assert result(later, id, "new").text == f"{HAUS}\r\n"
 
 
-def test_a_job_uses_a_memory_and_keeps_its_glossary_when_that_is_deleted(gateway, gate, store):
+def test_a_job_uses_a_memory_and_keeps_its_glossary_when_that_is_deleted(store, gateway, gate):
     http = gateway(job_slots=1, **store)
     pair = {"source_lang": "en", "target_lang": "de"}
     terms = {"name": "g", "entries": "house\tGebäude", "entries_format": "tsv", **pair}
@@ -129,7 +129,7 @@ def test_a_job_uses_a_memory_and_keeps_its_glossary_when_that_is_deleted(gateway
     assert result(http, id).text == "Schlaf schön.\n\nDas Gebäude ist groß."
 
 
-def test_delete_cancels_the_work_and_leaves_no_trace(request, gateway, gate, store):
+def test_delete_cancels_the_work_and_leaves_no_trace(request, store, gateway, gate):
     http = gateway(job_lease=2, **store)
     done = submit(http, "The house is small.", "secret-name.txt")
     result(http, done)
@@ -148,7 +148,7 @@ def test_delete_cancels_the_work_and_leaves_no_trace(request, gateway, gate, sto
 
 
 def test_the_upload_is_deleted_when_its_job_ends_and_the_result_when_it_expires(
-    request, gateway, store
+    request, store, gateway
 ):
     http = gateway(job_ttl=2, job_lease=2, **store)
     id = submit(http)
@@ -158,7 +158,7 @@ def test_the_upload_is_deleted_when_its_job_ends_and_the_result_when_it_expires(
     assert refusal(http.get(f"/jobs/{id}")) == (404, "unknown_job")
 
 
-def test_limits_on_count_and_size(gateway, gate, store):
+def test_limits_on_count_and_size(store, gateway, gate):
     sizes = {"max_stored_job_bytes_per_key": 5000, "max_stored_job_bytes": 7000}
     counts = {"max_jobs_per_key": 2, "max_jobs": 3}
     http = gateway(api_keys=["a", "b"], max_file_bytes=10_000, **sizes, **counts, **store)
@@ -176,7 +176,7 @@ def test_limits_on_count_and_size(gateway, gate, store):
     submit(http, key="a")
 
 
-def test_a_job_has_no_deadline_or_place_in_the_queue(gateway, gate, store):
+def test_a_job_has_no_deadline_or_place_in_the_queue(store, gateway, gate):
     http = gateway(max_queued_characters=1, request_timeout=1, job_lease=2, **store)
     gate.open = False
     page = f"<p>The house is small.</p><!--{'x' * 900_000}-->"
@@ -199,7 +199,7 @@ def test_only_an_accepted_upload_counts_towards_the_rate_limit(gateway):
     assert listed(http) == []
 
 
-def test_every_gateway_gives_the_same_gauges(gateway, gate, store):
+def test_every_gateway_gives_the_same_gauges(store, gateway, gate):
     first, second = gateway(job_slots=1, **store), gateway(job_slots=1, **store)
     result(first, submit(first))
     gate.open = False
@@ -231,7 +231,7 @@ def test_a_job_of_a_later_release_is_left_alone(gateway, tmp_path):
     assert listed(http) == [old, later]
 
 
-def test_every_accepted_job_survives_a_kill(request, start_app, store):
+def test_every_accepted_job_survives_a_kill(request, store, start_app):
     ids = write_until_killed(request, store, lambda http, _: submit(http))
     with connect(start_app(**store)) as http:
         assert {result(http, id).text for id in ids} == {f"{HAUS}\r\n"}

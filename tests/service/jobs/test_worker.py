@@ -1,0 +1,338 @@
+"""Workers that share a real store, and are stopped, cut off and crowded."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from functools import partial
+
+import pytest
+
+from tests.fixtures.backends import Gate, Reverser
+from tests.fixtures.waiting import eventually
+from tolka.errors import TolkaError
+from tolka.gateway.service import ThisProcess
+from tolka.jobs import turns
+from tolka.jobs import worker as worker_module
+from tolka.jobs.run import Services
+from tolka.jobs.worker import Worker
+from tolka.languages.router import Router
+from tolka.pipeline.options import Options
+from tolka.pipeline.pipeline import Pipeline
+from tolka.settings.jobs import JobSettings
+from tolka.store.errors import JOBS
+from tolka.store.jobs import redis_table, sqlite_table
+from tolka.store.jobs.record import JobRequest
+from tolka.store.jobs.store import JobStore
+from tolka.store.redis_client import RedisClient
+from tolka.store.stores import Stores
+
+LEASE = 0.3
+RAW = Options("de", "en", raw=True)  # one segment for each paragraph, and no repairs
+
+
+def lines(count, word="Line"):
+    return "".join(f"{word} {number}.\n\n" for number in range(count)).encode()
+
+
+class Link:
+    """A gateway's way to the table. While it is cut, the gateway looks dead to the others."""
+
+    def __init__(self, table):
+        self.table = table
+        self.is_cut = False
+        self.lose_answer_to = None  # a method, whose next call is made and then fails
+
+    def __getattr__(self, name):
+        async def call(*arguments):
+            if self.is_cut:
+                raise JOBS.unavailable("the link is cut")
+            answer = await getattr(self.table, name)(*arguments)
+            if self.lose_answer_to == name:
+                self.lose_answer_to = None
+                raise JOBS.unavailable("the answer is lost")
+            return answer
+
+        return call
+
+
+class Gateway(AsyncExitStack):
+    def __init__(self, service, backend, slots, model):
+        super().__init__()
+        self.gate, self.link = Gate(backend), Link(service.table)
+        settings = JobSettings(job_lease=LEASE, job_slots=slots)
+        stores = Stores(None, None, JobStore(self.link, settings))
+        pipeline = Pipeline(service.router, self.gate)
+        fingerprints = {checkpoint.name: model for checkpoint in service.router.checkpoints}
+        self.worker = Worker(Services(pipeline, fingerprints, stores, service.bill), settings)
+
+
+class Service(AsyncExitStack):
+    def __init__(self, table, router):
+        super().__init__()
+        self.table, self.router = table, router
+        self.jobs = JobStore(table, JobSettings())
+        self.billed = []
+
+    async def bill(self, owner, usage):
+        self.billed.append(usage.characters)
+
+    async def start(self, passes=None, slots=4, backend=None, model="1"):
+        """With `passes`, the model answers so many segments, and then waits for `gate.open`."""
+        gateway = await self.enter_async_context(Gateway(self, backend or Reverser(), slots, model))
+        gateway.gate.open, gateway.gate.free_passes = passes is None, passes or 0
+        ready = asyncio.ensure_future(asyncio.sleep(0))
+        await gateway.enter_async_context(gateway.worker.running(ready))
+        return gateway
+
+    async def submit(self, content, owner="anna"):
+        charge = partial(asyncio.sleep, 0)
+        return await self.jobs.create(owner, "a.md", content, JobRequest(RAW), charge)
+
+    async def wait(self, job, **expected):
+        async with asyncio.timeout(60):
+            while not expected.items() <= vars(head := await self.head(job)).items():
+                await asyncio.sleep(0.01)
+        return head
+
+    async def head(self, job):
+        return await self.jobs.head(job.owner, job.id)
+
+    async def assert_translates(self, job, content):
+        file = await self.jobs.result(await self.wait(job, status="done"))
+        direct, _ = await Pipeline(self.router, Reverser()).translate_file(content, "a.md", RAW)
+        assert file == direct
+        assert file.content != content
+
+
+@pytest.fixture
+def router(served_checkpoints, monkeypatch):
+    monkeypatch.setattr(worker_module, "_SHUTDOWN_SECONDS", 1)
+    return Router(served_checkpoints)
+
+
+@pytest.fixture
+async def on_redis(redis_server, router):
+    client = RedisClient(redis_server.url, 60)
+    async with Service(redis_table.RedisTable(client), router) as service:
+        yield service
+    await client.close()
+
+
+@pytest.fixture
+async def on_sqlite(tmp_path, router):
+    table = sqlite_table.SqliteTable(tmp_path, ThisProcess().node_count)
+    async with Service(table, router) as service:
+        yield service
+
+
+@pytest.fixture(params=["on_sqlite", "on_redis"])
+def service(request):
+    return request.getfixturevalue(request.param)
+
+
+def asked(gateway):
+    return sum(request.background for request in gateway.gate.requests)
+
+
+async def test_a_dead_workers_job_goes_on_from_where_it_was(service):
+    job, first = await service.submit(lines(50)), await service.start(passes=30)
+    await service.wait(job, done=30, total=50)
+    first.link.is_cut = True
+    second = await service.start(passes=0)
+    await eventually(lambda: asked(second))
+    assert await service.wait(job, status="running", done=30, crashes=1)
+    second.gate.open = True
+    await service.assert_translates(job, lines(50))
+    assert asked(second) == 20
+
+    # The first one wakes up with another translation, which is neither stored nor billed.
+    done = await service.head(job)
+    first.gate.open, first.link.is_cut = True, False
+    await asyncio.sleep(LEASE)
+    await first.aclose()
+    assert await service.head(job) == done
+    assert service.billed == [done.characters]
+
+
+async def test_a_new_model_uses_none_of_the_old_ones_answers(on_sqlite):
+    job, old = await on_sqlite.submit(lines(10)), await on_sqlite.start(passes=5)
+    await on_sqlite.wait(job, done=5)
+    await old.aclose()
+    new = await on_sqlite.start(model="2")
+    await on_sqlite.wait(job, status="done")
+    assert asked(new) == 10
+
+
+async def test_a_write_with_an_old_head_changes_nothing_and_revives_nothing(service):
+    queue, job = service.jobs.queue, await service.submit(lines(1))
+    stale = await queue.claim(job, "one")
+    assert await queue.claim(job, "two") is None
+    current = await queue.claim(await queue.requeue(stale), "two")
+    file, _ = await Pipeline(service.router, Reverser()).translate_file(lines(1), "a.md", RAW)
+
+    async def write_with(head):
+        assert await queue.save(head, 1, 1, b"segments") is None
+        assert await queue.finish(head, file, 1) is None
+        assert [await queue.part(job.id, name) for name in ("segments", "result")] == [b"", b""]
+
+    await write_with(stale)
+    assert await queue.unfinished() == [current]
+    await service.jobs.delete(current)
+    await write_with(current)
+    assert await service.table.heads() == await service.table.unfinished_heads() == []
+
+
+async def test_shutdowns_cost_no_tries_and_no_work(service):
+    job = await service.submit(lines(20))
+    for passes in (10, 0, 0, 0, 0):
+        gateway = await service.start(passes)
+        await eventually(lambda gateway=gateway: gateway.gate.waiting == 10)
+        await service.wait(job, done=10)
+        await gateway.aclose()
+        head = await service.head(job)
+        assert (head.status, head.done, head.crashes) == ("queued", 10, 0)
+
+
+async def test_a_job_that_gets_further_survives_any_number_of_deaths(on_sqlite):
+    job = await on_sqlite.submit(lines(10))
+    for done in range(1, 6):
+        gateway = await on_sqlite.start(passes=1)
+        await on_sqlite.wait(job, done=done)
+        gateway.link.is_cut = True
+    await on_sqlite.start()
+    await on_sqlite.assert_translates(job, lines(10))
+
+
+async def test_engines_that_are_not_ready_cost_no_tries(on_sqlite):
+    job, gateway = await on_sqlite.submit(lines(1)), await on_sqlite.start()
+    gateway.gate.error = TolkaError("The service is changing its model.", "not_ready", 503)
+    await eventually(lambda: asked(gateway) > 5)
+    assert (await on_sqlite.head(job)).crashes == 0
+    gateway.gate.error = None
+    await on_sqlite.assert_translates(job, lines(1))
+
+
+async def test_an_outage_of_redis_costs_no_tries_and_no_work(on_redis, redis_server):
+    job, busy = await on_redis.submit(lines(20)), await on_redis.start(passes=5)
+    await on_redis.wait(job, done=5)
+    idle = await on_redis.start()
+    await asyncio.sleep(LEASE / 2)
+    redis_server.kill()
+    busy.gate.open = True
+    await asyncio.sleep(2 * LEASE)
+    redis_server.start()
+    await eventually(lambda: on_redis.billed)
+    await on_redis.assert_translates(job, lines(20))
+    assert (asked(busy), asked(idle)) == (20, 0)
+
+
+@pytest.mark.parametrize("write", ["update", "finish"])
+async def test_a_write_whose_answer_is_lost_costs_no_try_and_is_billed_once(on_sqlite, write):
+    job, gateway = await on_sqlite.submit(lines(3)), await on_sqlite.start(passes=0)
+    gateway.link.lose_answer_to = write  # the first update is the claim
+    await eventually(lambda: gateway.gate.waiting)
+    assert (await on_sqlite.head(job)).crashes == 0
+    gateway.gate.open = True
+    await eventually(lambda: on_sqlite.billed)
+    await gateway.aclose()
+    assert (gateway.link.lose_answer_to, len(on_sqlite.billed), asked(gateway)) == (None, 1, 3)
+
+
+async def test_a_file_that_kills_its_workers_fails_alone(service):
+    [poison] = service.router.checkpoints[0].tokenizer.encode("poison")
+
+    class Poisoned(Reverser):
+        is_dying = False
+
+        async def generate(self, request, **options):
+            if poison.token in request.source:
+                self.is_dying = True
+                await asyncio.Future()
+            return await super().generate(request)
+
+    before = await service.submit(lines(1), "anna")
+    bad = await service.submit(lines(1, "poison"), "ben")
+    after = await service.submit(lines(1), "carl")
+    for _ in range(2):  # all three die together, before any has got further
+        gateway = await service.start(passes=0)
+        await eventually(lambda gateway=gateway: gateway.gate.waiting == 3)
+        gateway.link.is_cut = True
+    for crashes in (2, 3):
+        gateway = await service.start(backend=(backend := Poisoned()))
+        await eventually(lambda backend=backend: backend.is_dying)
+        await asyncio.sleep(LEASE / 2)  # time for another job to start, if it could
+        running = [head for head in await service.jobs.heads() if head.status == "running"]
+        worker = (await service.wait(bad, crashes=crashes)).worker
+        assert [head.id for head in running if head.worker == worker] == [bad.id]
+        gateway.link.is_cut = True
+    await service.start()
+    await service.wait(bad, status="failed", error_code="worker_died")
+    for job in (before, after):
+        await service.assert_translates(job, lines(1))
+
+
+async def test_an_unexpected_error_fails_the_job_and_quotes_nothing(on_sqlite, caplog):
+    job, gateway = await on_sqlite.submit(lines(1)), await on_sqlite.start()
+    gateway.gate.error = ValueError("the user's text")
+    head = await on_sqlite.wait(job, status="failed", error_code="internal_error")
+    assert job.id in head.error_message and "user's text" not in head.error_message
+    assert "job_failure" in caplog.messages
+    assert await on_sqlite.table.part(job.id, "source") == b""
+
+
+async def test_one_keys_jobs_leave_slots_for_other_keys(on_sqlite):
+    many = [await on_sqlite.submit(lines(1), "anna") for _ in range(5)]
+    await on_sqlite.start(passes=0)
+    await on_sqlite.wait(many[1], status="running")
+    for owner in ("ben", "carl"):
+        await on_sqlite.wait(await on_sqlite.submit(lines(1), owner), status="running")
+    statuses = [head.status for head in await on_sqlite.jobs.heads("anna")]
+    assert statuses == ["running"] * 2 + ["queued"] * 3
+
+
+async def test_keys_take_turns_at_a_slot(on_sqlite):
+    for owner in ["anna"] * 3 + ["ben"] * 2 + ["carl"]:
+        last = await on_sqlite.submit(lines(1), owner)
+    await on_sqlite.start(slots=1)
+    await eventually(lambda: len(on_sqlite.billed) == 6)
+    ended = sorted(await on_sqlite.jobs.heads(), key=lambda head: head.expires)
+    assert [head.owner for head in ended] == ["anna", "ben", last.owner, "anna", "ben", "anna"]
+
+
+async def test_a_long_job_makes_room_for_another_key_and_then_goes_on(on_sqlite, monkeypatch):
+    monkeypatch.setattr(turns, "TURN_SECONDS", 0)
+    long, gateway = await on_sqlite.submit(lines(50)), await on_sqlite.start(passes=30, slots=1)
+    await on_sqlite.wait(long, done=30)
+    short = await on_sqlite.submit(lines(1, "Word"), "ben")
+    await on_sqlite.wait(short, status="running")
+    assert await on_sqlite.wait(long, status="queued", done=30, crashes=0)
+    await eventually(lambda: gateway.gate.waiting == 1)
+    gateway.gate.requests.clear()
+    gateway.gate.open = True
+    await on_sqlite.assert_translates(long, lines(50))
+    assert asked(gateway) == 20
+
+
+async def test_redis_gets_a_large_file_in_pieces_and_keeps_none_that_it_does_not_commit(
+    on_redis, redis_server
+):
+    content = bytes(range(256)) * 4096  # exactly four pieces
+    job = await on_redis.submit(content)
+    assert await on_redis.table.part(job.id, "source") == content
+    assert not await on_redis.table.finish(job.id, b"another head", b"", {"result": content})
+    lifetimes = [redis_server.client.ttl(key) for key in redis_server.client.scan_iter()]
+    assert lifetimes == [-1] * 4  # two indexes, the request and the source
+
+
+@pytest.mark.parametrize(
+    ("policy", "code"), [("volatile-lru", "jobs_unavailable"), ("allkeys-lru", "jobs_unsafe")]
+)
+async def test_a_redis_that_could_lose_a_file_does_not_accept_it(
+    on_redis, redis_server, policy, code
+):
+    kept = await on_redis.submit(lines(1))
+    used = redis_server.client.info("memory")["used_memory"]
+    redis_server.client.config_set("maxmemory", used + 2_000_000, "maxmemory-policy", policy)
+    with pytest.raises(TolkaError) as refusal:
+        await on_redis.submit(b"x" * 5_000_000)
+    assert refusal.value.code == code
+    assert await on_redis.jobs.heads() == [kept]
