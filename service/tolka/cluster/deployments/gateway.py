@@ -1,6 +1,7 @@
 """The Gateway deployment: the FastAPI application, over remote encoders and decoders."""
 
 import logging
+import sys
 from collections.abc import AsyncIterator, Set
 from contextlib import aclosing
 from typing import Any
@@ -26,6 +27,10 @@ from tolka.gateway.app import create_app
 from tolka.languages.router import Router
 from tolka.languages.served import open_models
 from tolka.settings import Settings
+
+# While a thread parses a file, the event loop waits this long for the interpreter after each system
+# call. A request makes several, so Python's default of 5 ms would double its time.
+_SWITCH_SECONDS = 0.0005
 
 logger = logging.getLogger(__name__)
 
@@ -74,6 +79,7 @@ class Gateway(ReportsMetrics):
         if listener:
             attach_server(self._app, listener)
         collect_rarely()
+        sys.setswitchinterval(_SWITCH_SECONDS)
 
     async def __serve_build_asgi_app__(self) -> FastAPI:
         return self._app
