@@ -30,7 +30,7 @@ class Passage:
 class TranslatedPassage:
     text: str
     kept: tuple[Span, ...] = ()  # where each of the passage's kept spans is now, by index
-    links: tuple[Link, ...] = ()  # between words of the passage and words of this text
+    links: Sequence[Link] = ()  # between words of the passage and words of this text
 
 
 class Document(Protocol):

@@ -9,6 +9,7 @@ from tolka.pipeline.outcome import Outcome, join_outcomes, least_confidence
 from tolka.pipeline.plan import PassagePlan, Plan
 from tolka.pipeline.review import describe_sentences, placed_warnings, rounded
 from tolka.results import Translation
+from tolka.text.draft import Draft
 from tolka.text.warnings import summarised
 from tolka.text.words import has_letters
 
@@ -37,7 +38,7 @@ def assemble(plan: Plan, sentences: list[Outcome]) -> Translation:
         models=tuple(dict.fromkeys(leg.checkpoint.name for each in routes for leg in each.legs)),
         warnings=summarised(warnings),
         alternatives=tuple(dict.fromkeys([text, *others]))[1:] if options.alternatives else None,
-        alignment=passages[0].best.links if options.alignment else None,
+        alignment=tuple(passages[0].best.links) if options.alignment else None,
         confidence=rounded(least_confidence(sentences)),
         sentences=described,
     )
@@ -46,7 +47,8 @@ def assemble(plan: Plan, sentences: list[Outcome]) -> Translation:
 def _join(passage: PassagePlan, sentences: list[Outcome]) -> Outcome:
     if not sentences:
         return Outcome((passage.draft.linked(0) if passage.align else passage.draft,))
-    return join_outcomes(passage.draft, passage.spans, sentences, respace=True)
+    joined = join_outcomes(passage.draft, passage.spans, sentences, respace=True)
+    return joined.changed(Draft.packed) if passage.align else joined
 
 
 def _render(plan: Plan, passages: list[Outcome], rank: int) -> str:

@@ -130,7 +130,7 @@ class Pipeline:
             stream.update(sentence.index, outcome.best.text, finished=True)
             if on_progress:
                 on_progress(next(done), total)
-            return outcome
+            return outcome.changed(Draft.packed) if sentence.align else outcome
 
         def assemble_all(outcomes: list[Outcome]) -> tuple[Translation, ...]:
             rest = iter(outcomes)

@@ -1,12 +1,13 @@
 """Text on its way from one language to another, which remembers where its parts came from."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Literal, TypeVar
 
 from tolka.results import Link, Span
+from tolka.text.packed_links import PackedLinks
 from tolka.text.words import OBJECT, word_spans
 
 T = TypeVar("T")
@@ -83,7 +84,7 @@ class Draft:
 
     text: str
     marks: tuple[Mark, ...] = ()  # in order and disjoint
-    links: tuple[Link, ...] = ()  # from the passage to this text, in this text's order
+    links: Sequence[Link] = ()  # from the passage to this text, in this text's order
 
     def cut(self, start: int, end: int | None = None) -> "Draft":
         """A slice, with the marks and links that lie wholly inside it."""
@@ -139,6 +140,10 @@ class Draft:
         links = tuple(Link((start + offset, end + offset), (start, end), 1) for start, end in words)
         return Draft(self.text, self.marks, links)
 
+    def packed(self) -> "Draft":
+        """The same in less memory, for one that waits while the rest of its text is translated."""
+        return Draft(self.text, self.marks, PackedLinks(self.links)) if self.links else self
+
     def blanked(self, filler: Callable[[Mark], str] = lambda _: OBJECT) -> str:
         """The text at the same length, with each mark overwritten by one repeated character."""
         parts, done = [], 0
@@ -154,7 +159,5 @@ def _moved(link: Link, by: int) -> Link:
     )
 
 
-def _starting_in(
-    items: tuple[T, ...], start: int, end: int, key: Callable[[T], int]
-) -> tuple[T, ...]:
+def _starting_in(items: Sequence[T], start: int, end: int, key: Callable[[T], int]) -> Sequence[T]:
     return items[bisect_left(items, start, key=key) : bisect_left(items, end, key=key)]

@@ -8,6 +8,7 @@ import pytest
 from tests.service.pipeline.fakes import scramble
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
+from tolka.text.draft import Draft
 
 WORDS = ["the", "red", "house", "opens", "we", "like", "it", "and", "42", "3.5", "Paris", "don't"]
 SPANS = [
@@ -121,3 +122,11 @@ async def test_choices_keep_their_syntax(translate, scripted):
         ):
             assert result.text.count(syntax) == 1
         assert re.sub(r"[^{}#]", "", result.text) == "{{{{}{#}}}{{}}}"
+
+
+def test_packed_links_are_the_same_through_cuts_and_joins():
+    draft = Draft("The small house").linked(70_000)
+    packed = draft.packed()
+    assert (*packed.links, packed.links[-1]) == (*draft.links, draft.links[-1])
+    assert packed.cut(4, 9) == draft.cut(4, 9)
+    assert Draft.join([packed, packed]) == Draft.join([draft, draft])

@@ -34,7 +34,7 @@ def link_words(
     links = []
     for word, row in zip(words, onward, strict=True):
         totals: defaultdict[Span, float] = defaultdict(float)
-        for index in np.flatnonzero(row >= FAINTEST / 4):
+        for index in np.flatnonzero(row >= FAINTEST / 4).tolist():
             link = source.links[index]
             totals[link.source] += float(row[index]) * link.weight
         links += [
