@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from tolka.formats.limits import MAX_MARKUP_SIZE, check_size
 from tolka.formats.passage import Passage, Position, TranslatedPassage
 from tolka.formats.places import Place, describe_place
 from tolka.results import TranslationWarning
@@ -74,6 +75,7 @@ class Template:
         self.warning_positions: dict[TranslationWarning, Position] = {}
         self._reading_warnings: dict[TranslationWarning, None] = {}
         self._kept: list[Sequence[Part]] = []  # for each passage
+        self._copied = 0
         self._body = read(source, self)
 
     @property
@@ -87,6 +89,11 @@ class Template:
         self.passages.append(passage)
         self._kept.append(kept)
         return len(self.passages) - 1
+
+    def count_copies(self, markup: str, copies: int) -> None:
+        """Call before markup is repeated. A small file could otherwise grow without bound."""
+        self._copied += len(markup) * copies
+        check_size(self._copied, MAX_MARKUP_SIZE, "The formatting that would be repeated")
 
     def kept_texts(self, index: int, translated: Translations) -> Sequence[str]:
         return [fill(part, translated) for part in self._kept[index]]

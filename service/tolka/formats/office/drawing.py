@@ -116,6 +116,7 @@ def _items(element: Element, template: Template) -> Iterator[Item]:
         yield Kept(element.raw)
     elif text := element.child("t"):
         format = _run_format(element, template.target_lang)
+        template.count_copies(format.open, 2 * text.text.count("\t"))
         for piece in filter(None, re.split(r"(\t+)", text.text)):
             is_tab = piece[0] == "\t"
             yield (

@@ -83,7 +83,7 @@ def read_runs(
     items: Sequence[Item], template: Template, escape: Callable[[str], str] = tags.escape
 ) -> Part:
     """The XML of a paragraph's content. `escape` must remove control characters."""
-    paragraph = _Paragraph(escape)
+    paragraph = _Paragraph(template, escape)
     flow = Flow([paragraph.element("", items, "")], template, separates_items=False)
     return lambda translations: paragraph.write(flow, translations)
 
@@ -107,7 +107,8 @@ def without_markers(text: str) -> str:
 
 
 class _Paragraph:
-    def __init__(self, escape: Callable[[str], str]) -> None:
+    def __init__(self, template: Template, escape: Callable[[str], str]) -> None:
+        self._template = template
         self._escape = escape
         self._formats: dict[RunFormat, int] = {}  # with the numbers of their markers
         self._xml: list[Part] = []
@@ -122,6 +123,7 @@ class _Paragraph:
                 return Break(marker)
             return Mark(marker) if all(isinstance(item, Mark) for item in items) else Kept(marker)
         nodes = list(self._nodes(items, plain, depth))
+        self._template.count_copies(plain.open, sum(not isinstance(n, Text) for n in nodes))
         return Element(
             "span", self._hide(opening) + self._begin(plain), nodes, _END + self._hide(closing)
         )
@@ -138,6 +140,7 @@ class _Paragraph:
             # Spaces at its edges stay outside, so that a raised "2 " is still known as a sign.
             inner = [n for n, node in enumerate(nodes) if not _is_space(node)] or [0]
             start, end = inner[0], inner[-1] + 1
+            self._template.count_copies(format.open, sum(not isinstance(n, Text) for n in nodes))
             name = "sup" if format.is_raised else "span"
             yield from nodes[:start]
             yield Element(name, self._begin(format), nodes[start:end], _END)

@@ -234,6 +234,15 @@ def test_fields_nested_without_end_are_refused():
         texts(p(field_start("REF a") * 2000, "Deep", code("end") * 2000))
 
 
+def test_formatting_that_would_be_repeated_without_bound_is_refused():
+    huge = f'<w:rStyle w:val="{"a" * 100_000}"/>'
+    many_tabs = p(r("<w:t>a</w:t><w:tab/>" * 1000, huge))
+    many_notes = p(r("word " * 2000, huge), FOOTNOTE * 2000, r("end", huge))
+    for body in many_tabs, many_notes:
+        with pytest.raises(TolkaError, match="repeated"):
+            texts(body)
+
+
 def random_content(rng, ids, depth=0):
     """Ranges may cross each other and the edges of links."""
     words = ["The ", "ho", "use", " is ", "red", ". ", ", ", " ", "2", "a &amp; b ", "    ", "ü’"]

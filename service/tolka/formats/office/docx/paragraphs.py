@@ -132,6 +132,7 @@ class WordReader:
             self._formats[source] = run_format(w, properties, self._language), is_code(properties)
         format, is_kept = self._formats[source]
         opening = run.open + source
+        self._template.count_copies(opening, len(children[1:]))
         if len(children) > 1 and "customMarkFollows" in children[0].open:  # a note's own sign
             yield Mark(run.raw)
             return
