@@ -23,6 +23,13 @@ class TolkaError(Exception):
         return self.message
 
 
+def job_error(message: str, code: str) -> TolkaError:
+    """A failed job's error, with the status that a request would have got. A job stores none."""
+    if code in ("internal_error", "engine_failed", "worker_died"):
+        return TolkaError(message, code, 500)
+    return TolkaError(message, code, 413 if code == "too_large" else 400)
+
+
 def describe_faults(error: "ValidationError", most: int = 5) -> str:
     """Each bad field by name, and never its value, which may be a secret."""
     return " ".join(

@@ -10,25 +10,30 @@ import orjson
 from fastapi import Request, Response
 
 from tolka.errors import TolkaError
-from tolka.gateway.http.parsing import Upload, form_fields
+from tolka.gateway.http.parsing import Form, Upload, form_fields
 from tolka.gateway.http.replies import CONFIDENCE_HEADER, json_reply, warnings_header
 from tolka.gateway.routes.schemas import OptionFields, validate
 from tolka.results import TranslatedFile, json_fields
 
 
-def read_upload(request: Request) -> tuple[Upload, OptionFields]:
-    form = form_fields(request)
+def only_file(form: Form) -> Upload:
     files = form.getlist("file")
     if len(files) != 1 or not isinstance(files[0], Upload):
         message = "Send one file, as the part `file` of a multipart/form-data body."
         raise TolkaError(message, "invalid_request")
+    return files[0]
+
+
+def read_upload(request: Request) -> tuple[Upload, OptionFields]:
+    form = form_fields(request)
+    upload = only_file(form)
     # Browsers send the fields that were left empty.
     values: dict[str, Any] = {name: form[name] for name in form if name != "file" and form[name]}
     if (glossary := form.get("glossary")) is not None:
         with suppress(orjson.JSONDecodeError):  # `validate` then says what a glossary must be
             source = glossary.content if isinstance(glossary, Upload) else glossary
             values["glossary"] = orjson.loads(source)
-    return files[0], validate(OptionFields, values, strict=False)
+    return upload, validate(OptionFields, values, strict=False)
 
 
 def file_reply(file: TranslatedFile, filename: str, target_lang: str) -> Response:

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 
 from tolka.gateway.access.keys import Account, header_key
-from tolka.gateway.dialects.libretranslate import LibreTranslate, with_aliases
+from tolka.gateway.dialects.libretranslate.text import LibreTranslate, with_aliases
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.events import Emit, EventStream
 from tolka.gateway.http.parsing import form_fields, is_json, json_object

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import BaseModel, Field
 
-from tolka.gateway.dialects import libretranslate as libre
+from tolka.gateway.dialects.libretranslate import protocol as libre
 from tolka.gateway.http.replies import CONFIDENCE_HEADER, WARNINGS_HEADER
 from tolka.gateway.routes.examples import adapt_examples
 from tolka.gateway.routes.schemas import DetectFields, OptionFields, TranslateFields
@@ -81,6 +81,15 @@ def request_body(
     return {"requestBody": {"required": True, "content": content}, **NEEDS_KEY}
 
 
+def upload_body(fields: type[BaseModel]) -> dict[str, Any]:
+    """A form with these fields, and a file."""
+    schema = fields.model_json_schema()
+    schema["required"].append("file")
+    file = {"type": "string", "format": "binary", "description": "Read by its extension."}
+    schema["properties"] = {"file": file, **schema["properties"]}
+    return request_body("multipart/form-data", schema)
+
+
 def _either(native: type[BaseModel], libretranslate: type[BaseModel]) -> dict[str, Any]:
     return {"anyOf": [native.model_json_schema(), libretranslate.model_json_schema()]}
 
@@ -125,12 +134,11 @@ def translate_route() -> dict[str, Any]:
 
 
 def file_route() -> dict[str, Any]:
-    schema = OptionFields.model_json_schema()
-    schema["required"].append("file")
-    schema["properties"] = {
-        "file": {"type": "string", "format": "binary", "description": "Read by its extension."},
-        **schema["properties"],
-        "glossary": {"type": "string", "description": "A JSON object: source term to target term."},
+    body = upload_body(OptionFields)
+    fields = body["requestBody"]["content"]["multipart/form-data"]["schema"]["properties"]
+    fields["glossary"] = {
+        "type": "string",
+        "description": "A JSON object: source term to target term.",
     }
     codes = {"description": "The codes of any warnings.", "schema": {"type": "string"}}
     confidence = {"description": "Of the least sure sentence.", "schema": {"type": "number"}}
@@ -141,7 +149,6 @@ def file_route() -> dict[str, Any]:
         "headers": {WARNINGS_HEADER: codes, CONFIDENCE_HEADER: confidence},
         "content": {"application/octet-stream": {}, "text/event-stream": {"schema": _EVENT}},
     }
-    body = request_body("multipart/form-data", schema)
     return {"responses": {200: success, **error_responses()}, "openapi_extra": body}
 
 

@@ -1,16 +1,24 @@
+import json
+import os
+import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import deepl
 import pytest
 
 from tests.fixtures.app import serving
 from tests.fixtures.backends import Reverser
+from tests.fixtures.programs import require_program
 from tests.fixtures.toy import write_toy_checkpoint
 from tests.service.gateway.conftest import connect
+from tests.service.gateway.dialects.clients import loopback
 from tolka.gateway.app import create_app
 from tolka.languages.router import Router
 from tolka.settings import Settings
 from tolka_model.checkpoints.loader import open_checkpoint
+
+DEEPL_NODE = "deepl-node@1.29.0"
 
 
 @pytest.fixture(autouse=True)
@@ -34,3 +42,21 @@ def polyglot(tmp_path_factory):
     )
     with serving(app) as url, connect(url) as http:
         yield http
+
+
+@pytest.fixture(scope="session")
+def run_node(tmp_path_factory):
+    """`run_node(script, url, ...)` runs a script that uses deepl-node, and gives its JSON."""
+    folder = tmp_path_factory.mktemp("node")
+    command = [require_program("npm"), "install", "--prefix", folder, DEEPL_NODE]
+    command += ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
+    subprocess.run([*command, "--prefer-offline"], check=True)
+    environment = os.environ | {"NODE_PATH": str(folder / "node_modules"), "no_proxy": "*"}
+
+    def run(script, url, *more):
+        command = [require_program("node"), Path(__file__).with_name(script), loopback(url), *more]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    return run

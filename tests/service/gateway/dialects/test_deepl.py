@@ -1,4 +1,3 @@
-import io
 from xml.etree import ElementTree
 
 import deepl
@@ -118,15 +117,6 @@ def test_model_type_sets_the_beams(gateway):
         used(narrow, "quality_optimized")
 
 
-def test_documents_get_a_clear_message(client):
-    with pytest.raises(deepl.DeepLException, match="/translate/file"):
-        client.translate_document(
-            io.BytesIO(b"Hi"), io.BytesIO(), target_lang="DE", filename="a.txt"
-        )
-    with pytest.raises(deepl.DeepLException, match="/translate/file"):
-        client.translate_document_get_status(deepl.DocumentHandle("id", "key"))
-
-
 def test_usage_counts_each_key_in_every_protocol(gateway):
     http = gateway(api_keys=["ann", "bob"])
     ann, bob = (deepl_client(http.base_url, key) for key in ("ann", "bob"))
@@ -210,11 +200,11 @@ def test_mastodon(http):
 def test_weblate(gateway):
     http = gateway(api_keys=["weblate"])
     http.headers.update(deepl_key("weblate"))
-    for resource in ("translate_text", "glossary"):
+    for resource in ("translate_text", "translate_document", "glossary"):
         listed = http.get("/v3/languages", params={"resource": resource}).json()
         assert [x["lang"] for x in listed if x["usable_as_source"]] == ["en"]
         assert [x["lang"] for x in listed if x["usable_as_target"]] == ["de", "fr", "ro"]
-    assert http.get("/v3/languages?resource=translate_document").json() == []
+    assert http.get("/v3/languages?resource=write").json() == []
 
     dictionary = {"source_lang": "EN", "target_lang": "DE", "entries_format": "tsv"}
     new = {"name": "weblate:1", "dictionaries": [dictionary | {"entries": "file\tAkte"}]}

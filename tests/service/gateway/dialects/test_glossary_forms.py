@@ -1,34 +1,12 @@
 """DeepL's Node, Java and .NET clients send v3 glossaries as forms."""
 
-import json
-import os
-import subprocess
-from pathlib import Path
-
 import pytest
 
-from tests.fixtures.programs import require_program
-from tests.service.gateway.dialects.clients import loopback, new_glossary
-
-DEEPL_NODE = "deepl-node@1.29.0"
+from tests.service.gateway.dialects.clients import new_glossary
 
 
-@pytest.fixture(scope="session")
-def node_modules(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("node")
-    command = [require_program("npm"), "install", "--prefix", folder, DEEPL_NODE]
-    command += ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
-    subprocess.run([*command, "--prefer-offline"], check=True)
-    return folder / "node_modules"
-
-
-def test_v3_with_the_real_node_client(start_app, node_modules):
-    script = Path(__file__).with_name("deepl_node.js")
-    command = [require_program("node"), script, loopback(start_app())]
-    environment = os.environ | {"NODE_PATH": str(node_modules), "no_proxy": "*"}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    seen = json.loads(done.stdout)
+def test_v3_with_the_real_node_client(start_app, run_node):
+    seen = run_node("deepl_node.js", start_app())
     assert "Palast" in seen.pop("text")
     assert seen == {
         "created": [{"house": "Palast"}, {"R&D + 100%": "château"}],

@@ -6,6 +6,7 @@ import pytest
 from tests.service.gateway.calls import metric
 from tests.service.gateway.dialects.clients import HAUS, HOUSE, libre_client
 from tolka.client import Client
+from tolka.formats import EXTENSIONS
 
 FIELDS = {"q": HOUSE, "source": "en", "target": "de"}
 
@@ -120,16 +121,16 @@ def test_the_other_routes(http):
         "apiKeys": False,
         "keyRequired": False,
         "suggestions": False,
-        "filesTranslation": False,
-        "supportedFilesFormat": [],
+        "filesTranslation": True,
+        "supportedFilesFormat": list(EXTENSIONS),
+        "fileSizeLimit": 30 << 20,
         "language": {
             "source": {"code": "en", "name": "English"},
             "target": {"code": "de", "name": "German"},
         },
     }
-    for path in ("/translate_file", "/suggest"):
-        response = http.post(path, data=FIELDS)
-        assert response.status_code == 403 and "off" in response.json()["error"]
+    response = http.post("/suggest", data=FIELDS)
+    assert response.status_code == 403 and "off" in response.json()["error"]
 
 
 def test_mastodon(http):

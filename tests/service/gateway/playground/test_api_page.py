@@ -59,6 +59,7 @@ def test_try_it_out_succeeds_as_it_is_filled_in(visit, french_to_spanish):
         each["operationId"]
         for each in operations
         if "requestBody" in each or any(p["in"] == "query" for p in each.get("parameters", ()))
+        if "document_key" not in str(each)  # only an upload can tell it
     ]
     assert len(filled_in) > 12
     ids = {}

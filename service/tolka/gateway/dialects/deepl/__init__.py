@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 
 from tolka.gateway.dialects import Dialect
+from tolka.gateway.dialects.deepl.documents import document_routes
 from tolka.gateway.dialects.deepl.glossaries import glossary_routes
 from tolka.gateway.dialects.deepl.languages import LanguageLists, language_routes
 from tolka.gateway.dialects.deepl.memories import memory_routes
@@ -17,6 +18,7 @@ def deepl_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
     served = LanguageLists(handler.router)
     routes = APIRouter(tags=["DeepL"], responses=ERRORS)
     routes.include_router(translate_routes(handler, stores))
+    routes.include_router(document_routes(handler, stores.jobs))
     routes.include_router(language_routes(handler, served))
     routes.include_router(glossary_routes(handler, stores.glossaries, served))
     routes.include_router(memory_routes(handler, stores.memories))
@@ -28,5 +30,5 @@ DIALECT = Dialect(
     render_error,
     prefixes=("/v2/", "/v3/"),
     key_schemes=(KEY_SCHEME,),
-    translate_paths=("/v2/translate",),
+    translate_paths=("/v2/translate", "/v2/document"),
 )

@@ -47,7 +47,7 @@ class V2LanguageQuery(BaseModel):
 
 class V3LanguageQuery(BaseModel):
     resource: str = Field(
-        description="`translate_text` or `glossary`. Any other has no languages.",
+        description="`translate_text`, `translate_document` or `glossary`. No other has languages.",
         examples=["translate_text"],
     )
 
@@ -105,6 +105,9 @@ def language_routes(handler: TranslationHandler, served: LanguageLists) -> APIRo
             case "translate_text":
                 sources, targets = set(served.sources), set(served.targets)
                 features = ("auto_detection", "glossary", "tag_handling")
+            case "translate_document":
+                sources, targets = set(served.sources), set(served.targets)
+                features = ("auto_detection", "glossary")
             case "glossary":
                 sources = {source for source, _ in served.glossary_pairs}
                 targets = {target for _, target in served.glossary_pairs}

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from tolka.gateway.dialects.deepl.protocol import QUOTA_EXCEEDED
-from tolka.gateway.routes.openapi import NEEDS_KEY, error_responses
+from tolka.gateway.routes.openapi import NEEDS_KEY, error_responses, upload_body
 
 
 class DeepLError(BaseModel):
@@ -17,7 +17,7 @@ ERRORS = error_responses(400, 404, 429, 503, 504, model=DeepLError) | {
     status: {"model": DeepLError, "description": description}
     for status, description in {
         403: "The API key is missing or wrong.",
-        QUOTA_EXCEEDED: "This key has stored as many glossaries as it may.",
+        QUOTA_EXCEEDED: "This key has stored as many glossaries or documents as it may.",
     }.items()
 }
 
@@ -27,10 +27,11 @@ def route_docs(
     status: int = 200,
     *,
     body: type[BaseModel] | None = None,
+    upload: type[BaseModel] | None = None,
     query: type[BaseModel] | None = None,
 ) -> dict[str, Any]:
     """A route's part of the OpenAPI document."""
-    extra = dict(NEEDS_KEY)
+    extra = dict(NEEDS_KEY) if upload is None else upload_body(upload)
     if body is not None:
         schema = _inline_schema(body)
         content = {"application/json": {"schema": schema, "example": _example(schema)}}

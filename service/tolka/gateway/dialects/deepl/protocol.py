@@ -14,7 +14,14 @@ from tolka.gateway.routes.schemas import Fields, validate
 
 KEY_SCHEME = "DeepL-Auth-Key"
 QUOTA_EXCEEDED = 456
-_STATUSES = {"missing_key": 403, "invalid_key": 403, "too_many_glossaries": QUOTA_EXCEEDED}
+_STATUSES = {
+    "missing_key": 403,
+    "invalid_key": 403,
+    "too_many_glossaries": QUOTA_EXCEEDED,
+    "too_many_jobs": QUOTA_EXCEEDED,
+    "job_not_done": 503,
+    "job_failed": 400,
+}
 _ITEM_FIELD = re.compile(r"(\w++)\[([0-9]{1,9})\][.\[](\w++)\]?")  # a[0].b, or PHP's a[0][b]
 
 
@@ -22,9 +29,12 @@ def render_error(error: TolkaError) -> Response:
     return json_reply({"message": error.message}, _STATUSES.get(error.code, error.status))
 
 
-def authenticate(handler: TranslationHandler, request: Request) -> Account:
+def authenticate(
+    handler: TranslationHandler, request: Request, form: Form | None = None
+) -> Account:
+    """`form` saves parsing an upload again, here and in `read`."""
     key = header_key(request, KEY_SCHEME)
-    if not key and isinstance(field := form_fields(request).get("auth_key"), str):
+    if not key and isinstance(field := (form or form_fields(request)).get("auth_key"), str):
         key = field  # where older clients put it
     return handler.authenticate(request, key)
 
@@ -36,13 +46,13 @@ async def owner_of(handler: TranslationHandler, request: Request) -> str:
     return account.id
 
 
-def read(request: Request, schema: type[Fields]) -> Fields:
+def read(request: Request, schema: type[Fields], form: Form | None = None) -> Fields:
     """Read fields from the query and from a JSON or form body, since clients use all three.
 
     In a form, an array is a repeated field, and an array of objects has numbered fields, as in
     `dictionaries[0].entries`. A field that is null or blank counts as not given.
     """
-    form = form_fields(request)
+    form = form or form_fields(request)
     values: dict[str, Any] = {
         name: form.getlist(name) if get_origin(field.annotation) is list else form[name]
         for name, field in schema.model_fields.items()

@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from tolka.errors import TolkaError
 from tolka.gateway.dialects.deepl.openapi import route_docs
+from tolka.gateway.dialects.deepl.options import DeepLOptions, Names, as_list
 from tolka.gateway.dialects.deepl.protocol import authenticate, read
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply, warnings_header
@@ -18,7 +19,6 @@ from tolka.store.stores import Stores
 
 _UNLIMITED = 10**12  # clients read a limit of 0 or -1 as used up
 _QUALITY_BEAMS = 4
-_MAX_GLOSSARIES = 5
 _SPLITS: dict[str, Literal["none", "lines_and_sentences", "sentences"]] = {
     "0": "none",
     "1": "lines_and_sentences",
@@ -26,68 +26,25 @@ _SPLITS: dict[str, Literal["none", "lines_and_sentences", "sentences"]] = {
 }
 
 
-def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-def _split_at_commas(value: object) -> object:
-    items = _as_list(value)
-    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
-        return value
-    return [name.strip() for item in items for name in item.split(",") if name.strip()]
-
-
 def _as_digit(value: object) -> object:
     return str(int(value)) if isinstance(value, int) else value
 
 
-Names = Annotated[list[str], BeforeValidator(_split_at_commas)]
-
-
-class DeepLTranslateFields(BaseModel):
-    text: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+class DeepLTranslateFields(DeepLOptions):
+    text: Annotated[list[str], BeforeValidator(as_list)] = Field(
         min_length=1, examples=[["The house is small."]]
     )
-    target_lang: str = Field(max_length=64, examples=["DE"])
-    source_lang: str | None = Field(default=None, max_length=64)
     tag_handling: Literal["xml", "html"] | None = None
-    ignore_tags: Names = []
-    splitting_tags: Names = []
-    non_splitting_tags: Names = []
+    ignore_tags: Names = Field(default=[])
+    splitting_tags: Names = Field(default=[])
+    non_splitting_tags: Names = Field(default=[])
     split_sentences: Annotated[
         Literal["0", "1", "nonewlines"] | None, BeforeValidator(_as_digit)
     ] = None
-    glossary_id: str | None = None
-    glossary_ids: Names = Field(default=[], max_length=_MAX_GLOSSARIES)
     model_type: (
         Literal["quality_optimized", "prefer_quality_optimized", "latency_optimized"] | None
     ) = None
-    formality: Literal["default", "more", "less", "prefer_more", "prefer_less"] = Field(
-        default="default", description="`more` and `less` are refused."
-    )
     context: str | None = Field(default=None, description="Ignored, with a warning.")
-    style_id: str | None = Field(default=None, description="Refused.")
-    custom_instructions: Names = Field(default=[], description="Refused.")
-    translation_memory_id: str | None = Field(default=None, max_length=100)
-    translation_memory_threshold: int | None = Field(
-        default=75, ge=0, le=100, description="Has no effect: a near match is never used."
-    )
-
-    def refuse_unsupported_options(self) -> None:
-        if self.formality in ("more", "less"):
-            message = "'formality' is not supported for given 'target_lang'."
-            raise TolkaError(f"{message} Use prefer_{self.formality}.", "unsupported_option")
-        for name in ("style_id", "custom_instructions"):
-            if getattr(self, name):
-                raise TolkaError(f"'{name}' is not supported by Tolka.", "unsupported_option")
-
-    def glossaries(self) -> list[str]:
-        if self.glossary_id and self.glossary_ids:
-            raise TolkaError("Give 'glossary_id' or 'glossary_ids', not both.", "invalid_request")
-        ids = [self.glossary_id] if self.glossary_id else self.glossary_ids
-        if ids and not self.source_lang:
-            raise TolkaError("A glossary needs 'source_lang'.", "invalid_request")
-        return ids
 
     def beams(self, most: int) -> int | None:
         if self.model_type is None:
@@ -169,11 +126,5 @@ def translate_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
         """The characters translated for this key, through any protocol."""
         count = await handler.quotas.add_usage(authenticate(handler, request), 0)
         return json_reply({"character_count": count, "character_limit": _UNLIMITED})
-
-    @routes.post("/v2/document", include_in_schema=False)
-    @routes.api_route("/v2/document/{rest:path}", methods=["GET", "POST"], include_in_schema=False)
-    async def deepl_document() -> Response:
-        message = "Tolka does not serve DeepL's document routes. Use POST /translate/file."
-        raise TolkaError(message, "unsupported_route")  # not 501: clients would retry that
 
     return routes
