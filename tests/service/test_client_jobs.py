@@ -1,0 +1,99 @@
+"""`Client` sends a large file as a job, and so does `tolka translate --url`."""
+
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from starlette.applications import Starlette
+from starlette.responses import Response
+from starlette.routing import Route
+
+from tests.fixtures.app import serving
+from tests.fixtures.backends import Gate
+from tests.fixtures.waiting import wait_until
+from tolka.client import Client
+from tolka.errors import TolkaError
+
+HOUSE, HAUS = "The house is small.", "Das Haus ist klein."
+CODE = f"```\n{'x = 1 ' * 6000}\n```\n"  # it makes the file large, and needs no translation
+LARGE = f"{HOUSE}\n\nDotted strokes snap.\n\n{CODE}".encode()
+
+
+def jobs_of(url):
+    return httpx.get(f"{url}/jobs").json()["jobs"]
+
+
+@pytest.mark.parametrize("sentences", [False, True])
+def test_a_job_gives_what_a_request_gives(start_app, sentences):
+    url, counts = start_app(), []
+
+    def on_progress(done, total):
+        counts.append((done, total, len(jobs_of(url))))
+
+    with Client(url) as client:
+        options = {"sentences": sentences, "glossary": {"house": "Gebäude"}}
+        job = client.translate_file(LARGE, "a.md", "de", on_progress=on_progress, **options)
+        assert counts[-1] == (2, 2, 1)
+        assert jobs_of(url) == []
+        options |= {"on_progress": on_progress, "cache": False}
+        request = client.translate_file(LARGE, "a.md", "de", **options)
+        assert counts[-1] == (2, 2, 0)
+    assert (job, job.confidence) == (request, request.confidence)
+    assert "Gebäude" in job.content.decode() and job.warnings
+
+
+def test_a_failed_job_raises_its_error_and_is_deleted(start_app):
+    url = start_app()
+    with Client(url) as client, pytest.raises(TolkaError, match="JSON") as raised:
+        client.translate_file(LARGE, "a.json", "de")
+    assert (raised.value.status, jobs_of(url)) == (400, [])
+
+
+def test_a_job_outlives_a_restart(running_app, tmp_path):
+    gate = Gate()
+    with ThreadPoolExecutor() as pool:
+        with running_app(wrap=gate.wrap, data_dir=tmp_path) as url:
+            gate.open = False
+            client = Client(url, timeout=60)
+            file = pool.submit(client.translate_file, LARGE, "a.md", "de")
+            wait_until(lambda: gate.waiting)
+        with pytest.raises(TimeoutError):
+            file.result(timeout=1.5)  # long enough for it to find the service down
+        with client, running_app(data_dir=tmp_path, port=httpx.URL(url).port):
+            assert file.result().content.startswith(HAUS.encode())
+            assert jobs_of(url) == []
+
+
+@pytest.mark.parametrize("limit", ["max_jobs_per_key", "max_jobs"])
+def test_without_room_for_a_job_the_file_is_sent_directly(start_app, limit):
+    with Client(start_app(**{limit: 0})) as client:
+        assert client.translate_file(LARGE, "a.md", "de").content.startswith(HAUS.encode())
+
+
+def test_a_service_without_jobs():
+    result = Response(
+        'event: result\ndata: {"content": "SGk="}\n\n', media_type="text/event-stream"
+    )
+    old = Starlette(routes=[Route("/translate/file", result)])
+    with serving(old) as url, Client(url) as client:
+        assert client.translate_file(LARGE, "a.md", "de").content == b"Hi"
+
+
+@pytest.mark.parametrize(("languages", "output"), [("de", "out.md"), ("de,fr", "{lang}.md")])
+def test_ctrl_c_deletes_the_commands_jobs(start_app, tmp_path, languages, output):
+    gate = Gate()
+    url = start_app(wrap=gate.wrap)
+    gate.open = False
+    (tmp_path / "a.md").write_bytes(LARGE)
+    command = [sys.executable, "-m", "tolka", "translate", "a.md", "--url", url]
+    with subprocess.Popen([*command, "--to", languages, "-o", output], cwd=tmp_path) as process:
+        try:
+            wait_until(lambda: gate.waiting == 2 * len(languages.split(",")))
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+    assert jobs_of(url) == []
