@@ -56,6 +56,9 @@ def test_a_rate_limit_is_counted_down(visit, gateway):
     page.fill("#source", "The garden is large.")
     expect(page.get_by_role("alert")).to_contain_text("1 requests a minute")
     assert int(page.locator("#countdown").inner_text().split()[-2]) > 8  # the page's own longest
+    page.fill("#source", "")
+    page.wait_for_timeout(1200)  # past the countdown's next second
+    expect(page.locator("#problem")).to_be_hidden(timeout=1000)
 
 
 def test_a_service_that_is_down_while_the_page_loads(visit, app_url):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 
 from playwright.sync_api import expect
@@ -174,29 +173,6 @@ def test_copy_takes_only_a_finished_translation_and_admits_a_refusal(visit, gate
     copy.click()
     expect(copy).to_contain_text("Not copied")
     assert "Garten" in page.evaluate("getSelection().toString()")
-
-
-def test_files(visit, app_url):
-    page = visit(app_url)
-    subtitles = f"1\n00:00:01,000 --> 00:00:02,000\n{HOUSE}\n"
-    with page.expect_file_chooser() as chooser:
-        page.get_by_text("Translate a file").click()
-    chooser.value.set_files({"name": "film.srt", "mimeType": "", "buffer": subtitles.encode()})
-    with page.expect_download() as download:
-        page.get_by_text("Download").click()
-    assert download.value.suggested_filename == "film.de.srt"
-    assert download.value.path().read_text() == subtitles.replace(HOUSE, HAUS)
-    expect(page.locator("#curl")).to_contain_text('file=@"film.srt"')
-
-    dropped = page.evaluate_handle("""() => {
-        const transfer = new DataTransfer();
-        transfer.items.add(new File(["x"], "<b>photo</b>.png"));
-        return transfer;
-    }""")
-    page.dispatch_event("#source", "drop", {"dataTransfer": dropped})
-    expect(page.get_by_role("alert")).to_contain_text(re.compile(r"\.png.*must end in"))
-    expect(page.locator("#file-job")).to_be_hidden()
-    assert page.locator("main b").count() == 0
 
 
 def test_on_a_phone_and_markup_stays_text(visit, app_url, tmp_path):

@@ -1,6 +1,7 @@
 // The service's API. Paths are relative, so that the page also works behind a path prefix.
 
-const KEY_ITEM = "tolka-key";
+import { rememberKey, rememberedKey } from "./storage.js";
+
 const UNREACHABLE = { error: "The service cannot be reached.", code: "unreachable" };
 const TEMPORARY_CODES = ["unreachable", "overloaded", "not_ready"];
 
@@ -18,7 +19,7 @@ export class ApiError extends Error {
 }
 
 export class Api {
-  #key = remembered((storage) => storage.getItem(KEY_ITEM)) ?? "";
+  #key = rememberedKey();
   keyRequired = false;
 
   get hasKey() {
@@ -27,20 +28,31 @@ export class Api {
 
   useKey(key) {
     this.#key = key;
-    remembered((storage) => storage.setItem(KEY_ITEM, key));
+    rememberKey(key);
   }
 
   async get(path) {
     return (await this.#fetch(path)).json().catch(unreachable);
   }
 
-  /** Posts an object or a form, passes on each event's data, and returns the `result` event's. */
+  async post(path, form) {
+    return (await this.#fetch(path, { method: "POST", body: form })).json().catch(unreachable);
+  }
+
+  async download(path) {
+    return (await this.#fetch(path)).blob().catch(unreachable);
+  }
+
+  async delete(path) {
+    await this.#fetch(path, { method: "DELETE" });
+  }
+
+  /** Posts an object, passes on each event's data, and returns the `result` event's. */
   async stream(path, body, onEvent, signal) {
-    const isForm = body instanceof FormData;
     const response = await this.#fetch(path, {
       method: "POST",
-      headers: isForm ? {} : { "Content-Type": "application/json" },
-      body: isForm ? body : JSON.stringify(body),
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body),
       signal,
     });
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
@@ -88,13 +100,4 @@ export class Api {
 
 function unreachable() {
   throw new ApiError(UNREACHABLE);
-}
-
-/** The key lasts as long as the tab, if the browser lets us store anything. */
-function remembered(use) {
-  try {
-    return use(sessionStorage);
-  } catch {
-    return null;
-  }
 }

@@ -2,8 +2,8 @@
 
 import { Api } from "./api.js";
 import { Attention } from "./attention.js";
-import { byId, copyOnClick, element } from "./dom.js";
-import { onFile, translateFile } from "./files.js";
+import { byId, copyOnClick, warningItems } from "./dom.js";
+import { Files, onFiles } from "./files.js";
 import { KeyForm } from "./key-form.js";
 import { Pickers } from "./pickers.js";
 import { Retry } from "./retry.js";
@@ -28,8 +28,7 @@ const [source, target] = [byId("source"), byId("target")];
 let pickers;
 let typing;
 let examplesShown = 0;
-let textJob = new AbortController();
-let fileJob = new AbortController();
+let underWay = new AbortController();
 
 function fields() {
   const format = byId("format").value;
@@ -43,11 +42,11 @@ function fields() {
 /** Stops the translation under way, which also frees the service of it. */
 function invalidate() {
   clearTimeout(typing);
-  textJob.abort();
+  underWay.abort();
   attention.suspend();
   review.suspend();
   byId("mirror").textContent = source.value;
-  byId("curl").textContent = api.curl("translate", fields());
+  showCurl("translate", fields());
   document.body.classList.toggle("long", source.value.length > LONG_TEXT);
   byId("copy-translation").disabled = true;
   target.classList.add("stale");
@@ -56,7 +55,7 @@ function invalidate() {
 
 async function translate() {
   invalidate();
-  const { signal } = (textJob = new AbortController());
+  const { signal } = (underWay = new AbortController());
   const request = fields();
   byId("status").textContent = "";
   showWarnings([]);
@@ -117,32 +116,20 @@ function showAttention(sourceText, aligned) {
   else attention.clear(`Shown for plain text of up to ${MOST_ALIGNED.toLocaleString()} characters.`);
 }
 
-async function upload(file) {
-  fileJob.abort();
-  const { signal } = (fileJob = new AbortController());
-  const request = { file, ...pickers.fields };
-  byId("curl").textContent = api.curl("translate/file", request);
-  showWarnings([]);
-  try {
-    showWarnings(await retry.run(() => translateFile(api, request, signal), signal));
-  } catch (error) {
-    if (!signal.aborted) showProblem(error.message);
-  }
+function showCurl(path, body) {
+  byId("curl").textContent = api.curl(path, body);
+  byId("curl-job").hidden = path !== "jobs";
 }
 
 function showWarnings(warnings) {
-  const items = document.createDocumentFragment();
-  for (const { where, message } of warnings) {
-    const place = where ? [element("strong", {}, where), " "] : [];
-    items.append(element("li", { className: "notice" }, ...place, message));
-  }
-  byId("warnings").replaceChildren(items);
+  byId("warnings").replaceChildren(warningItems(warnings));
 }
 
 /** `seconds` is the time until the next attempt, if there will be one. */
 function showProblem(message, seconds) {
   const error = byId("error");
-  byId("problem").hidden = !message;
+  const isIdle = pickers && !source.value.trim(); // a pause may outlast the text that met it
+  byId("problem").hidden = !message || isIdle;
   if (error.textContent !== message) error.textContent = message; // or it is read aloud again
   byId("countdown").textContent = seconds ? `Trying again in ${seconds} s.` : "";
 }
@@ -166,7 +153,6 @@ function listen() {
     pickers.expect("en");
     translate();
   });
-  onFile(upload);
   copyOnClick(byId("copy-translation"), target);
   copyOnClick(byId("copy-curl"), byId("curl"));
 }
@@ -183,6 +169,11 @@ try {
   byId("curl-key").hidden = !settings.keyRequired;
   byId("example").hidden = !pickers.serves("en");
   listen();
+  const files = new Files(api, keyForm, settings.fileSizeLimit);
+  onFiles(settings.supportedFilesFormat, (chosen) => {
+    files.add(chosen, pickers.fields);
+    showCurl("jobs", { file: chosen[0], ...pickers.fields });
+  });
   if (settings.keyRequired && !api.hasKey) keyForm.ask();
   translate(); // whatever was typed while the page loaded
 } catch (error) {

@@ -7,6 +7,16 @@ export function element(tag, properties = {}, ...children) {
   return node;
 }
 
+/** The items of a list of the API's warnings. */
+export function warningItems(warnings) {
+  const items = document.createDocumentFragment();
+  for (const { where, message } of warnings) {
+    const place = where ? [element("strong", {}, where), " "] : [];
+    items.append(element("li", { className: "notice" }, ...place, message));
+  }
+  return items;
+}
+
 /** Makes `button` copy the text of `node`, and say whether that worked. */
 export function copyOnClick(button, node) {
   const label = button.textContent;

@@ -5,6 +5,8 @@ import { byId } from "./dom.js";
 const DETECT = "Detect language";
 const NAMES = new Intl.DisplayNames("en", { type: "language" });
 
+export const languageName = (code) => NAMES.of(code);
+
 export class Pickers {
   #source = byId("source-lang");
   #target = byId("target-lang");
@@ -43,7 +45,7 @@ export class Pickers {
 
   showDetected(code) {
     this.#detected = this.#source.value === "auto" ? code : null;
-    this.#source.options[0].text = this.#detected ? `${NAMES.of(code)} (auto)` : DETECT;
+    this.#source.options[0].text = this.#detected ? `${languageName(code)} (auto)` : DETECT;
     this.#offerSwap();
   }
 

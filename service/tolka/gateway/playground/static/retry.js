@@ -2,6 +2,18 @@
 
 const LONGEST_PAUSE = 8; // seconds, when the service has not said how long to wait
 
+/** Waits for `promise`, or throws as soon as `signal` is aborted. */
+export function untilAborted(promise, signal) {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const abort = () => reject(signal.reason);
+    signal?.addEventListener("abort", abort);
+    Promise.resolve(promise)
+      .then(resolve, reject)
+      .finally(() => signal?.removeEventListener("abort", abort));
+  });
+}
+
 export class Retry {
   #keyForm;
   #report;
@@ -18,8 +30,7 @@ export class Retry {
   /** All calls share the pause, so a new keystroke does not cut Retry-After short. */
   async run(send, signal) {
     for (;;) {
-      await this.#pause;
-      signal?.throwIfAborted();
+      await untilAborted(this.#pause, signal);
       try {
         const result = await send();
         this.#recover();
@@ -32,7 +43,7 @@ export class Retry {
         }
         this.#recover();
         if (!error.needsKey) throw error;
-        await this.#keyForm.ask(error);
+        await untilAborted(this.#keyForm.ask(error), signal);
       }
     }
   }
