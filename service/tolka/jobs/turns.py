@@ -26,7 +26,7 @@ class Turns:
 
         Half of the slots are kept for keys that have none, so that those can start at once.
         """
-        running = Counter(head.owner for head in unfinished if head.status == "running")
+        running = _running(unfinished)
         barred = {run.head.owner for run in runs} if 2 * len(runs) >= self._slots else set()
         ours = {run.head.id for run in runs}
         return min(
@@ -46,13 +46,20 @@ class Turns:
     def note_start(self, head: Head) -> None:
         self._last_started[head.owner] = time.monotonic()
 
-    def make_room(self, runs: Collection[Run]) -> None:
+    def make_room(self, head: Head, unfinished: Sequence[Head], runs: Collection[Run]) -> None:
         """Of the runs that have had their turn, stop the oldest of the key that has the most."""
         if any(run.is_stopping for run in runs):  # it is about to free a slot
+            return
+        if _running(unfinished)[head.owner] and not _is_suspect(head):  # its key is being served
             return
         slots = Counter(run.head.owner for run in runs)
         if over := list(filter(_has_had_its_turn, runs)):
             min(over, key=lambda run: (-slots[run.head.owner], run.started)).stop()
+
+
+def _running(unfinished: Sequence[Head]) -> Counter[str]:
+    """By owner, in all workers."""
+    return Counter(head.owner for head in unfinished if head.status == "running")
 
 
 def _is_suspect(head: Head) -> bool:

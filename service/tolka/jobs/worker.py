@@ -9,7 +9,7 @@ import contextvars
 import logging
 import time
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from tolka.errors import TolkaError
@@ -34,7 +34,8 @@ class Worker:
         self._interval = settings.job_lease / _WRITES_PER_LEASE  # also between polls
         self._turns = Turns(settings.job_slots)
         self._runs: dict[asyncio.Task[None], Run] = {}
-        self._first_seen: dict[tuple[str, int], float] = {}  # by a job's id and revision
+        self._unchanged: dict[tuple[str, int], float] = {}  # seconds, by a job's id and revision
+        self._last_poll = 0.0
         self._next_sweep = 0.0
         self._is_closing = False
 
@@ -63,7 +64,7 @@ class Worker:
                     await self._poll()
             except Exception as error:
                 # The other workers may not have been able to write either: time them anew.
-                self._first_seen.clear()
+                self._unchanged.clear()
                 if not isinstance(error, TolkaError):
                     _log.exception("worker_failure")
             with suppress(TimeoutError):
@@ -75,12 +76,8 @@ class Worker:
             self._next_sweep = time.monotonic() + min(_SWEEP_SECONDS, self._queue.ttl)
 
     async def _poll(self) -> None:
-        asked = time.monotonic()
         heads = await self._queue.unfinished()
-        seen, now = self._first_seen, time.monotonic()
-        self._first_seen = {(h.id, h.revision): seen.get((h.id, h.revision), now) for h in heads}
-        unchanged = {head.id: asked - self._first_seen[head.id, head.revision] for head in heads}
-
+        unchanged = self._time_heads(heads)
         ours = {run.head.id for run in self._runs.values()}
         for head in heads:
             if head.status != "running" or head.id in ours:
@@ -98,7 +95,18 @@ class Worker:
             if self._turns.has_room(waiting, runs):
                 await self._start(waiting)
             elif unchanged[waiting.id] > 2 * self._interval:  # so no other worker has room
-                self._turns.make_room(runs)
+                self._turns.make_room(waiting, heads, runs)
+
+    def _time_heads(self, heads: Sequence[Head]) -> dict[str, float]:
+        """For how long each job's head has stood still.
+
+        A poll adds one interval at most, so that a pause of the whole machine ends no lease.
+        """
+        now, before = time.monotonic(), self._unchanged
+        step, self._last_poll = min(now - self._last_poll, self._interval), now
+        versions = ((head.id, head.revision) for head in heads)
+        self._unchanged = {each: before[each] + step if each in before else 0 for each in versions}
+        return {id: seconds for (id, _), seconds in self._unchanged.items()}
 
     async def _take_over(self, head: Head) -> None:
         if head.crashes + 1 < TRIES_WITH_OTHERS + TRIES_ALONE:

@@ -1,6 +1,7 @@
 """Workers that share a real store, and are stopped, cut off and crowded."""
 
 import asyncio
+import time
 from contextlib import AsyncExitStack
 from functools import partial
 
@@ -11,7 +12,6 @@ from tests.fixtures.waiting import eventually
 from tolka.errors import TolkaError
 from tolka.gateway.service import ThisProcess
 from tolka.jobs import turns
-from tolka.jobs import worker as worker_module
 from tolka.jobs.run import Services
 from tolka.jobs.worker import Worker
 from tolka.languages.router import Router
@@ -81,6 +81,7 @@ class Service(AsyncExitStack):
         gateway.gate.open, gateway.gate.free_passes = passes is None, passes or 0
         ready = asyncio.ensure_future(asyncio.sleep(0))
         await gateway.enter_async_context(gateway.worker.running(ready))
+        self.callback(setattr, gateway.link, "is_cut", False)  # or its shutdown would wait
         return gateway
 
     async def submit(self, content, owner="anna"):
@@ -104,8 +105,7 @@ class Service(AsyncExitStack):
 
 
 @pytest.fixture
-def router(served_checkpoints, monkeypatch):
-    monkeypatch.setattr(worker_module, "_SHUTDOWN_SECONDS", 1)
+def router(served_checkpoints):
     return Router(served_checkpoints)
 
 
@@ -151,6 +151,19 @@ async def test_a_dead_workers_job_goes_on_from_where_it_was(service):
     await first.aclose()
     assert await service.head(job) == done
     assert service.billed == [done.characters]
+
+
+async def test_a_pause_of_all_workers_ends_no_lease(on_sqlite):
+    job, busy = await on_sqlite.submit(lines(1)), await on_sqlite.start(passes=0)
+    await eventually(lambda: busy.gate.waiting)
+    other = await on_sqlite.start()
+    busy.link.is_cut = True  # so that the other one is the first to look after the pause
+    await asyncio.sleep(LEASE / 4)
+    time.sleep(2 * LEASE)
+    await asyncio.sleep(LEASE / 4)
+    busy.link.is_cut, busy.gate.open = False, True
+    await on_sqlite.wait(job, status="done")
+    assert asked(other) == 0
 
 
 async def test_a_new_model_uses_none_of_the_old_ones_answers(on_sqlite):
@@ -310,6 +323,16 @@ async def test_a_long_job_makes_room_for_another_key_and_then_goes_on(on_sqlite,
     gateway.gate.open = True
     await on_sqlite.assert_translates(long, lines(50))
     assert asked(gateway) == 20
+
+
+async def test_no_job_makes_room_for_a_key_that_another_worker_serves(on_sqlite, monkeypatch):
+    monkeypatch.setattr(turns, "TURN_SECONDS", 0)
+    for owner in ("anna", "ben"):
+        job, gateway = await on_sqlite.submit(lines(3), owner), await on_sqlite.start(1, slots=1)
+        await on_sqlite.wait(job, done=1)
+    await on_sqlite.submit(lines(1), "anna")
+    await asyncio.sleep(3 * LEASE)
+    assert asked(gateway) == 3  # ben's job was never started again
 
 
 async def test_redis_gets_a_large_file_in_pieces_and_keeps_none_that_it_does_not_commit(
