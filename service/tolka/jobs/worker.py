@@ -19,6 +19,7 @@ from tolka.settings.jobs import JobSettings
 from tolka.store.jobs.record import Head
 
 _WRITES_PER_LEASE = 10
+_BYTES_PER_LEASE = 5 << 20  # a large job gets more time: its head stands still while it is stored
 _SWEEP_SECONDS = 60  # between searches for expired jobs
 _SHUTDOWN_SECONDS = 5  # to put jobs back; if the store is down, their leases lapse instead
 
@@ -84,7 +85,7 @@ class Worker:
                 continue
             if head.worker == self._id:  # we claimed it, and the store's answer was lost
                 await self._queue.requeue(head)
-            elif unchanged[head.id] > self._lease:
+            elif unchanged[head.id] > self._lease * (1 + head.size // _BYTES_PER_LEASE):
                 await self._take_over(head)
         for run in self._runs.values():
             if run.head.id not in unchanged and not run.is_stopping:  # deleted

@@ -73,6 +73,7 @@ def test_a_job_gives_the_reply_of_translate_file(store, gateway):
     ("given", "expected"),
     [
         ({"name": "scan.tiff"}, (400, "unsupported_format")),
+        ({"name": "cut.docx", "content": b"PK\x03\x04"}, (400, "bad_document")),
         ({"target_lang": "xx"}, (400, "unsupported_language")),
         ({"alternatives": "1"}, (400, "invalid_request")),
         ({"stream": "true"}, (400, "invalid_request")),

@@ -11,7 +11,7 @@ from tests.fixtures.backends import Gate, Reverser
 from tests.fixtures.waiting import eventually
 from tolka.errors import TolkaError
 from tolka.gateway.service import ThisProcess
-from tolka.jobs import turns
+from tolka.jobs import turns, worker
 from tolka.jobs.run import Services
 from tolka.jobs.worker import Worker
 from tolka.languages.router import Router
@@ -164,6 +164,16 @@ async def test_a_pause_of_all_workers_ends_no_lease(on_sqlite):
     busy.link.is_cut, busy.gate.open = False, True
     await on_sqlite.wait(job, status="done")
     assert asked(other) == 0
+
+
+async def test_a_large_job_has_time_to_store_its_result(on_sqlite, monkeypatch):
+    monkeypatch.setattr(worker, "_BYTES_PER_LEASE", 1000)
+    large, small = await on_sqlite.submit(lines(5000)), await on_sqlite.submit(lines(1))
+    for job in (large, small):
+        await on_sqlite.jobs.queue.claim(job, "a silent worker")
+    await on_sqlite.start()
+    await on_sqlite.wait(small, status="done")
+    assert (await on_sqlite.head(large)).worker == "a silent worker"
 
 
 async def test_a_new_model_uses_none_of_the_old_ones_answers(on_sqlite):
