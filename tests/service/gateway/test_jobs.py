@@ -30,7 +30,7 @@ def stored_bytes(request, store):
         return b"".join(path.read_bytes() for path in store["data_dir"].iterdir())
     redis = request.getfixturevalue("redis_server").client
     keys = redis.keys("tolka:job:*")
-    return b"".join(key + (redis.get(key) if redis.type(key) == b"string" else b"") for key in keys)
+    return b"".join([*keys, *filter(None, redis.mget(keys))])
 
 
 def test_a_job_gives_the_reply_of_translate_file(store, gateway):
@@ -151,7 +151,7 @@ def test_delete_cancels_the_work_and_leaves_no_trace(request, store, gateway, ga
 def test_the_upload_is_deleted_when_its_job_ends_and_the_result_when_it_expires(
     request, store, gateway
 ):
-    http = gateway(job_ttl=2, job_lease=2, **store)
+    http = gateway(job_ttl=3, job_lease=2, **store)
     id = submit(http)
     result(http, id)
     assert b"The house" not in stored_bytes(request, store)
