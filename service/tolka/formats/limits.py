@@ -11,6 +11,7 @@ MAX_DEPTH = 100
 MAX_PACKAGE_SIZE = 200_000_000
 MAX_UNPACKED_SIZE = 500_000_000
 MAX_MARKUP_SIZE = 100_000_000  # bytes of all its XML, unpacked
+MAX_BOOK_SIZE = 20_000_000  # characters of an EPUB's pages, whose every tag is held in memory
 MAX_PARTS = 10_000
 MAX_PARAGRAPH_TOKENS = 500_000  # tags and texts
 

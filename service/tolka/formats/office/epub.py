@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from tolka.errors import TolkaError
+from tolka.formats.limits import MAX_BOOK_SIZE, check_size
 from tolka.formats.locales.syntax.xml_tree import Element, with_attribute
 from tolka.formats.markup import html
 from tolka.formats.markup.page_language import PageLanguage
@@ -18,6 +19,7 @@ from tolka.formats.office.xml_parts import descendants, read_plain
 from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
 
 _PAGE_TYPES = ("application/xhtml+xml", "text/html")
+_BOOK_TYPE = "application/oebps-package+xml"
 _CONTENTS_TYPE = "application/x-dtbncx+xml"
 # These only scramble a font with the book's identifier, which stays the same.
 _FONT_OBFUSCATION = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/pdf/enc#RC")
@@ -25,38 +27,48 @@ _FONT_OBFUSCATION = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/
 _VOID_PAIR = re.compile(
     r"(<(area|br|col|embed|hr|img|input|link|meta|param|source|track|wbr)\b[^<>]*+)(?<!/)>\s*+</\2\s*+>"
 )
-_PAGE_LIST = re.compile(r"""(<nav\s[^<>]*?type=["']page-list["'](?:[^<]++|<(?!/?nav\b))*+</nav>)""")
+_PAGE_LIST = re.compile(
+    r"""(<nav\s(?>[^<>]*?type=["']page-list["'])(?:[^<]++|<(?!/?nav\b))*+</nav>)"""
+)
 
 
 def read(package: Package, template: Template) -> dict[str, Part]:
     _check_no_drm(package)
-    parts: dict[str, Part] = {}
-    for rootfile in descendants(read_tree(package, "META-INF/container.xml"), "rootfile"):
-        if rootfile.get("media-type") == "application/oebps-package+xml":
-            _read_book(_resolve(package, "", rootfile.get("full-path")), package, template, parts)
-    if not parts:
+    container = read_tree(package, "META-INF/container.xml")
+    # A book may have several renditions, which may share pages.
+    pending = [
+        (_resolve(package, "", each.get("full-path")), _BOOK_TYPE)
+        for each in descendants(container, "rootfile")
+        if each.get("media-type") == _BOOK_TYPE
+    ]
+    if not pending:
         raise damaged("it holds no book")
+    language = PageLanguage(template.target_lang)
+    parts: dict[str, Part] = {}
+    size = 0
+    for name, kind in pending:  # it grows
+        if name.lower() in parts:
+            continue
+        template.place = posixpath.basename(name)
+        source = package.text(name)
+        check_size(size := size + len(source), MAX_BOOK_SIZE, "The book's markup")
+        if kind in _PAGE_TYPES:
+            parts[name.lower()] = _read_page(source, template)
+            continue
+        root = read_tree(package, name)
+        read_edits = _book_edits if kind == _BOOK_TYPE else _contents_edits
+        parts[name.lower()] = splice_all(source, read_edits(root, language, template))
+        pending += _items(root, posixpath.dirname(name), package)
     return parts
 
 
-def _read_book(name: str, package: Package, template: Template, parts: dict[str, Part]) -> None:
-    book = read_tree(package, name)
-    language = PageLanguage(template.target_lang)
-    template.place = "title and description"
-    parts[name] = splice_all(book.source, _book_edits(book, language, template))
+def _items(book: Element, folder: str, package: Package) -> Iterator[tuple[str, str]]:
+    """The name and the media type of each part with text, in the order of reading."""
     order = {each.get("idref"): n for n, each in enumerate(descendants(book, "itemref"))}
-    seen = set(map(str.lower, parts))
     for item in sorted(descendants(book, "item"), key=lambda each: order.get(each.get("id"), -1)):
-        path = _resolve(package, posixpath.dirname(name), item.get("href"))
-        if path not in package or path.lower() in seen:
-            continue
-        seen.add(path.lower())
-        template.place = posixpath.basename(path)
-        if item.get("media-type") in _PAGE_TYPES:
-            parts[path] = _read_page(package.text(path), template)
-        elif item.get("media-type") == _CONTENTS_TYPE:
-            contents = read_tree(package, path)
-            parts[path] = splice_all(contents.source, _contents_edits(contents, language, template))
+        name, kind = _resolve(package, folder, item.get("href")), item.get("media-type")
+        if name in package and kind in (*_PAGE_TYPES, _CONTENTS_TYPE):
+            yield name, kind
 
 
 def _read_page(source: str, template: Template) -> Part:

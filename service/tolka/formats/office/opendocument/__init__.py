@@ -1,12 +1,13 @@
 """ODT and ODP. Their text is in `content.xml`, and headers, footers and masters in `styles.xml`."""
 
-from tolka.formats.office.opendocument.styles import Styles, language_edits
+from tolka.formats.office.language import proofing_language
+from tolka.formats.office.opendocument.styles import Styles, direction_edits, language_edits
 from tolka.formats.office.opendocument.text import TextReader
 from tolka.formats.office.package import Package
 from tolka.formats.office.refusals import damaged, encrypted
 from tolka.formats.office.trees import read_tree
 from tolka.formats.office.xml_parts import XmlPart, descendants
-from tolka.formats.template import Part, Template, splice_all
+from tolka.formats.template import Part, Template, splice, splice_all
 
 _MEDIA_TYPE = "application/vnd.oasis.opendocument."
 _MAIN_KINDS = ("text", "presentation")
@@ -27,18 +28,25 @@ def read(package: Package, template: Template) -> dict[str, Part]:
         raise damaged("it holds no text document or presentation")
 
     parts = {"content.xml": _read_part(content, "", template)}
-    for folder, kind in {"": "", **kinds}.items():
-        if not folder or (folder != "/" and kind in _EMBEDDED_KINDS):
-            for name in (f"{folder}content.xml", f"{folder}styles.xml"):
-                if name in package and name not in parts:
-                    place = kind or "header or footer"
-                    parts[name] = _read_part(XmlPart(package, name), place, template)
-        elif kind == "spreadsheet":
+    if "styles.xml" in package:
+        place = "header or footer" if body.name == "text" else "slide master"
+        parts["styles.xml"] = _read_part(XmlPart(package, "styles.xml"), place, template)
+    if "meta.xml" in package and (language := proofing_language(template.target_lang)):
+        meta = XmlPart(package, "meta.xml")
+        stated = (each.inner_span for each in meta.find("language") if each.close)
+        parts["meta.xml"] = splice(meta.source, ((*span, language.tag) for span in stated))
+    for folder, kind in kinds.items():
+        for name in (f"{folder}content.xml".lower(), f"{folder}styles.xml".lower()):
+            if kind in _EMBEDDED_KINDS and name in package and name not in parts:
+                parts[name] = _read_part(XmlPart(package, name), kind, template)
+        if kind == "spreadsheet":
             template.place = folder.strip("/")
             template.warn("untranslated", "An embedded spreadsheet was left as it is.")
     return parts
 
 
 def _read_part(part: XmlPart, place: str, template: Template) -> Part:
-    edits = TextReader(Styles(part), template, place).read(part)
-    return splice_all(part.source, [*edits, *language_edits(part, template.target_lang)])
+    edits = [*TextReader(Styles(part), template, place).read(part)]
+    if language := proofing_language(template.target_lang):
+        edits += *language_edits(part, language), *direction_edits(part, language)
+    return splice_all(part.source, edits)

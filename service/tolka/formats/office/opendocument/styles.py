@@ -1,4 +1,4 @@
-"""What a span's style looks like, and the language that styles give their text."""
+"""What a span's style looks like, and the language and direction that styles give their text."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from langcodes import Language
 
 from tolka.formats.locales.syntax.xml_tree import Element, with_attribute
 from tolka.formats.markup.tags import name_set
-from tolka.formats.office.language import proofing_language
+from tolka.formats.office.language import ProofingLanguage
 from tolka.formats.office.xml_parts import XmlPart, descendants
 from tolka.formats.template import Edit
 
@@ -43,10 +43,8 @@ class Styles:
         return " ".join(f"{key}={value}" for key, value in sorted(merged.items()))
 
 
-def language_edits(part: XmlPart, target_lang: str) -> Iterator[Edit]:
+def language_edits(part: XmlPart, proofing: ProofingLanguage) -> Iterator[Edit]:
     """Wherever a style names a language, and in the default for paragraphs."""
-    if not (proofing := proofing_language(target_lang)):
-        return
     language = Language.get(proofing.tag).maximize()
     is_complex = proofing.is_right_to_left or language.script in _COMPLEX_SCRIPTS
     suffix = "-asian" if proofing.is_east_asian else "-complex" * is_complex
@@ -69,3 +67,12 @@ def language_edits(part: XmlPart, target_lang: str) -> Iterator[Edit]:
         if not found and element.close and element.get("style:family") == "paragraph":
             end = element.inner_span[1]
             yield end, end, in_language("<style:text-properties/>")
+
+
+def direction_edits(part: XmlPart, language: ProofingLanguage) -> Iterator[Edit]:
+    """Paragraphs take their direction from the page, unless their style has one."""
+    old, new = ("lr", "rl") if language.is_right_to_left else ("rl", "lr")
+    for each in part.find(tags=("page-layout-properties", "paragraph-properties")):
+        mode = each.get("style:writing-mode") or "lr" * (each.name == "page-layout-properties")
+        if mode.startswith(old):
+            yield *each.open_span, with_attribute(each.open, "style:writing-mode", f"{new}-tb")

@@ -47,17 +47,20 @@ class TextReader:
         self._styles = styles
         self._template = template
         self._place = place
+        self._paragraphs = self._slides = 0  # so far
+        self._depth = 0  # of paragraphs: a note or a frame has the place of the one that holds it
         self._after_space = True  # white space there is not shown
 
     def read(self, part: XmlPart) -> Iterator[Edit]:
         wanted = (*_PARAGRAPHS, *_PLAIN_TEXTS, *_LABELS, "text:tracked-changes", "table:table-cell")
-        paragraphs = slides = 0
         for element in part.find(*(tag.partition(":")[2] for tag in wanted), tags=("page",)):
-            slides += element.tag == "draw:page"
-            paragraphs += element.tag in (*_PARAGRAPHS, "table:table-cell")
-            number = f"slide {slides}" if slides else f"paragraph {max(paragraphs, 1)}"
-            self._template.place = self._place or number
+            self._slides += element.tag == "draw:page"
+            self._template.place = self._where()
             yield from self._edits(element)
+
+    def _where(self) -> str:
+        number = f"slide {self._slides}" if self._slides else f"paragraph {self._paragraphs + 1}"
+        return self._place or number
 
     def _edits(self, element: Element) -> Iterator[Edit]:
         tag, first = element.tag, len(self._template.passages)
@@ -80,9 +83,11 @@ class TextReader:
 
     def _read_paragraph(self, paragraph: Element) -> Part:
         first, outer = len(self._template.passages), self._after_space
-        self._after_space = True
+        self._template.place = self._where()
+        self._after_space, self._depth = True, self._depth + 1
         items = list(self._items(paragraph, ()))
-        self._after_space = outer
+        self._after_space, self._depth = outer, self._depth - 1
+        self._paragraphs += not self._depth
         new = read_runs(items, self._template)
         return self._template.unless_unchanged(first, paragraph.inner, new)
 

@@ -13,9 +13,10 @@ from tolka.formats.office.workbook.cells import CellReader
 from tolka.formats.office.workbook.comments import read_notes, read_threads
 from tolka.formats.office.workbook.dependencies import Dependencies, Origin
 from tolka.formats.office.workbook.formulas import parse_formula
+from tolka.formats.office.workbook.pivot_tables import PivotTables
 from tolka.formats.office.workbook.sheet_settings import read_settings
 from tolka.formats.office.workbook.strings import String, decode, read_string
-from tolka.formats.office.workbook.tables import read_table, use_pivot_table
+from tolka.formats.office.workbook.tables import read_table
 from tolka.formats.office.workbook.texts import CellTexts
 from tolka.formats.office.xml_parts import XmlPart
 from tolka.formats.template import Edit, Part, Template, splice_all
@@ -30,6 +31,8 @@ class _Workbook:
         self.parts: dict[str, Part] = {}
         self._package = package
         self._template = template
+        self._seen: set[str] = set()
+        self._pivot_tables = PivotTables(package)
         book = main_part(package, "workbook", "workbook")
         related = relationships(package, book.name)
         targets = {each.id: each.target for each in related}
@@ -51,12 +54,13 @@ class _Workbook:
         self._cells = CellReader(strings, self._texts, self._dependencies)
         self._write(book, self._read_names(book))
         for sheet, target in sheets.items():
-            if target:
+            if target and self._is_new(target):
                 self._read_sheet(sheet, XmlPart(package, target))
         if shared:
             self._write(shared, [(*spans[n], new) for n, new in self._cells.shared_parts.items()])
         if any(each.kind == "connections" for each in related):
             self._use_headers()
+        self._pivot_tables.use(self._dependencies)
         self._texts.settle(self._dependencies.solve(), self._dependencies.tables)
         self._warn_of_unknown_cells()
 
@@ -73,23 +77,29 @@ class _Workbook:
         edits = [*self._cells.read(sheet, part)]
         self._write(part, [*edits, *read_settings(sheet, part, texts, dependencies, template)])
         for each in relationships(self._package, part.name):
+            if not self._is_new(each.target):
+                continue
             if each.kind == "table":
                 table = XmlPart(self._package, each.target)
                 self._write(table, [*read_table(sheet, table, texts, dependencies, template)])
             elif each.kind == "pivotTable":
-                pivot = XmlPart(self._package, each.target)
-                use_pivot_table(sheet, pivot, self._package, dependencies)
+                self._pivot_tables.read(sheet, XmlPart(self._package, each.target))
             elif each.kind in ("comments", "threadedComment"):
                 comments = XmlPart(self._package, each.target)
                 read = read_notes if each.kind == "comments" else read_threads
                 self._write(comments, [*read(sheet, comments, template)])
-            elif each.kind == "drawing" and each.target not in self.parts:
+            elif each.kind == "drawing":
                 template.place = f"{sheet}, drawing"
                 self.parts[each.target] = read_graphic(
                     XmlPart(self._package, each.target), template
                 )
                 template.place = sheet
                 read_graphics(self._package, each.target, template, self.parts, texts.copy)
+
+    def _is_new(self, name: str) -> bool:
+        is_new = name.lower() not in self._seen
+        self._seen.add(name.lower())
+        return is_new
 
     def _write(self, part: XmlPart, edits: list[Edit]) -> None:
         if edits:

@@ -14,13 +14,13 @@ from tolka.formats.template import Edit, Part
 
 
 def _element(name: str) -> str:
-    return (
-        rf"<(?:\w++:)?{name}(?P<attributes>\s[^>]*?)?(?:/>|>(?P<inner>.*?)</(?:\w++:)?{name}\s*>)"
-    )
+    tag = rf"(?:\w++:)?{name}"
+    inner = rf"(?:[^<]++|<(?!/?{tag}[\s/>]))*+"
+    return rf"<{tag}(?P<attributes>\s[^<>]*+)?(?:/>|(?<=/)>|>(?P<inner>{inner})</{tag}\s*+>)"
 
 
-_ROW_OR_CELL = re.compile(rf"<(?:\w++:)?row(?P<row>(?:\s[^>]*+)?)/?>|{_element('c')}", re.DOTALL)
-_FORMULA, _VALUE, _INLINE = (re.compile(_element(name), re.DOTALL) for name in ("f", "v", "is"))
+_ROW_OR_CELL = re.compile(rf"<(?:\w++:)?row(?P<row>(?:\s[^<>]*+)?)/?>|{_element('c')}")
+_FORMULA, _VALUE, _INLINE = (re.compile(_element(name)) for name in ("f", "v", "is"))
 _POSITION = re.compile(r"""\sr\s*=\s*["']([A-Za-z]{0,3})([0-9]{1,7})""")
 _TYPE = re.compile(r"""\st\s*=\s*["'](s|str|inlineStr)["']""")
 

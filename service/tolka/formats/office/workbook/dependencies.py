@@ -12,8 +12,12 @@ from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
+from tolka.errors import TolkaError
 from tolka.formats.office.workbook.areas import LAST_COLUMN, LAST_ROW, Area, parse_area
 from tolka.formats.office.workbook.formulas import Formula, Operand, table_columns
+
+# Following references is not linear in the size of the file, so it has a limit of its own.
+_MAX_STEPS = 20_000_000
 
 
 class Origin(NamedTuple):
@@ -64,6 +68,7 @@ class Dependencies:
         self._cells: dict[str, dict[int, list[tuple[int, Content]]]] = defaultdict(dict)
         self._names: dict[str, list[tuple[Sequence[Operand], Origin]]] = defaultdict(list)
         self._texts: dict[str, Origin] = {}
+        self._steps = 0
         # Used, and not yet followed. Each comes with the formula to name as the cause.
         self._operands: dict[Operand, Origin] = {}  # names and tables, which may come later
         self._areas: dict[tuple[str, int, int], list[tuple[Area, Origin]]] = defaultdict(list)
@@ -85,6 +90,7 @@ class Dependencies:
     def use(self, operands: Iterable[Operand], origin: Origin, cause: Origin | None = None) -> None:
         cause = cause or origin
         for operand in operands:
+            self._count(1)
             if operand.kind == "literal":  # INDIRECT("Sales[Net]") also needs the column's name
                 for text in (operand.text, *table_columns(operand.text)[2]):
                     self.use_text(text, cause)
@@ -98,6 +104,7 @@ class Dependencies:
 
     def use_area(self, sheet: str, area: Area, cause: Origin) -> None:
         """Areas that meet become one, so a formula that is filled down takes no memory."""
+        self._count(1)
         areas = self._areas[sheet.casefold(), area.left, area.right]
         if areas and (last := areas[-1][0]).top <= area.top <= last.bottom + 1:
             area, cause = last._replace(bottom=max(last.bottom, area.bottom)), areas.pop()[1]
@@ -124,6 +131,7 @@ class Dependencies:
             for (sheet, left, right), found in areas.items():
                 present = numbers.get(sheet, [])
                 within = slice(bisect_left(present, left), bisect_right(present, right))
+                self._count((within.stop - within.start) * len(found))
                 for column, (area, cause) in product(columns.get(sheet, [])[within], found):
                     for content in column.take(area.top, area.bottom):
                         if isinstance(content, str):
@@ -163,10 +171,17 @@ class Dependencies:
                 area = area if moves and origin.down else area.row(0)
             yield sheet, area._replace(bottom=LAST_ROW) if operand.whole_columns else area
 
+    def _count(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > _MAX_STEPS:
+            message = "The workbook's formulas name too many ranges. Split it into smaller ones."
+            raise TolkaError(message, "too_large", 413)
+
     def _sheet_range(self, written: str) -> Sequence[str]:
         ends = written.casefold().split(":")
         if len(ends) == 1 and written:
             return ends
+        self._count(len(self._sheets) // 10)
         if not set(ends) <= set(self._sheets):
             return self._sheets
         indexes = [self._sheets.index(end) for end in ends]
@@ -175,9 +190,11 @@ class Dependencies:
     def _table_areas(self, reference: str) -> Iterator[tuple[str, Area]]:
         name, keywords, columns = table_columns(reference)
         wanted = {column.casefold() for column in columns}
+        self._count(len(self.tables) // 10)
         for table in self.tables:
             if name and name.casefold() != table.name.casefold():
                 continue
+            self._count(len(table.columns) // 10)
             top, left, bottom, right = table.area
             if keywords == ["#headers"]:
                 bottom = top

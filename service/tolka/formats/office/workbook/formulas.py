@@ -14,22 +14,23 @@ from tolka.formats.markup.tags import name_set
 _CELL = r"\$?[A-Za-z]{1,3}\$?[0-9]{1,7}"
 _NAME = r"[\w\\][\w.\\?]*+"
 _COLUMN = r"(?:'.|[^\[\]'])*+"  # an apostrophe escapes the next character
+# A bracket or quote that never closes runs to the end, so no text is scanned twice.
 _TOKEN = re.compile(
     rf"""
-      "(?P<literal>(?:[^"]|"")*+)"
+      "(?P<literal>(?:[^"]|"")*+)"?
     | (?:(?P<sheet>'(?:[^']|'')*+'|(?:\[\w*+\])?[\w.]*+(?::[\w.]++)?)!)?
       (?: (?P<function>{_NAME})\(
-        | (?P<table>(?:{_NAME})?\[{_COLUMN}(?:\[{_COLUMN}\]{_COLUMN})*+\])
+        | (?P<table>(?:{_NAME})?\[{_COLUMN}(?:\[{_COLUMN}\]?{_COLUMN})*+\]?)
         | (?P<cells>{_CELL}(?::{_CELL})?|\$?[A-Za-z]{{1,3}}:\$?[A-Za-z]{{1,3}}|\$?\d++:\$?\d++)
           (?![\w.])
-        | (?P<number>[0-9.]++(?:[eE][-+]?[0-9]++)?)
+        | (?P<number>[0-9.]++(?:[eE][-+]?[0-9]++)?[\w.]*+)
         | (?P<name>{_NAME})
       )
-    | (?P<sign>[-+*/^&=<>%:,;(){{}}])
+    | (?P<sign>[-+*/^&=<>%:,;(){{}}]|'(?:[^']|'')*+'?)
     """,
     re.VERBOSE | re.DOTALL,
 )
-_SPECIFIER = re.compile(rf"\[(@?)({_COLUMN})\]", re.DOTALL)
+_SPECIFIER = re.compile(rf"\[(@?)({_COLUMN})(\]?)", re.DOTALL)
 _WORDLESS_CRITERION = re.compile(r'"?[-+<>=*0-9. ]*"?')  # ">5", "<>" or "*"
 
 # For each argument: u is used, s is shown, and - does not matter. The last letter goes on for
@@ -147,7 +148,7 @@ def _value(argument: _Argument, used: list[Operand]) -> list[Operand]:
 
 def table_columns(reference: str) -> tuple[str, list[str], list[str]]:
     """`Sales[[#All],[Net]:[Tax]]` as its table, its keywords in lower case, and its columns."""
-    names = [match[2].strip() for match in _SPECIFIER.finditer(reference)]
+    names = [match[2].strip() for match in _SPECIFIER.finditer(reference) if match[3]]
     keywords = [name.lower() for name in names if name.startswith("#")]
     columns = [_unescape(name) for name in names if name and not name.startswith("#")]
     return reference.partition("[")[0], keywords, columns
@@ -163,7 +164,7 @@ def rename_columns(formula: str, rename: Callable[[str, str], str]) -> str:
 
         def in_specifier(match: re.Match[str]) -> str:
             old = _unescape(match[2])
-            if match[2].startswith("#") or (new := rename(table, old)) == old:
+            if not match[3] or match[2].startswith("#") or (new := rename(table, old)) == old:
                 return match[0]
             escaped = re.sub(r"[\[\]#'@]", r"'\g<0>", new)
             # A name with punctuation needs brackets of its own.

@@ -1,11 +1,9 @@
-"""Tables, whose columns are named after their header cells, and pivot tables."""
+"""Tables, whose columns are named after their header cells."""
 
 from collections.abc import Iterator
 
-from tolka.formats.office.package import Package
-from tolka.formats.office.relationships import relationships
 from tolka.formats.office.workbook.areas import parse_area
-from tolka.formats.office.workbook.dependencies import Dependencies, Origin, Table
+from tolka.formats.office.workbook.dependencies import Dependencies, Table
 from tolka.formats.office.workbook.sheet_settings import use_filter
 from tolka.formats.office.workbook.strings import attributes_edit, decode, read_attributes
 from tolka.formats.office.workbook.texts import CellTexts
@@ -39,27 +37,3 @@ def read_table(
         for each in descendants(table, "table"):  # an extension with the alt text
             alt = read_attributes(each, template, altText=25_000, altTextSummary=50_000)
             yield attributes_edit(each, alt)
-
-
-def use_pivot_table(
-    sheet: str, part: XmlPart, package: Package, dependencies: Dependencies
-) -> None:
-    """It knows its source by the headers, groups by some columns, and writes its own cells."""
-    origin = Origin("the pivot table in", sheet)
-    for location in part.find("location"):
-        origin = origin._replace(where=f"{sheet}!{location.get('ref').partition(':')[0]}")
-        dependencies.use_area(sheet, parse_area(location.get("ref")), origin)
-    grouped: set[int] = set()  # a field lists its items if a row, a column or a slicer has it
-    index = -1
-    for tag in part.find(tags=("pivotField", "items")):
-        index += tag.name == "pivotField"
-        grouped |= {index} if tag.name == "items" else set()
-    for each in relationships(package, part.name):
-        cache = XmlPart(package, each.target)
-        for field in cache.find(tags=("cacheField",)):
-            dependencies.use_text(decode(field.get("name")), origin)
-        for source in cache.find("worksheetSource"):
-            areas = list(dependencies.named_areas(source.get("name"))) if source.get("name") else []
-            for name, area in areas or [(source.get("sheet"), parse_area(source.get("ref")))]:
-                for index in grouped:
-                    dependencies.use_area(name, area.column(index), origin)

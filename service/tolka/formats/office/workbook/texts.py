@@ -7,7 +7,6 @@ with the cells.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import count
 
 from tolka.formats.office.workbook.dependencies import Origin, Table
 from tolka.formats.office.workbook.formulas import rename_columns
@@ -31,7 +30,7 @@ class CellTexts:
         self._wordings: dict[str, Wording] = {}  # by text
         self._runs: dict[str, tuple[Wording, Part]] = {}  # by source
         self._columns: dict[tuple[str, str], str] = {}  # by case-folded table and column
-        self._neighbours: dict[str, list[str]] = defaultdict(list)  # of a header, in its tables
+        self._tables: dict[str, set[int]] = defaultdict(set)  # by header: the tables that have it
         self._headers: tuple[Translations | None, dict[str, str]] = None, {}
 
     def add(self, string: String, where: str) -> Part:
@@ -43,9 +42,9 @@ class CellTexts:
         self._places.setdefault(text, where)
 
     def settle(self, used: Mapping[str, Origin], tables: Iterable[Table]) -> None:
-        for table in tables:
+        for number, table in enumerate(tables):
             for name in table.columns:
-                self._neighbours[name] += table.columns
+                self._tables[name].add(number)
                 for key in (table.name.casefold(), ""):
                     self._columns.setdefault((key, name.casefold()), name)
         for string, where in self._strings.values():
@@ -56,13 +55,13 @@ class CellTexts:
                 wording, runs = string.translate(self._template)
                 if runs:
                     self._runs[string.source] = wording, runs
-                limit = _MAX_HEADER - 6 if text in self._neighbours else _MAX_CELL  # " 16384"
+                limit = _MAX_HEADER - 6 if text in self._tables else _MAX_CELL  # " 16384"
                 self._wordings.setdefault(text, limited(wording, text, limit, self._template))
         self._warn(used)
 
     def new_text(self, text: str, translations: Translations) -> str:
         """What a cell with this text says now."""
-        if text not in self._neighbours:
+        if text not in self._tables:
             return self._translation(text, translations)
         if self._headers[0] is not translations:
             self._headers = translations, self._unique_headers(translations)
@@ -99,13 +98,21 @@ class CellTexts:
 
     def _unique_headers(self, translations: Translations) -> dict[str, str]:
         """No two columns of a table may have the same name. The later one gets a number."""
-        wanted = {text: self._translation(text, translations).strip() for text in self._neighbours}
-        names = {text: text for text, new in wanted.items() if new in ("", text.strip())}
-        for text, new in wanted.items():
-            if text not in names:
-                taken = {names[each].casefold() for each in self._neighbours[text] if each in names}
-                numbered = (f"{new} {number}" if number > 1 else new for number in count(1))
-                names[text] = next(name for name in numbered if name.casefold() not in taken)
+        wanted = {
+            text: self._translation(text, translations).strip() or text for text in self._tables
+        }
+        taken: dict[str, set[int]] = defaultdict(set)  # by case-folded name: in these tables
+        numbers: Counter[str] = Counter()
+        names = {}
+        for text in sorted(
+            wanted, key=lambda text: wanted[text] != text.strip()
+        ):  # unchanged first
+            name = text if wanted[text] == text.strip() else wanted[text]
+            while name != text and taken[name.casefold()] & self._tables[text]:
+                numbers[wanted[text]] += 1
+                name = f"{wanted[text]} {numbers[wanted[text]] + 1}"
+            taken[name.casefold()] |= self._tables[text]
+            names[text] = name
         return names
 
     def _write(self, string: String, translations: Translations) -> str:
