@@ -24,6 +24,7 @@ _DIRECTORY_ENTRY = b"PK\x01\x02"
 _ZIP_ERRORS = (BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError, ValueError)
 _MARKUP_START = re.compile(rb"[\xef\xbb\xbf\xfe\xff\0\s]{0,1000}<")  # after a byte order mark
 _TEXT_WITH_LETTER = re.compile(rb">[^<>A-Za-z\x80-\xff]*+[A-Za-z\x80-\xff][^<]*+")
+_FORMULA = re.compile(rb"<f>([^<>A-Za-z]*+[A-Za-z][^<]*+)")  # costs parsing, but is not translated
 _TAGS_PER_ELEMENT = 50  # most tags are only skipped, which costs far less than a text does
 
 
@@ -90,6 +91,7 @@ class Package:
                     chunk = b">" * in_text + chunk
                     found = _TEXT_WITH_LETTER.findall(chunk)
                     characters += sum(map(len, found)) - len(found)
+                    characters -= sum(map(len, _FORMULA.findall(chunk)))
                     texts, tags = texts + len(found), tags + chunk.count(b"<")
                     in_text = chunk.rfind(b">") > chunk.rfind(b"<")
         return FileSize(characters, texts + tags // _TAGS_PER_ELEMENT)

@@ -185,6 +185,20 @@ def test_the_language_is_set(target_lang, attributes):
     assert SPAN_STYLES["Code"] in parts["content.xml"]
 
 
+def test_pages_take_the_direction_of_the_language():
+    styles = xml("office:document-styles", "<style:page-layout-properties/>")
+    arabic = file(document("", **{"styles.xml": styles}), "a.odt", target_lang="ar")
+    assert 'style:writing-mode="rl-tb"' in parts_of(arabic)["styles.xml"]
+    assert 'style:writing-mode="lr-tb"' in parts_of(file(arabic, "a.odt"))["styles.xml"]
+
+
+def test_a_note_has_the_place_of_its_paragraph():
+    read = parse_file(document(p() + p("One", NOTE) + p("Two")), "a.odt", "de")
+    assert [each.where(0) for each in read.passages] == [
+        *("paragraph 2", "paragraph 2", "paragraph 3", "header or footer")
+    ]
+
+
 def test_a_chart_is_translated_and_a_spreadsheet_is_not():
     inner = f"<chart:title>{p('Sales')}</chart:title><svg:desc>Sheet1.A1</svg:desc>"
     objects = {f"{name}/content.xml": xml("office:document-content", inner) for name in "AB"}

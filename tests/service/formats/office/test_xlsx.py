@@ -20,7 +20,8 @@ from tests.service.formats.translators import (
     scrambler,
     shout,
 )
-from tolka.formats import parse_file
+from tolka.errors import TolkaError
+from tolka.formats import measure_file, parse_file
 from tolka.formats.office.workbook.formulas import parse_formula
 
 STRINGS, SHEET = "xl/sharedStrings.xml", "xl/worksheets/sheet1.xml"
@@ -356,6 +357,22 @@ def test_a_mention_moves_with_its_name():
     written = parts_of(content)["xl/thread.xml"]
     assert "<text>Bitte 🙂 @Rose Hill schau</text>" in written
     assert 'startIndex="9" length="10"' in written
+
+
+def test_formulas_do_not_count_as_text():
+    before = measure_file(workbook(), "xlsx")
+    after = measure_file(workbook(lambda _, s: s.write_formula("F1", "SUM(C2:C4)")), "xlsx")
+    assert after.characters == before.characters
+    assert after.elements > before.elements
+
+
+def test_formulas_that_take_too_long_to_follow_are_refused():
+    def fill(book, sheet):
+        for row in range(2, 5_000, 2):
+            sheet.write_formula(row, 0, f"MATCH(1,{row}:{row})")
+
+    with pytest.raises(TolkaError, match="too many ranges"):
+        parse_file(workbook(fill, [["word"] * 10_000]), "a.xlsx", "de")
 
 
 @given(
