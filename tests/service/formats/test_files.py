@@ -6,7 +6,7 @@ import pytest
 
 from tests.service.formats.translators import file, identity
 from tolka.errors import TolkaError
-from tolka.formats import EXTENSIONS, MARKUP, parse_file, parse_markup
+from tolka.formats import EXTENSIONS, MARKUP, file_format, is_package, parse_file, parse_markup
 from tolka.formats.limits import MAX_SIZE
 from tolka.pipeline.options import Format
 
@@ -47,7 +47,11 @@ def test_every_listed_extension_is_read(extension):
     catalogue = b'{"sourceLanguage": "en", "strings": {}}'
     least = {".json": b"{}", ".arb": b"{}", ".xcstrings": catalogue, ".vtt": b"WEBVTT"}
     empty = least.get(extension, b"")
-    assert file(empty, "a" + extension, identity) == empty
+    if is_package(file_format("a" + extension)):  # no zip archive is empty
+        with pytest.raises(TolkaError, match="it is empty"):
+            file(empty, "a" + extension, identity)
+    else:
+        assert file(empty, "a" + extension, identity) == empty
 
 
 @pytest.mark.parametrize(

@@ -369,7 +369,7 @@ def test_formulas_do_not_count_as_text():
 def test_formulas_that_take_too_long_to_follow_are_refused():
     def fill(book, sheet):
         for row in range(2, 5_000, 2):
-            sheet.write_formula(row, 0, f"MATCH(1,{row}:{row})")
+            sheet.write_formula(1, row, f"MATCH(1,{row}:{row})")
 
     with pytest.raises(TolkaError, match="too many ranges"):
         parse_file(workbook(fill, [["word"] * 10_000]), "a.xlsx", "de")
