@@ -13,7 +13,7 @@ from ray.serve.handle import DeploymentHandle
 from tolka.cluster.autoscaling import SEGMENTS
 from tolka.cluster.deployments.draining import DrainWatch
 from tolka.cluster.deployments.edition import edition_of
-from tolka.cluster.deployments.garbage import collect_rarely
+from tolka.cluster.deployments.garbage import collect_rarely, return_large_blocks
 from tolka.cluster.deployments.http_server import attach_server
 from tolka.cluster.deployments.logs import log_to
 from tolka.cluster.dispatch.backend import RemoteBackend
@@ -79,6 +79,7 @@ class Gateway(ReportsMetrics):
         if listener:
             attach_server(self._app, listener)
         collect_rarely()
+        return_large_blocks()
         sys.setswitchinterval(_SWITCH_SECONDS)
 
     async def __serve_build_asgi_app__(self) -> FastAPI:
