@@ -34,7 +34,7 @@ def check_output(output: Path, file: Path | None, flag: str = "-o") -> None:
 
 
 def check_report(report: Path, file: Path | None, output: Path | None) -> None:
-    from tolka.project.report import check_report_name
+    from tolka.project.review.report import check_report_name
 
     check_report_name(report)
     check_output(report, file, "--report")

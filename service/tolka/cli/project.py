@@ -20,13 +20,13 @@ from tolka.interface import Interface
 from tolka.memory.memory import Memory
 from tolka.memory.reading import data_files
 from tolka.project.files import write_file
-from tolka.project.job import Mode, Outcome
 from tolka.project.lock import Lock, exclusively
 from tolka.project.pattern import Pattern
-from tolka.project.report import render_report
-from tolka.project.reviewed import ReviewedFile
+from tolka.project.review.files import ReviewedFile
+from tolka.project.review.report import render_report
 from tolka.project.run import Project, Ready, Run
-from tolka.project.sources import Job, check_outputs, find_orphans, find_sources
+from tolka.project.sources import Task, check_outputs, find_orphans, find_sources
+from tolka.project.task import Mode, Outcome
 from tolka_model.checkpoints.tags import standard_tag
 
 
@@ -67,10 +67,10 @@ def translate_project(
         own = [*data, *written, *(output for output, _ in recorded)]
         sources = find_sources(paths, languages, pattern, excluded, own)
         orphans = list(find_orphans(recorded, paths, languages, pattern)) * (mode != "translate")
-        if not (sources.jobs or sources.failures or orphans):
+        if not (sources.tasks or sources.failures or orphans):
             endings = ", ".join(EXTENSIONS)
             raise TolkaError(f"Found no file to translate. Tolka reads {endings}.", "bad_file")
-        check_outputs(sources.jobs, data, written)
+        check_outputs(sources.tasks, data, written)
 
         connect = _connector(open_translator, languages, options, glossaries, memories)
         summary = _Summary(keeps_sentences=report is not None)
@@ -84,7 +84,7 @@ def translate_project(
             _say(
                 f"Passed over {count:,} as configuration, such as {file}. Name one to translate it."
             )
-        project = Project(sources.jobs, orphans, mode, lock, skipped_keys)
+        project = Project(sources.tasks, orphans, mode, lock, skipped_keys)
         with (
             progress_bar("Checking" if mode == "check" else "Translating") as on_progress,
             closing(Run(project, connect, on_progress).outcomes()) as outcomes,
@@ -163,7 +163,7 @@ class _Summary:
         self._warnings = 0
         self._failures: set[str] = set()
         self._keeps_sentences = keeps_sentences
-        self._reviewed: dict[Job, ReviewedFile] = {}
+        self._reviewed: dict[Task, ReviewedFile] = {}
 
     def fail(self, message: str) -> None:
         self.files["failed"] += 1
@@ -172,12 +172,12 @@ class _Summary:
             _say(f"tolka: {message}")
 
     def add(self, outcome: Outcome) -> None:
-        job = outcome.job
+        task = outcome.task
         if outcome.status == "failed":
             return self.fail(outcome.message)
         if outcome.status == "out of date":
-            _say(f"{job.output}: {outcome.message}.")
-        print_warnings(outcome.warnings, f"{job.source} ({job.language})")
+            _say(f"{task.output}: {outcome.message}.")
+        print_warnings(outcome.warnings, f"{task.source} ({task.language})")
         self.files[outcome.status] += 1
         self._texts.update(
             translated=outcome.translated, kept=outcome.kept, removed=outcome.removed
@@ -185,8 +185,8 @@ class _Summary:
         self._warnings += len(outcome.warnings)
         if self._keeps_sentences:
             warnings = [*outcome.warnings, *outcome.reminders]
-            reviewed = ReviewedFile(str(job.source), job.language, outcome.sentences, warnings)
-            self._reviewed[job] = reviewed
+            reviewed = ReviewedFile(str(task.source), task.language, outcome.sentences, warnings)
+            self._reviewed[task] = reviewed
         return None
 
     def reviewed(self) -> list[ReviewedFile]:

@@ -86,8 +86,8 @@ def translate(
     from tolka.cli.glossary import read_glossary
     from tolka.cli.memory import check_not_overwritten, memory_options, read_memory
     from tolka.formats import file_format, is_package, parse_file
-    from tolka.project.report import render_report
-    from tolka.project.reviewed import ReviewedFile
+    from tolka.project.review.files import ReviewedFile
+    from tolka.project.review.report import render_report
 
     options: dict[str, Any] = {"source_lang": source}
     if report:

@@ -1,4 +1,4 @@
-"""Runs many jobs at once, so that the sentences of small files fill the model's batches."""
+"""Runs many tasks at once, so that the sentences of small files fill the model's batches."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor

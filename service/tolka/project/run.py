@@ -1,4 +1,4 @@
-"""Takes every file of a project through its job, with one translator and one lock."""
+"""Runs every task of a project, with one translator and one lock."""
 
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -12,9 +12,9 @@ from tolka.errors import TolkaError
 from tolka.formats import parse_file
 from tolka.interface import Interface
 from tolka.project.batch import run_together
-from tolka.project.job import Mode, Outcome, remove_orphan, run_job
 from tolka.project.lock import Lock
-from tolka.project.sources import Job
+from tolka.project.sources import Task
+from tolka.project.task import Mode, Outcome, remove_orphan, run_task
 from tolka.results import TranslatedFile
 
 Ready = tuple[Interface, Mapping[str, Mapping[str, Any]]]  # with the options of each language
@@ -29,8 +29,8 @@ class _Fatal(Exception):
 
 @dataclass(frozen=True)
 class Project:
-    jobs: Sequence[Job]
-    orphans: Sequence[Job]  # whose source is gone
+    tasks: Sequence[Task]
+    orphans: Sequence[Task]  # whose source is gone
     mode: Mode
     lock: Lock
     skipped_keys: Sequence[str] = ()
@@ -53,19 +53,19 @@ class Run:
         self._refusal: Exception | None = None
         self._connecting = threading.Lock()
         self._counting = threading.Lock()
-        self._sizes = {job.source: _size(job.source) for job in project.jobs}
-        self._total = sum(self._sizes[job.source] for job in project.jobs)
+        self._sizes = {task.source: _size(task.source) for task in project.tasks}
+        self._total = sum(self._sizes[task.source] for task in project.tasks)
         self._done = 0
-        self._done_of: dict[Job, int] = {}  # the running ones
+        self._done_of: dict[Task, int] = {}  # the running ones
 
     def outcomes(self) -> Generator[Outcome, None, None]:
         """A fault of one file is an outcome. One of the model or the server is raised."""
         project = self._project
-        tasks = ((self._sizes[job.source], partial(self._run, job)) for job in project.jobs)
+        sized = ((self._sizes[task.source], partial(self._run, task)) for task in project.tasks)
         try:
-            yield from run_together(tasks)
-            for job in project.orphans:
-                yield _guarded(job, partial(remove_orphan, job, project.mode, project.lock))
+            yield from run_together(sized)
+            for task in project.orphans:
+                yield _guarded(task, partial(remove_orphan, task, project.mode, project.lock))
         except _Fatal as fatal:
             raise fatal.args[0] from None
         finally:
@@ -74,26 +74,26 @@ class Run:
                 self._stack.close()
             project.lock.save()
 
-    def _run(self, job: Job) -> Outcome:
-        project, translate = self._project, partial(self._translate, job)
-        work = partial(run_job, job, project.mode, project.lock, project.skipped_keys, translate)
-        outcome = _guarded(job, work)
-        self._advance(job, 1, 1)
-        del self._done_of[job]
+    def _run(self, task: Task) -> Outcome:
+        project, translate = self._project, partial(self._translate, task)
+        work = partial(run_task, task, project.mode, project.lock, project.skipped_keys, translate)
+        outcome = _guarded(task, work)
+        self._advance(task, 1, 1)
+        del self._done_of[task]
         return outcome
 
-    def _translate(self, job: Job, content: bytes, skip_lines: str) -> TranslatedFile:
+    def _translate(self, task: Task, content: bytes, skip_lines: str) -> TranslatedFile:
         if self._ready is None:  # a bad file is refused before a model is loaded
-            parse_file(content, job.source.name, job.language)
+            parse_file(content, task.source.name, task.language)
         translator, options = self._translator()
         try:
             return translator.translate_file(
                 content,
-                job.source.name,
-                job.language,
-                on_progress=partial(self._advance, job),
+                task.source.name,
+                task.language,
+                on_progress=partial(self._advance, task),
                 skip_lines=skip_lines or None,
-                **options[job.language],
+                **options[task.language],
             )
         except TolkaError as error:
             if error.code in _ENDS_THE_RUN:
@@ -111,23 +111,23 @@ class Run:
                 raise _Fatal(self._refusal)
             return self._ready
 
-    def _advance(self, job: Job, done: int, total: int) -> None:
+    def _advance(self, task: Task, done: int, total: int) -> None:
         with self._counting:
-            share = self._sizes[job.source] * done // max(total, 1)
-            self._done += share - self._done_of.get(job, 0)
-            self._done_of[job] = share
+            share = self._sizes[task.source] * done // max(total, 1)
+            self._done += share - self._done_of.get(task, 0)
+            self._done_of[task] = share
             self._on_progress(self._done, self._total)
 
 
-def _guarded(job: Job, work: Callable[[], Outcome]) -> Outcome:
+def _guarded(task: Task, work: Callable[[], Outcome]) -> Outcome:
     try:
         return work()
     except TolkaError as error:
         is_named = error.code in ("bad_file", "bad_output", "bad_lock")
-        return Outcome(job, "failed", f"{error}" if is_named else f"{job.source}: {error}")
+        return Outcome(task, "failed", f"{error}" if is_named else f"{task.source}: {error}")
 
 
 def _size(path: Path) -> int:
-    with suppress(OSError):  # its job will say why
+    with suppress(OSError):  # its task will say why
         return path.stat().st_size
     return 0

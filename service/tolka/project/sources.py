@@ -25,7 +25,9 @@ _CONFIGURATION = re.compile(
 
 
 @dataclass(frozen=True)
-class Job:
+class Task:
+    """One source file in one language."""
+
     source: Path
     language: str
     output: Path
@@ -33,7 +35,7 @@ class Job:
 
 @dataclass
 class Sources:
-    jobs: list[Job] = field(default_factory=list)
+    tasks: list[Task] = field(default_factory=list)
     failures: list[TolkaError] = field(default_factory=list)
     other_languages: list[Path] = field(default_factory=list)  # taken for earlier output
     configuration: list[Path] = field(default_factory=list)
@@ -75,8 +77,8 @@ def find_sources(
     sources.other_languages = list(_in_other_languages(found, below, pattern))
     for file in sources.other_languages:
         del below[file]
-    sources.jobs = [
-        Job(file, language, pattern.output(name, language))
+    sources.tasks = [
+        Task(file, language, pattern.output(name, language))
         for file, name in below.items()
         for language in languages
     ]
@@ -88,37 +90,37 @@ def find_orphans(
     folders: Sequence[Path],
     languages: Sequence[str],
     pattern: Pattern,
-) -> Iterator[Job]:
+) -> Iterator[Task]:
     """Of recorded outputs and their sources, those of this run whose source is gone."""
     for output, source in recorded:
         for folder in () if os.path.lexists(source) else map(Path, map(_whole, folders)):
             if Path(_whole(source)).is_relative_to(folder) and folder.is_dir():
                 below = Path(_whole(source)).relative_to(folder)
-                jobs = (Job(source, each, pattern.output(below, each)) for each in languages)
-                yield from (job for job in jobs if _whole(job.output) == _whole(output))
+                tasks = (Task(source, each, pattern.output(below, each)) for each in languages)
+                yield from (task for task in tasks if _whole(task.output) == _whole(output))
 
 
-def check_outputs(jobs: Sequence[Job], read: Iterable[Path], written: Sequence[Path]) -> None:
+def check_outputs(tasks: Sequence[Task], read: Iterable[Path], written: Sequence[Path]) -> None:
     """Nothing is written twice, or over an input. `read` and `written` are the other files."""
-    inputs = {_identity(path) for path in (*read, *(job.source for job in jobs))}
-    taken = inputs | {_identity(job.output) for job in jobs}
+    inputs = {_identity(path) for path in (*read, *(task.source for task in tasks))}
+    taken = inputs | {_identity(task.output) for task in tasks}
     for path in written:
         if _identity(path) in taken:
             message = f"{path} is an input or an output. Give --report or --lock another name."
             raise TolkaError(message, "bad_output")
         taken.add(_identity(path))
-    writers: dict[object, Job] = {}
-    for job in jobs:
-        identity = _identity(job.output)
+    writers: dict[object, Task] = {}
+    for task in tasks:
+        identity = _identity(task.output)
         if identity in inputs:
-            raise TolkaError(f"{job.output} is the input. Give -o another name.", "bad_output")
-        if job.output.is_dir():
-            example = job.output / "{path}"
-            message = f"{job.output} is a folder. Give -o a pattern such as '{example}'."
+            raise TolkaError(f"{task.output} is the input. Give -o another name.", "bad_output")
+        if task.output.is_dir():
+            example = task.output / "{path}"
+            message = f"{task.output} is a folder. Give -o a pattern such as '{example}'."
             raise TolkaError(message, "bad_output")
-        if (first := writers.setdefault(identity, job)) is not job:
+        if (first := writers.setdefault(identity, task)) is not task:
             raise TolkaError(
-                f"{first.source} and {job.source} would both be written to {job.output}. "
+                f"{first.source} and {task.source} would both be written to {task.output}. "
                 "Put {path} in -o, or leave one out with --exclude.",
                 "bad_output",
             )

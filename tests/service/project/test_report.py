@@ -5,8 +5,8 @@ from pathlib import PurePath
 from bs4 import BeautifulSoup
 
 from tolka import NearMatch, TranslatedSentence, TranslationWarning
-from tolka.project.report import render_report
-from tolka.project.reviewed import ReviewedFile
+from tolka.project.review.files import ReviewedFile
+from tolka.project.review.report import render_report
 
 HOSTILE = '"><script>alert(1)</script> $rows &amp;'
 

@@ -11,7 +11,7 @@ from tolka.formats.entries.entry import Entry
 from tolka.formats.entries.reading import EntryFile, read_draft, read_entries
 from tolka.project.files import read_file, write_file
 from tolka.project.lock import Displaced, Lock
-from tolka.project.sources import Job
+from tolka.project.sources import Task
 from tolka.project.update import Update
 from tolka.project.whole_files import Standing, file_digest, record_of, standing
 from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
@@ -27,7 +27,7 @@ _MOST_NAMED = 5  # places in a message
 
 @dataclass
 class Outcome:
-    job: Job
+    task: Task
     status: Status
     message: str = ""  # why it failed, or in what it is out of date
     translated: int = 0  # strings and paragraphs, where they are told apart
@@ -38,122 +38,124 @@ class Outcome:
     sentences: Sequence[TranslatedSentence] = ()
 
 
-def run_job(
-    job: Job, mode: Mode, lock: Lock, skipped_keys: Sequence[str], translate: Translate
+def run_task(
+    task: Task, mode: Mode, lock: Lock, skipped_keys: Sequence[str], translate: Translate
 ) -> Outcome:
-    content, name = read_file(job.source), job.source.name
-    records = lock.records(job.output)
+    content, name = read_file(task.source), task.source.name
+    records = lock.records(task.output)
     is_tracked = mode != "translate" or bool(records)
-    if not is_tracked and (not skipped_keys or _is_zipped(job)):
+    if not is_tracked and (not skipped_keys or _is_zipped(task)):
         result = translate(content, "")
-        write_file(job.output, result.content)
+        write_file(task.output, result.content)
         warnings, sentences = list(result.warnings), result.sentences or ()
-        return Outcome(job, "written", warnings=warnings, sentences=sentences)
+        return Outcome(task, "written", warnings=warnings, sentences=sentences)
 
-    if _is_zipped(job):
-        return _run_whole(job, mode, lock, content, translate)
+    if _is_zipped(task):
+        return _run_whole(task, mode, lock, content, translate)
 
-    before = _read_if_present(job.output) if is_tracked else None
-    draft = read_draft(content, name, job.language)
-    existing = _read_existing(before, job, draft.in_blocks)
-    update = Update(content, name, job.language, draft, existing, records, skipped_keys)
+    before = _read_if_present(task.output) if is_tracked else None
+    draft = read_draft(content, name, task.language)
+    existing = _read_existing(before, task, draft.in_blocks)
+    update = Update(content, name, task.language, draft, existing, records, skipped_keys)
     if mode == "translate" and existing:
         if any(fact.author == "person" for fact in update.old):
-            raise _would_lose_corrections(job)
-        update = Update(content, name, job.language, draft, None, records, skipped_keys)
+            raise _would_lose_corrections(task)
+        update = Update(content, name, task.language, draft, None, records, skipped_keys)
 
-    source = lock.name(job.source)
-    outcome = Outcome(job, "up to date", kept=update.kept_count)
+    source = lock.name(task.source)
+    outcome = Outcome(task, "up to date", kept=update.kept_count)
     if mode == "check" and update.needs_model:
-        return Outcome(job, "out of date", _faults(update, before))
+        return Outcome(task, "out of date", _faults(update, before))
     if update.is_current:
         after, record = before, update.current_record(source)
     else:
         translated = _translate(update, translate, outcome) if update.needs_model else None
         after, record = update.finish(translated, source)
     if mode == "check" and after != before:
-        return Outcome(job, "out of date", _faults(update, before))
+        return Outcome(task, "out of date", _faults(update, before))
 
     if after is not None and after != before:
         if is_tracked:
-            _check_unchanged(job.output, before)
-            lock.announce(job.output, update.present_record(source), record)
-        write_file(job.output, after)
+            _check_unchanged(task.output, before)
+            lock.announce(task.output, update.present_record(source), record)
+        write_file(task.output, after)
         outcome.status, outcome.removed = "written", len(update.gone)
     is_new = outcome.status == "written" or len(records) > 1
     corrections = [_warning(each) for each in record.displaced]
     (outcome.warnings if is_new else outcome.reminders).extend(corrections)
     outcome.sentences = _with_corrections(outcome.sentences, corrections)
-    if is_tracked and mode != "check" and [record] != lock.records(job.output):
-        lock.settle(job.output, record)
+    if is_tracked and mode != "check" and [record] != lock.records(task.output):
+        lock.settle(task.output, record)
     return outcome
 
 
-def remove_orphan(job: Job, mode: Mode, lock: Lock) -> Outcome:
+def remove_orphan(task: Task, mode: Mode, lock: Lock) -> Outcome:
     """Deletes the translation of a file that is gone, unless a person has worked on it."""
-    output, source = job.output, job.source
+    output, source = task.output, task.source
     content = _read_if_present(output)
-    if content and _has_corrections(content, job, lock):
+    if content and _has_corrections(content, task, lock):
         message = f"{source} is gone. This file has a person's translations, so move or delete it."
         warnings = [TranslationWarning("source_removed", message)]
-        return Outcome(job, "up to date", warnings=warnings)
+        return Outcome(task, "up to date", warnings=warnings)
     if mode == "check":
-        return Outcome(job, "out of date" if content else "up to date", f"{source} is gone")
+        return Outcome(task, "out of date" if content else "up to date", f"{source} is gone")
     try:
         output.unlink(missing_ok=True)
     except OSError as error:
         raise TolkaError(f"Cannot delete {output}: {error.strerror}.", "bad_output") from None
     lock.settle(output, None)
-    return Outcome(job, "deleted")
+    return Outcome(task, "deleted")
 
 
-def _run_whole(job: Job, mode: Mode, lock: Lock, content: bytes, translate: Translate) -> Outcome:
+def _run_whole(task: Task, mode: Mode, lock: Lock, content: bytes, translate: Translate) -> Outcome:
     """For a zipped document that the lock is to know."""
-    before, records = _read_if_present(job.output), lock.records(job.output)
-    name, fresh = lock.name(job.source), Standing(file_digest(content), is_corrected=False)
+    before, records = _read_if_present(task.output), lock.records(task.output)
+    name, fresh = lock.name(task.source), Standing(file_digest(content), is_corrected=False)
     old = standing(records, content, before) if before else None
     present = [record_of(name, old, before)] if old and before else []
     if old and old.source == fresh.source and mode != "translate":
         if mode == "update" and present != records:
-            lock.settle(job.output, present[0])
-        return Outcome(job, "up to date")
+            lock.settle(task.output, present[0])
+        return Outcome(task, "up to date")
     if mode == "check":
-        return Outcome(job, "out of date", "the source has changed" if old else _MISSING)
+        return Outcome(task, "out of date", "the source has changed" if old else _MISSING)
     if old and old.is_corrected and old.source == fresh.source:
-        raise _would_lose_corrections(job)
+        raise _would_lose_corrections(task)
     if old and old.is_corrected:
         raise TolkaError(
-            f"{job.source} has changed, but a person has edited {job.output}, which is left as it "
-            "is. Move it away to get a new translation, and carry the corrections over.",
+            f"{task.source} has changed, but a person has edited {task.output}, which is left as "
+            "it is. Move it away to get a new translation, and carry the corrections over.",
             "bad_output",
         )
 
     result = translate(content, "")
     record = record_of(name, fresh, result.content)
-    _check_unchanged(job.output, before)
-    lock.announce(job.output, *present, record)
-    write_file(job.output, result.content)
-    lock.settle(job.output, record)
-    return Outcome(job, "written", warnings=list(result.warnings), sentences=result.sentences or ())
+    _check_unchanged(task.output, before)
+    lock.announce(task.output, *present, record)
+    write_file(task.output, result.content)
+    lock.settle(task.output, record)
+    warnings, sentences = list(result.warnings), result.sentences or ()
+    return Outcome(task, "written", warnings=warnings, sentences=sentences)
 
 
-def _is_zipped(job: Job) -> bool:
-    return is_package(file_format(job.source.name))
+def _is_zipped(task: Task) -> bool:
+    return is_package(file_format(task.source.name))
 
 
-def _has_corrections(content: bytes, job: Job, lock: Lock) -> bool:
-    own = {f.text for each in lock.records(job.output) for f in each.facts if f.author != "person"}
-    if _is_zipped(job):
+def _has_corrections(content: bytes, task: Task, lock: Lock) -> bool:
+    own = {f.text for each in lock.records(task.output) for f in each.facts if f.author != "person"}
+    if _is_zipped(task):
         return file_digest(content) not in own
-    readings = [_read_existing(content, job, in_blocks) for in_blocks in (False, True)]
+    readings = [_read_existing(content, task, in_blocks) for in_blocks in (False, True)]
     return all(
         file and any(digest(each.text) not in own for each in file.entries) for file in readings
     )
 
 
-def _would_lose_corrections(job: Job) -> TolkaError:
+def _would_lose_corrections(task: Task) -> TolkaError:
     return TolkaError(
-        f"{job.output} has a person's translations. Add --update to keep them, or delete the file.",
+        f"{task.output} has a person's translations. Add --update to keep them, or delete the "
+        "file.",
         "bad_output",
     )
 
@@ -177,13 +179,13 @@ def _read_if_present(path: Path) -> bytes | None:
     return read_file(path) if path.exists() else None
 
 
-def _read_existing(content: bytes | None, job: Job, in_blocks: bool) -> EntryFile | None:
+def _read_existing(content: bytes | None, task: Task, in_blocks: bool) -> EntryFile | None:
     if not content or content.isspace():
         return None
     try:
-        return read_entries(content, job.source.name, job.language, in_blocks)
+        return read_entries(content, task.source.name, task.language, in_blocks)
     except TolkaError as error:
-        raise TolkaError(f"{job.output} is left as it is. {error}", "bad_output") from None
+        raise TolkaError(f"{task.output} is left as it is. {error}", "bad_output") from None
 
 
 def _faults(update: Update, existing: bytes | None) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 from unicodedata import bidirectional
 
-from tolka.project.reviewed import ReviewedFile, least_sure_first
+from tolka.project.review.files import ReviewedFile, least_sure_first
 from tolka.results import TranslatedSentence, TranslationWarning
 from tolka.text.marking.protected import find_protected
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from tolka.errors import TolkaError
-from tolka.project.report_page import render_page
-from tolka.project.reviewed import ReviewedFile, least_sure_first
+from tolka.project.review.files import ReviewedFile, least_sure_first
+from tolka.project.review.page import render_page
 from tolka.results import json_fields
 
 
