@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tolka.formats.inline.nodes import Break, Kept
 from tolka.formats.locales.syntax.xml_tree import Element, with_attribute
-from tolka.formats.markup.tags import escape
+from tolka.formats.markup.tags import escape, name_set
 from tolka.formats.office.language import proofing_language
 from tolka.formats.office.package import Package
 from tolka.formats.office.relationships import relationships
@@ -30,6 +30,8 @@ _GRAPHICS = {
     "diagramData": "diagram",
     "diagramDrawing": "diagram",
 }
+# Where a chart has plain text. Its numbers, which may be very many, are elsewhere.
+_WITH_LABELS = name_set("datalabelsRange multiLvlStrRef strDim strLit strRef trendline tx txData")
 _UNSEEN = re.compile(r"""\s(?:lang|altLang|dirty|err|noProof|smtClean|smtId)=("[^"]*"|'[^']*')""")
 _STALE = re.compile(r"""\serr=("[^"]*"|'[^']*')""")  # marks a word as misspelt
 
@@ -47,6 +49,8 @@ def read_graphics(
 ) -> None:
     """Add to `parts` the charts and diagrams that a part shows. Its place begins theirs."""
     place, pending = template.place, relationships(package, name)
+    if any(each.kind == "package" for each in pending):
+        template.warn("untranslated", "An embedded document or workbook is left as it is.")
     for each in pending:
         if each.kind in _GRAPHICS and each.target not in parts:
             template.place = f"{place}, {_GRAPHICS[each.kind]}" if place else _GRAPHICS[each.kind]
@@ -57,19 +61,21 @@ def read_graphics(
 
 def read_graphic(part: XmlPart, template: Template, copy: CellCopy | None = None) -> Part:
     """A part whose text is all in DrawingML. A chart also holds copies of its cells."""
-    values = "v", "strDim", "strRef", "multiLvlStrRef", "txData"
-    edits: list[Edit] = []
-    for element in part.find("p", "numCache", "numLit", *values, tags=tuple(PROSE_ATTRIBUTES)):
-        if element.name in values:
-            inner = descendants(element, "pt" if element.name == "strDim" else "v")
-            for each in [element] if element.name == "v" else inner:
-                if copy and element.child("f"):  # it names the cells
-                    edits.append((*each.inner_span, copy(each.text, each.inner)))
-                else:
-                    edits += text_edits(each, template)
-        elif not element.name.startswith("num"):
-            edits += drawing_edits(element, template)
-    return splice(part.source, edits)
+    found = part.find("p", *_WITH_LABELS, tags=tuple(PROSE_ATTRIBUTES))
+    return splice(part.source, (edit for e in found for edit in _graphic_edits(e, template, copy)))
+
+
+def _graphic_edits(element: Element, template: Template, copy: CellCopy | None) -> Iterator[Edit]:
+    if element.name == "p" or element.name in PROSE_ATTRIBUTES:
+        yield from drawing_edits(element, template)
+    elif element.name == "name" or (element.name in ("v", "pt") and not element.children()):
+        yield from text_edits(element, template)
+    elif copy and element.child("f"):  # it names the cells
+        for label in descendants(element, "pt" if element.name == "strDim" else "v"):
+            yield *label.inner_span, copy(label.text, label.inner)
+    else:
+        for child in element.children():
+            yield from _graphic_edits(child, template, copy)
 
 
 def drawing_edits(element: Element, template: Template) -> Iterator[Edit]:
@@ -142,4 +148,5 @@ def _run_format(run: Element, target_lang: str) -> RunFormat:
         f"</{a}t></{a}r>",
         appearance + (properties.inner if properties else ""),
         is_raised=properties is not None and properties.get("baseline") not in ("", "0", "0%"),
+        is_link="hlinkClick" in rest,
     )

@@ -12,7 +12,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from tolka.formats.inline.flow import Flow
 from tolka.formats.inline.nodes import Break, Element, Fold, Kept, Mark, Node, Text, literal
@@ -26,8 +26,13 @@ from tolka.text.words import has_letters
 _BEGIN, _XML, _STOP, _END = "\x01", "\x02", "\x03", "\x04"
 _MARKER = re.compile(rf"([{_BEGIN}{_XML}])(\d+){_STOP}|{_END}")
 _PUNCTUATION = re.compile(r"""[\s.,;:!?'"‘’“”„«»()/…–—-]*""")
+_ORDINAL = re.compile(r"(?:st|nd|rd|th|e|er|re|ère|ème)\s*")
+# As Word, LibreOffice and pandoc name them. Not "Preformatted Text", which any .txt file gets.
+_CODE_STYLE = re.compile(r"HTML(?:Code|Preformatted)|Source(?:Code|Text)|VerbatimChar|\w+Tok")
 _BLANK = re.compile(r"\s{3,}")
 _MOST_NESTED_RANGES = 20  # a heading gathers a bookmark for each table of contents ever made
+# The name of an element that gets none of its old words back if the translation has no word for it.
+_MAY_BE_EMPTY = ""
 _RARE = 4  # formatting is too rare to be the plain text's if another is this many times as common
 
 
@@ -37,6 +42,8 @@ class RunFormat:
     close: str
     appearance: str = ""  # equal for runs that look the same; the shorter, the plainer
     is_raised: bool = False  # or lowered, as in m² and H₂O
+    is_hidden: bool = False
+    is_link: bool = False  # on a slide; elsewhere a link is a `Container`
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,7 @@ class Container:
     open: Part
     items: Sequence["Item"]
     close: Part
+    needs_words: bool = True  # a link does, and a bookmark does not
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,11 @@ class LineBreak:
 Item = TextRun | Container | RangeEdge | LineBreak | Kept | Mark | Break
 
 
+def is_code_style(name: str) -> bool:
+    """OpenDocument writes a space in a name as `_20_`, and Word leaves it out."""
+    return bool(_CODE_STYLE.fullmatch(re.sub("_(?:20_)?", "", name)))
+
+
 def has_text(items: Iterable[Item]) -> bool:
     return any(has_letters(run.text) for run in _text_runs(items))
 
@@ -84,7 +97,7 @@ def read_runs(
 ) -> Part:
     """The XML of a paragraph's content. `escape` must remove control characters."""
     paragraph = _Paragraph(template, escape)
-    flow = Flow([paragraph.element("", items, "")], template, separates_items=False)
+    flow = Flow([paragraph.element(Container("", items, ""))], template, separates_items=False)
     return lambda translations: paragraph.write(flow, translations)
 
 
@@ -113,9 +126,10 @@ class _Paragraph:
         self._formats: dict[RunFormat, int] = {}  # with the numbers of their markers
         self._xml: list[Part] = []
 
-    def element(self, opening: Part, items: Sequence[Item], closing: Part, depth: int = 0) -> Node:
+    def element(self, container: Container, depth: int = 0) -> Node:
         check_depth(depth)
-        items = _with_ranges(items)
+        opening, closing = container.open, container.close
+        items = _with_ranges(_with_ordinals(container.items))
         plain = _plain_format(items)
         if plain is None:  # no text, so nothing to translate
             marker = self._hide(join([opening, as_xml(items), closing]))
@@ -124,8 +138,9 @@ class _Paragraph:
             return Mark(marker) if all(isinstance(item, Mark) for item in items) else Kept(marker)
         nodes = list(self._nodes(items, plain, depth))
         self._template.count_copies(plain.open, sum(not isinstance(n, Text) for n in nodes))
+        name = "a" if container.needs_words else _MAY_BE_EMPTY
         return Element(
-            "span", self._hide(opening) + self._begin(plain), nodes, _END + self._hide(closing)
+            name, self._hide(opening) + self._begin(plain), nodes, _END + self._hide(closing)
         )
 
     def _nodes(self, items: Sequence[Item], plain: RunFormat, depth: int) -> Iterator[Node]:
@@ -141,7 +156,7 @@ class _Paragraph:
             inner = [n for n, node in enumerate(nodes) if not _is_space(node)] or [0]
             start, end = inner[0], inner[-1] + 1
             self._template.count_copies(format.open, sum(not isinstance(n, Text) for n in nodes))
-            name = "sup" if format.is_raised else "span"
+            name = "sup" if format.is_raised else "a" if format.is_link else _MAY_BE_EMPTY
             yield from nodes[:start]
             yield Element(name, self._begin(format), nodes[start:end], _END)
             yield from nodes[end:]
@@ -157,7 +172,7 @@ class _Paragraph:
             pieces = (node.plain for node in literal(item.text) if isinstance(node, Text))
             return [Text(begin + self._escape(piece) + _END, piece) for piece in pieces]
         if isinstance(item, Container):
-            return [self.element(item.open, item.items, item.close, depth + 1)]
+            return [self.element(item, depth + 1)]
         marker = self._hide(item.part)
         if isinstance(item, LineBreak):
             return [Fold(marker) if _goes_on(items, index) else Break(marker)]
@@ -241,6 +256,18 @@ def _stretch_formats(items: Sequence[Item], plain: RunFormat) -> list[RunFormat]
     return formats + [plain] * undecided
 
 
+def _with_ordinals(items: Sequence[Item]) -> list[Item]:
+    """Editors raise the ending of "1st". It is a part of the word, unlike other raised signs."""
+    done = list(items)
+    for index, (number, item) in enumerate(pairwise(items), 1):
+        if not (isinstance(number, TextRun) and number.text[-1:].isdecimal()):
+            continue
+        if isinstance(item, TextRun) and item.format.is_raised and _ORDINAL.fullmatch(item.text):
+            source = item.format.open + item.text + item.format.close
+            done[index] = TextRun(item.text, number.format, source)
+    return done
+
+
 def _with_ranges(items: Sequence[Item]) -> list[Item]:
     """Make a container of each range that lies within a line and crosses no other."""
     done: list[Item] = []
@@ -253,7 +280,7 @@ def _with_ranges(items: Sequence[Item]) -> list[Item]:
             inner = done[index + 1 :]
             if not any(isinstance(each, RangeEdge) for each in inner):
                 is_empty = all(isinstance(each, Mark) for each in inner)
-                whole = Container(opening, inner, item.part)
+                whole = Container(opening, inner, item.part, needs_words=False)
                 done[index:] = [Mark(as_xml([whole])) if is_empty else whole]
                 continue
         if isinstance(item, RangeEdge) and item.is_start and len(starts) < _MOST_NESTED_RANGES:

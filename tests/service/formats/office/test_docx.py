@@ -110,6 +110,13 @@ def test_a_raised_sign_is_no_part_of_its_word():
     assert outline(translated(body)) == "OUR STUDY12 SHOWS IT"
 
 
+def test_the_raised_ending_of_an_ordinal_is_a_part_of_its_word():
+    body = p("On 1", r("st", '<w:vertAlign w:val="superscript"/>'), " May")
+    assert texts(body) == ["On 1st May"]
+    assert outline(translated(body, saying("Am 1. Mai"))) == "Am 1. Mai"
+    assert "superscript" in translated(body, identity)
+
+
 def test_a_sentence_goes_on_from_one_insertion_into_the_next():
     assert texts(p(tracked("ins", r("The ho")), tracked("ins", r("use")))) == ["The house"]
 
@@ -186,9 +193,80 @@ def test_a_title_is_no_longer_filled_in_from_the_files_properties():
     assert (xml.count("OUR YEAR"), xml.count("dataBinding")) == (2, 0)
 
 
-def test_an_inserted_file_gets_a_warning():
-    [warning] = parse_file(docx(p("Hello"), aFChunk=""), "a.docx", "de").warnings
-    assert warning.code == "untranslated"
+@pytest.mark.parametrize(
+    "content",
+    [
+        docx(p("Hello"), aFChunk=""),
+        docx(p("Hello"), package=""),
+        docx(p("Hello") + p('<w:pPr><w:pStyle w:val="HTMLPreformatted"/></w:pPr>', "ls") * 2),
+        docx(p("Hello", control('<w:dataBinding w:xpath="/order/note"/>', r("Ring twice")))),
+    ],
+    ids=["inserted", "embedded", "preformatted", "bound"],
+)
+def test_what_may_be_prose_is_not_left_without_a_warning(content):
+    document = parse_file(content, "a.docx", "de")
+    assert [each.text.strip("\ufffc") for each in document.passages] == ["Hello"]
+    assert [each.code for each in document.warnings] == ["untranslated"]
+
+
+def test_a_control_with_a_value_is_kept_when_it_holds_whole_paragraphs():
+    author = control('<w:dataBinding w:xpath="/ns1:coreProperties/ns0:creator"/>', p("Ada Baker"))
+    rows = control('<w:dataBinding w:xpath="/rows"/><w:repeatingSection/>', p("A row"))
+    assert texts(author + control("<w:date/>", p("5 May")) + p("Hello") + rows) == [
+        "Hello",
+        "A row",
+    ]
+
+
+def test_the_choices_of_a_form_field_are_translated():
+    choices = '<w:ffData><w:ddList><w:listEntry w:val="Yes"/></w:ddList></w:ffData>'
+    begin = r(f'<w:fldChar w:fldCharType="begin">{choices}</w:fldChar>')
+    assert 'w:val="YES"' in translated(p(begin, code("end")))
+
+
+def test_hidden_text_is_translated_apart_from_the_sentence_around_it():
+    body = p("A ", r("check this ", "<w:vanish/>"), r("car", '<w:vanish w:val="0"/>'), " waits")
+    assert texts(body) == ["check this", "A car waits"]
+    assert outline(translated(body)) == "A CHECK THIS CAR WAITS"
+
+
+def test_a_word_with_a_reading_is_translated_in_its_sentence():
+    ruby = r(f"<w:ruby><w:rt>{r('ねこ')}</w:rt><w:rubyBase>{r('猫')}</w:rubyBase></w:ruby>")
+    assert texts(p(ruby, "がいる")) == ["猫がいる"]
+    assert outline(translated(p(ruby, "がいる"), saying("A cat"))) == "A cat"
+    assert ruby in translated(p(ruby, "がいる"), identity)
+
+
+def test_a_drop_cap_is_the_first_letter_of_the_translation():
+    cap = p('<w:pPr><w:framePr w:dropCap="drop" w:lines="3"/></w:pPr>', r("T", BOLD))
+    assert texts(cap + p("he house") + p("Next")) == ["The house", "Next"]
+    assert outline(translated(cap + p("he house"), saying("Das Haus"))).endswith("*D*as Haus")
+    assert outline(translated(cap + p("he house"), identity)).endswith("*T*he house")
+    assert outline(translated(cap)).endswith("*T*")
+
+
+def test_formatting_that_finds_no_word_brings_no_source_word_along():
+    body = p("Annual ", r("sales", BOLD), " ", comment_start(1), "report", comment_end(1))
+    xml = outline(translated(body, saying("Jahresumsatzbericht@sales")))
+    assert xml == "*Jahresumsatzbericht*<commentRangeStart><commentRangeEnd><commentReference>"
+
+
+def test_corrections_inside_a_word_bring_no_source_letters_along():
+    body = p("Ho", tracked("ins", r("u")), "s", tracked("ins", r("es")))
+    assert outline(translated(body, saying("Häuser@Houses"))) == "<ins>Häuser</ins><ins></ins>"
+
+
+def test_each_piece_of_a_run_with_changed_formatting_has_an_id_of_its_own():
+    change = '<w:rPrChange w:id="1" w:author="Ada"><w:rPr/></w:rPrChange>'
+    body = p(r("A red car", change), r(" waits", BOLD + change.replace("1", "2")))
+    xml = translated(body, saying("Ein@A wartendes@waits rotes@red Auto@car"))
+    assert len(set(re.findall(r'<w:rPrChange w:id="(\d+)"', xml))) == 3
+
+
+def test_a_range_that_starts_inside_a_link_still_starts_before_it_ends():
+    body = p("A ", link(comment_start(1), r("red")), " car", comment_end(1), " waits")
+    xml = translated(body, saying("Une@A voiture@car rouge@red attend@waits"))
+    assert re.findall("commentRange(Start|End)", xml) == ["Start", "End"]
 
 
 @pytest.mark.parametrize(

@@ -226,3 +226,17 @@ def test_an_encrypted_document_is_refused():
 def test_a_spreadsheet_under_another_name_is_refused():
     with pytest.raises(TolkaError, match="no text document"):
         parse_file(document(p("Open"), "spreadsheet"), "a.odt", "de")
+
+
+def test_code_is_kept():
+    block = '<text:p text:style-name="Source_20_Code">make test</text:p>'
+    body = p("Type ", span("Source_Text", "make"), " now") + block
+    assert passages(body) == ["Type \ufffc now"]
+    assert body_of(file(document(body), "a.odt")) == body.replace("Type", "TYPE").replace(
+        "now", "NOW"
+    )
+
+
+def test_what_a_cross_reference_shows_is_translated():
+    reference = '<text:bookmark-ref text:ref-name="a">The plan</text:bookmark-ref>'
+    assert passages(p("See ", reference)) == ["The plan", "See \ufffc"]

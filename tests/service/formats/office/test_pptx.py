@@ -128,3 +128,12 @@ def test_it_opens_whatever_the_model_writes(seed):
     slide = Presentation(BytesIO(content)).slides[0]
     assert slide.shapes[3].chart.plots[0].series[0].values == (1e-30,)
     assert any(address for _, _, address in title_runs(content))
+
+
+def test_a_chart_may_have_any_number_of_points():
+    presentation = Presentation()
+    points = "<pt><v>1E-3</v></pt>" * 110_000
+    series = f"<tx><v>Speed</v></tx><trendline><name>Trend</name></trendline><numCache>{points}"
+    attach(slide_saying(presentation), "chart", f"{series}</numCache>")
+    passages = parse_file(saved(presentation), "a.pptx", "de").passages
+    assert [each.text for each in passages] == ["Speed", "Trend"]

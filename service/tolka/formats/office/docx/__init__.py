@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from tolka.formats.office.docx.annotations import with_starts_first, with_unique_ids
 from tolka.formats.office.docx.paragraphs import WordReader
 from tolka.formats.office.drawing import read_graphics
 from tolka.formats.office.package import Package
 from tolka.formats.office.relationships import main_part, relationships
 from tolka.formats.office.xml_parts import XmlPart, read_plain
-from tolka.formats.template import Edit, Part, Template, splice
+from tolka.formats.template import Edit, Part, Template, fill, splice
 
 _NOTES = ("footnote", "endnote", "comment")
 _WITH_PARAGRAPHS = ("header", "footer", "footnotes", "endnotes", "comments")
@@ -18,6 +19,7 @@ _LABEL = re.compile(r"[^\W\d]{3,}(?: [^\W\d]+)*")  # the words of "Chapter %1"
 
 def read(package: Package, template: Template) -> dict[str, Part]:
     document = main_part(package, "document", "Word document")
+    template.place = "paragraph 1"  # also for what comes before that, such as a table's title
     parts = {document.name: _read_part(document, template, "paragraph")}
     template.place = None
     read_graphics(package, document.name, template, parts)
@@ -57,7 +59,10 @@ def _read_part(part: XmlPart, template: Template, *counted: str) -> Part:
             number += 1
             template.place = f"{kind} {number}"
         edits += reader.edits(element)
-    return splice(part.source, edits)
+    if not edits:
+        return part.source
+    new = splice(part.source, edits)
+    return lambda translations: with_unique_ids(with_starts_first(fill(new, translations)))
 
 
 def _label_edits(numbering: XmlPart, template: Template) -> Iterator[Edit]:

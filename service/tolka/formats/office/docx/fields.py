@@ -21,7 +21,7 @@ class FieldCode:
     """A run that steers a field."""
 
     kind: str  # begin, instruction, separate or end
-    xml: str
+    xml: Part
     instruction: str = ""
 
 
@@ -61,7 +61,7 @@ def with_fields(pieces: Iterable[Item | FieldCode]) -> list[Item]:
     return items
 
 
-def _whole(ended: _OpenField, items: Sequence[Item], closing: str) -> Item:
+def _whole(ended: _OpenField, items: Sequence[Item], closing: Part) -> Item:
     instruction, code = "".join(ended.instruction), as_xml(items[ended.start : ended.result])
     if ended.result is None:  # it shows no text, like an entry for the index
         return Mark(join([code, closing]))

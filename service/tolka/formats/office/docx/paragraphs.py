@@ -2,11 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
 from tolka.formats.inline.nodes import Break, Kept, Mark
 from tolka.formats.locales.syntax.xml_tree import Element
+from tolka.formats.office.docx.annotations import EDGE
+from tolka.formats.office.docx.controls import holds_value, is_prose_binding, may_hold_prose
+from tolka.formats.office.docx.drop_caps import DropCap
 from tolka.formats.office.docx.fields import FieldCode, field_item, with_fields
-from tolka.formats.office.docx.properties import direction_edits, is_code, run_format
+from tolka.formats.office.docx.properties import (
+    direction_edits,
+    is_code,
+    is_drop_cap,
+    run_format,
+    value_of,
+)
 from tolka.formats.office.drawing import PROSE_ATTRIBUTES, attribute_edits, drawing_edits
 from tolka.formats.office.language import proofing_language
 from tolka.formats.office.runs import (
@@ -24,8 +34,9 @@ from tolka.formats.template import Edit, Part, Template, join, splice
 
 _PROSE_ATTRIBUTES = PROSE_ATTRIBUTES | {
     "hyperlink": ("tooltip",),
+    "listEntry": ("val",),
     "listItem": ("displayText",),
-    "shape": ("alt",),
+    **dict.fromkeys(("group", "oval", "rect", "roundrect", "shape"), ("alt",)),
     "tblCaption": ("val",),
     "tblDescription": ("val",),
     "textpath": ("string",),  # a watermark
@@ -34,11 +45,8 @@ _CONTAINERS = frozenset({"bdo", "customXml", "dir", "hyperlink", "ins", "moveTo"
 _DELETED = frozenset({"del", "moveFrom"})
 _STALE = frozenset({"proofErr", "lastRenderedPageBreak"})  # Word works them out again
 _HYPHENS = {"noBreakHyphen": "-", "softHyphen": ""}
-_RANGE_EDGE = re.compile(r"(bookmark|perm|\w+Range)(Start|End)")
 _NOTE_SIGN = re.compile(r"(?:annotation|comment|endnote|footnote)Ref(?:erence)?")
 _FLOATING = re.compile(r"<\w+:anchor\s|position:absolute")
-_CONTROLS_WITH_VALUES = ("checkbox", "citation", "date", "equation", "picture")
-_PROSE_PROPERTY = re.compile(r":(?:title|subject|description|category|Abstract)\b")
 
 
 class WordReader:
@@ -52,6 +60,9 @@ class WordReader:
         self._template = template
         self._language = proofing_language(template.target_lang)
         self._formats: dict[str, tuple[RunFormat, bool]] = {}  # by `rPr`, with whether it is code
+        self._drop_cap: DropCap | None = None  # for the next paragraph
+        self._has_preformatted = False
+        self._value_end = 0  # in the source, of the last content control that holds a value
 
     def edits(self, element: Element) -> Iterator[Edit]:
         """For all text in an element, however deep: a text box is inside a paragraph's run."""
@@ -59,7 +70,9 @@ class WordReader:
             yield from self._paragraph_edits(element)
         elif element.name == "p":
             yield from drawing_edits(element, self._template)
-        elif element.name == "dataBinding" and _PROSE_PROPERTY.search(element.open):
+        elif element.name == "sdtPr" and self._keeps_value(element):  # around whole paragraphs
+            self._value_end = element.source.find(f"</{self.prefix}sdt>", element.end)
+        elif is_prose_binding(element):
             yield element.start, element.end, ""  # or Word would fill in the old title again
         else:
             yield from self._attribute_edits(element)
@@ -71,14 +84,32 @@ class WordReader:
 
     def _paragraph_edits(self, paragraph: Element) -> Iterator[Edit]:
         content = [each for each in paragraph.children() if each.name != "pPr"]
-        if not content or is_code(paragraph.child("pPr")):
+        properties, drop_cap, self._drop_cap = paragraph.child("pPr"), self._drop_cap, None
+        if value_of(properties, "pStyle") == "HTMLPreformatted" and not self._has_preformatted:
+            self._has_preformatted = True  # prose from a web page may have that style too
+            message = "Text in the style HTML Preformatted is left as code, here and further on."
+            self._template.warn("untranslated", message)
+        if not content or is_code(properties) or paragraph.start < self._value_end:
             return
         first = len(self._template.passages)
         items = self._items(content)
         if has_text(items) and self._language and self.prefix:
             yield from direction_edits(paragraph, self._language)
-        if has_text(items) or len(self._template.passages) > first:
-            yield content[0].start, content[-1].end, read_runs(items, self._template)
+        span = content[0].start, content[-1].end
+        runs = [item for item in items if isinstance(item, TextRun)]
+        if is_drop_cap(properties) and len(runs) == 1 and has_text(runs):
+            self._drop_cap = DropCap(items, runs[0])
+            yield *span, self._drop_cap.render
+        elif drop_cap and len(self._template.passages) == first and drop_cap.put_before(items):
+            yield *span, drop_cap.cut_from(read_runs(items, self._template))
+        elif has_text(items) or len(self._template.passages) > first:
+            yield *span, read_runs(items, self._template)
+
+    def _keeps_value(self, control: Element) -> bool:
+        if holds_value(control) and may_hold_prose(control):
+            message = "A content control is left as it is, since Word fills it in from stored data."
+            self._template.warn("untranslated", message)
+        return holds_value(control)
 
     def _items(self, content: list[Element]) -> list[Item]:
         pieces: list[Item | FieldCode] = []
@@ -90,12 +121,18 @@ class WordReader:
                 pieces += self._run_pieces(element)
             elif element.name not in _STALE:
                 pieces.append(self._item(element))
-        return with_fields(pieces)
+        return list(self._with_hidden_apart(with_fields(pieces)))
+
+    def _with_hidden_apart(self, items: list[Item]) -> Iterator[Item]:
+        """Hidden text is no part of the sentence around it, whose words it could hide."""
+        for is_hidden, group in groupby(items, _is_hidden):
+            stretch = list(group)
+            yield from [Mark(read_runs(stretch, self._template))] if is_hidden else stretch
 
     def _item(self, element: Element) -> Item:
         """For a paragraph's child that is no run."""
         name, w = element.name, self.prefix
-        if edge := _RANGE_EDGE.fullmatch(name):
+        if edge := EDGE.fullmatch(name):
             return RangeEdge(element.raw, edge[1] + element.get(f"{w}id"), edge[2] == "Start")
         if name in _DELETED:
             codes = [each.get(f"{w}fldCharType") for each in descendants(element, "fldChar")]
@@ -109,7 +146,7 @@ class WordReader:
             return self._container(element, content)
         if name == "sdt":
             holder = element.child("sdtContent")
-            if holder and not _holds_value(element.child("sdtPr")):
+            if holder and not any(map(self._keeps_value, element.children("sdtPr"))):
                 return self._container(element, holder.children())
             return Kept(element.raw)
         return Kept(self._within(element))  # such as an equation
@@ -121,7 +158,8 @@ class WordReader:
         edits += (edit for each in element.children("sdtPr") for edit in self.edits(each))
         opening = _edited(element.source, element.start, content[0].start, edits)
         closing = element.source[content[-1].end : element.end]
-        return Container(opening, self._items(content), closing)
+        needs_words = element.name in ("hyperlink", "sdt")
+        return Container(opening, self._items(content), closing, needs_words)
 
     def _run_pieces(self, run: Element) -> Iterator[Item | FieldCode]:
         """A run may hold several things. Each is written as a run of its own."""
@@ -147,8 +185,9 @@ class WordReader:
         self, child: Element, opening: str, closing: str, format: RunFormat
     ) -> Item | FieldCode:
         name, xml = child.name, opening + child.raw + closing
-        if name == "fldChar":
-            return FieldCode(child.get(f"{self.prefix}fldCharType"), xml)
+        if name == "ruby":  # its reading belongs to the old words, so a translation has none
+            base = (t for each in child.children("rubyBase") for t in descendants(each, "t"))
+            return TextRun("".join(each.text for each in base), format, xml)
         if name == "instrText":
             return FieldCode("instruction", xml, child.text)
         if name in _HYPHENS:
@@ -158,20 +197,17 @@ class WordReader:
         if name in ("br", "tab", "ptab"):
             return Break(xml)
         part = join([opening, self._within(child), closing])
+        if name == "fldChar":
+            return FieldCode(child.get(f"{self.prefix}fldCharType"), part)
         return Mark(part) if _NOTE_SIGN.fullmatch(name) or _FLOATING.search(xml) else Kept(part)
 
     def _within(self, element: Element) -> Part:
         return _edited(element.source, element.start, element.end, list(self.edits(element)))
 
 
+def _is_hidden(item: Item) -> bool:
+    return isinstance(item, TextRun) and item.format.is_hidden
+
+
 def _edited(source: str, start: int, end: int, edits: list[Edit]) -> Part:
     return splice(source[start:end], ((a - start, b - start, part) for a, b, part in edits))
-
-
-def _holds_value(control: Element | None) -> bool:
-    """Whether Word fills a content control in by itself, as with a date or the author's name."""
-    binding = control.child("dataBinding") if control else None
-    if control is None or control.child("showingPlcHdr"):
-        return False
-    is_bound = binding is not None and not _PROSE_PROPERTY.search(binding.open)
-    return is_bound or bool(control.children(*_CONTROLS_WITH_VALUES))

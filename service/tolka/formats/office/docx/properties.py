@@ -6,7 +6,7 @@ from tolka.formats.locales.syntax.xml_tree import Element, with_attribute
 from tolka.formats.markup.tags import name_set
 from tolka.formats.office.drawing import SYMBOL_FONTS
 from tolka.formats.office.language import ProofingLanguage
-from tolka.formats.office.runs import RunFormat
+from tolka.formats.office.runs import RunFormat, is_code_style
 from tolka.formats.template import Edit
 
 # Word refuses properties that are out of order. These come before `rtl` and `lang`, or `bidi`.
@@ -22,9 +22,6 @@ _BEFORE_BIDI = name_set("""
 """)
 _UNSEEN = frozenset({"lang", "noProof", "kern", "webHidden", "bCs", "iCs", "szCs", "rtl", "cs"})
 _FINE_SPACING = 20  # twentieths of a point; a converted PDF gives less than this to each syllable
-_CODE_STYLES = frozenset(
-    {"HTMLCode", "HTMLPreformatted", "SourceCode", "SourceText", "VerbatimChar"}
-)
 
 
 def value_of(properties: Element | None, name: str) -> str:
@@ -37,7 +34,12 @@ def is_code(properties: Element | None) -> bool:
     fonts = properties.child("rFonts") if properties else None
     if fonts and fonts.get(f"{fonts.prefix}ascii").startswith(SYMBOL_FONTS):
         return True
-    return not _CODE_STYLES.isdisjoint(value_of(properties, name) for name in ("rStyle", "pStyle"))
+    return any(is_code_style(value_of(properties, name)) for name in ("rStyle", "pStyle"))
+
+
+def is_drop_cap(properties: Element | None) -> bool:
+    frame = properties.child("framePr") if properties else None
+    return frame is not None and frame.get(f"{frame.prefix}dropCap") in ("drop", "margin")
 
 
 def run_format(w: str, properties: Element | None, language: ProofingLanguage | None) -> RunFormat:
@@ -53,6 +55,8 @@ def run_format(w: str, properties: Element | None, language: ProofingLanguage | 
         f"</{w}t></{w}r>",
         "".join(sorted(each.raw for each in children if _is_seen(each))),
         is_raised=value_of(properties, "vertAlign") in ("superscript", "subscript"),
+        is_hidden=any(each.name == "vanish" for each in children)
+        and value_of(properties, "vanish") not in ("0", "false", "off"),
     )
 
 

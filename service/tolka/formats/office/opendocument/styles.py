@@ -24,13 +24,20 @@ class Styles:
 
     def __init__(self, part: XmlPart) -> None:
         self._properties: dict[str, dict[str, str]] = {}
+        self._parents: dict[str, str] = {}
         for style in part.find("style"):
+            self._parents[style.get("style:name")] = style.get("style:parent-style-name")
             if style.get("style:family") == "text":
                 found = {"parent": style.get("style:parent-style-name")}
                 for each in style.children("text-properties"):
                     found |= {name: value for name, _, value in each.attributes()}
                 seen = {key: value for key, value in found.items() if not _UNSEEN.search(key)}
                 self._properties[style.get("style:name")] = seen
+
+    def name_of(self, element: Element) -> str:
+        """The style that the writer chose for a paragraph or a span."""
+        name = element.get("text:style-name")
+        return self._parents.get(name) or name
 
     def appearance(self, spans: tuple[Element, ...]) -> str:
         """Equal for text that looks the same. The spans are nested, the outermost first."""

@@ -14,6 +14,7 @@ from tolka.formats.office.runs import (
     RangeEdge,
     RunFormat,
     TextRun,
+    is_code_style,
     read_runs,
 )
 from tolka.formats.office.xml_parts import XmlPart, read_plain
@@ -22,13 +23,17 @@ from tolka.formats.template import Edit, Part, Template, join, splice
 _PARAGRAPHS = ("text:p", "text:h")
 _PLAIN_TEXTS = (
     *("svg:title", "svg:desc", "text:index-title-template"),
+    *("text:bookmark-ref", "text:reference-ref", "text:sequence-ref", "text:chapter"),
+    *("text:placeholder", "text:text-input"),
     *("presentation:header-decl", "presentation:footer-decl"),
     *("text:note-continuation-notice-forward", "text:note-continuation-notice-backward"),
 )
 _LABELS = {  # the attribute that a reader sees, or that an index is made from
     **dict.fromkeys(("form:button", "form:checkbox", "form:fixed-text", "form:radio"), "label"),
     **dict.fromkeys(("text:alphabetical-index-mark", "text:toc-mark"), "string-value"),
+    **dict.fromkeys(("text:list-level-style-number", "text:outline-level-style"), "num-prefix"),
 }
+_DELETED_TEXT = "text:tracked-changes"
 _CONTAINERS = ("text:a", "text:meta", "text:ruby", "text:ruby-base", "loext:content-control")
 _MARKS = re.compile(
     r"text:(?:note|bookmark|change|soft-page-break|ruby-text|.*-mark)|office:annotation"
@@ -52,7 +57,7 @@ class TextReader:
         self._after_space = True  # white space there is not shown
 
     def read(self, part: XmlPart) -> Iterator[Edit]:
-        wanted = (*_PARAGRAPHS, *_PLAIN_TEXTS, *_LABELS, "text:tracked-changes", "table:table-cell")
+        wanted = (*_PARAGRAPHS, *_PLAIN_TEXTS, *_LABELS, _DELETED_TEXT, "table:table-cell")
         for element in part.find(*(tag.partition(":")[2] for tag in wanted), tags=("page",)):
             self._slides += element.tag == "draw:page"
             self._template.place = self._where()
@@ -75,9 +80,7 @@ class TextReader:
                 )
         elif tag in _LABELS:
             yield from attribute_edits(element, (_LABELS[tag],), self._template)
-        elif tag != "text:tracked-changes" and not _holds_value(
-            element
-        ):  # the first is deleted text
+        elif tag != _DELETED_TEXT and not _holds_value(element):
             for child in element.children():
                 yield from self._edits(child)
 
@@ -85,7 +88,8 @@ class TextReader:
         first, outer = len(self._template.passages), self._after_space
         self._template.place = self._where()
         self._after_space, self._depth = True, self._depth + 1
-        items = list(self._items(paragraph, ()))
+        is_code = is_code_style(self._styles.name_of(paragraph))
+        items = [] if is_code else list(self._items(paragraph, ()))
         self._after_space, self._depth = outer, self._depth - 1
         self._paragraphs += not self._depth
         new = read_runs(items, self._template)
@@ -103,6 +107,9 @@ class TextReader:
                     yield TextRun(text, format)
             elif isinstance(each, Opaque):
                 yield Mark(each.raw)
+            elif each.tag == "text:span" and is_code_style(self._styles.name_of(each)):
+                self._after_space = False
+                yield Kept(opening + each.raw + closing)
             elif each.tag == "text:span":
                 yield from self._items(each, (*spans, each))
             elif each.tag in _CONTAINERS and each.close:

@@ -104,9 +104,8 @@ class CellTexts:
         taken: dict[str, set[int]] = defaultdict(set)  # by case-folded name: in these tables
         numbers: Counter[str] = Counter()
         names = {}
-        for text in sorted(
-            wanted, key=lambda text: wanted[text] != text.strip()
-        ):  # unchanged first
+        unchanged_first = sorted(wanted, key=lambda text: wanted[text] != text.strip())
+        for text in unchanged_first:
             name = text if wanted[text] == text.strip() else wanted[text]
             while name != text and taken[name.casefold()] & self._tables[text]:
                 numbers[wanted[text]] += 1
@@ -137,13 +136,13 @@ class CellTexts:
             if seen[column] <= _WARNINGS_PER_COLUMN:
                 cause = used[text.casefold()]
                 more = totals[column] - seen[column] if seen[column] == _WARNINGS_PER_COLUMN else 0
-                self._template.warn(
-                    "untranslated",
+                message = (
                     f"“{text[:60]}” was left in every cell, since {cause.what} {cause.where} "
                     "depends on its wording."
-                    + f" So were {more:,} more texts in this column."
-                    * bool(more),
                 )
+                if more:
+                    message += f" So were {more:,} more texts in this column."
+                self._template.warn("untranslated", message)
 
 
 def _is_prose(text: str) -> bool:
