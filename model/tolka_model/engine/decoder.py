@@ -23,6 +23,9 @@ from tolka_model.engine.options import EngineOptions, fingerprint
 from tolka_model.engine.precision import activation_dtype, cache_dtype, resolve
 from tolka_model.transformer.model import Decoder
 
+# So many go on beside interactive sentences. On a CPU each one makes a step about a tenth longer.
+_BACKGROUND_SENTENCES = {"cpu": 1, "cuda": 32}
+
 
 class ModelDecoder:
     """One model's decoder. Each step admits what fits, and gives every live beam one token."""
@@ -36,7 +39,7 @@ class ModelDecoder:
         self._fingerprint = fingerprint(checkpoint.revision, options.precision)
         self._cache = KVCache(checkpoint.spec, cache_bytes, cache_dtype(options), options.device)
         self._table = BeamTable(options.batch_rows, self._cache.usable_blocks, checkpoint)
-        self._scheduler = Scheduler(self._table)
+        self._scheduler = Scheduler(self._table, _BACKGROUND_SENTENCES[options.device])
         self._stepper = Stepper(decoder, self._cache.layers, self._table)
         self._graphs = record_graphs(decoder, self._cache.layers, self._table, options)
         self._batch_size = 0

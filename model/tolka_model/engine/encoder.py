@@ -14,6 +14,8 @@ from tolka_model.engine.messages import Encoded, Failed, Job, Load
 from tolka_model.engine.options import EngineOptions, fingerprint
 from tolka_model.engine.precision import resolve
 
+_BACKGROUND_SHARE = 4  # its batches are short, since an interactive job may have to wait for one
+
 
 class ModelEncoder:
     """One model's encoder. A batch is the oldest jobs that fit the token budget, end to end.
@@ -51,22 +53,16 @@ class ModelEncoder:
 
     @torch.inference_mode()
     def step(self, contended: bool) -> list[Encoded | Failed]:
-        batch = self._take_batch(self._waiting if contended else self._background)
+        budget = self._options.batch_tokens
+        if contended:
+            batch = _take_batch(self._waiting, budget)
+        else:
+            batch = _take_batch(self._background, budget // _BACKGROUND_SHARE)
         self._batch_size = len(batch)
         return list(isolate(self._encode, batch, lambda job, why: Failed(job.id, "internal", why)))
 
     def load(self) -> Load:
         return Load(waiting=len(self._waiting) + len(self._background), batch_size=self._batch_size)
-
-    def _take_batch(self, queue: OrderedDict[str, Job]) -> list[Job]:
-        batch: list[Job] = []
-        budget = self._options.batch_tokens
-        for job in queue.values():
-            budget -= len(job.request.source)
-            if batch and budget < 0:
-                break
-            batch.append(job)
-        return [queue.pop(job.id) for job in batch]
 
     def _encode(self, jobs: Sequence[Job]) -> list[Encoded | Failed]:
         lengths = [len(job.request.source) for job in jobs]
@@ -77,6 +73,16 @@ class ModelEncoder:
             Encoded(job, self._fingerprint, own.numpy().tobytes())
             for job, own in zip(jobs, raw, strict=True)
         ]
+
+
+def _take_batch(queue: OrderedDict[str, Job], budget: int) -> list[Job]:
+    batch: list[Job] = []
+    for job in queue.values():
+        budget -= len(job.request.source)
+        if batch and budget < 0:
+            break
+        batch.append(job)
+    return [queue.pop(job.id) for job in batch]
 
 
 class EncoderStage(SharedStage[Job, Encoded | Failed]):

@@ -32,6 +32,7 @@ from tolka.pipeline.remembered import recall
 from tolka.pipeline.sentence import translate_sentence
 from tolka.pipeline.session import Session
 from tolka.pipeline.stream import Stream
+from tolka.pipeline.window import Window
 from tolka.results import Reply, TranslatedFile, Translation, Usage
 from tolka.text.draft import Draft
 
@@ -40,7 +41,10 @@ OnProgress = Callable[[int, int], None]  # sentences done, and in all
 
 
 class Pipeline:
-    """`window` is how many beams of one request, over all its sentences, may be in flight."""
+    """`window` is how many beams of one request, over all its sentences, may be in flight.
+
+    All jobs share one window. More would make the engines' steps longer, and hardly more efficient.
+    """
 
     def __init__(
         self, router: Router, backend: Backend, beam_size: int = 1, window: int = 128
@@ -49,6 +53,7 @@ class Pipeline:
         self.backend = backend
         self._beam_size = beam_size
         self._window = window
+        self._background_window = Window(window)
         self._calibration = Calibration(backend)
         self._alphabets = {each.name: Alphabet(each.tokenizer) for each in router.checkpoints}
 
@@ -105,7 +110,7 @@ class Pipeline:
             self._calibration,
             options,
             self._beam_size,
-            self._window,
+            self._background_window if options.background else Window(self._window),
         )
 
     async def _translate_plans(

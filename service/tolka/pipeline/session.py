@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Mapping
-from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from tolka.languages.router import Leg
@@ -13,6 +12,7 @@ from tolka.pipeline.checking.calibration import Calibration
 from tolka.pipeline.checking.confidence import Scale
 from tolka.pipeline.decoding.alphabet import Alphabet
 from tolka.pipeline.options import Options
+from tolka.pipeline.window import Window
 from tolka.results import Usage
 from tolka_model.engine.messages import Hypothesis, Request, Result
 
@@ -27,7 +27,7 @@ class Session:
         calibration: Calibration,
         options: Options,
         beam_size: int,
-        window: int,
+        window: Window,
     ) -> None:
         self.alphabets = alphabets  # by model
         self.options = options
@@ -39,8 +39,6 @@ class Session:
         self._answers: dict[Hashable, list[str]] = {}
         self._asking: defaultdict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._window = window
-        self._free_beams = asyncio.Semaphore(window)
-        self._taking_beams = asyncio.Lock()  # two searches with half their beams would deadlock
         self._yielding = asyncio.Lock()
         self._slice_ends = time.monotonic() + _TIME_SLICE
 
@@ -56,10 +54,7 @@ class Session:
         scope = self.options.cache_scope if self.options.cache else None
         if self.options.background:
             request = replace(request, background=True)
-        async with AsyncExitStack() as taken:
-            async with self._taking_beams:
-                for _ in range(min(request.beams, self._window)):
-                    await taken.enter_async_context(self._free_beams)
+        async with self._window.take(request.beams):
             result = await self._backend.generate(request, on_tokens=on_tokens, cache=scope)
         await self.yield_if_due()
         best = result.hypotheses[0]

@@ -94,7 +94,7 @@ def test_pausing_and_preempting_background_sentences_change_no_answer(seed):
     assert decoder.load().blocks_used == 0
 
 
-def test_background_sentences_only_fill_the_spare_rows_of_an_interactive_step():
+def test_only_one_background_sentence_shares_a_step_with_an_interactive_one():
     decoder = hash_decoder(400, 128, model := HashModel())
     for index in range(50):
         decoder.add(encoded(f"background {index}", endless(9, background=True)))
@@ -103,7 +103,7 @@ def test_background_sentences_only_fill_the_spare_rows_of_an_interactive_step():
     finished = [[update.id for update in decoder.step()] for _ in range(3)]
     assert finished == [[], ["interactive"], []]
     decoder.step(contended=True)
-    assert [rows for rows, _ in model.asked] == [50, 4, 4, 50, 4]
+    assert [rows for rows, _ in model.asked] == [50, 2, 2, 50, 1]
 
 
 @pytest.mark.parametrize(("blocks", "rows"), [(400, 8), (8, 64)])

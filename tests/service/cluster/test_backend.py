@@ -381,3 +381,19 @@ async def test_an_interactive_segment_does_not_wait_for_a_batch_of_background_on
     decoder.stage.allow(None)
     first, *_, last = await asyncio.gather(*tasks)
     assert first == last
+
+
+@pytest.mark.parametrize(("seconds", "sent"), [(3600, 1), (0.01, 2)])
+async def test_a_background_segment_waits_a_while_for_interactive_ones(
+    toy, monkeypatch, seconds, sent
+):
+    monkeypatch.setattr(backend, "GIVE_WAY_SECONDS", seconds)
+    rig = await Rig.running(toy)
+    (decoder,) = rig.decoders
+    decoder.stage.allow(0)
+    tasks = rig.start(rig.request(0), replace(rig.request(0), background=True))
+    await eventually(lambda: decoder.host.segments == sent)
+    assert rig.backend.in_flight == sent
+    decoder.stage.allow(None)
+    first, second = await asyncio.gather(*tasks)
+    assert first == second

@@ -45,6 +45,18 @@ async def test_a_large_request_keeps_to_its_window(router, served_checkpoints, b
     assert (backend.running, len(backend.requests)) == (0, most + 1)
 
 
+async def test_jobs_share_one_window_and_leave_other_requests_theirs(router, served_checkpoints):
+    backend = Stalled(served_checkpoints[0])
+    pipeline, job = Pipeline(router, backend, window=16), replace(GERMAN, background=True)
+    tasks = [asyncio.create_task(pipeline.translate([MANY], each)) for each in (job, job, GERMAN)]
+    await eventually(lambda: backend.running >= 32)
+    assert (await pipeline.translate(["A quick one."], GERMAN)).translations[0].text
+    assert sum(request.background for request in backend.requests) == 16
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)
+
+
 async def test_searches_for_glossary_terms_keep_to_the_window(router, served_checkpoints):
     backend = Stalled(served_checkpoints[0])
     glossary = {f"{letter}ridge": "Brücke" for letter in "abcdefghijklmnop"}

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -11,27 +12,24 @@ from tolka_model.engine.decoding.sentence import Sentence, blocks_needed
 from tolka_model.engine.decoding.table import BeamTable
 from tolka_model.engine.messages import Encoded, Request
 
-# A step of a few rows costs little more than a step of one, since reading the weights dominates.
-_SPARE_SHARE = 32
-
 
 class Scheduler:
     """First come, first served. A sentence joins at any step at which its rows and blocks fit.
 
-    Background sentences give way to interactive ones. While there are any of those, they only
-    fill a step up to `spare_rows`. The rest pause, and lose their place if that is needed.
+    Background sentences give way to interactive ones. While there are any of those, only the oldest
+    `background_sentences` go on. The rest pause, and lose their place if that is needed.
     """
 
-    def __init__(self, table: BeamTable) -> None:
+    def __init__(self, table: BeamTable, background_sentences: int = 1) -> None:
         self.blocks = Pool(table.blocks)
         self.rows = Pool(table.max_rows)
-        self.spare_rows = table.max_rows // _SPARE_SHARE
         self.waiting: OrderedDict[str, Encoded] = OrderedDict()
         self.waiting_background: OrderedDict[str, Encoded] = OrderedDict()
         self.running: dict[str, Sentence] = {}
         self.streaming: dict[str, Sentence] = {}  # those of the running that report their tokens
         self._background: dict[str, Sentence] = {}  # those of the running, oldest first
         self._paused: dict[str, Sentence] = {}  # and those of these that sit out this step
+        self._most_background = background_sentences
         self._table = table
         self._is_first = np.zeros(1 + table.max_rows, bool)  # the first rows of the running
         self._batch: Batch | None = None
@@ -67,7 +65,8 @@ class Scheduler:
     def stepping(self) -> list[Sentence]:
         """The running sentences that take the next step."""
         if self._batch is None:
-            self._paused = self._choose_paused()
+            newer = islice(self._background.items(), self._most_background, None)
+            self._paused = dict(newer) if self._contended else {}
         if not self._paused:
             return list(self.running.values())
         return [self.running[job_id] for job_id in self.running.keys() - self._paused.keys()]
@@ -101,9 +100,11 @@ class Scheduler:
             self.blocks.release(sentence.blocks)
 
     def _fits(self, request: Request) -> bool:
-        limit = self.spare_rows if request.background and self._contended else self.rows.total
-        has_rows = self.rows.used + request.beams <= limit
-        return has_rows and self.blocks.can_reserve(blocks_needed(request))
+        would_pause = self._contended and len(self._background) >= self._most_background
+        if request.background and would_pause:
+            return False
+        rows, blocks = request.beams, blocks_needed(request)
+        return self.rows.can_reserve(rows) and self.blocks.can_reserve(blocks)
 
     def _start(self, encoded: Encoded) -> Sentence:
         job = encoded.job
@@ -122,13 +123,3 @@ class Scheduler:
         """It will start again, before the other background sentences that wait."""
         self.add(sentence.encoded)
         self.waiting_background.move_to_end(sentence.job.id, last=False)
-
-    def _choose_paused(self) -> dict[str, Sentence]:
-        """The newest background sentences, until the rest is within the spare rows."""
-        paused, rows = {}, self.rows.used
-        for job_id, sentence in reversed(self._background.items()) if self._contended else ():
-            if rows <= self.spare_rows:
-                break
-            paused[job_id] = sentence
-            rows -= len(sentence.rows)
-        return paused

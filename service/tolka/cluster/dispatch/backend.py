@@ -5,7 +5,7 @@ import itertools
 import logging
 import math
 import uuid
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 from cachetools import TTLCache
@@ -31,6 +31,10 @@ MISMATCH_SECONDS = 0.25  # the pause after a decoder refuses states made with ot
 # segments are counted apart, so that an interactive one never waits because of them.
 BATCH_DIVISOR = 8
 
+# Replicas may share cores, where a job in one slows a request in another. So a background segment
+# waits for the gateway's interactive ones, but no longer than this, as there may always be some.
+GIVE_WAY_SECONDS = 0.3
+
 logger = logging.getLogger(__name__)
 
 
@@ -39,6 +43,8 @@ class RemoteBackend:
 
     def __init__(self, decoders: ReplicaPool) -> None:
         self._in_flight = {False: 0, True: 0}  # segments, by whether they are background ones
+        self._no_interactive = asyncio.Event()
+        self._no_interactive.set()
         self.quarantine = Quarantine()
         self._decoders = decoders
         self._job_ids = map(f"{uuid.uuid4().hex[:8]}-{{}}".format, itertools.count())
@@ -52,6 +58,11 @@ class RemoteBackend:
         self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
     ) -> Result:
         stream = _ResumableStream(on_tokens) if on_tokens else None
+        if not request.background:
+            self._no_interactive.clear()
+        elif not self._no_interactive.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._no_interactive.wait(), GIVE_WAY_SECONDS)
         self._in_flight[request.background] += 1
         try:
             result = await self._with_retries(request, stream)
@@ -61,6 +72,8 @@ class RemoteBackend:
             return result
         finally:
             self._in_flight[request.background] -= 1
+            if not self._in_flight[False]:
+                self._no_interactive.set()
 
     async def _with_retries(self, request: Request, stream: "_ResumableStream | None") -> Result:
         crashes, mismatched = 0, False
