@@ -7,6 +7,11 @@ from tolka.errors import TolkaError
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"  # holds the old formats, and encrypted ones
 _ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
 _OLD_EXTENSIONS = (".doc", ".dot", ".ppt", ".pps", ".xls", ".rtf")
+_SAVE_AS = {
+    ".key": ".pptx",
+    ".pages": ".docx",
+    **dict.fromkeys((".numbers", ".ods", ".xlsb", ".xlsm"), ".xlsx"),
+}
 
 
 def check_name(filename: str) -> None:
@@ -15,6 +20,9 @@ def check_name(filename: str) -> None:
         raise _pdf()
     if suffix in _OLD_EXTENSIONS:
         raise _old_format()
+    if suffix in _SAVE_AS:
+        message = f"Cannot translate {suffix}. Open the file, and save it as {_SAVE_AS[suffix]}."
+        raise TolkaError(message, "unsupported_format")
 
 
 def not_a_zip(content: bytes) -> TolkaError:

@@ -243,6 +243,7 @@ def test_a_drop_cap_is_the_first_letter_of_the_translation():
     assert outline(translated(cap + p("he house"), saying("Das Haus"))).endswith("*D*as Haus")
     assert outline(translated(cap + p("he house"), identity)).endswith("*T*he house")
     assert outline(translated(cap)).endswith("*T*")
+    assert texts(cap + p(link(r("he house")), " is old")) == ["he house is old"]
 
 
 def test_formatting_that_finds_no_word_brings_no_source_word_along():

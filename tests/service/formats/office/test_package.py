@@ -76,6 +76,7 @@ UNREADABLE = {
     "renamed doc": ("a.docx", COMPOUND_FILE, "save it as .docx"),
     "renamed rtf": ("a.docx", b"{\\rtf1 Hello}", "save it as .docx"),
     "pdf": ("a.PDF", b"%PDF-1.7", "A PDF cannot"),
+    "macros": ("a.xlsm", b"PK", "save it as .xlsx"),
     "renamed pdf": ("a.pptx", b"%PDF-1.7", "A PDF cannot"),
     "password": ("a.docx", COMPOUND_FILE + "EncryptedPackage".encode("utf-16-le"), "password"),
     "zip password": ("a.docx", with_last_entry(HOUSE, 8, "<H", 1), "password"),

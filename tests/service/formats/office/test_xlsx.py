@@ -225,6 +225,19 @@ def test_a_pivot_table_keeps_its_headers_and_groups():
     assert {each.text for each in document.passages} == PRODUCTS | {row[3] for row in ORDERS[1:]}
 
 
+def test_a_slicer_keeps_the_header_that_it_names():
+    content, listing = workbook(lambda _, sheet: add_table(sheet)), "xl/_rels/workbook.xml.rels"
+    link = '<Relationship Id="s" Type="x/slicerCache" Target="slicer.xml"/></Relationships>'
+    parts = {
+        listing: parts_of(content)[listing].replace("</Relationships>", link),
+        "xl/slicer.xml": '<slicerCacheDefinition name="Slicer_Status" sourceName="Status"/>',
+    }
+    result, [warning] = translated(with_parts(content, parts))
+    headers = next(openpyxl.load_workbook(BytesIO(result)).active.values)
+    assert headers == ("PRODUCT", "Status", "AMOUNT", "REMARK")
+    assert "the slicer Slicer_Status" in warning.message
+
+
 def test_a_warning_names_the_cell_and_the_cause():
     _, warnings = translated(workbook(lambda _, sheet: sheet.write_formula("F7", "LEN(B3)")))
     assert [(each.code, each.where) for each in warnings] == [("untranslated", "Orders!B3")]

@@ -5,6 +5,7 @@ import re
 from tolka.formats.locales.syntax.xml_tree import Element
 
 _KINDS_WITH_VALUES = ("checkbox", "citation", "date", "equation", "picture")
+_END_TAG = re.compile(r"</(?:\w++:)?sdt\s*+>")
 _PROSE_PROPERTY = re.compile(r":(?:title|subject|description|category|Abstract)\b")
 
 
@@ -19,6 +20,12 @@ def holds_value(properties: Element) -> bool:
         return False
     is_bound = any(not is_prose_binding(each) for each in properties.children("dataBinding"))
     return is_bound or bool(properties.children(*_KINDS_WITH_VALUES))
+
+
+def end_of_control(properties: Element) -> int:
+    """In the source. A control may hold a whole document, so it is not read as a tree."""
+    end = _END_TAG.search(properties.source, properties.end)
+    return end.end() if end else len(properties.source)
 
 
 def may_hold_prose(properties: Element) -> bool:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from tolka.formats.office.runs import Item, TextRun, as_xml
+from tolka.formats.office.runs import Item, RangeEdge, TextRun, as_xml
 from tolka.formats.template import Part, Translations, fill
 
 
@@ -18,11 +18,13 @@ class DropCap:
         self._paragraph: Part = ""
 
     def put_before(self, items: list[Item]) -> bool:
-        """Adds its letter to the items of the next paragraph, if those have text of their own."""
+        """Adds its letter to the items of the next paragraph, if those begin with text."""
         for index, item in enumerate(items):
             if isinstance(item, TextRun) and not item.xml:
                 items[index] = replace(item, text=self._run.text + item.text)
                 return True
+            if not isinstance(item, RangeEdge):
+                break
         return False
 
     def cut_from(self, paragraph: Part) -> Part:

@@ -7,7 +7,12 @@ from itertools import groupby
 from tolka.formats.inline.nodes import Break, Kept, Mark
 from tolka.formats.locales.syntax.xml_tree import Element
 from tolka.formats.office.docx.annotations import EDGE
-from tolka.formats.office.docx.controls import holds_value, is_prose_binding, may_hold_prose
+from tolka.formats.office.docx.controls import (
+    end_of_control,
+    holds_value,
+    is_prose_binding,
+    may_hold_prose,
+)
 from tolka.formats.office.docx.drop_caps import DropCap
 from tolka.formats.office.docx.fields import FieldCode, field_item, with_fields
 from tolka.formats.office.docx.properties import (
@@ -66,12 +71,14 @@ class WordReader:
 
     def edits(self, element: Element) -> Iterator[Edit]:
         """For all text in an element, however deep: a text box is inside a paragraph's run."""
+        if element.start < self._value_end:
+            return
         if element.tag == f"{self.prefix}p":
             yield from self._paragraph_edits(element)
         elif element.name == "p":
             yield from drawing_edits(element, self._template)
         elif element.name == "sdtPr" and self._keeps_value(element):  # around whole paragraphs
-            self._value_end = element.source.find(f"</{self.prefix}sdt>", element.end)
+            self._value_end = end_of_control(element)
         elif is_prose_binding(element):
             yield element.start, element.end, ""  # or Word would fill in the old title again
         else:
@@ -89,7 +96,7 @@ class WordReader:
             self._has_preformatted = True  # prose from a web page may have that style too
             message = "Text in the style HTML Preformatted is left as code, here and further on."
             self._template.warn("untranslated", message)
-        if not content or is_code(properties) or paragraph.start < self._value_end:
+        if not content or is_code(properties):
             return
         first = len(self._template.passages)
         items = self._items(content)

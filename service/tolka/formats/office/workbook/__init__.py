@@ -60,6 +60,8 @@ class _Workbook:
             self._write(shared, [(*spans[n], new) for n, new in self._cells.shared_parts.items()])
         if any(each.kind == "connections" for each in related):
             self._use_headers()
+        for slicer in (each for each in related if each.kind == "slicerCache"):
+            self._use_slicer(XmlPart(package, slicer.target))
         self._pivot_tables.use(self._dependencies)
         self._texts.settle(self._dependencies.solve(), self._dependencies.tables)
         self._warn_of_unknown_cells()
@@ -110,6 +112,12 @@ class _Workbook:
         for table in self._dependencies.tables:
             for name in table.columns:
                 self._dependencies.use_text(name, Origin("a data connection to", table.name))
+
+    def _use_slicer(self, cache: XmlPart) -> None:
+        """It names its column by the header."""
+        for each in cache.find(tags=("slicerCacheDefinition",)):
+            origin = Origin("the slicer", each.get("name"))
+            self._dependencies.use_text(decode(each.get("sourceName")), origin)
 
     def _warn_of_unknown_cells(self) -> None:
         columns: dict[str, Origin] = {}
