@@ -105,7 +105,9 @@ def test_files_wait_for_a_key_and_outlast_a_restart(visit, running_app, gate, tm
     with running_app(wrap=gate.wrap, **settings) as url:
         page = visit(url, **PHONE)
         gate.open = False
-        drop(page, {"before.txt": HOUSE})
+        with page.expect_response("**/jobs"):  # refused, after the page has scrolled to the row
+            drop(page, {"before.txt": HOUSE})
+        expect(page.locator("#key")).to_be_in_viewport(ratio=1)
         page.keyboard.type("ann\n")
         expect(row(page, "before.txt")).to_contain_text("0 of 1 sentences")
     choose(page, {"during.txt": HOUSE, "removed.txt": HOUSE})

@@ -13,7 +13,10 @@ export class FileRow {
   /** Without a `file`, the row is hidden until its job is shown. */
   constructor(file) {
     this.#node.hidden = !file;
-    if (file) this.#name(file);
+    if (file) {
+      this.#name(file);
+      this.#part("state").textContent = "Sending";
+    }
     byId("files").append(this.#node);
   }
 

@@ -19,6 +19,7 @@ export class KeyForm {
   /** Resolves once there is a key. `error` is the refusal that called for one. */
   ask(error) {
     if (byId("key-form").hidden) this.#show(error);
+    byId("key-form").scrollIntoView({ block: "nearest" }); // on a phone, new rows push it away
     return new Promise((resolve) => this.#waiting.push(resolve));
   }
 
