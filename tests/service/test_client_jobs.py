@@ -22,8 +22,13 @@ CODE = f"```\n{'x = 1 ' * 6000}\n```\n"  # it makes the file large, and needs no
 LARGE = f"{HOUSE}\n\nDotted strokes snap.\n\n{CODE}".encode()
 
 
+@pytest.fixture(autouse=True)
+def quick_polls(monkeypatch):
+    monkeypatch.setattr("tolka.client.jobs._LONGEST_PAUSE_SECONDS", 0.1)
+
+
 def jobs_of(url):
-    return httpx.get(f"{url}/jobs").json()["jobs"]
+    return httpx.get(f"{url}/jobs", verify=False).json()["jobs"]  # certificates are slow to load
 
 
 @pytest.mark.parametrize("sentences", [False, True])
@@ -61,7 +66,7 @@ def test_a_job_outlives_a_restart(running_app, tmp_path):
             file = pool.submit(client.translate_file, LARGE, "a.md", "de")
             wait_until(lambda: gate.waiting)
         with pytest.raises(TimeoutError):
-            file.result(timeout=1.5)  # long enough for it to find the service down
+            file.result(timeout=0.5)  # long enough for it to find the service down
         with client, running_app(data_dir=tmp_path, port=httpx.URL(url).port):
             assert file.result().content.startswith(HAUS.encode())
             assert jobs_of(url) == []
@@ -73,12 +78,41 @@ def test_without_room_for_a_job_the_file_is_sent_directly(start_app, limit):
         assert client.translate_file(LARGE, "a.md", "de").content.startswith(HAUS.encode())
 
 
-def test_a_service_without_jobs():
+def test_a_job_that_gets_no_capacity_becomes_a_request_and_a_job_again_if_that_is_late(
+    start_app, monkeypatch
+):
+    monkeypatch.setattr("tolka.client._STALL_SECONDS", 0.2)
+
+    class Busy(Gate):
+        async def generate(self, request, **options):
+            backend = super() if request.background else self.backend
+            return await backend.generate(request, **options)
+
+    def start(gate, **settings):
+        url = start_app(wrap=gate.wrap, **settings)
+        gate.open, gate.requests = False, []
+        return url
+
+    with Client(url := start(Busy())) as client:
+        assert client.translate_file(LARGE, "a.md", "de").content.startswith(HAUS.encode())
+    assert jobs_of(url) == []
+
+    url = start(gate := Gate(), request_timeout=1)
+    with ThreadPoolExecutor() as pool, Client(url) as client:
+        file = pool.submit(client.translate_file, LARGE, "a.md", "de")
+        wait_until(lambda: not all(request.background for request in gate.requests))
+        wait_until(lambda: gate.requests[-1].background)
+        gate.open = True
+        assert file.result().content.startswith(HAUS.encode())
+
+
+@pytest.mark.parametrize("status", [404, 403])  # an older release, and a proxy's list of paths
+def test_a_service_without_jobs(status):
     result = Response(
         'event: result\ndata: {"content": "SGk="}\n\n', media_type="text/event-stream"
     )
-    old = Starlette(routes=[Route("/translate/file", result)])
-    with serving(old) as url, Client(url) as client:
+    routes = [Route("/translate/file", result), Route("/jobs", Response(status_code=status))]
+    with serving(Starlette(routes=routes)) as url, Client(url) as client:
         assert client.translate_file(LARGE, "a.md", "de").content == b"Hi"
 
 

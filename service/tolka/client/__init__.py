@@ -2,15 +2,17 @@
 
 import base64
 import json
+import math
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from pydantic import TypeAdapter
 
 from tolka.client.connection import Connection
-from tolka.client.jobs import Jobs, takes_no_job
+from tolka.client.jobs import Jobs, OnProgress, Stalled
 from tolka.client.replies import read_events, read_json
 from tolka.errors import TolkaError
 from tolka.interface import Interface
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from tolka.memory.memory import Memory
 
 _LARGE_FILE_BYTES = 32 << 10  # about 300 sentences; a job costs less than losing more
+_STALL_SECONDS = 60  # that a job may stand still before its file is sent as a request
 _DETECTIONS = TypeAdapter(list[Detection])
 _FILE = TypeAdapter(TranslatedFile)
 _LANGUAGES = TypeAdapter(list[Language])
@@ -48,7 +51,7 @@ class Client(Interface):
         filename: str,
         target_lang: str,
         *,
-        on_progress: Callable[[int, int], None] | None = None,
+        on_progress: OnProgress | None = None,
         **options: Any,
     ) -> TranslatedFile:
         """A large file is sent as a job, if the service takes one, and so outlives a restart."""
@@ -59,18 +62,18 @@ class Client(Interface):
         # A name from the file system may hold bytes that are not UTF-8.
         files = {"file": (filename.encode(errors="replace").decode(), content)}
         report = on_progress or (lambda done, total: None)
+        form = {"data": fields, "files": files}
         # `cache=False` asks that the text is not stored, and a job would store it.
-        if len(content) >= _LARGE_FILE_BYTES and options.get("cache") is not False:
-            try:
-                job_id = self._jobs.submit(data=fields, files=files)
-            except TolkaError as error:
-                if not takes_no_job(error):
-                    raise
-            else:
-                return self._file_of_job(job_id, report, bool(options.get("sentences")))
-        data = fields | {"stream": "true"}
-        with self._request("POST", "/translate/file", data=data, files=files) as response:
-            return _file(read_events(response, lambda event: report(event["done"], event["total"])))
+        if len(content) < _LARGE_FILE_BYTES or options.get("cache") is False:
+            return self._file_by_request(form, report)
+        with suppress(Stalled):
+            return self._file_by_job(form, report, _STALL_SECONDS)
+        try:  # a request gets its share of a busy service, and a job does not
+            return self._file_by_request(form, report)
+        except TolkaError as error:
+            if error.code not in ("overloaded", "deadline_exceeded"):
+                raise
+        return self._file_by_job(form, report, math.inf)
 
     def languages(self) -> list[Language]:
         with self._request("GET", "/languages") as response:
@@ -106,13 +109,20 @@ class Client(Interface):
         self._jobs.close()
         self._connection.close()
 
-    def _file_of_job(
-        self, job_id: str, report: Callable[[int, int], None], has_sentences: bool
+    def _file_by_request(self, form: dict[str, Any], report: OnProgress) -> TranslatedFile:
+        data = form["data"] | {"stream": "true"}
+        with self._request("POST", "/translate/file", data=data, files=form["files"]) as response:
+            return _file(read_events(response, lambda event: report(event["done"], event["total"])))
+
+    def _file_by_job(
+        self, form: dict[str, Any], report: OnProgress, stall_seconds: float
     ) -> TranslatedFile:
-        job, body = self._jobs.result(job_id, report)
-        if has_sentences:
-            return _file(json.loads(body))
-        return _FILE.validate_python(job | {"content": body})
+        if (job_id := self._jobs.submit(form)) is None:
+            return self._file_by_request(form, report)  # which also reports any fault of the file
+        job, result = self._jobs.result(job_id, report, stall_seconds)
+        if result.headers.get("Content-Type") == "application/json":  # with `sentences`
+            return _file(read_json(result))
+        return _FILE.validate_python(job | {"content": result.content})
 
     def _translate(
         self,

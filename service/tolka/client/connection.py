@@ -12,7 +12,7 @@ from tolka.client.replies import read_error
 from tolka.errors import TolkaError
 
 _CONNECT_SECONDS = 10
-_NOT_RETRIED = ("jobs_full", "jobs_unavailable")  # the file can go to /translate/file instead
+_NOT_RETRIED = ("jobs_full", "jobs_unavailable")  # the file goes to /translate/file instead
 
 
 class Connection:

@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import httpx
 
@@ -11,18 +11,18 @@ from tolka.client.connection import Connection
 from tolka.client.replies import read_json
 from tolka.errors import TolkaError, job_error
 
-T = TypeVar("T")
+OnProgress = Callable[[int, int], None]  # sentences done, and in all
 
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 1.0
+_SECONDS_PER_SENTENCE = 1  # a job that is slower than this gets next to no capacity
 _DELETE_SECONDS = 5  # short, since the user may be waiting after Ctrl-C
 _OUTAGES = (502, 503, 504)  # of the service, or of a proxy before it
-_NO_ROOM = ("too_many_jobs", "jobs_full", "jobs_unavailable", "jobs_unsafe")
+_OF_ANY_ROUTE = ("unreachable", "overloaded", "rate_limited")  # and already waited for
 
 
-def takes_no_job(refusal: TolkaError) -> bool:
-    """Whether the service has no /jobs, or no room there."""
-    return refusal.status == 404 or refusal.code in _NO_ROOM
+class Stalled(Exception):
+    """The service had no spare capacity for the job, which has been deleted."""
 
 
 class Jobs:
@@ -33,22 +33,33 @@ class Jobs:
         self._outage_seconds = outage_seconds
         self._ids: set[str] = set()  # not deleted yet
         self._closed = threading.Event()
+        self._sentences = 0  # that all our jobs have done, since one may wait behind another
 
-    def submit(self, **form: Any) -> str:
-        with self._connection.request("POST", "/jobs", **form) as response:
-            job_id = str(read_json(response)["job_id"])
+    def submit(self, form: Mapping[str, Any]) -> str | None:
+        """The job's id. None if it is refused, as by a service without /jobs or without room."""
+        try:
+            with self._connection.request("POST", "/jobs", **form) as response:
+                job_id = str(read_json(response)["job_id"])
+        except TolkaError as error:
+            if error.code in _OF_ANY_ROUTE:
+                raise
+            return None
         self._ids.add(job_id)
         return job_id
 
     def result(
-        self, job_id: str, on_progress: Callable[[int, int], None]
-    ) -> tuple[dict[str, Any], bytes]:
-        """The job's last status, and the body of its result. The job is deleted."""
+        self, job_id: str, on_progress: OnProgress, stall_seconds: float
+    ) -> tuple[dict[str, Any], httpx.Response]:
+        """The job's last status, and its result. The job is deleted.
+
+        It is `Stalled` after `stall_seconds`, but each sentence that any of our jobs gets done
+        extends that. An outage does not count.
+        """
         try:
-            job = self._wait(job_id, on_progress)
+            job = self._wait(job_id, on_progress, stall_seconds)
             if error := job["error"]:
                 raise job_error(error["message"], error["code"])
-            return job, self._get(f"/jobs/{job_id}/result", httpx.Response.read)
+            return job, self._get(f"/jobs/{job_id}/result")
         finally:
             self._delete(job_id)
 
@@ -58,24 +69,32 @@ class Jobs:
         for job_id in list(self._ids):
             self._delete(job_id)
 
-    def _wait(self, job_id: str, on_progress: Callable[[int, int], None]) -> dict[str, Any]:
-        pause = _FIRST_PAUSE_SECONDS
+    def _wait(self, job_id: str, on_progress: OnProgress, stall_seconds: float) -> dict[str, Any]:
+        pause, waited, done, sentences_before = _FIRST_PAUSE_SECONDS, 0.0, 0, self._sentences
         while True:
             self._sleep(pause)
+            waited += pause
             pause = min(1.5 * pause, _LONGEST_PAUSE_SECONDS)
-            job: dict[str, Any] = self._get(f"/jobs/{job_id}", read_json)
+            job: dict[str, Any] = read_json(self._get(f"/jobs/{job_id}"))
+            self._sentences += job["done"] - done
+            done = job["done"]
             if job["total"]:
                 on_progress(job["done"], job["total"])
             if job["status"] in ("done", "failed"):
                 return job
+            if waited > stall_seconds + _SECONDS_PER_SENTENCE * (
+                self._sentences - sentences_before
+            ):
+                raise Stalled
 
-    def _get(self, path: str, read: Callable[[httpx.Response], T]) -> T:
+    def _get(self, path: str) -> httpx.Response:
         """Asks again while the service is down, since the job outlives a restart."""
         deadline = time.monotonic() + self._outage_seconds
         while True:
             try:
                 with self._connection.request("GET", path) as response:
-                    return read(response)
+                    response.read()
+                    return response
             except TolkaError as error:
                 if error.status not in _OUTAGES or time.monotonic() > deadline:
                     raise
