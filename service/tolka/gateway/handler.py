@@ -5,7 +5,6 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
-from functools import partial
 
 from starlette.requests import Request
 
@@ -16,6 +15,7 @@ from tolka.gateway.access.keys import Account, Keys
 from tolka.gateway.access.limits import Limits
 from tolka.gateway.access.quotas import Quotas
 from tolka.gateway.http.context import context_of
+from tolka.jobs.models import model_names
 from tolka.metrics import FIRST_TOKEN_SECONDS, TOKENS
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import OnDelta, OnProgress, Pipeline
@@ -142,8 +142,9 @@ class TranslationHandler:
         replace(options, memory=memory, stored_glossaries=tuple(prepared)).check()
         terms = [(await stores.glossaries.get(owner, id)).terms(*pair) for id in glossary_ids]
         request = JobRequest(self._with_cache_scope(options, account), terms, memory_id)
-        charge = partial(self.quotas.spend, account, size.characters)
-        return await stores.jobs.create(owner, filename, content, request, charge)
+        models = model_names(self.router)
+        charge = self.quotas.spend_unless_refused(account, size.characters)
+        return await stores.jobs.create(owner, filename, content, request, models, charge)
 
     async def detect(self, account: Account, text: str) -> list[Detection]:
         await self.quotas.spend(account, self.limits.check_texts([text]))

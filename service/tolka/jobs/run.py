@@ -12,8 +12,8 @@ from tolka.metrics import JOBS_ENDED
 from tolka.pipeline.compute import compute
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
-from tolka.results import TranslatedFile, Usage
-from tolka.store.jobs.record import Head, unpack_request, unpack_segments
+from tolka.results import Usage
+from tolka.store.jobs.record import Ending, Head, pack_ending, unpack_request, unpack_segments
 from tolka.store.stores import Stores
 from tolka.text.glossary import Glossary
 
@@ -54,6 +54,7 @@ class Run:
         self._interval = interval
         self._backend = SavingBackend(services.pipeline.backend, services.fingerprints)
         self._done, self._total = head.done, head.total
+        self._has_warned = False
         self._translating = asyncio.create_task(self._translate())
 
     def stop(self) -> None:
@@ -80,7 +81,8 @@ class Run:
                 if not over:
                     return False
                 await self._end()
-        except TolkaError:  # the store is down
+        except TolkaError as error:
+            self._warn_once(error)
             await asyncio.sleep(self._interval)
             return False
         if self.head.status == "done":
@@ -89,13 +91,15 @@ class Run:
             report_end(self.head)
         return True
 
-    async def _translate(self) -> tuple[TranslatedFile, Usage]:
+    async def _translate(self) -> tuple[Ending, Usage]:
         options = await self._read_options()
         content = await self._queue.part(self.head.id, "source")
         segments = await self._queue.part(self.head.id, "segments")
         self._backend.saved = await compute(len(segments), dict, unpack_segments(segments))
         pipeline = self._services.pipeline.with_backend(self._backend)
-        return await pipeline.translate_file(content, self.head.filename, options, self._progress)
+        name = self.head.filename
+        file, usage = await pipeline.translate_file(content, name, options, self._progress)
+        return pack_ending(file, usage.characters), usage  # here, so that a fault fails the job
 
     async def _read_options(self) -> Options:
         packed = await self._queue.part(self.head.id, "request")
@@ -116,48 +120,58 @@ class Run:
     async def _read_head(self) -> None:
         """A write that timed out may have been made, so the head that we hold may be old."""
         stored = await self._queue.head(self.head.id)
-        if stored is None or stored.worker != self.head.worker or stored.status == "queued":
-            raise _Lost
-        if stored.status == "failed" and stored.error_code == WORKER_DIED.code:
+        if stored is None or stored.worker != self.head.worker:
             raise _Lost
         self.head = stored
 
     async def _save(self) -> None:
-        unsaved, progress = self._backend.unsaved, (self._done, self._total)
-        for _ in range(0, max(len(unsaved), 1), _SEGMENTS_PER_WRITE):
+        progress = self._done, self._total
+        try:
+            if await self._save_segments(*progress):
+                return
+        except TolkaError as error:  # a store that is nearly full may still take the head
+            self._warn_once(error)
+            await self._read_head()
+        self._keep(await self._queue.save(self.head, *progress, b""))
+
+    async def _save_segments(self, done: int, total: int) -> bool:
+        """Whether there were any."""
+        unsaved = self._backend.unsaved
+        count = len(unsaved)  # more arrive meanwhile, and wait for the next turn
+        for _ in range(0, count, _SEGMENTS_PER_WRITE):
             batch = unsaved[:_SEGMENTS_PER_WRITE]
-            self._keep(await self._queue.save(self.head, *progress, b"".join(batch)))
+            self._keep(await self._queue.save(self.head, done, total, b"".join(batch)))
             del unsaved[: len(batch)]
-            if batch and self.first_saved is None:
-                self.first_saved = time.monotonic()
+            self.first_saved = self.first_saved or time.monotonic()
+        return count > 0
 
     async def _end(self) -> None:
         if self._translating.cancelled():
             self._keep(await self._queue.requeue(self.head))
         elif (error := self._translating.exception()) is None:
-            file, usage = self._translating.result()
-            self._keep(await self._queue.finish(self.head, file, usage.characters))
-        elif not isinstance(error, TolkaError):
-            _log.error("job_failure", exc_info=error, extra={"fields": {"job_id": self.head.id}})
-            message = f"The service failed. Its log has the details, under job id {self.head.id}."
-            self._keep(await self._queue.fail(self.head, TolkaError(message, "internal_error")))
-        elif error.status == _UNAVAILABLE:
+            self._keep(await self._queue.finish(self.head, self._translating.result()[0]))
+        elif isinstance(error, TolkaError) and error.status == _UNAVAILABLE:
             await asyncio.sleep(self._interval)  # so that it is not tried again at once
             self._keep(await self._queue.requeue(self.head))
         else:
-            self._keep(await self._queue.fail(self.head, error))
+            public = error if isinstance(error, TolkaError) else self._log_failure(error)
+            self._keep(await self._queue.fail(self.head, public, self.head.worker))
+
+    def _log_failure(self, error: BaseException) -> TolkaError:
+        _log.error("job_failure", exc_info=error, extra={"fields": {"job_id": self.head.id}})
+        message = f"The service failed. Its log has the details, under job id {self.head.id}."
+        return TolkaError(message, "internal_error")
+
+    def _warn_once(self, error: TolkaError) -> None:
+        if not self._has_warned:
+            fields = {"job_id": self.head.id, "cause": error.message}
+            _log.warning("job_not_saved", extra={"fields": fields})
+            self._has_warned = True
 
     def _keep(self, head: Head | None) -> None:
         if head is None:
             raise _Lost
         self.head = head
-
-
-WORKER_DIED = TolkaError(
-    "The gateway died each time that it worked on this file. It may need more memory than there "
-    "is: split it.",
-    "worker_died",
-)
 
 
 def report_end(head: Head) -> None:

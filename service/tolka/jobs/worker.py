@@ -13,15 +13,23 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from tolka.errors import TolkaError
-from tolka.jobs.run import WORKER_DIED, Run, Services, report_end
+from tolka.jobs.models import ModelFilter
+from tolka.jobs.run import Run, Services, report_end
 from tolka.jobs.turns import TRIES_ALONE, TRIES_WITH_OTHERS, Turns
 from tolka.settings.jobs import JobSettings
 from tolka.store.jobs.record import Head
 
 _WRITES_PER_LEASE = 10
 _BYTES_PER_LEASE = 5 << 20  # a large job gets more time: its head stands still while it is stored
+_LEASES_FOR_OTHER_MODELS = 30  # their service may only be restarting
 _SWEEP_SECONDS = 60  # between searches for expired jobs
 _SHUTDOWN_SECONDS = 5  # to put jobs back; if the store is down, their leases lapse instead
+
+_WORKER_DIED = TolkaError(
+    "The gateway died each time that it worked on this file. It may need more memory than there "
+    "is: split it.",
+    "worker_died",
+)
 
 _log = logging.getLogger(__name__)
 
@@ -34,6 +42,7 @@ class Worker:
         self._lease = settings.job_lease
         self._interval = settings.job_lease / _WRITES_PER_LEASE  # also between polls
         self._turns = Turns(settings.job_slots)
+        self._filter = ModelFilter(services.pipeline.router, _LEASES_FOR_OTHER_MODELS * self._lease)
         self._runs: dict[asyncio.Task[None], Run] = {}
         self._unchanged: dict[tuple[str, int], float] = {}  # seconds, by a job's id and revision
         self._last_poll = 0.0
@@ -60,6 +69,7 @@ class Worker:
         while not self._is_closing:
             self._queue.changed.clear()
             try:
+                await self._queue.delete_unwanted()
                 await self._sweep_if_due()
                 if ready.done():
                     await self._poll()
@@ -73,8 +83,9 @@ class Worker:
 
     async def _sweep_if_due(self) -> None:
         if time.monotonic() >= self._next_sweep:
-            await self._queue.delete_expired()
+            # First, since a sweep that fails each time, as on a full disk, must not stop the jobs.
             self._next_sweep = time.monotonic() + min(_SWEEP_SECONDS, self._queue.ttl)
+            await self._queue.delete_expired()
 
     async def _poll(self) -> None:
         heads = await self._queue.unfinished()
@@ -92,7 +103,7 @@ class Worker:
                 run.stop()
 
         runs = self._runs.values()
-        if waiting := self._turns.next_job(heads, runs):
+        if waiting := self._turns.next_job(self._filter.ours(heads, unchanged), runs):
             if self._turns.has_room(waiting, runs):
                 await self._start(waiting)
             elif unchanged[waiting.id] > 2 * self._interval:  # so no other worker has room
@@ -115,11 +126,11 @@ class Worker:
                 fields = {"job_id": head.id, "crashes": head.crashes + 1}
                 _log.warning("job_taken_over", extra={"fields": fields})
                 self._queue.changed.set()
-        elif failed := await self._queue.fail(head, WORKER_DIED):
+        elif failed := await self._queue.fail(head, _WORKER_DIED, self._id):
             report_end(failed)
 
     async def _start(self, head: Head) -> None:
-        if claimed := await self._queue.claim(head, self._id):
+        if claimed := await self._queue.claim(head, self._id, self._filter.models):
             if self._is_closing:
                 await self._queue.requeue(claimed)
                 return

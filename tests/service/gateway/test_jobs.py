@@ -13,6 +13,7 @@ from tests.service.gateway.calls import HAUS, admitted, metric, refusal, transla
 from tests.service.gateway.conftest import connect
 from tests.service.gateway.killing import write_until_killed
 from tests.service.jobs.calls import await_end, await_job, bearer, describe, post, result, submit
+from tolka.jobs import worker
 
 PAGE = "# The house\n\nThe house is **small**. See <https://example.com>.\n\nQwxz zzkq 🙂 vvv.\n"
 
@@ -45,6 +46,7 @@ def test_a_job_gives_the_reply_of_translate_file(store, gateway):
         assert accepted.headers["location"] == f"/jobs/{id}"
         reply = result(http, id)
         assert reply.content == direct.content == result(http, id).content
+        assert reply.headers["cache-control"] == "no-store"
         varying = {"date", "x-request-id"}
         assert {h for h, _ in set(reply.headers.items()) ^ set(direct.headers.items())} <= varying
         wait_until(lambda before=before, billed=billed: usage(http) == before + 2 * billed)
@@ -149,9 +151,10 @@ def test_delete_cancels_the_work_and_leaves_no_trace(request, store, gateway, ga
 
 
 def test_the_upload_is_deleted_when_its_job_ends_and_the_result_when_it_expires(
-    request, store, gateway
+    request, store, gateway, monkeypatch
 ):
-    http = gateway(job_ttl=3, job_lease=2, **store)
+    monkeypatch.setattr(worker, "_SWEEP_SECONDS", 0)
+    http = gateway(job_ttl=2, job_lease=2, **store)
     id = submit(http)
     result(http, id)
     assert b"The house" not in stored_bytes(request, store)
@@ -200,8 +203,15 @@ def test_only_an_accepted_upload_counts_towards_the_rate_limit(gateway):
     assert listed(http) == []
 
 
+def test_an_upload_that_cannot_be_stored_costs_no_quota(gateway, tmp_path):
+    (tmp_path / "file").touch()
+    http = gateway(data_dir=tmp_path / "file" / "data", requests_per_minute=1)
+    assert refusal(post(http)) == (503, "jobs_unavailable")
+    assert post(http, route="/translate/file").status_code == 200
+
+
 def test_every_gateway_gives_the_same_gauges(store, gateway, gate):
-    first, second = gateway(job_slots=1, **store), gateway(job_slots=1, **store)
+    first, second = (gateway(job_slots=1, job_lease=2, **store) for _ in range(2))
     result(first, submit(first))
     gate.open = False
     for http in (first, second, first):

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from contextlib import AsyncExitStack
-from functools import partial
+from contextlib import AsyncExitStack, nullcontext
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,15 +13,17 @@ from tests.fixtures.waiting import eventually
 from tolka.errors import TolkaError
 from tolka.gateway.service import ThisProcess
 from tolka.jobs import turns, worker
+from tolka.jobs.models import ModelFilter, model_names
 from tolka.jobs.run import Services
 from tolka.jobs.worker import Worker
 from tolka.languages.router import Router
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
+from tolka.results import TranslationWarning
 from tolka.settings.jobs import JobSettings
 from tolka.store.errors import JOBS
 from tolka.store.jobs import redis_table, sqlite_table
-from tolka.store.jobs.record import JobRequest
+from tolka.store.jobs.record import JobRequest, pack_ending
 from tolka.store.jobs.store import JobStore
 from tolka.store.redis_client import RedisClient
 from tolka.store.stores import Stores
@@ -40,10 +43,11 @@ class Link:
         self.table = table
         self.is_cut = False
         self.lose_answer_to = None  # a method, whose next call is made and then fails
+        self.refuses = lambda name, *arguments: False
 
     def __getattr__(self, name):
         async def call(*arguments):
-            if self.is_cut:
+            if self.is_cut or self.refuses(name, *arguments):
                 raise JOBS.unavailable("the link is cut")
             answer = await getattr(self.table, name)(*arguments)
             if self.lose_answer_to == name:
@@ -59,7 +63,8 @@ class Gateway(AsyncExitStack):
         super().__init__()
         self.gate, self.link = Gate(backend), Link(service.table)
         settings = JobSettings(job_lease=LEASE, job_slots=slots)
-        stores = Stores(None, None, JobStore(self.link, settings))
+        self.jobs = JobStore(self.link, settings)
+        stores = Stores(None, None, self.jobs)
         pipeline = Pipeline(service.router, self.gate)
         fingerprints = {checkpoint.name: model for checkpoint in service.router.checkpoints}
         self.worker = Worker(Services(pipeline, fingerprints, stores, service.bill), settings)
@@ -84,9 +89,9 @@ class Service(AsyncExitStack):
         self.callback(setattr, gateway.link, "is_cut", False)  # or its shutdown would wait
         return gateway
 
-    async def submit(self, content, owner="anna"):
-        charge = partial(asyncio.sleep, 0)
-        return await self.jobs.create(owner, "a.md", content, JobRequest(RAW), charge)
+    async def submit(self, content, owner="anna", models=None, through=None):
+        arguments = JobRequest(RAW), models or model_names(self.router), nullcontext()
+        return await (through or self).jobs.create(owner, "a.md", content, *arguments)
 
     async def wait(self, job, **expected):
         async with asyncio.timeout(60):
@@ -170,7 +175,7 @@ async def test_a_large_job_has_time_to_store_its_result(on_sqlite, monkeypatch):
     monkeypatch.setattr(worker, "_BYTES_PER_LEASE", 1000)
     large, small = await on_sqlite.submit(lines(5000)), await on_sqlite.submit(lines(1))
     for job in (large, small):
-        await on_sqlite.jobs.queue.claim(job, "a silent worker")
+        await on_sqlite.jobs.queue.claim(job, "a silent worker", job.models)
     await on_sqlite.start()
     await on_sqlite.wait(small, status="done")
     assert (await on_sqlite.head(large)).worker == "a silent worker"
@@ -185,16 +190,36 @@ async def test_a_new_model_uses_none_of_the_old_ones_answers(on_sqlite):
     assert asked(new) == 10
 
 
+async def test_a_job_for_other_models_waits_for_their_service_at_first(on_sqlite, monkeypatch):
+    theirs = await on_sqlite.submit(lines(1), models="other")
+    for leases, status in (1000, "queued"), (1, "done"):
+        monkeypatch.setattr(worker, "_LEASES_FOR_OTHER_MODELS", leases)
+        await on_sqlite.start()
+        await on_sqlite.wait(await on_sqlite.submit(lines(1)), status="done")
+        assert await on_sqlite.wait(theirs, status=status)
+
+
+def test_a_long_queue_is_left_to_a_service_that_works_on_it(router, monkeypatch):
+    clock = iter([0, 1000, 1001, 1301])
+    monkeypatch.setattr("tolka.jobs.models.time", SimpleNamespace(monotonic=clock.__next__))
+    running, waiting = (SimpleNamespace(id=id, models="other") for id in "ab")
+    ours = ModelFilter(router, patience=300).ours
+    assert ours([running, waiting], {"a": 0, "b": 0}) == []
+    assert ours([running, waiting], {"a": 0, "b": 1000}) == []
+    assert ours([waiting], {"b": 1001}) == []  # between two of its jobs
+    assert ours([waiting], {"b": 1301}) == [waiting]
+
+
 async def test_a_write_with_an_old_head_changes_nothing_and_revives_nothing(service):
     queue, job = service.jobs.queue, await service.submit(lines(1))
-    stale = await queue.claim(job, "one")
-    assert await queue.claim(job, "two") is None
-    current = await queue.claim(await queue.requeue(stale), "two")
+    stale = await queue.claim(job, "one", job.models)
+    assert await queue.claim(job, "two", job.models) is None
+    current = await queue.claim(await queue.requeue(stale), "two", job.models)
     file, _ = await Pipeline(service.router, Reverser()).translate_file(lines(1), "a.md", RAW)
 
     async def write_with(head):
         assert await queue.save(head, 1, 1, b"segments") is None
-        assert await queue.finish(head, file, 1) is None
+        assert await queue.finish(head, pack_ending(file, 1)) is None
         assert [await queue.part(job.id, name) for name in ("segments", "result")] == [b"", b""]
 
     await write_with(stale)
@@ -258,6 +283,50 @@ async def test_a_write_whose_answer_is_lost_costs_no_try_and_is_billed_once(on_s
     await eventually(lambda: on_sqlite.billed)
     await gateway.aclose()
     assert (gateway.link.lose_answer_to, len(on_sqlite.billed), asked(gateway)) == (None, 1, 3)
+
+
+async def test_an_upload_that_was_stored_but_not_confirmed_is_deleted(on_sqlite):
+    gateway = await on_sqlite.start()
+    gateway.link.lose_answer_to = "create"
+    with pytest.raises(TolkaError):
+        await on_sqlite.submit(lines(1), through=gateway)
+    kept = await on_sqlite.wait(await on_sqlite.submit(lines(1), through=gateway), status="done")
+    assert await on_sqlite.jobs.heads() == [kept]
+
+
+async def test_a_store_with_room_for_heads_only_costs_no_tries(on_sqlite, caplog):
+    job, busy = await on_sqlite.submit(lines(5)), await on_sqlite.start(passes=3)
+    busy.link.refuses = lambda name, *given: name == "finish" or (name == "update" and given[-1])
+    await on_sqlite.wait(job, done=3)
+    idle = await on_sqlite.start()
+    await asyncio.sleep(2 * LEASE)
+    busy.link.refuses, busy.gate.open = lambda *_: False, True
+    await on_sqlite.assert_translates(job, lines(5))
+    assert (asked(idle), caplog.messages.count("job_not_saved")) == (0, 1)
+
+
+async def test_an_expired_job_that_cannot_be_deleted_stops_no_other(on_sqlite):
+    expired = await on_sqlite.submit(lines(1))
+    queue = JobStore(on_sqlite.table, JobSettings.model_construct(job_ttl=0)).queue
+    await queue.fail(expired, TolkaError("Broken.", "broken"), "a worker")
+    job, gateway = await on_sqlite.submit(lines(1)), await on_sqlite.start()
+    gateway.link.refuses = lambda name, *_: name == "delete"
+    await on_sqlite.assert_translates(job, lines(1))
+
+
+async def test_what_cannot_be_stored_ends_the_job(on_sqlite, monkeypatch):
+    translate = Pipeline.translate_file
+
+    async def with_half_a_character(self, content, *arguments):
+        if content == b"error":
+            raise TolkaError("Bad key \ud800.", "bad_file")
+        file, usage = await translate(self, content, *arguments)
+        return replace(file, warnings=(TranslationWarning("code", "\ud800"),)), usage
+
+    monkeypatch.setattr(Pipeline, "translate_file", with_half_a_character)
+    await on_sqlite.start()
+    await on_sqlite.wait(await on_sqlite.submit(b"error"), error_message="Bad key ?.")
+    await on_sqlite.wait(await on_sqlite.submit(lines(1)), error_code="internal_error")
 
 
 async def test_a_file_that_kills_its_workers_fails_alone(service):

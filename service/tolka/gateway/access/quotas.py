@@ -1,5 +1,8 @@
 """Each account's rate limits, and its total of translated characters."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 from tolka.errors import TolkaError
 from tolka.gateway.access.keys import Account
 from tolka.settings import Settings
@@ -34,6 +37,18 @@ class Quotas:
                     await self._counters.add(name, -refund, _WINDOW_SECONDS)
                 message = f"{allowed} Wait for the seconds in Retry-After."
                 raise TolkaError(message, "rate_limited", 429, count.seconds_left)
+
+    @asynccontextmanager
+    async def spend_unless_refused(self, account: Account, characters: int) -> AsyncIterator[None]:
+        """Like `spend`, but the count is taken back if the block raises a `TolkaError`."""
+        await self.spend(account, characters)
+        try:
+            yield
+        except TolkaError:
+            for unit, amount in (("characters", characters), ("requests", 1)):
+                if self._limits[unit] is not None:
+                    await self._counters.add(f"{unit}:{account.id}", -amount, _WINDOW_SECONDS)
+            raise
 
     async def add_usage(self, account: Account, characters: int) -> int:
         """Add to the account's total of translated characters, and return the total."""

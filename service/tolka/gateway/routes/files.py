@@ -1,4 +1,4 @@
-"""A file's upload and its reply, which `/translate/file` and jobs have in common."""
+"""A file's upload and its reply, which `/translate/file`, jobs and the dialects have in common."""
 
 import base64
 from contextlib import suppress
@@ -10,10 +10,20 @@ import orjson
 from fastapi import Request, Response
 
 from tolka.errors import TolkaError
+from tolka.gateway.access.admission import BYTES_PER_CHARACTER
+from tolka.gateway.http.context import context_of
 from tolka.gateway.http.parsing import Form, Upload, form_fields
 from tolka.gateway.http.replies import CONFIDENCE_HEADER, json_reply, warnings_header
 from tolka.gateway.routes.schemas import OptionFields, validate
+from tolka.pipeline.compute import compute
 from tolka.results import TranslatedFile, json_fields
+from tolka.store.jobs.record import Head
+from tolka.store.jobs.store import JobStore
+
+
+async def upload_form(request: Request) -> Form:
+    """A large form is parsed on a thread, so that other requests go on."""
+    return await compute(len(context_of(request).body) // BYTES_PER_CHARACTER, form_fields, request)
 
 
 def only_file(form: Form) -> Upload:
@@ -24,8 +34,8 @@ def only_file(form: Form) -> Upload:
     return files[0]
 
 
-def read_upload(request: Request) -> tuple[Upload, OptionFields]:
-    form = form_fields(request)
+async def read_upload(request: Request) -> tuple[Upload, OptionFields]:
+    form = await upload_form(request)
     upload = only_file(form)
     # Browsers send the fields that were left empty.
     values: dict[str, Any] = {name: form[name] for name in form if name != "file" and form[name]}
@@ -36,8 +46,14 @@ def read_upload(request: Request) -> tuple[Upload, OptionFields]:
     return upload, validate(OptionFields, values, strict=False)
 
 
+async def job_reply(jobs: JobStore, head: Head) -> Response:
+    file, size = await jobs.result(head), head.size // BYTES_PER_CHARACTER
+    return await compute(size, file_reply, file, head.filename, head.target_lang)
+
+
 def file_reply(file: TranslatedFile, filename: str, target_lang: str) -> Response:
-    headers = warnings_header(file.warnings)
+    # Or a copy in a browser or a proxy would outlast the deletion of its job.
+    headers = {"Cache-Control": "no-store"} | warnings_header(file.warnings)
     if file.confidence is not None:
         headers[CONFIDENCE_HEADER] = str(file.confidence)
     if file.sentences is not None:  # no header has room for them

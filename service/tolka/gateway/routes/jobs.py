@@ -9,17 +9,14 @@ from pydantic import BaseModel, Field
 from tolka.errors import TolkaError
 from tolka.gateway.access.keys import header_key
 from tolka.gateway.handler import TranslationHandler
-from tolka.gateway.http.context import context_of
 from tolka.gateway.http.replies import json_reply
 from tolka.gateway.routes import openapi
-from tolka.gateway.routes.files import file_reply, read_upload
+from tolka.gateway.routes.files import job_reply, read_upload
 from tolka.gateway.routes.openapi import NEEDS_KEY, Error, error_responses
-from tolka.pipeline.compute import compute
 from tolka.results import TranslationWarning, json_fields
 from tolka.store.jobs.record import Head, Status
 from tolka.store.jobs.store import JobStore
 
-_BYTES_PER_CHARACTER = 100  # copying so many bytes takes as long as preparing one character
 _NOT_DONE = {"model": Error, "description": "The job has not ended yet, or it has failed."}
 
 
@@ -64,8 +61,7 @@ def job_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
     async def create_job(request: Request) -> Response:
         """Store a file for translation. It takes the fields of `/translate/file`."""
         account = handler.authenticate(request, header_key(request))
-        size = len(context_of(request).body) // _BYTES_PER_CHARACTER
-        upload, fields = await compute(size, read_upload, request)
+        upload, fields = await read_upload(request)
         if fields.stream:
             raise TolkaError("A job cannot `stream`. Poll GET /jobs/{id}.", "invalid_request")
         glossary_ids = [] if fields.glossary_id is None else [fields.glossary_id]
@@ -96,10 +92,7 @@ def job_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
     )
     async def job_result(request: Request, job_id: str) -> Response:
         """It can be fetched any number of times, until the job expires or is deleted."""
-        head = await jobs.head(owner_of(request), job_id)
-        result = await jobs.result(head)
-        size = head.size // _BYTES_PER_CHARACTER
-        return await compute(size, file_reply, result, head.filename, head.target_lang)
+        return await job_reply(jobs, await jobs.head(owner_of(request), job_id))
 
     @routes.delete("/jobs/{job_id}", status_code=204, openapi_extra=NEEDS_KEY)
     async def delete_job(request: Request, job_id: str) -> Response:

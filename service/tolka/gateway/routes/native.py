@@ -68,7 +68,7 @@ def native_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
     async def translate_file(request: Request) -> Response:
         """Translate a file, and keep its format."""
         account = handler.authenticate(request, header_key(request))
-        upload, fields = read_upload(request)
+        upload, fields = await read_upload(request)
         arguments = (account, upload.content, upload.filename, await options_of(account, fields))
         if not fields.stream:
             file = await handler.translate_file(*arguments)

@@ -13,9 +13,8 @@ import time
 from dataclasses import replace
 
 from tolka.errors import TolkaError
-from tolka.results import TranslatedFile
 from tolka.store.jobs import record
-from tolka.store.jobs.record import Head, Part, Parts, pack_head
+from tolka.store.jobs.record import Ending, Head, Part, Parts, pack_head
 from tolka.store.jobs.table import Table
 
 
@@ -23,6 +22,7 @@ class JobQueue:
     def __init__(self, table: Table, ttl: int) -> None:
         self.ttl = ttl  # seconds from a job's end until it expires
         self.changed = asyncio.Event()  # wakes this gateway's worker before its next poll
+        self.unwanted: set[str] = set()  # ids of jobs to delete once the store answers again
         self._table = table
 
     async def unfinished(self) -> list[Head]:
@@ -36,8 +36,9 @@ class JobQueue:
     async def part(self, id: str, name: Part) -> bytes:
         return await self._table.part(id, name)
 
-    async def claim(self, head: Head, worker: str) -> Head | None:
-        return await self._update(head, replace(head, status="running", worker=worker))
+    async def claim(self, head: Head, worker: str, models: str) -> Head | None:
+        new = replace(head, status="running", worker=worker, models=models)
+        return await self._update(head, new)
 
     async def save(self, head: Head, done: int, total: int, segments: bytes) -> Head | None:
         """A job that gets further is no longer suspected of killing its worker."""
@@ -45,17 +46,24 @@ class JobQueue:
         return await self._update(head, replace(new, crashes=0) if segments else new, segments)
 
     async def requeue(self, head: Head, crashed: bool = False) -> Head | None:
-        new = replace(head, status="queued", crashes=head.crashes + crashed)
+        new = replace(head, status="queued", worker="", crashes=head.crashes + crashed)
         return await self._update(head, new)
 
-    async def finish(self, head: Head, file: TranslatedFile, characters: int) -> Head | None:
-        new = replace(head, status="done", characters=characters, confidence=file.confidence)
-        new = replace(new, warning_count=len(file.warnings))
-        return await self._end(head, new, record.pack_file(file))
+    async def finish(self, head: Head, ending: Ending) -> Head | None:
+        return await self._end(head, replace(head, status="done", **ending.fields), ending.parts)
 
-    async def fail(self, head: Head, error: TolkaError) -> Head | None:
-        new = replace(head, status="failed", error_code=error.code, error_message=error.message)
-        return await self._end(head, new, {})
+    async def fail(self, head: Head, error: TolkaError, worker: str) -> Head | None:
+        message = error.message.encode(errors="replace").decode()  # it may quote the file
+        new = replace(head, status="failed", error_code=error.code, error_message=message)
+        return await self._end(head, replace(new, worker=worker), {})
+
+    async def delete_unwanted(self) -> None:
+        """One that cannot be deleted is given up, and expires."""
+        for id in list(self.unwanted):
+            is_stored = await self._table.head(id)  # raises while the store is down
+            self.unwanted.discard(id)
+            if is_stored:
+                await self._table.delete(id)
 
     async def delete_expired(self) -> None:
         for head in await record.unpack_heads(await self._table.heads()):

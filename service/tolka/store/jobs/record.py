@@ -52,13 +52,14 @@ class Head:
     filename: str
     source_lang: str  # as it was asked for, so perhaps `auto`
     target_lang: str
+    models: str  # the names of its service's models, since several services may share a store
     created: float
     size: int  # bytes of all the parts
     status: Status = "queued"
     done: int = 0  # sentences
     total: int = 0  # 0 until the file has been read
     revision: int = 0  # grows with each write, so it stands still once the worker is dead
-    worker: str = ""  # the last one to take the job
+    worker: str = ""  # the one that runs the job, or that ended it
     crashes: int = 0  # workers that have died with the job since it last saved a segment
     # These are set when the job ends.
     expires: float | None = None
@@ -84,6 +85,14 @@ class JobRequest:
     options: Options  # without a memory or stored glossaries
     glossaries: Sequence[Mapping[str, str]] = ()  # the first one counts most
     memory_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Ending:
+    """A translated file, as it is stored."""
+
+    fields: Mapping[str, Any]  # of the head
+    parts: Parts
 
 
 def pack_head(head: Head) -> bytes:
@@ -135,9 +144,13 @@ def unpack_segments(packed: bytes) -> Iterator[tuple[str, bytes]]:
         yield packed[middle - key_length : middle].decode("ascii"), packed[middle:end]
 
 
-def pack_file(file: TranslatedFile) -> Parts:
+def pack_ending(file: TranslatedFile, characters: int) -> Ending:
     warnings, sentences = orjson.dumps(file.warnings), orjson.dumps(file.sentences)
-    return {"warnings": warnings, "sentences": sentences, "result": file.content}
+    counts = {"characters": characters, "warning_count": len(file.warnings)}
+    return Ending(
+        counts | {"confidence": file.confidence},
+        {"warnings": warnings, "sentences": sentences, "result": file.content},
+    )
 
 
 def unpack_warnings(packed: bytes) -> tuple[TranslationWarning, ...]:

@@ -38,7 +38,11 @@ redis.call('APPEND', KEYS[3], ARGV[4])
 return 1
 """
 # A large part is sent in pieces, under a name of its own, and expires unless a commit follows.
-_STAGE = "redis.call('APPEND', KEYS[3], ARGV[1]) redis.call('EXPIRE', KEYS[3], 300)"
+_STAGE = """
+local length = redis.call('APPEND', KEYS[3], ARGV[1])
+redis.call('EXPIRE', KEYS[3], 300)
+return length
+"""
 # Further KEYS: each part, then its staged copy. ARGV: the id, the old head (empty for a new job),
 # the new one, and each part's length.
 _COMMIT = """
@@ -111,13 +115,19 @@ class RedisTable:
         for name in _NAMES:
             staged, content = f"tolka:job:staged:{secrets.token_hex()}", parts.get(name, b"")
             keys += _key(id, name), staged
-            for start in range(0, len(content), _PIECE):
-                await self._run(_STAGE, [staged], content[start : start + _PIECE])
+            await self._stage(staged, content)
         lengths = (len(parts.get(name, b"")) for name in _NAMES)
         outcome = await self._run(_COMMIT, keys, id, old_head, head, *lengths)
         if outcome < 0:
             raise JOBS.unavailable("Redis is full, and dropped a part of this one")
         return bool(outcome)
+
+    async def _stage(self, key: str, content: bytes) -> None:
+        """Stops if Redis evicts the key, or two large writes would keep evicting each other."""
+        for start in range(0, len(content), _PIECE):
+            piece = content[start : start + _PIECE]
+            if await self._run(_STAGE, [key], piece) != start + len(piece):
+                return
 
     async def _run(self, script: str, keys: list[str], *arguments: str | bytes | int) -> Any:
         return await self._scripts.run(script, [*_INDEXES, *keys], *arguments)

@@ -5,8 +5,7 @@ import hmac
 import secrets
 import time
 import uuid
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 
 from tolka.errors import TolkaError
 from tolka.pipeline.compute import compute
@@ -36,17 +35,30 @@ class JobStore:
         filename: str,
         content: bytes,
         request: JobRequest,
-        charge: Callable[[], Awaitable[None]],
+        models: str,
+        charge: AbstractAsyncContextManager[object],
     ) -> Head:
-        """Returns once the job is stored. `charge` is called if there is room for it."""
+        """Returns once the job is stored. If there is room, it is written within `charge`."""
         parts: Parts = {"request": record.pack_request(request), "source": content}
-        names = str(uuid.uuid4()), owner, secrets.token_hex(), filename[-_LONGEST_FILENAME:]
-        languages = request.options.source_lang, request.options.target_lang
+        head = Head(
+            id=str(uuid.uuid4()),
+            owner=owner,
+            token=secrets.token_hex(),
+            filename=filename[-_LONGEST_FILENAME:],
+            source_lang=request.options.source_lang,
+            target_lang=request.options.target_lang,
+            models=models,
+            created=time.time(),
+            size=sum(map(len, parts.values())),
+        )
         async with self._creating:
-            head = Head(*names, *languages, time.time(), sum(map(len, parts.values())))
             self._check_room(head, await self.heads())
-            await charge()
-            await self._table.create(head.id, owner, record.pack_head(head), parts)
+            async with charge:
+                try:
+                    await self._table.create(head.id, owner, record.pack_head(head), parts)
+                except TolkaError:  # a write that timed out may yet have been made
+                    self.queue.unwanted.add(head.id)
+                    raise
         self.queue.changed.set()
         return head
 
@@ -68,7 +80,7 @@ class JobStore:
         return [head for head in heads if not head.has_expired]
 
     async def warnings(self, head: Head) -> tuple[TranslationWarning, ...]:
-        """None until the job is done."""
+        """Empty until the job is done."""
         if head.warning_count:
             packed = await self._table.part(head.id, "warnings")
             with suppress(ValueError):  # cut short: the job has just been deleted
@@ -93,6 +105,13 @@ class JobStore:
         if not await self._table.delete(head.id):
             raise _unknown(head.id)
         self.queue.changed.set()
+
+    async def discard(self, head: Head) -> None:
+        """Like `delete`, where no client could be told of a failure and try again."""
+        try:
+            await self.delete(head)
+        except TolkaError:
+            self.queue.unwanted.add(head.id)
 
     async def _head(self, id: str) -> Head:
         packed = await self._table.head(id)

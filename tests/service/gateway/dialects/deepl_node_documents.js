@@ -1,6 +1,10 @@
 // Translates the files of a folder with deepl-node, and prints what it saw as JSON.
 const deepl = require('deepl-node');
 
+// The client waits for five seconds between its questions.
+const wait = setTimeout;
+globalThis.setTimeout = (then, ms, ...rest) => wait(then, ms === 5000 ? 100 : ms, ...rest);
+
 async function main(serverUrl, folder, translationMemory) {
   process.chdir(folder);
   const client = (key) => new deepl.DeepLClient(key, { serverUrl, maxRetries: 0, minTimeout: 120000 });

@@ -1,10 +1,14 @@
 """Files through DeepL's and LibreTranslate's routes, which stand on jobs."""
 
 import io
+import random
 import time
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import deepl
+import docx
 import httpx
 import pytest
 
@@ -93,6 +97,22 @@ def test_a_deepl_document_needs_both_keys_and_is_downloaded_once(gateway, gate, 
     wait_until(lambda: jobs_of(http, "ann") == [])
 
 
+def test_a_deepl_download_that_breaks_off_deletes_nothing(gateway, log):
+    http, book = gateway(), io.BytesIO()
+    docx.Document().save(book)
+    with zipfile.ZipFile(book, "a") as archive:  # more than the sockets between them hold
+        archive.writestr("word/media/photo.jpeg", random.randbytes(20 << 20))
+    client = deepl_client(http.base_url)
+    handle = client.translate_document_upload(book.getvalue(), target_lang="DE", filename="a.docx")
+    client.translate_document_wait_until_done(handle)
+    key = {"document_key": handle.document_key}
+    with http.stream("POST", f"/v2/document/{handle.document_id}/result", json=key) as download:
+        next(download.iter_raw())
+    wait_until(lambda: "/result" in log.getvalue())
+    assert len(client.translate_document_download(handle).content) > 20 << 20
+    wait_until(lambda: jobs_of(http) == [])
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -141,8 +161,22 @@ def test_libretranslate_gives_a_link_that_needs_no_key(gateway):
     assert proxied.json()["translatedFileUrl"].startswith("https://")
 
 
+def test_libretranslate_waits_through_an_outage_of_redis(gateway, gate, redis_server):
+    http = gateway(redis_url=redis_server.url, redis_timeout=60, job_lease=2)
+    gate.open = False
+    with ThreadPoolExecutor() as pool:
+        reply = pool.submit(libre_upload, http)
+        wait_until(lambda: gate.waiting)
+        redis_server.kill()
+        gate.open = True
+        with pytest.raises(TimeoutError):
+            reply.result(timeout=0.5)
+        redis_server.start()
+        assert http.get(reply.result().json()["translatedFileUrl"]).text == HAUS
+
+
 def test_libretranslate_keeps_no_job_without_a_link(gateway, gate):
-    http = gateway(request_timeout=3)
+    http = gateway(request_timeout=1.5)
     for name, message in ("a.json", "JSON"), ("a.png", "must end in"):
         refusal = libre_upload(http, name, BROKEN)
         assert refusal.status_code == 400 and message in refusal.json()["error"]

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 from starlette.background import BackgroundTask
 
@@ -12,13 +13,14 @@ from tolka.formats import file_format
 from tolka.gateway.dialects.deepl.openapi import route_docs
 from tolka.gateway.dialects.deepl.options import DeepLOptions
 from tolka.gateway.dialects.deepl.protocol import authenticate, read
-from tolka.gateway.dialects.uploads import upload_form
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply
-from tolka.gateway.routes.files import file_reply, only_file
+from tolka.gateway.routes.files import job_reply, only_file, upload_form
 from tolka.pipeline.options import Options
 from tolka.store.jobs.record import Head, Status
 from tolka.store.jobs.store import JobStore
+
+_PIECE = 256 << 10  # bytes of a download
 
 DeepLStatus = Literal["queued", "translating", "done", "error"]
 _STATUSES: dict[Status, DeepLStatus] = {
@@ -60,10 +62,6 @@ def document_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
         await jobs.head(account.id, document_id)
         return await jobs.head_by_token(document_id, fields.document_key)
 
-    async def delete(head: Head) -> None:
-        with suppress(TolkaError):  # it is gone already, or else it will expire
-            await jobs.delete(head)
-
     @routes.post("/v2/document", **route_docs(DocumentHandle, upload=DocumentFields))
     async def upload_document(request: Request) -> Response:
         """Store a file for translation."""
@@ -100,9 +98,13 @@ def document_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
     async def download_document(request: Request, document_id: str) -> Response:
         """The translation, which is then deleted: DeepL's clients have no call to delete it."""
         head = await head_of(request, document_id)
-        response = file_reply(await jobs.result(head), head.filename, head.target_lang)
-        response.background = BackgroundTask(delete, head)
-        return response
+        reply = await job_reply(jobs, head)
+        # In pieces, so that a download that breaks off is noticed, and deletes nothing. With a
+        # length, the client could hang up before the last, empty piece, which would look the same.
+        del reply.headers["Content-Length"]
+        pieces = (reply.body[start : start + _PIECE] for start in range(0, len(reply.body), _PIECE))
+        delete = BackgroundTask(jobs.discard, head)
+        return StreamingResponse(pieces, headers=reply.headers, background=delete)
 
     return routes
 

@@ -1,7 +1,6 @@
 """LibreTranslate's file routes. The upload waits for a job, and is answered with a link."""
 
 import asyncio
-from contextlib import suppress
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
@@ -10,12 +9,12 @@ from pydantic import BaseModel, Field
 
 from tolka.errors import TolkaError, job_error
 from tolka.gateway.dialects.libretranslate.protocol import LibreError, LibrePair, read
-from tolka.gateway.dialects.uploads import upload_form
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply, warnings_header
-from tolka.gateway.routes.files import file_reply, only_file
+from tolka.gateway.routes.files import job_reply, only_file, upload_form
 from tolka.gateway.routes.openapi import error_responses, upload_body
 from tolka.pipeline.options import Options
+from tolka.store.errors import JOBS
 from tolka.store.jobs.record import Head
 from tolka.store.jobs.store import JobStore
 
@@ -33,13 +32,21 @@ class LibreFileReply(BaseModel):
 def file_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
     routes = APIRouter(responses=error_responses(400, 403, 404, 429, 503, 504, model=LibreError))
 
+    async def read_again(head: Head) -> Head:
+        try:
+            return await jobs.head(head.owner, head.id)
+        except TolkaError as error:
+            if error.code != JOBS.unavailable_code:
+                raise
+            return head  # the job goes on while the store is down
+
     async def until_done(head: Head) -> Head:
         seconds = handler.settings.request_timeout
         try:
             async with asyncio.timeout(seconds):
                 while not head.has_ended:
                     await asyncio.sleep(_POLL_SECONDS)
-                    head = await jobs.head(head.owner, head.id)
+                    head = await read_again(head)
         except TimeoutError:
             message = f"No translation within {seconds:g} seconds. Send the file to POST /jobs."
             raise TolkaError(message, "deadline_exceeded", 504) from None
@@ -59,8 +66,7 @@ def file_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
         try:
             head = await until_done(head)
         except BaseException:  # also when the client leaves: no one will have the link
-            with suppress(TolkaError):
-                await jobs.delete(head)
+            await jobs.discard(head)
             raise
         headers = warnings_header(await jobs.warnings(head))
         return json_reply({"translatedFileUrl": _link(request, head)}, headers=headers)
@@ -73,10 +79,7 @@ def file_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
     async def libretranslate_download(name: str) -> Response:
         """The link that `/translate_file` gave. It needs no key, since browsers follow it."""
         job_id, _, token = name.partition(".")[0].partition("_")
-        head = await jobs.head_by_token(job_id, token)
-        response = file_reply(await jobs.result(head), head.filename, head.target_lang)
-        response.headers["Cache-Control"] = "no-store"  # or a proxy would outlast the job
-        return response
+        return await job_reply(jobs, await jobs.head_by_token(job_id, token))
 
     return routes
 
