@@ -14,9 +14,12 @@ run: .venv/.run
 test: bytecode
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
+# Without the tests that start servers or other programs, compile kernels, or run a model for long.
+LONG_TESTS := e2e loadtest test_promises.py model/kernels model/engine/test_t5.py service/cluster \
+	service/gateway service/jobs service/cli/test_train.py service/test_client.py service/test_client_jobs.py
+
 test-fast: bytecode
-	$(BIN)/pytest --numprocesses 2 --dist worksteal --ignore tests/e2e --ignore tests/service/cluster \
-		--ignore tests/service/gateway/playground $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(LONG_TESTS:%=--ignore tests/%) $(ARGS)
 
 # Both make a new environment outside the checkout, and delete it afterwards.
 SCRATCH = scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && $(PYTHON) -m venv "$$scratch"
@@ -33,7 +36,7 @@ test-wheel:
 test-lowest:
 	$(SCRATCH) && "$$scratch/bin/pip" install uv && \
 	"$$scratch/bin/uv" pip install --python "$$scratch" --resolution lowest-direct \
-		--only-binary :all: --no-binary tolka --editable '.[dev]' && \
+		--only-binary :all: --no-binary tolka --no-binary odfpy --editable '.[dev]' && \
 	"$$scratch/bin/pytest" --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: .venv/.dev
