@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 from collections.abc import Mapping
+from dataclasses import replace
 
 from tolka.metrics import CACHE_LOOKUPS
 from tolka.pipeline.backend import Backend, OnTokens
@@ -40,7 +41,7 @@ class CachedBackend:
         self._backend = backend
         self._store = store
         self._fingerprints = fingerprints
-        self._pending: dict[str, _PendingSegment] = {}
+        self._pending: dict[tuple[str, bool], _PendingSegment] = {}
 
     async def generate(
         self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
@@ -48,10 +49,13 @@ class CachedBackend:
         if cache is None:
             return await self._backend.generate(request, on_tokens=on_tokens, cache=None)
 
-        key = entry_key(cache, self._fingerprints[request.model], request)
-        pending = self._pending.get(key)
+        # Jobs share answers with other requests, but not the wait for one, which may be long.
+        plain = replace(request, background=False) if request.background else request
+        key = entry_key(cache, self._fingerprints[request.model], plain)
+        pending_key = key, request.background
+        pending = self._pending.get(pending_key)
         if pending is None or pending.task.done():
-            pending = self._pending[key] = _PendingSegment()
+            pending = self._pending[pending_key] = _PendingSegment()
             fetch = self._fetch(key, request, pending.relay if on_tokens else None)
             # In an empty context, or Ray Serve would cancel the task with the first caller.
             pending.task = asyncio.create_task(fetch, context=contextvars.Context())
@@ -65,8 +69,8 @@ class CachedBackend:
             pending.callers.remove(on_tokens)
             if not pending.callers:
                 pending.task.cancel()
-                if self._pending.get(key) is pending:
-                    del self._pending[key]
+                if self._pending.get(pending_key) is pending:
+                    del self._pending[pending_key]
 
     async def _fetch(self, key: str, request: Request, on_tokens: OnTokens | None) -> Result:
         entry = await self._store.get(key)

@@ -39,6 +39,17 @@ async def test_a_second_call_is_served_from_the_cache(cached, gate):
     assert len(gate.requests) == 1
 
 
+async def test_a_request_uses_a_jobs_answer_but_never_waits_for_it(cached, gate):
+    job = dataclasses.replace(REQUEST, background=True)
+    gate.open = False
+    calls = [asyncio.create_task(cached.generate(each)) for each in (job, REQUEST)]
+    await eventually(lambda: gate.waiting == 2)
+    calls[1].cancel()
+    gate.open = True
+    assert await calls[0] == await cached.generate(REQUEST)
+    assert gate.requests == [job, REQUEST]
+
+
 async def test_cache_false_neither_reads_nor_writes(cached, gate):
     for cache in (None, "", None):
         await cached.generate(REQUEST, cache=cache)
