@@ -10,7 +10,7 @@ from typing import Any
 from tolka.errors import TolkaError
 from tolka.store.errors import Contents
 
-Statement = tuple[str | bytes | int, ...]  # SQL, and then its values
+Statement = tuple[str | bytes | memoryview | int, ...]  # SQL, and then its values
 NodeCount = Callable[[], Awaitable[int]]
 
 _LOCK_SECONDS = 30

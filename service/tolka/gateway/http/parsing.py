@@ -15,6 +15,7 @@ from tolka.gateway.http.context import context_of
 
 _MAX_FORM_FIELDS = 10_000
 _TOO_MANY_FIELDS = f"it has over {_MAX_FORM_FIELDS:,} fields."
+_CHUNK = 1 << 20
 _PERCENT = re.compile(rb"%(?=[0-9A-Fa-f]{2})")
 
 
@@ -102,6 +103,7 @@ def _multipart(body: bytes, boundary: bytes | None) -> list[tuple[str, str | Upl
             part.file_object.seek(0)
             filename = (part.file_name or b"").decode(errors="replace")
             fields.append((name, Upload(filename, part.file_object.read())))
+            part.close()
 
     parser = FormParser(
         "multipart/form-data",
@@ -111,7 +113,10 @@ def _multipart(body: bytes, boundary: bytes | None) -> list[tuple[str, str | Upl
         boundary=boundary,
         config={"MAX_MEMORY_FILE_SIZE": sys.maxsize},
     )
-    parser.write(body)
+    for start in range(0, len(body), _CHUNK):  # the parser copies what it is given
+        parser.write(body[start : start + _CHUNK])
     if not ends:
         raise ValueError("it ends before its last boundary.")
-    return fields
+    read = fields.copy()
+    fields.clear()  # the parser is in a reference cycle, and would keep the files for long
+    return read

@@ -18,6 +18,7 @@ CREATE INDEX IF NOT EXISTS heads_by_finished ON heads (finished);
 CREATE TABLE IF NOT EXISTS parts (id TEXT NOT NULL, name TEXT NOT NULL, bytes BLOB NOT NULL);
 CREATE INDEX IF NOT EXISTS parts_by_id ON parts (id, name)
 """
+_ROW_BYTES = 1 << 20  # SQLite holds two copies of a row while it writes it
 _SWAP = "UPDATE heads SET head = ?, finished = ? WHERE id = ? AND head = ?"
 _DELETE_PARTS = "DELETE FROM parts WHERE id = ?"
 
@@ -64,4 +65,8 @@ class SqliteTable:
 
 def _inserts(id: str, parts: Parts) -> list[Statement]:
     insert = "INSERT INTO parts VALUES (?, ?, ?)"
-    return [(insert, id, name, content) for name, content in parts.items() if content]
+    return [
+        (insert, id, name, memoryview(content)[start : start + _ROW_BYTES])
+        for name, content in parts.items()
+        for start in range(0, len(content), _ROW_BYTES)
+    ]
