@@ -15,7 +15,8 @@ from tests.service.gateway.killing import write_until_killed
 from tests.service.jobs.calls import await_end, await_job, bearer, describe, post, result, submit
 from tolka.jobs import worker
 
-PAGE = "# The house\n\nThe house is **small**. See <https://example.com>.\n\nQwxz zzkq 🙂 vvv.\n"
+# A word of 70 letters gets a warning, whatever the model answers on this processor.
+PAGE = f"# The house\n\nThe house is **small**. See <https://example.com>.\n\nIt is {'long' * 17}er.\n"
 
 
 def usage(http, key="any"):
