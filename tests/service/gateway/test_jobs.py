@@ -16,7 +16,8 @@ from tests.service.jobs.calls import await_end, await_job, bearer, describe, pos
 from tolka.jobs import worker
 
 # A word of 70 letters gets a warning, whatever the model answers on this processor.
-PAGE = f"# The house\n\nThe house is **small**. See <https://example.com>.\n\nIt is {'long' * 17}er.\n"
+LONG = "long" * 17 + "er"
+PAGE = f"# The house\n\nThe house is **small**. See <https://example.com>.\n\nIt is {LONG}.\n"
 
 
 def usage(http, key="any"):
