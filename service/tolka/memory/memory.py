@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ from tolka.text.words import OBJECT, has_letters
 
 LONGEST_ENTRY = 10_000  # characters of a source; a longer text is not looked up
 _KEPT_BY_SHAPE = 8  # the newest entries, of which the first that fits is used
-_LINE_BREAK = re.compile(r"\s*[\r\n]\s*")
+_BREAK = re.compile(r"\s*[\r\n\t]\s*")  # between lines or columns
 
 DataPath = str | os.PathLike[str]
 
@@ -39,7 +40,7 @@ class Memory:
         self, pairs: Iterable[tuple[str, str]], source_lang: str, target_lang: str
     ) -> None:
         self.source_lang, self.target_lang = language_tags(source_lang, target_lang)
-        self._targets: dict[str, str] = {}  # by source
+        self._targets = OrderedDict[str, str]()  # by source, the newest last
         self._sources: list[str] = []
         self._spellings: dict[str, str] = {}  # sources by their normalised text, if that differs
         self._shapes: dict[str, tuple[str, ...]] = {}  # sources that have values, newest first
@@ -65,17 +66,16 @@ class Memory:
                 continue
             is_new = source not in self._targets
             self._targets[source] = target
+            self._targets.move_to_end(source)
             if is_new:
                 self._sources.append(source)
-            for text in (source, without_tags(source)) if has_markup(source) else (source,):
-                if (plain := normalised(text)) != source:
-                    self._spellings[plain] = source
-                if (key := shape(text)) != plain and has_letters(key):
-                    older = (each for each in self._shapes.get(key, ()) if each != source)
-                    self._shapes[key] = (source, *older)[:_KEPT_BY_SHAPE]
+            self._index(source, source)
+            if has_markup(source):
+                self._index(source, without_tags(source))
 
     def pairs(self) -> list[tuple[str, str]]:
-        return [(source, self._targets[source]) for source in self._sources]
+        """The newest last, so that a copy of the memory prefers the same entries."""
+        return [(source, self._targets[source]) for source in list(self._targets)]
 
     def get(self, source: str) -> str | None:
         """The translation of exactly this source."""
@@ -97,14 +97,12 @@ class Memory:
             return None
         key = shape(text.text)
         for source in self._candidates(text.text, key):
-            entry = source, self._targets[source]
+            target = self._targets[source]
             phrases: Sequence[tuple[str, str]] = ()
-            if shape(source) != key and has_markup(source):
-                phrases, entry = (
-                    tagged_phrases(*entry),
-                    (without_tags(source), without_tags(entry[1])),
-                )
-            if shape(entry[0]) == key and (draft := self._adapted(*entry, text)):
+            if shape(source) != key and has_markup(source):  # it matches only without its tags
+                phrases = tagged_phrases(source, target)
+                source, target = without_tags(source), without_tags(target)
+            if shape(source) == key and (draft := self._adapted(source, target, text)):
                 return Match(draft, phrases)
         return None
 
@@ -113,6 +111,14 @@ class Memory:
         if found := self.words.nearest(text):
             return NearMatch(found[0], self._targets[found[0]], found[1])
         return None
+
+    def _index(self, source: str, text: str) -> None:
+        """Lets `text` find the entry also with other white space, and with other values."""
+        if (plain := normalised(text)) != source:
+            self._spellings[plain] = source
+        if (key := shape(text)) != plain and has_letters(key):
+            older = (each for each in self._shapes.get(key, ()) if each != source)
+            self._shapes[key] = (source, *older)[:_KEPT_BY_SHAPE]
 
     def _candidates(self, text: str, key: str) -> Iterator[str]:
         """Sources, the closest first."""
@@ -142,15 +148,17 @@ class Memory:
 
 
 def _respaced(source: str, target: str, text: str) -> str | None:
-    """None if the text has lines that the entry lacks, since they would be lost."""
-    if text == source or not target.strip():
-        return target.strip() and target
+    """None if the text has lines or tabs that the entry lacks, since they would be lost."""
+    if not target.strip():  # it had only tags
+        return None
+    if text == source:
+        return target
     inner, target = text.strip(), target.strip()
-    breaks, old_breaks = (len(_LINE_BREAK.findall(each)) for each in (inner, source.strip()))
+    breaks, old_breaks = (len(_BREAK.findall(each)) for each in (inner, source.strip()))
     if breaks != old_breaks:
         if breaks:
             return None
-        target = _LINE_BREAK.sub(" ", target)
+        target = _BREAK.sub(" ", target)
     if "\r\n" in inner:
         target = re.sub(r"\r?\n", "\r\n", target)
     before, _, after = text.partition(inner)

@@ -3,15 +3,11 @@
 import re
 import unicodedata
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 
-from babel import Locale, UnknownLocaleError
-from babel.numbers import get_decimal_symbol, get_group_symbol
-
+from tolka.memory.numbers import localised, needs_other_words
 from tolka.text.marking.protected import RULES
-from tolka.text.numbers import NUMBER
+from tolka.text.numbers import NUMBER, digit_groups
 from tolka.text.words import OBJECT, SPACED, pattern
 
 _RULES = {rule.name: rule.pattern for rule in RULES}
@@ -25,8 +21,7 @@ _VALUE = pattern(rf"""(?=[\d%{{$\#<\[`{OBJECT}]) (?:
     | (?P<number> (?<!{SPACED}) (?: {NUMBER.pattern} ) ) )""")
 _CHOICE = re.compile(r",\s*+(?:plural|select|selectordinal)\s*+,")  # whose braces hold prose
 _POSITION = re.compile(r"%(\d+)\$")
-_THOUSANDS = re.compile(r"\d{1,3}(\D)\d{3}(?:\1\d{3})*+(?:(?!\1)\D\d+)?")
-_COUNTED = re.compile(r"\s[^\W\d]{3}")  # a word after a number; a shorter one is like `of`
+_FOLLOWING = 10  # characters
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,24 +30,22 @@ class Value:
     end: int
     text: str
     kind: str  # the name of its group in `_VALUE`
-    is_count: bool  # a number that the next word may have to agree with
+    following: str  # the text after it, which may have to agree with a number
 
     @property
     def identity(self) -> str:
-        """What a translation keeps of it: `1,200.5` may become `1 200,5`."""
-        if self.kind != "number":
-            return self.text
-        return "".join(str(unicodedata.decimal(c)) for c in self.text if c.isdecimal())
+        """What a translation keeps of it: `1,200.5` may become `1 200,5`, but not `12005`."""
+        return ".".join(digit_groups(self.text)) if self.kind == "number" else self.text
 
 
 def find_values(text: str) -> list[Value]:
     if _CHOICE.search(text):
         return []
-    values = []
-    for found in _VALUE.finditer(text):
-        is_count = bool(found["number"] and _COUNTED.match(text, found.end()))
-        values.append(Value(*found.span(), found[0], str(found.lastgroup), is_count))
-    return values
+    return [
+        Value(start, end, found[0], str(found.lastgroup), text[end : end + _FOLLOWING])
+        for found in _VALUE.finditer(text)
+        for start, end in [found.span()]
+    ]
 
 
 def normalised(text: str) -> str:
@@ -86,15 +79,25 @@ def replace_values(
         if not places[index] or (is_single and len(places[index]) > 1):
             return None  # the translator spelt it out, converted it, or repeated it
         for place in places[index]:
-            text = after.text
-            if after.kind == "number":
-                if place.is_count and _needs_another_plural(before, after, languages[1]):
-                    return None
-                text = _localised(text, before, place, languages)
+            text = _written(after, before, place, languages)
+            if text is None:
+                return None
             edits.append((place, index, text))
     edits.sort(key=lambda edit: edit[0].start)
     order = [index for _, index, _ in edits if new[index].kind == "unnamed"]
     return edits if order == sorted(order) else None
+
+
+def _written(new: Value, old: Value, place: Value, languages: tuple[str, str]) -> str | None:
+    """`place` is `old` as the translator wrote it. None if the words there do not fit `new`."""
+    if new.kind != "number":
+        return new.text
+    if old.kind != "number":
+        return localised(new.text, ("", ""), languages)
+    following = old.following, place.following
+    if needs_other_words(old.text, new.text, following, old.start == 0, languages[1]):
+        return None
+    return localised(new.text, (old.text, place.text), languages)
 
 
 def _places(
@@ -122,33 +125,3 @@ def _places(
             for index, value in zip(group, there, strict=True):
                 places[index].append(value)
     return places
-
-
-def _localised(number: str, before: Value, place: Value, languages: tuple[str, str]) -> str:
-    """Separators change as the translator changed them. Otherwise `2.5` may be a version."""
-    was, became = (
-        re.findall(r"\D", each.text) if each.kind == "number" else [] for each in (before, place)
-    )
-    if was == became and (was or not _THOUSANDS.fullmatch(number)):
-        return number
-    source, target = map(_locale, languages)
-    signs = {read(source): read(target) for read in (get_group_symbol, get_decimal_symbol)}
-    if len(was) == len(became):
-        signs |= dict(zip(was, became, strict=True))
-    return "".join(signs.get(character, character) for character in number)
-
-
-def _needs_another_plural(before: Value, after: Value, language: str) -> bool:
-    """Polish has `2 pliki` and `5 plików`, and French `1 choisi` and `2 choisis`."""
-    if not all(n.is_count and n.text.isdecimal() and len(n.text) < 10 for n in (before, after)):
-        return False
-    counts, form_of = (int(before.text), int(after.text)), _locale(language).plural_form
-    is_label = min(counts) <= 1 and before.start > 0  # `Order 1 has`: a noun would have changed
-    return not is_label and form_of(counts[0]) != form_of(counts[1])
-
-
-@lru_cache(maxsize=256)
-def _locale(tag: str) -> Locale:
-    with suppress(UnknownLocaleError, ValueError):
-        return Locale.parse(tag, sep="-")
-    return Locale("en")

@@ -20,7 +20,7 @@ _WELL_FORMED = pattern(
 )
 _DIGITS = pattern(r"\d++")
 _SPACE = pattern(rf"[{_SPACES}]")
-_TWELVE_HOURS = pattern(f"(?i) {any_language('twelve_hour_clock')}")
+TWELVE_HOURS = pattern(f"(?i) {any_language('twelve_hour_clock')}")
 _MYRIADS = pattern(any_language("myriads"))
 _CURRENCIES = {  # each as a sign, as a code, or as a word of any language
     sign: pattern(rf"(?i) [{sign}] | \b{code}\b | \b(?: {' | '.join(words)} )")
@@ -43,7 +43,7 @@ def changed_numbers(source: str, translation: str, language: str) -> list[Span]:
     found = {v for n in written for part in (n, *_SPACE.split(n)) for v in _values(part)}
     expected = {value for number in numbers for value in _values(number["digits"])}
     invented = any(not set(_values(number)) <= expected for number in written)
-    clock = _TWELVE_HOURS.search(source) or _TWELVE_HOURS.search(translation)
+    clock = TWELVE_HOURS.search(source) or TWELVE_HOURS.search(translation)
     scaled = _MYRIADS.search(source) or _MYRIADS.search(translation)
 
     def is_there(number: str) -> bool:
@@ -77,7 +77,7 @@ def invents_number(english: str, translation: str) -> bool:
     )
     return has_other and not (
         _NUMBER_WORD.search(english)
-        or _TWELVE_HOURS.search(english)
+        or TWELVE_HOURS.search(english)
         or _MYRIADS.search(translation)
     )
 
@@ -95,11 +95,16 @@ def _changed_currencies(source: str, translation: str, language: str) -> set[str
     return signs - after if after - before or rules_for(language).currencies else set()
 
 
-def _values(number: str) -> list[str]:
-    """`1,200.05` and `1.200,05` are both 1200 and 05. The zeros of `8:00` are left out."""
+def digit_groups(number: str) -> list[str]:
+    """`1,200.05` and `1.200,05` are both 1200 and 05."""
     if not number.isascii():
         number = "".join(str(unicodedata.digit(c)) if c.isdigit() else c for c in number)
-    whole, *rest = _DIGITS.findall(_THOUSANDS.sub("", number))
+    return _DIGITS.findall(_THOUSANDS.sub("", number))
+
+
+def _values(number: str) -> list[str]:
+    """Its groups of digits, without the zeros of `08:00`."""
+    whole, *rest = digit_groups(number)
     return [whole.lstrip("0") or "0", *(part for part in rest if part.strip("0"))]
 
 

@@ -31,6 +31,8 @@ def find(memory, text):
         ("Delete 3 files?", "3 Dateien löschen?", "Delete {n} files?", "{n} Dateien löschen?"),
         ("Pay 1,200.50 now", "Zahle 1.200,50", "Pay 7.25 now", "Zahle 7,25"),
         ("Get 2.5 now", "Hole 2.5", "Get 3.100 now", "Hole 3.100"),
+        ("Wait 2.5 days", "Warte 2.5 Tage", "Wait 1,200.5 days", "Warte 1.200,5 Tage"),
+        ("Open at 9 AM", "Ab 9 Uhr offen", "Open at 10 AM", "Ab 10 Uhr offen"),
         ("Page 2 of 7", "Von 7 die Seite 2", "Page 7 of 9", "Von 9 die Seite 7"),
         ("Order 1 has left", "Auftrag 1 ist weg", "Order 42 has left", "Auftrag 42 ist weg"),
         ("Copy {a} to {b}", "Nach {b}: {a}", "Copy {b} to %(c)s", "Nach %(c)s: {b}"),
@@ -56,6 +58,10 @@ def test_an_entry_serves_other_spaces_numbers_and_placeholders(source, target, t
         ("Hello {name}", "Hallo", "Hello {user}"),
         ("Wait 2 days", "Warte zwei Tage", "Wait 3 days"),
         ("Open at 3 pm", "Ab 15 Uhr offen", "Open at 4 pm"),
+        ("Open at 12 PM", "Ab 12 Uhr offen", "Open at 3 PM"),
+        ("It is 1.5 cm long", "Es ist 15 mm lang", "It is 3 cm long"),
+        ("1.5 billion dollars", "1,5 Milliarden Dollar", "1 billion dollars"),
+        ("Name Size", "Name Größe", "Name\tSize"),
         ("Page 2 of 2", "Seite 2 von 2", "Page 3 of 4"),
         ("Copy {a} to {b}", "Nach {b}: {a}", "Copy %s to %d"),  # printf would swap the arguments
         ("Save all", "Alles sichern", "Save\nall"),
@@ -77,6 +83,29 @@ def test_a_count_that_needs_another_plural_takes_another_entry():
     assert find(Memory([("1 selected", "1 choisi")], "en", "fr"), "2 selected") is None
 
 
+@pytest.mark.parametrize(
+    ("languages", "source", "target", "fitting", "other"),
+    [
+        ("en pl", "Delete {} files", "Usuń {} pliki", ("2", "24"), "1,005"),
+        ("en ru", "{} of the files failed", "{} файла не удалось", ("2", "3"), "5"),
+        ("en fr", "Wait {} seconds", "Attendez {} secondes", ("30", "5"), "0.5"),
+        ("en fr", "The {}st day", "Le {}ème jour", ("21", "31"), "1"),
+        ("de en", "Der {}. Tag", "The {}th day", ("4", "11"), "22"),
+        ("de en", "Ab {} Uhr", "From {} a.m.", ("9", "10"), "15"),
+    ],
+)
+def test_a_number_is_put_only_where_the_words_fit_it(languages, source, target, fitting, other):
+    old, new = fitting
+    memory = Memory([(source.format(old), target.format(old))], *languages.split())
+    assert find(memory, source.format(new)) == target.format(new)
+    assert find(memory, source.format(other)) is None
+
+
+def test_a_number_that_was_converted_to_myriads_is_not_replaced():
+    memory = Memory([("Revenue was 3.5 billion.", "收入为35亿。")], "en", "zh")
+    assert find(memory, "Revenue was 7 billion.") is None
+
+
 def test_the_latest_translation_counts_also_for_other_numbers():
     memory = Memory([("Drop 2 rows", "2 Reihen weg"), ("Drop 3 rows", "3 Reihen weg")], "en", "de")
     memory.add([("Drop 2 rows", "2 Zeilen weg")])
@@ -86,6 +115,7 @@ def test_the_latest_translation_counts_also_for_other_numbers():
         "3 Reihen weg",
         "4 Zeilen weg",
     ]
+    assert find(Memory(memory.pairs(), "en", "de"), "Drop 4 rows") == "4 Zeilen weg"
 
 
 def test_the_nearest_entry_is_found_among_many_that_share_its_words():
