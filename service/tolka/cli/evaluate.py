@@ -91,6 +91,7 @@ def read_messages(
     if without_region(text.source_lang) == without_region(text.target_lang):
         raise TolkaError("--from and --to name the same language.", "bad_flags")
     messages = distinct_messages(text.pairs)
-    repeats = len(text.pairs) - len(messages)
-    echo(text.summary() + (f" {repeats:,} repeat a text." if repeats else ""), err=True)
+    alike = len(text.pairs) - len(messages)
+    note = f" {alike:,} differ from another only in spaces or a menu shortcut." if alike else ""
+    echo(text.summary() + note, err=True)
     return messages, (text.source_lang, text.target_lang)

@@ -6,7 +6,7 @@ from pathlib import Path
 from tolka.cli.files import read_input
 from tolka.cli.warnings import print_warnings
 from tolka.errors import TolkaError
-from tolka.formats.delimited import Pair, read_pairs
+from tolka.formats.delimited import Pair, read_table
 from tolka.results import TranslationWarning
 from tolka.text.glossary import Glossary
 from tolka_model.checkpoints.tags import standard_tag
@@ -20,7 +20,7 @@ def read_glossary(file: Path, source_lang: str, target_lang: str, text: str) -> 
     """Warns of the rows that will not do in `text` what their writer may expect."""
     content = read_input(file)
     try:
-        pairs = read_pairs(content, source_lang, target_lang)
+        pairs = read_table(content, source_lang, target_lang).pairs
         entries = _entries(pairs)
     except TolkaError as error:
         raise TolkaError(f"{file}: {error}", "bad_glossary") from None

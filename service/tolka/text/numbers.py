@@ -76,9 +76,7 @@ def invents_number(english: str, translation: str) -> bool:
         for number in NUMBER.findall(translation)
     )
     return has_other and not (
-        _NUMBER_WORD.search(english)
-        or TWELVE_HOURS.search(english)
-        or _MYRIADS.search(translation)
+        _NUMBER_WORD.search(english) or TWELVE_HOURS.search(english) or _MYRIADS.search(translation)
     )
 
 

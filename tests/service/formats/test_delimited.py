@@ -1,7 +1,7 @@
 import pytest
 
 from tolka.errors import TolkaError
-from tolka.formats.delimited import read_pairs
+from tolka.formats.delimited import read_table
 
 PAIRS = [("tray", "Ablage"), ("yes, please", "ja, gern")]
 ROWS = 'tray,Ablage\n"yes, please","ja, gern"\n'
@@ -9,7 +9,7 @@ ROWS = 'tray,Ablage\n"yes, please","ja, gern"\n'
 
 def pairs(content, source="auto", target="de"):
     content = content.encode() if isinstance(content, str) else content
-    return [(pair.source, pair.target) for pair in read_pairs(content, source, target)]
+    return [(pair.source, pair.target) for pair in read_table(content, source, target).pairs]
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,7 @@ def pairs(content, source="auto", target="de"):
         "English (US),German\n" + ROWS,
         "Englisch,Deutsch\n" + ROWS,
         "Term,Translation\n" + ROWS,
+        "msgid,msgstr\n" + ROWS,
         "Source (en_GB),Target (de-DE)\n" + ROWS,
         "de;en\nAblage;tray\nja, gern;yes, please\n",
         "ID;en;Notes (en);de\n1;tray;a noun;Ablage\n2;yes, please;;ja, gern\n",
@@ -54,8 +55,14 @@ def test_quotes_are_text_in_a_tsv_that_no_spreadsheet_wrote():
     assert pairs('"Save" key\t"Sichern"-Taste\n') == [('"Save" key', '"Sichern"-Taste')]
 
 
+def test_a_quotation_over_several_rows_of_a_tsv_does_not_join_them():
+    rows = [('"Go on.', "Weiter."), ("Now.", "Jetzt."), ('Bye."', "Tschüs.")]
+    assert pairs("\n".join(map("\t".join, rows))) == rows
+    assert pairs('"Run:\n\tmake"\t"Los:\n\tmake"\n') == [("Run:\n\tmake", "Los:\n\tmake")]
+
+
 def test_each_pair_has_its_line_and_may_lack_a_side():
-    found = read_pairs(b'en,de\n"two\nlines",zwei\n\ntray,\n', "en", "de")
+    found = read_table(b'en,de\n"two\nlines",zwei\n\ntray,\n', "en", "de").pairs
     assert [(pair.line, pair.target) for pair in found] == [(2, "zwei"), (5, "")]
 
 

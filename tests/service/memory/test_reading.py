@@ -1,9 +1,11 @@
 import json
 import struct
+import subprocess
 
 import polib
 import pytest
 
+from tests.fixtures.programs import require_program
 from tolka.errors import TolkaError
 from tolka.memory.reading import read_parallel_file, read_parallel_text
 
@@ -88,7 +90,8 @@ def test_xliff_1():
     <trans-unit><source>Hi <g id="1"><x id="N" equiv-text="{{name}}"/></g></source>
     <target><mrk mtype="seg">Hallo <x id="N" equiv-text="{{name}}"/></mrk></target>
     <alt-trans><target>Servus</target></alt-trans></trans-unit>
-    <trans-unit><source>Later</source><target state="new">Later</target></trans-unit>
+    <trans-unit restype="x-gettext-domain-header"><source>A: b</source><target>A: b</target>
+    </trans-unit><trans-unit><source>Later</source><target state="new">Later</target></trans-unit>
     <trans-unit><source>So</source><target state="needs-review-translation">Da</target></trans-unit>
     <trans-unit><source>None</source></trans-unit></group></body></file>
     <file source-language="en" target-language="fr"><body>
@@ -129,6 +132,30 @@ def test_a_language_without_plurals_pairs_only_the_plural():
     assert read(chinese, "a.po", target="zh").pairs[1:] == [("%d files", "%d 个文件")]
 
 
+def test_a_singular_whose_translation_has_the_count_gets_it_too():
+    text = read(PO.replace("Eine Datei", "%d Datei"), "a.po")
+    assert text.pairs[1:] == [("%d file", "%d Datei"), ("%d files", "%d Dateien")]
+
+
+def test_a_catalogue_that_is_read_from_another_language_than_english_gets_a_note():
+    assert "Each msgid is taken to be French" in read(PO, "de.po", "fr").summary()
+
+
+def test_the_messages_that_an_mo_file_keeps_apart_are_counted():
+    days = '\n#, c-format\nmsgid "%<PRIu64> days"\nmsgstr "%<PRIu64> Tage"\n'
+    command = [require_program("msgfmt"), "-", "-o", "-"]
+    compiled = subprocess.run(command, input=(PO + days).encode(), capture_output=True, check=True)
+    summary = read(compiled.stdout, "a.mo").summary()
+    assert summary == "Used 3 translations, and skipped 1 with formats such as PRIu64."
+
+
+def test_every_row_is_used_or_counted():
+    text = read("Go,Los\nen,de\nMay,Mai\nYes,Ja\nYes,Ja\nMay,Darf", "a.csv")
+    assert text.pairs == [("Yes", "Ja"), ("May", "Darf")]
+    reasons = "above the header", "repeated", "replaced by a later translation"
+    assert text.skipped == dict.fromkeys(reasons, 1)
+
+
 def test_a_table_with_a_title_and_semicolons():
     content = "Our strings\r\n\r\nDE;EN-US\r\nDatei öffnen;Open the file\r\nJa, bitte;Yes, please"
     assert read(content.encode("utf-16"), "a.csv").pairs == PAIRS
@@ -141,7 +168,49 @@ def test_a_folder_gives_the_wanted_language_once(tmp_path):
     polib.pofile(PO).save_as_mofile(tmp_path / "de/a.mo")
     (tmp_path / "notes.txt").write_text("Hello")
     text = read_parallel_text([str(tmp_path)], "en", "de")
-    assert (text.pairs, text.skipped["in other languages"]) == (PO_PAIRS, 4)
+    assert text.pairs == PO_PAIRS
+    assert text.summary().endswith("1 empty. Left out for the language in its name: fr/a.po.")
+
+
+def catalogue(translation, language=""):
+    return f'msgid ""\nmsgstr "Language: {language}\\n"\n\nmsgid "Save"\nmsgstr "{translation}"'
+
+
+@pytest.mark.parametrize(
+    ("language", "expected"),
+    [
+        ("de", "Sichern"),
+        ("fr", "Enregistrer"),
+        ("pt-BR", "Salvar"),
+        ("pt-PT", "Guardar"),
+        ("sr", "Сачувај"),
+        ("sr-Latn", "Sačuvaj"),
+        ("ca", "Desa"),
+        ("nl", "Opslaan"),
+    ],
+)
+def test_a_folder_gives_the_closest_variant_also_by_the_names_of_its_files(
+    tmp_path, language, expected
+):
+    for name, content in {
+        "de.po": catalogue("Sichern"),
+        "messages.fr.csv": "Save,Enregistrer",
+        "pt_BR.po": catalogue("Salvar", "pt_BR"),
+        "pt_PT.po": catalogue("Guardar", "pt"),
+        "sr.po": catalogue("Сачувај", "sr"),
+        "sr@latin.po": catalogue("Sačuvaj", "sr@latin"),
+        "ca.po": catalogue("Desa", "ca"),
+        "ca@valencia.po": catalogue("Guarda", "ca@valencia"),
+        "nl.po": catalogue("Bewaren"),
+        "team.po": catalogue("Opslaan", "nl"),
+    }.items():
+        (tmp_path / name).write_text(content)
+    assert read_parallel_text([str(tmp_path)], "en", language).pairs == [("Save", expected)]
+
+
+def test_names_are_no_languages_in_a_folder_where_none_is_the_wanted_one(tmp_path):
+    (tmp_path / "my.po").write_text(catalogue("Sichern"))
+    assert read_parallel_text([str(tmp_path)], "en", "de").summary() == "Used 1 translation."
 
 
 def read_two(folder, suffix, source, target):

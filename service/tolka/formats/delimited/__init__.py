@@ -21,9 +21,15 @@ class Pair:
     target: str
 
 
-def read_pairs(
+@dataclass(frozen=True)
+class Table:
+    pairs: list[Pair]
+    rows_above_header: int  # those with several cells, which may be more than a title
+
+
+def read_table(
     content: bytes, source_lang: str, target_lang: str, max_size: int = MAX_SIZE
-) -> list[Pair]:
+) -> Table:
     """The header says which columns to read. Without one, there must be just two.
 
     `source_lang` may be `auto`.
@@ -49,7 +55,8 @@ def read_pairs(
             if row.width > bool(row.cell(source)) + bool(row.cell(target)):
                 raise _too_wide(row, "has a third column, and no header names the languages")
     pairs = (Pair(row.line, row.cell(source), row.cell(target)) for row in body)
-    return [pair for pair in pairs if pair.source or pair.target]
+    above = table.index(header) if header else 0
+    return Table([pair for pair in pairs if pair.source or pair.target], above)
 
 
 def _too_wide(row: Row, fault: str) -> TolkaError:

@@ -8,8 +8,8 @@ import langcodes
 from tolka.formats.delimited.rows import Row, bad_table
 from tolka_model.checkpoints.tags import english_name, standard_tag, without_region
 
-_SOURCE = "source src original quelle origen"
-_TARGET = """target tgt translation translations translated
+_SOURCE = "source src msgid original quelle origen"
+_TARGET = """target tgt msgstr translation translations translated
     ziel übersetzung cible traduction destino traducción"""
 _ROLES = dict.fromkeys(_SOURCE.split(), "source") | dict.fromkeys(_TARGET.split(), "target")
 _NOUNS = {"term", "terms", "text", "word", "begriff", "terme"}  # alone, one names the source

@@ -39,16 +39,25 @@ def read_rows(content: bytes) -> list[Row]:
         separator, text = hint[1], text[hint.end() :]
     else:  # `csv.Sniffer` fails on a title, and on commas in the cells
         separator = max(_SEPARATORS, key=lambda each: _count_split_rows(text, each))
-    try:
-        return list(_parse(text, separator, strict=True))
-    except TolkaError:
-        if separator != "\t":
-            raise
-    return list(_parse(text, separator, quoted=False))  # as TSV is, unless a spreadsheet wrote it
+    return _read_tsv(text) if separator == "\t" else list(_parse(text, separator, strict=True))
 
 
 def bad_table(message: str) -> TolkaError:
     return TolkaError(message, "bad_table")
+
+
+def _read_tsv(text: str) -> list[Row]:
+    """Quotes are text in a TSV, unless a spreadsheet wrote it."""
+    try:
+        quoted = list(_parse(text, "\t", strict=True))
+    except TolkaError:
+        return list(_parse(text, "\t", quoted=False))
+    # A quotation that opens in one row and closes in another would join the rows between.
+    if any("\t" in cell and "\n" in cell for row in quoted for cell in row.cells):
+        plain = list(_parse(text, "\t", quoted=False))
+        if len({len(row.cells) for row in plain}) == 1:
+            return plain
+    return quoted
 
 
 def _count_split_rows(text: str, separator: str) -> int:

@@ -83,6 +83,10 @@ def with_count(singular: str, plural: str) -> str:
     return counted if _placeholders(counted) == wanted else plural
 
 
+def has_more_placeholders(text: str, other: str) -> bool:
+    return _placeholders(text).total() > _placeholders(other).total()
+
+
 def _placeholders(text: str) -> Counter[str]:
     protected = (text[mark.start : mark.end] for mark in find_protected(text))
     return Counter(span for span in protected if not span[0].isalnum())  # no names, such as rowIds

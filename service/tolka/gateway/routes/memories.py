@@ -84,7 +84,7 @@ def memory_routes(handler: TranslationHandler, memories: MemoryStore) -> APIRout
             languages = text.source_lang, text.target_lang
             head = await memories.create(account.id, name, *languages, text.pairs)
             await memories.memory(account.id, head.id)  # indexed now, and not by its first use
-        return json_reply(_info(head) | {"skipped": dict(+text.skipped)})
+        return json_reply(_info(head) | {"skipped": dict(text.skipped)})
 
     @routes.get("/memories", response_model=MemoryList, openapi_extra=NEEDS_KEY)
     async def list_memories(request: Request) -> Response:

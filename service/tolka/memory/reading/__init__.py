@@ -3,6 +3,7 @@
 parallel_text.py   the pairs, and a count of what was left out
 exchange.py        TMX and XLIFF
 catalogues.py      gettext's PO and MO
+folders.py         the files of a folder that are in the wanted language
 two_files.py       SOURCE=TARGET, paired by line or by key
 """
 
@@ -11,10 +12,11 @@ from contextlib import contextmanager
 from pathlib import Path, PurePath
 
 from tolka.errors import TolkaError
-from tolka.formats.delimited import read_pairs
+from tolka.formats.delimited import read_table
 from tolka.formats.limits import check_size
 from tolka.memory.reading import catalogues, exchange, two_files
-from tolka.memory.reading.parallel_text import ParallelText, bad_data
+from tolka.memory.reading.folders import choose_by_language
+from tolka.memory.reading.parallel_text import ABOVE_HEADER, ParallelText, bad_data
 
 MAX_FILE_SIZE = 500_000_000  # bytes; a file is read whole
 
@@ -22,7 +24,9 @@ Reader = Callable[[bytes, PurePath, ParallelText], None]
 
 
 def _read_table(content: bytes, name: PurePath, text: ParallelText) -> None:
-    for pair in read_pairs(content, text.source_lang, text.target_lang, MAX_FILE_SIZE):
+    table = read_table(content, text.source_lang, text.target_lang, MAX_FILE_SIZE)
+    text.skip(ABOVE_HEADER, table.rows_above_header)
+    for pair in table.pairs:
         text.add(pair.source, pair.target)
 
 
@@ -51,10 +55,12 @@ def read_parallel_text(data: Sequence[str], source_lang: str, target_lang: str) 
     for item in data:
         if sides := _two_paths(item):
             _read_two_files(*sides, text)
-        else:
-            for path in _files(Path(item).expanduser()):
-                with _naming(path):
-                    _reader(path)(_load(path), path, text)
+            continue
+        place = Path(item).expanduser()
+        files = _files(place)
+        for path in choose_by_language(place, files, text) if place.is_dir() else files:
+            with _naming(path):
+                _reader(path)(_load(path), path, text)
     return text.checked()
 
 

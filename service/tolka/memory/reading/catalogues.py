@@ -8,8 +8,16 @@ from pathlib import PurePath
 
 from tolka.formats.encoding import decode
 from tolka.formats.locales import po, po_syntax
-from tolka.formats.locales.plurals import stated_rule
-from tolka.memory.reading.parallel_text import FUZZY, ParallelText, bad_data, closeness
+from tolka.formats.locales.plurals import has_more_placeholders, stated_rule, with_count
+from tolka.memory.reading.parallel_text import (
+    FUZZY,
+    SYSTEM_DEPENDENT,
+    ParallelText,
+    bad_data,
+    closeness,
+    locale_code,
+)
+from tolka_model.checkpoints.tags import english_name
 
 _BYTE_ORDERS = {b"\xde\x12\x04\x95": "<", b"\x95\x04\x12\xde": ">"}  # by an MO file's first bytes
 
@@ -25,21 +33,28 @@ class Message:
 def read(content: bytes, name: PurePath, text: ParallelText) -> None:
     header, messages = read_messages(content, name)
     stated = dict(re.findall(r"^(Language|Plural-Forms): *+(.*)", header, re.MULTILINE))
-    language = re.split("[@. ]", stated.get("Language", "").strip())[0]
+    language = locale_code(stated.get("Language", ""))
     if not language and name.parent.name == "LC_MESSAGES":
-        language = name.parent.parent.name
+        language = locale_code(name.parent.parent.name)
     # By custom the messages are English, so a catalogue also serves from its language into that.
     into_english = closeness("en", text.target_lang) and not closeness(language, text.target_lang)
     wanted = text.source_lang if into_english else text.target_lang
     if language and wanted != "auto" and not closeness(language, wanted):
         text.skip_languages([language], len(messages))
         return
+    if not into_english and text.source_lang != "auto" and not closeness("en", text.source_lang):
+        assumed = english_name(text.source_lang)
+        text.notes.add(f"Each msgid is taken to be {assumed}, though most are English.")
+    text.skip(SYSTEM_DEPENDENT, _count_system_dependent(content))
     rule = stated_rule(stated.get("Plural-Forms", ""))
     for message in messages:
         pairs = [(message.sources[-1], message.forms[-1])]
         singular = rule.singular if rule else 0
         if len(message.sources) > 1 and singular is not None and singular < len(message.forms):
-            pairs.insert(0, (message.sources[0], message.forms[singular]))
+            source, target = message.sources[0], message.forms[singular]
+            if has_more_placeholders(target, source):  # `%d файл` for `One file`, and for 21
+                source = with_count(source, message.sources[-1])
+            pairs.insert(0, (source, target))
         for pair in pairs:
             source, target = pair[::-1] if into_english else pair
             text.add(source, target, FUZZY if message.is_fuzzy else None)
@@ -62,6 +77,14 @@ def _read_po(content: bytes) -> Iterator[Message]:
             [strings[form] for form in entry.forms],
             entry.flags is not None and "fuzzy" in source[slice(*entry.flags)],
         )
+
+
+def _count_system_dependent(content: bytes) -> int:
+    """MO files of revision 1 keep these apart, in pieces that the C library puts together."""
+    if (order := _BYTE_ORDERS.get(content[:4])) is None or len(content) < 40:
+        return 0
+    revision, count = struct.unpack_from(f"{order}I28xI", content, 4)
+    return int(count) if revision & 0xFFFF else 0
 
 
 def _read_mo(content: bytes) -> Iterator[Message]:

@@ -63,6 +63,8 @@ def read_tmx(content: bytes, name: PurePath, text: ParallelText) -> None:
 
 def read_xliff(content: bytes, name: PurePath, text: ParallelText) -> None:
     for unit, parents in _parse(content, "xliff", ("trans-unit", "unit")):
+        if unit.get("restype") == "x-gettext-domain-header":
+            continue
         stated = {key: value for parent in parents[:2] for key, value in parent.attrib.items()}
         source_code = stated.get("source-language") or stated.get("srcLang", "")
         target_code = stated.get("target-language") or stated.get("trgLang", "")

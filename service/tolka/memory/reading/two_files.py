@@ -80,7 +80,7 @@ def _end_alike(first: list[str], second: list[str]) -> bool:
 
 
 def _pair_by_key(sources: dict[str, str], targets: dict[str, str], text: ParallelText) -> None:
-    text.skipped.update(UNPAIRED for _ in sources.keys() ^ targets.keys())
+    text.skip(UNPAIRED, len(sources.keys() ^ targets.keys()))
     for key, source in sources.items():
         if key in targets:
             is_copy = source == targets[key] and len(source.split()) >= _COPY_WORDS
