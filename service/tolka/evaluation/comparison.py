@@ -1,5 +1,6 @@
 """Scores systems against the references, and each against the first."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from tolka.evaluation.messages import Message
 from tolka.evaluation.systems import Output
 
 SIGNIFICANT = 0.05
-_RESAMPLES = 1000
+_TRIALS = 1000
 # BLEU counts words, and these scripts have no spaces between them.
 _BLEU_TOKENIZERS = {"zh": "zh"} | dict.fromkeys(("ja", "th", "lo", "km", "my", "yue"), "char")
 
@@ -47,22 +48,30 @@ class Comparison:
 def compare(
     messages: Sequence[Message], outputs: Sequence[Output], target_lang: str, shown: int = 0
 ) -> Comparison:
-    """The test is paired bootstrap resampling (Koehn, 2004), with sacreBLEU's fixed seed."""
+    """The test is approximate randomisation, with sacreBLEU's fixed seed.
+
+    It swaps two systems' translations of each text at random, and counts how often that gives
+    a larger difference. The paired bootstrap finds a difference between equals too often.
+    """
     tokenizer = _BLEU_TOKENIZERS.get(target_lang.partition("-")[0], "13a")
     test = PairedTest(
         [(str(index), output.texts) for index, output in enumerate(outputs)],
         {"chrf": CHRF(), "bleu": BLEU(tokenize=tokenizer, force=True)},
         [[message.target for message in messages]],
-        test_type="bs",
-        n_samples=_RESAMPLES,
+        test_type="ar",
+        n_samples=_TRIALS,
     )
     signatures, table = test()
     chrf, bleu = table["chrF2"], table["BLEU"]
 
     def p_value(results: Sequence, index: int) -> float | None:  # type: ignore[type-arg]
-        # With no difference at all, sacreBLEU gives its smallest value.
-        is_tie = index > 0 and results[index].score == results[0].score
-        return 1.0 if is_tie else results[index].p_value
+        if index == 0:
+            return None
+        if results[index].score == results[0].score:
+            return 1.0
+        # sacreBLEU does not count ties, and swapping all or none of the texts that differ is one.
+        differing = sum(map(operator.ne, outputs[0].texts, outputs[index].texts))
+        return float(max(results[index].p_value, 2.0 ** (1 - differing)))
 
     systems = [
         Scores(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tolka.text.words import pattern
+from tolka.text.words import SPACED, pattern
 
 
 class Message(NamedTuple):
@@ -12,7 +12,7 @@ class Message(NamedTuple):
 
 
 # A word with the sign before a small letter or at its start, or Chinese and Japanese's `(_O)`.
-_SHORTCUT = pattern(r"(?P<added>\ ?[(（][_&~]\w[)）]) | \p{L}*+[_&~][\p{L}\d]++(?!;)")
+_SHORTCUT = pattern(rf"(?P<added>\ ?[(（][_&~]\w[)）]) | {SPACED}*+[_&~]{SPACED}++(?!;)")
 _IN_CAPITALS = pattern(r"\p{Lu}++[_&~]\p{Lu}++")  # R&D, MAX_SIZE
 _LONGEST_LABEL = 80  # characters
 
