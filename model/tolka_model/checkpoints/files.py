@@ -15,6 +15,7 @@ WEIGHT_FILES = (  # in order of preference
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
+LICENCE_FILES = ("LICEN[CS]E*", "NOTICE*")
 
 
 class MissingFileError(ModelError):

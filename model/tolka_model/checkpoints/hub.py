@@ -1,5 +1,6 @@
 """The files of one checkpoint, on the Hugging Face hub or in its cache."""
 
+import fnmatch
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import huggingface_hub
 from huggingface_hub import constants, errors
 
-from tolka_model.checkpoints.files import Files, MissingFileError
+from tolka_model.checkpoints.files import LICENCE_FILES, Files, MissingFileError
 from tolka_model.errors import ModelError
 
 LISTING_TIMEOUT_S = 20
@@ -34,6 +35,11 @@ class Download(Snapshot):
         self._listing = {sibling.rfilename for sibling in info.siblings or ()}
         self._fetched: dict[str, Path] = {}
         super().__init__(name, Path())
+        at_top = [filename for filename in self._listing if "/" not in filename]
+        for pattern in LICENCE_FILES:  # which a fine-tuned copy must carry
+            for filename in fnmatch.filter(at_top, pattern):
+                with suppress(ModelError):  # a mirror may lack it, and serving does not need it
+                    self.find(filename)
 
     def find(self, filename: str) -> Path | None:
         if filename in self._listing and filename not in self._fetched:

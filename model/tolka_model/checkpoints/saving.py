@@ -14,14 +14,14 @@ from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.checkpoints.families import find_family
 from tolka_model.checkpoints.families.family import TABLES
 from tolka_model.checkpoints.families.native import FORMAT_VERSION, Manifest, Native, PairEntry
-from tolka_model.checkpoints.files import WEIGHT_FILES, Files
+from tolka_model.checkpoints.files import LICENCE_FILES, WEIGHT_FILES, Files
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.checkpoints.origin import write_origin
 from tolka_model.checkpoints.prompts import Pair
 from tolka_model.checkpoints.weights import read_stored
 from tolka_model.transformer.model import Transformer
 
-_COPIED = ("*.json", "*.model", "*.spm", "merges.txt", "LICEN[CS]E*", "NOTICE*")
+_COPIED = ("*.json", "*.model", "*.spm", "merges.txt", *LICENCE_FILES)
 _KEPT_IN_CARD = ("language", "license_name", "license_link")
 
 
@@ -56,9 +56,9 @@ def save_checkpoint(
 
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    safetensors.torch.save_file(weights, folder / "model.safetensors")
     tokenizer.save(str(folder / "tokenizer.json"))
     (folder / Native.settings_file).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
+    _save_weights(weights, folder / Native.settings_file)
     open_checkpoint(str(folder))  # so that a mistake shows now, and not when serving
     return folder
 
@@ -88,11 +88,18 @@ def save_fine_tuned(
     for path in (path for pattern in _COPIED for path in base.folder.glob(pattern)):
         if path.is_file() and path.name not in WEIGHT_FILES:
             shutil.copyfile(path, folder / path.name)
-    safetensors.torch.save_file(dict(weights.values()), folder / WEIGHT_FILES[0], {"format": "pt"})
     write_origin(folder, base, stated)
     (folder / "README.md").write_text(_model_card(base, files), "utf-8")
+    _save_weights(dict(weights.values()), folder / "README.md")
     open_checkpoint(str(folder))
     return folder
+
+
+def _save_weights(weights: dict[str, Tensor], beside: Path) -> None:
+    """With the permissions of `beside`: safetensors lets no other user read what it writes."""
+    path = beside.with_name(WEIGHT_FILES[0])
+    safetensors.torch.save_file(weights, path, {"format": "pt"})
+    shutil.copymode(beside, path)
 
 
 def _model_card(base: Checkpoint, files: Files) -> str:

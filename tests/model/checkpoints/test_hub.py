@@ -34,6 +34,14 @@ def test_only_the_needed_files_are_fetched_and_the_weights_last(hub, folder):
     assert load_weights(checkpoint)
 
 
+def test_a_licence_file_comes_with_the_model_if_it_can(hub, folder):
+    for name in ("LICENSE.txt", "NOTICE"):
+        (folder / name).write_text("Terms.")
+    hub.publish("org/licensed", folder)
+    hub.refused.add("NOTICE")
+    assert (open_checkpoint("org/licensed").folder / "LICENSE.txt").read_text() == "Terms."
+
+
 def test_a_cached_model_needs_no_network(hub, folder):
     first = open_checkpoint("org/t5")
     hub.requests.clear()

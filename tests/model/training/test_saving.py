@@ -42,6 +42,7 @@ def test_it_opens_with_its_new_weights_and_its_bases_languages_and_licence(name,
     assert not torch.equal(load_weights(tuned)[changed], load_weights(base)[changed])
     assert (tuned.family, tuned.prompts) == (base.family, base.prompts)
     assert tuned.non_commercial and (saved / "LICENSE").read_text() == "Terms."
+    assert len({path.stat().st_mode for path in saved.iterdir()}) == 1
     if case:
         logits = load_oracle(tuned)(
             torch.tensor([SOURCE]), decoder_input_ids=torch.tensor([TARGET])
