@@ -1,7 +1,6 @@
 """The training loop."""
 
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import torch
 from tolka_model.errors import ModelError
 from tolka_model.training.averaging import Checkpoints, best_steps
 from tolka_model.training.batches import Batch, Example, make_batches
+from tolka_model.training.clock import Clock
 from tolka_model.training.loss import batch_loss, validation_loss
 from tolka_model.training.models import set_dropout, trained_weights
 from tolka_model.training.optimizer import (
@@ -23,17 +23,9 @@ from tolka_model.training.recipe import Recipe
 from tolka_model.training.state import Progress, load_state, save_state
 from tolka_model.transformer.model import Transformer
 
-CHECKPOINTS_IN_A_RUN = 15
-CHECKPOINT_SHARE = 0.05  # of the time
-LONGEST_INTERVAL = 600  # seconds between checkpoints, as in the paper
 FEWEST_STEPS = 20  # between the checkpoints of a corpus whose epochs are shorter than that
 
 OnStep = Callable[[Progress, float], None]  # is given the step's loss too
-
-
-def checkpoint_interval(run_seconds: float, cost: float) -> float:
-    """Longer where a checkpoint costs many seconds, so that most of the time goes to learning."""
-    return min(max(run_seconds / CHECKPOINTS_IN_A_RUN, cost / CHECKPOINT_SHARE), LONGEST_INTERVAL)
 
 
 class Trainer:
@@ -80,32 +72,33 @@ class Trainer:
     def train(self, seconds: float, on_step: OnStep = lambda progress, loss: None) -> None:
         """Until `seconds` are spent, earlier runs included, or the model has stopped improving."""
         progress = self.progress
-        started = time.monotonic() - progress.seconds
-        due = progress.seconds + checkpoint_interval(seconds, cost=0)
+        clock = Clock(seconds, progress.seconds)
         try:
             for batch, epoch_length in self._batches():
-                time_left = 1 - progress.seconds / seconds if progress.seconds < seconds else 0
-                loss = self.step(batch, cooldown(time_left, self.recipe))
+                loss = self.step(batch, cooldown(clock.share_left, self.recipe))
                 progress.batch += 1
-                progress.seconds = time.monotonic() - started
+                progress.seconds = clock.after_step()
                 unsaved = progress.step - max(progress.validation_losses, default=0)
-                epoch_has_passed = unsaved >= max(epoch_length, FEWEST_STEPS)
-                if epoch_has_passed or progress.seconds >= min(due, seconds):
+                if clock.checkpoint_is_due or unsaved >= max(epoch_length, FEWEST_STEPS):
                     self.checkpoint()
-                    cost = time.monotonic() - started - progress.seconds
-                    progress.seconds += cost
-                    due = progress.seconds + checkpoint_interval(seconds, cost)
+                    progress.seconds = clock.after_checkpoint()
                 on_step(progress, loss)
-                if progress.seconds >= seconds or self.has_converged():
+                if not clock.share_left or self.has_converged():
                     break
         except KeyboardInterrupt:
             save_state(self._state_file, self.model, self.optimizer, progress)
             raise
 
+    def validate(self) -> float:
+        loss = validation_loss(self.model, self.validation)
+        if self.progress.step == 0:
+            self.progress.initial_loss = loss
+        return loss
+
     def checkpoint(self) -> None:
         """Validates the weights, keeps them if they are among the best, and saves the state."""
         step, losses = self.progress.step, self.progress.validation_losses
-        loss = validation_loss(self.model, self.validation)
+        loss = self.validate()
         best = best_steps(losses | {step: loss}, self.recipe.averaged_checkpoints)
         if step in best:
             self.checkpoints.save(step, trained_weights(self.model))
@@ -120,19 +113,23 @@ class Trainer:
         return len(since) >= self.recipe.patience
 
     def keep_best(self) -> None:
-        """Gives the model the mean of its best checkpoints.
+        """Gives the model the mean of its best checkpoints, blended with its initial weights.
 
         Early in a run each checkpoint is far better than the last, and the best alone beats the
         mean. So validation decides between the two.
         """
         best = best_steps(self.progress.validation_losses, self.recipe.averaged_checkpoints)
-        self.optimizer.zero_grad()
+        lowest = self.progress.validation_losses[best[0]]
+        self.optimizer.zero_grad()  # frees memory for the mean
         self.model.load_state_dict(self.checkpoints.average(best), strict=False)
-        if validation_loss(self.model, self.validation) > self.progress.validation_losses[best[0]]:
+        if self.validate() > lowest:
             self.model.load_state_dict(self.checkpoints.average(best[:1]), strict=False)
+
+        # If training only made the model worse, its initial weights are the best.
+        share = self.recipe.initial_share if lowest < self.progress.initial_loss else 1.0
         weights = trained_weights(self.model)
         for name, initial in self._initial.items():
-            weights[name].lerp_(initial.to(weights[name].device), self.recipe.initial_share)
+            weights[name].lerp_(initial.to(weights[name].device), share)
 
     def _batches(self) -> Iterator[tuple[Batch, int]]:
         """Epoch after epoch, from where the run stopped. Each comes with its epoch's length."""

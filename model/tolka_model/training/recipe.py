@@ -21,7 +21,7 @@ class Recipe:
     cooldown_share: float = 0.0  # of the time: at its end the rate falls to zero
     initial_share: float = 0.0  # of the weights before training, in the final average
     max_gradient_norm: float = 1.0
-    patience: int = 5  # stop after so many validations with no new best
+    patience: int = 5  # stop after so many validations with no new best, once warm-up is over
     seed: int = 0
 
 

@@ -1,5 +1,6 @@
 """All that a run needs to go on after it was stopped, in one file."""
 
+import math
 import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -17,6 +18,7 @@ class Progress:
     epoch: int = 0
     batch: int = 0  # how many of this epoch's are done
     seconds: float = 0.0
+    initial_loss: float = math.inf  # in validation, before the first step
     validation_losses: dict[int, float] = field(default_factory=dict)  # by step
 
 
@@ -42,7 +44,10 @@ def save_atomically(content: dict[str, Any], path: Path) -> None:
     """A kill at any moment leaves the old file or the whole new one."""
     draft = path.with_suffix(".part")
     with draft.open("wb") as file:
-        torch.save(content, file)
+        try:
+            torch.save(content, file)
+        except RuntimeError as error:  # torch's own, in place of Ctrl-C or a full disk
+            raise error.__context__ or error from None
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)

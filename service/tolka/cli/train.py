@@ -28,7 +28,7 @@ def train(
         Literal["tiny", "base"] | None,
         Option(help="Without --model, the size of a new one: tiny, or the paper's base."),
     ] = None,
-    minutes: Annotated[float, Option(help="The most that the whole command may take.")] = 15,
+    minutes: Annotated[float, Option(help="The time to plan the whole command for.")] = 15,
     device: flags.Device = None,
 ) -> None:
     """Fine-tune a model on your translations, or train one from nothing."""
@@ -72,7 +72,8 @@ def train(
     print_table(score_table(comparison))
     echo(f"\n{verdict(before, after)}")
     if after.chrf <= before.chrf or (after.chrf_p_value or 1) >= SIGNIFICANT:
-        echo("The model got no better. It needs more translations, or more --minutes.")
+        echo("The model got no better, beyond what may be chance.")
+        echo("More translations may help, and more --minutes if the time was up.")
     else:
         echo(f"To use it: tolka serve --model {output}")
 

@@ -24,7 +24,6 @@ from tolka.training.workspace import move_into_place, open_workspace
 from tolka.translator import Translator
 from tolka_model.training.batches import Example
 from tolka_model.training.loop import Trainer
-from tolka_model.training.loss import validation_loss
 from tolka_model.training.state import Progress
 
 FEWEST_MESSAGES = 30
@@ -144,11 +143,13 @@ def _train(run: Run, trainer: Trainer, scoring_seconds: float, listener: Listene
     if trainer.progress.step:
         listener.say(f"Going on from step {trainer.progress.step:,}.")
     began = time.monotonic()
-    listener.say(f"Validation loss {validation_loss(trainer.model, trainer.validation):.3f}")
+    listener.say(f"Validation loss {trainer.validate():.3f}")
     now = time.monotonic()
     # The end has two validations, two saves that each take about as long, and scoring again.
     reserve = 4 * (now - began) + scoring_seconds + _FOR_SLACK * run.seconds
     seconds = run.seconds - (now - run.began) - reserve
+    if seconds <= 0 and not trainer.progress.step:
+        listener.say("Preparing took all the time, so nothing will be learned. Raise --minutes.")
     trainer.train(seconds, lambda progress, loss: listener.step(progress, loss, seconds))
     reason = "it had stopped improving" if trainer.has_converged() else "the time was up"
     listener.say(f"Stopped after {trainer.progress.step:,} steps: {reason}.")

@@ -93,7 +93,8 @@ def _direct_leg(checkpoint: Checkpoint, pair: Pair) -> Leg:
     if len(legs) != 1:
         raise TolkaError(
             f"{checkpoint.name} does not translate {pair[0]} to {pair[1]}. To teach it that pair, "
-            f"state it: --model {checkpoint.name}={pair[0]}:{pair[1]}",
+            f"state it: --model {checkpoint.name}={pair[0]}:{pair[1]}. The new model will serve "
+            "only what is stated, so name any language to keep too, as in en:nl+de.",
             "unsupported_language",
         )
     return legs[0]

@@ -1,7 +1,8 @@
 """One vocabulary of subwords for both languages (section 5.1 of the paper).
 
 A common word becomes one token and a rare one several, so a few thousand tokens spell any word.
-Sharing them lets the model copy a name or a number.
+Sharing them lets the model copy a name or a number. The paper builds its subwords by byte-pair
+encoding; SentencePiece's unigram model, used here, does the same job.
 """
 
 import io

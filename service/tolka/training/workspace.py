@@ -22,6 +22,8 @@ def open_workspace(output: Path, settings: Mapping[str, str]) -> Iterator[Path]:
     try:
         if output.exists() and (not output.is_dir() or any(output.iterdir())):
             raise _refusal(f"{output} exists already. Remove it, or give -o another name.")
+        if os.path.ismount(output):  # a rename cannot replace it
+            raise _refusal(f"{output} is a mount point. Write into it: -o {output / 'model'}")
         folder.mkdir(parents=True, exist_ok=True)
         if not _is_ours(folder):
             raise _refusal(f"{folder} is in the way. Move it, or give -o another name.")

@@ -1,5 +1,7 @@
+import io
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -7,11 +9,13 @@ import torch
 from tolka_model.errors import ModelError
 from tolka_model.training.averaging import Checkpoints
 from tolka_model.training.batches import Example, make_batches
-from tolka_model.training.loop import Trainer, checkpoint_interval
+from tolka_model.training.clock import checkpoint_interval
+from tolka_model.training.loop import Trainer
 from tolka_model.training.loss import batch_loss, validation_loss
 from tolka_model.training.models import new_model, set_dropout, trained_weights
 from tolka_model.training.optimizer import learning_rate
 from tolka_model.training.recipe import Recipe
+from tolka_model.training.state import save_atomically
 from tolka_model.transformer.spec import Spec
 
 SPEC = Spec(12, None, 1, 1, width=16, heads=2, head_width=8, feed_forward_width=32)
@@ -112,6 +116,43 @@ def test_a_run_with_no_time_still_has_a_checkpoint_and_blends_it_with_the_start(
     expected = {n: 0.75 * w + 0.25 * first[n] for n, w in trained_weights(trainer.model).items()}
     trainer.keep_best()
     torch.testing.assert_close(trained_weights(trainer.model), expected)
+
+
+def test_the_initial_weights_are_kept_if_training_only_made_them_worse(tmp_path):
+    recipe, unlearnable = replace(RECIPE, initial_share=0.25), [Example((2, 1), (0, 0, 0, 0))]
+    first = make_trainer(tmp_path, recipe, unlearnable)
+    initial_loss = first.validate()
+    run_until(first, 45)
+    resumed = make_trainer(tmp_path, recipe, unlearnable)
+    assert resumed.validate() > initial_loss
+    resumed.keep_best()
+    assert resumed.validate() == pytest.approx(initial_loss)
+
+
+def test_a_state_with_no_initial_loss_is_resumed(tmp_path):
+    run_until(make_trainer(tmp_path), 25)
+    state = torch.load(tmp_path / "state.pt")
+    del state["progress"]["initial_loss"]
+    torch.save(state, tmp_path / "state.pt")
+    assert make_trainer(tmp_path).progress.step == 25
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, OSError])
+def test_a_save_that_is_cut_short_raises_its_cause_and_keeps_the_old_file(
+    error, tmp_path, monkeypatch
+):
+    class Failing(io.FileIO):
+        def write(self, content):
+            if len(content) > 10_000:
+                raise error
+            return super().write(content)
+
+    path = tmp_path / "state.pt"
+    save_atomically({"step": 1}, path)
+    monkeypatch.setattr(Path, "open", lambda path, mode: Failing(path, mode))
+    with pytest.raises(error):
+        save_atomically({"weights": torch.zeros(10_000)}, path)
+    assert torch.load(path) == {"step": 1}
 
 
 def test_checkpoints_are_averaged(tmp_path):

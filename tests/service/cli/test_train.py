@@ -94,6 +94,18 @@ def test_fine_tuning_keeps_a_stated_pair_and_says_that_it_did_not_help(data, tmp
     assert list(open_checkpoint(str(output)).prompts) == [("en", "nl")]
 
 
+def test_a_run_with_no_time_to_learn_says_so(data, base, tmp_path):
+    result = run("train", data, *PAIR, "-o", tmp_path / "out", "--model", base, "--minutes", 1e-6)
+    assert "Preparing took all the time" in result.stderr and "no better" in result.stdout
+
+
+def test_a_mount_point_is_refused_before_training(data, tmp_path, monkeypatch):
+    (output := tmp_path / "volume").mkdir()
+    monkeypatch.setattr("os.path.ismount", lambda path: path == output)
+    with pytest.raises(TolkaError, match=r"mount point.*volume/model"):
+        run("train", data, *PAIR, "-o", output)
+
+
 def test_after_a_kill_the_same_command_goes_on_and_no_other(data, base, tmp_path):
     output, state = tmp_path / "out", tmp_path / "out.training" / "state.pt"
     command = ["train", data, *PAIR, "-o", output, "--model", base]
