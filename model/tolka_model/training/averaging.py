@@ -30,7 +30,7 @@ class Checkpoints:
         save_atomically(weights, self._path(step))
 
     def keep_only(self, steps: Sequence[int]) -> None:
-        for path in set(self._folder.glob("step-*.pt")) - set(map(self._path, steps)):
+        for path in set(self._folder.glob("step-*")) - set(map(self._path, steps)):
             path.unlink()
 
     def average(self, steps: Sequence[int]) -> Weights:

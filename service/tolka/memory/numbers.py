@@ -55,7 +55,7 @@ def needs_other_words(
         return locale.ordinal_form(before) != locale.ordinal_form(after)
 
     # Polish has `2 pliki` and `5 plików`, and French `1 choisi` and `2 choisis`.
-    is_label = min(before, after) in (0, 1) and not is_first  # `Order 1 has` counts nothing
+    is_label = not is_first and bool({before, after} & {0, 1})  # `Order 1 has` counts nothing
     is_count = bool(_COUNTED_WORD.match(following[1])) and not is_label
     return is_count and locale.plural_form(before) != locale.plural_form(after)
 

@@ -137,8 +137,13 @@ def test_a_singular_whose_translation_has_the_count_gets_it_too():
     assert text.pairs[1:] == [("%d file", "%d Datei"), ("%d files", "%d Dateien")]
 
 
-def test_a_catalogue_that_is_read_from_another_language_than_english_gets_a_note():
-    assert "Each msgid is taken to be French" in read(PO, "de.po", "fr").summary()
+@pytest.mark.parametrize(("target", "translation"), [("en", "Pick a colour"), ("de", "Farbe?")])
+def test_english_msgids_are_not_taken_for_another_source_language(target, translation):
+    content = catalogue(translation, target)
+    french = content.replace("Save", "Choisissez une couleur pour la fenêtre")
+    assert len(read(french, "a.po", "fr", target).pairs) == 1
+    with pytest.raises(TolkaError, match=r"no translation from French.*The data has .*en"):
+        read(content.replace("Save", "Pick a color for the window"), "a.po", "fr", target)
 
 
 def test_the_messages_that_an_mo_file_keeps_apart_are_counted():

@@ -9,6 +9,7 @@ from pathlib import PurePath
 from tolka.formats.encoding import decode
 from tolka.formats.locales import po, po_syntax
 from tolka.formats.locales.plurals import has_more_placeholders, stated_rule, with_count
+from tolka.languages.detector import shared_detector
 from tolka.memory.reading.parallel_text import (
     FUZZY,
     SYSTEM_DEPENDENT,
@@ -17,7 +18,6 @@ from tolka.memory.reading.parallel_text import (
     closeness,
     locale_code,
 )
-from tolka_model.checkpoints.tags import english_name
 
 _BYTE_ORDERS = {b"\xde\x12\x04\x95": "<", b"\x95\x04\x12\xde": ">"}  # by an MO file's first bytes
 
@@ -42,9 +42,9 @@ def read(content: bytes, name: PurePath, text: ParallelText) -> None:
     if language and wanted != "auto" and not closeness(language, wanted):
         text.skip_languages([language], len(messages))
         return
-    if not into_english and text.source_lang != "auto" and not closeness("en", text.source_lang):
-        assumed = english_name(text.source_lang)
-        text.notes.add(f"Each msgid is taken to be {assumed}, though most are English.")
+    if not into_english and _is_english_instead_of(text.source_lang, messages):
+        text.skip_languages(["en", language], len(messages))
+        return
     text.skip(SYSTEM_DEPENDENT, _count_system_dependent(content))
     rule = stated_rule(stated.get("Plural-Forms", ""))
     for message in messages:
@@ -58,6 +58,14 @@ def read(content: bytes, name: PurePath, text: ParallelText) -> None:
         for pair in pairs:
             source, target = pair[::-1] if into_english else pair
             text.add(source, target, FUZZY if message.is_fuzzy else None)
+
+
+def _is_english_instead_of(source_lang: str, messages: list[Message]) -> bool:
+    """No header names the language of the msgids, and `en_GB.po` is no translation from Chinese."""
+    if source_lang == "auto" or closeness("en", source_lang):
+        return False
+    sample, detector = " ".join(message.sources[0] for message in messages), shared_detector()
+    return detector.rules_out(sample, source_lang) and not detector.rules_out(sample, "en")
 
 
 def read_messages(content: bytes, name: PurePath) -> tuple[str, list[Message]]:
