@@ -196,7 +196,9 @@ def test_replay_asks_for_the_other_languages(app_url, served_checkpoints):
 
 
 def test_a_server_is_scored_beside_a_model(app_url, base, tmp_path):
-    data = write_data(tmp_path / "data.tsv", zip(published.ENGLISH, published.GERMAN, strict=False))
+    # Fewer than six texts cannot differ by more than chance.
+    pairs = [(f"The house has {n} windows.", f"Das Haus hat {n} Fenster.") for n in range(2, 12)]
+    data = write_data(tmp_path / "data.tsv", pairs)
     lines = run("evaluate", data, *PAIR, "--model", base, "--url", app_url).stdout.splitlines()
     assert lines[0].split() == ["Model", "chrF", "BLEU", "Warnings", "Texts/s"]
     assert lines[4].startswith(f"{app_url} is better than {base}")
