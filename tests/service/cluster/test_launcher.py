@@ -1,6 +1,9 @@
+import json
+import shlex
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -44,6 +47,18 @@ def test_a_bound_port_refuses_clients_and_a_second_bind_until_a_gateway_listens(
 def test_listening_beyond_loopback_without_keys_warns(capfd, host, keys, warns):
     launcher._warn_if_open(load_settings(host=host, api_keys=keys))
     assert ("TOLKA_API_KEYS" in capfd.readouterr().err) == warns
+
+
+@pytest.mark.parametrize(
+    ("source", "word"), [("zh", "委员会"), ("fr", "jusqu'à"), ("fi", "YOUR_TEXT")]
+)
+def test_the_printed_example_is_in_the_models_source_language(served_checkpoints, source, word):
+    t5 = served_checkpoints[0]
+    model = replace(t5, prompts={(source, "en"): t5.prompts["en", "de"]})
+    message = launcher._ready_message("http://127.0.0.1:8000", load_settings(), [model])
+    body = json.loads(shlex.split(message)[-1])
+    assert body["source_lang"] == source
+    assert word in body["text"]
 
 
 def test_no_inherited_variable_turns_call_outs_on_or_the_token_off(tmp_path, monkeypatch):

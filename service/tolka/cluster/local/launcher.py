@@ -3,6 +3,7 @@
 import ipaddress
 import json
 import select
+import shlex
 import shutil
 import signal
 import subprocess
@@ -21,6 +22,7 @@ from tolka.cluster.ray_internals import environment
 from tolka.cluster.secret_settings import secret_variables
 from tolka.errors import TolkaError
 from tolka.languages.served import open_models, with_absolute_folders
+from tolka.pipeline.checking.calibration import ordinary_sentences
 from tolka.settings import Settings
 from tolka_model.checkpoints.checkpoint import Checkpoint
 
@@ -148,11 +150,17 @@ def _becomes_ready(url: str, *, may_be_elsewhere: bool) -> bool:
 def _ready_message(url: str, settings: Settings, checkpoints: Sequence[Checkpoint]) -> str:
     pairs = [pair for checkpoint in checkpoints for pair in checkpoint.prompts]
     source, target = min(pairs, key=lambda pair: (pair != ("en", "de"), pair[0] != "en"))
-    body = {"text": "The house is small.", "source_lang": source, "target_lang": target}
+    texts = ["The house is small."] if source == "en" else ordinary_sentences(source)
+    body = {
+        "text": texts[0] if texts else "YOUR_TEXT",
+        "source_lang": source,
+        "target_lang": target,
+    }
+    data = shlex.quote(json.dumps(body, ensure_ascii=False))
     key = " -H 'Authorization: Bearer YOUR_KEY'" if settings.api_keys else ""
     return (
         f"Tolka is ready at {url}\n\n"
-        f"  curl {url}/translate -H 'Content-Type: application/json'{key} -d '{json.dumps(body)}'\n"
+        f"  curl {url}/translate -H 'Content-Type: application/json'{key} -d {data}\n"
     )
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 
 from tolka.languages.router import Leg
@@ -10,8 +11,15 @@ from tolka.pipeline.backend import Backend
 from tolka.pipeline.checking.confidence import Scale, fit_scale
 from tolka_model.engine.messages import Request, TokenScores
 
-_SENTENCES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+_SENTENCES: dict[str, list[str]] = tomllib.loads(
+    Path(__file__).with_suffix(".toml").read_text("utf-8")
+)
 _FEWEST = 8  # sentences that the model can read; with fewer it gets the default scale
+
+
+def ordinary_sentences(language: str) -> Sequence[str]:
+    """Empty for most languages."""
+    return _SENTENCES.get(language) or _SENTENCES.get(language.partition("-")[0], ())
 
 
 class Calibration:
@@ -31,8 +39,7 @@ class Calibration:
         return task.result() if task.done() else await asyncio.shield(task)
 
     async def _measure(self, leg: Leg) -> Scale:
-        language = leg.source_lang.partition("-")[0]
-        sentences = _SENTENCES.get(leg.source_lang) or _SENTENCES.get(language, ())
+        sentences = ordinary_sentences(leg.source_lang)
         results = await asyncio.gather(*(self._translate(each, leg) for each in sentences))
         translations = [each for each in results if each]
         return fit_scale(translations) if len(translations) >= _FEWEST else Scale()
