@@ -145,6 +145,17 @@ def test_a_model_trained_with_label_smoothing_gets_the_same_confidence():
     assert confidence(0.3) == pytest.approx(confidence(0))
 
 
+def test_a_model_that_fails_at_ordinary_sentences_is_not_sure_of_such_failures():
+    failure = "The house is small.", "Das Hausel sint kleier.", (0, 0, -2.0, -3.0, -3.0, -3.0)
+    scale = fit_scale([failure] * 16)
+    assert scale.confidence(scale.doubt(*failure)) < UNSURE
+
+
+def test_a_model_that_is_only_less_peaked_is_allowed_more_doubt():
+    ordinary = "The house is small.", "Das Haus ist klein.", (0, 0, -0.5, -0.5, -1.0, -1.0)
+    assert fit_scale([ordinary] * 16).confidence(0.3) > Scale().confidence(0.3) + 10
+
+
 @pytest.mark.parametrize(
     ("text", "answer", "code"),
     [

@@ -17,6 +17,7 @@ INVENTED = 20.0  # and a translation below this is taken to have nothing to do w
 
 _USUAL_DOUBT = 0.075  # T5's, on the calibration sentences; the thresholds were set with it
 _UNSURE_DOUBT = 0.32  # where confidence is 50
+_FAILING_DOUBT = 3 * _USUAL_DOUBT  # with more, a model cannot translate the calibration sentences
 _SLACK = 4  # characters added to a length, so that one uncertain word does not sink a label
 
 
@@ -54,6 +55,9 @@ def fit_scale(translations: Sequence[tuple[str, str, TokenScores]]) -> Scale:
     ratios = [length_in_letters(t) / length_in_letters(source) for source, t, _ in translations]
     scale = Scale(floor=quantiles(surprisals, n=10)[0], length_ratio=_middle(ratios) or 1.0)
     usual_doubt = _middle([scale.doubt(*each) for each in translations])
+    if usual_doubt > _FAILING_DOUBT:
+        # Such as a model that knows one subject only. Its nonsense must not come to count as usual.
+        return scale
     return Scale(scale.floor, scale.length_ratio, max(usual_doubt, _USUAL_DOUBT / 2))
 
 
