@@ -58,7 +58,7 @@ def save_checkpoint(
     folder.mkdir(parents=True, exist_ok=True)
     tokenizer.save(str(folder / "tokenizer.json"))
     (folder / Native.settings_file).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
-    _save_weights(weights, folder / Native.settings_file)
+    _save_weights(weights, folder, permissions_of=Native.settings_file)
     open_checkpoint(str(folder))  # so that a mistake shows now, and not when serving
     return folder
 
@@ -90,16 +90,16 @@ def save_fine_tuned(
             shutil.copyfile(path, folder / path.name)
     write_origin(folder, base, stated)
     (folder / "README.md").write_text(_model_card(base, files), "utf-8")
-    _save_weights(dict(weights.values()), folder / "README.md")
+    _save_weights(dict(weights.values()), folder, permissions_of="README.md")
     open_checkpoint(str(folder))
     return folder
 
 
-def _save_weights(weights: dict[str, Tensor], beside: Path) -> None:
-    """With the permissions of `beside`: safetensors lets no other user read what it writes."""
-    path = beside.with_name(WEIGHT_FILES[0])
+def _save_weights(weights: dict[str, Tensor], folder: Path, permissions_of: str) -> None:
+    """safetensors lets no other user read what it writes, so another file's mode is copied."""
+    path = folder / WEIGHT_FILES[0]
     safetensors.torch.save_file(weights, path, {"format": "pt"})
-    shutil.copymode(beside, path)
+    shutil.copymode(folder / permissions_of, path)
 
 
 def _model_card(base: Checkpoint, files: Files) -> str:

@@ -13,7 +13,7 @@ def checkpoint_interval(run_seconds: float, cost: float) -> float:
 
 
 class Clock:
-    """In seconds. It moves only when told to, so that its answers about one step agree."""
+    """In seconds. `spent` changes only after a step or a checkpoint, so checks in between agree."""
 
     def __init__(self, total: float, spent: float) -> None:
         self.total, self.spent = total, spent

@@ -75,7 +75,8 @@ class Memory:
 
     def pairs(self) -> list[tuple[str, str]]:
         """The newest last, so that a copy of the memory prefers the same entries."""
-        return [(source, self._targets[source]) for source in list(self._targets)]
+        sources = list(self._targets)  # a copy: an export runs in a thread, beside writes
+        return [(source, self._targets[source]) for source in sources]
 
     def get(self, source: str) -> str | None:
         """The translation of exactly this source."""

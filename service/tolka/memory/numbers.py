@@ -44,7 +44,7 @@ def needs_other_words(
         return False
     locale = _locale(language)
 
-    # `12 PM` is `12 Uhr`, but `3 PM` is not `3 Uhr`.
+    # `12 PM` is `12 Uhr`, but `3 PM` is not `3 Uhr`. The pattern needs a digit before `PM`.
     clocks = {bool(TWELVE_HOURS.match(f"1{text}")) for text in following}
     if len(clocks) > 1 and max(before, after) >= 12:
         return True

@@ -21,7 +21,7 @@ _VALUE = pattern(rf"""(?=[\d%{{$\#<\[`{OBJECT}]) (?:
     | (?P<number> (?<!{SPACED}) (?: {NUMBER.pattern} ) ) )""")
 _CHOICE = re.compile(r",\s*+(?:plural|select|selectordinal)\s*+,")  # whose braces hold prose
 _POSITION = re.compile(r"%(\d+)\$")
-_FOLLOWING = 10  # characters
+_FOLLOWING_LENGTH = 10  # characters after a number: enough for a suffix, `PM` or a word's start
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,11 +41,11 @@ class Value:
 def find_values(text: str) -> list[Value]:
     if _CHOICE.search(text):
         return []
-    return [
-        Value(start, end, found[0], str(found.lastgroup), text[end : end + _FOLLOWING])
-        for found in _VALUE.finditer(text)
-        for start, end in [found.span()]
-    ]
+    values = []
+    for found in _VALUE.finditer(text):
+        following = text[found.end() : found.end() + _FOLLOWING_LENGTH]
+        values.append(Value(*found.span(), found[0], str(found.lastgroup), following))
+    return values
 
 
 def normalised(text: str) -> str:

@@ -24,7 +24,7 @@ class Pair:
 @dataclass(frozen=True)
 class Table:
     pairs: list[Pair]
-    rows_above_header: int  # those with several cells, which may be more than a title
+    rows_above_header: int  # with several cells only: they may be data, and not a title
 
 
 def read_table(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from tolka.memory.reading.parallel_text import ParallelText, closeness, locale_code
+from tolka.memory.reading.parallel_text import EXACT_LANGUAGE, ParallelText, closeness, locale_code
 from tolka_model.checkpoints.tags import standard_tag
 
 # Many words of three letters, such as `app` and `git`, are the codes of rare languages.
@@ -32,8 +32,12 @@ def choose_by_language(folder: Path, files: Sequence[Path], text: ParallelText) 
         rest = f" and {len(others) - _MOST_NAMED:,} more" if len(others) > _MOST_NAMED else ""
         text.notes.add(f"Left out for the language in its name: {names}{rest}.")
     chosen = [file for file in files if fit(file) or not locales[file]]
-    # `ca@valencia` comes before `ca`, and a file that names no language counts as exact.
-    return sorted(chosen, key=lambda file: (fit(file) or 3, "@" not in "".join(locales[file])))
+
+    def precedence(file: Path) -> tuple[int, bool]:
+        """A file that names no language counts as exact, and `ca` wins over `ca@valencia`."""
+        return fit(file) or EXACT_LANGUAGE, "@" not in "".join(locales[file])
+
+    return sorted(chosen, key=precedence)
 
 
 def _locales(path: Path) -> list[str]:

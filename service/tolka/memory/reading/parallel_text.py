@@ -21,6 +21,7 @@ REPLACED = "replaced by a later translation"
 ABOVE_HEADER = "above the header"
 SYSTEM_DEPENDENT = "with formats such as PRIu64"
 
+EXACT_LANGUAGE = 3  # the highest `closeness`
 _SCRIPTS = {"latin": "Latn", "cyrillic": "Cyrl"}  # by a locale's modifier
 
 
@@ -91,7 +92,7 @@ def closeness(code: str, wanted: str) -> int:
     tag = standard_tag(code) if len(code) < 40 else None
     if tag is None or wanted == "auto" or without_region(tag) != without_region(wanted):
         return 0
-    return 3 if tag == wanted else 2 if tag == without_region(wanted) else 1
+    return EXACT_LANGUAGE if tag == wanted else 2 if tag == without_region(wanted) else 1
 
 
 def locale_code(locale: str) -> str:
