@@ -6,6 +6,7 @@ from platformdirs import user_data_path
 from pydantic import BaseModel, Field, ValidationInfo, field_validator
 
 from tolka.settings.fields import CommaList
+from tolka.settings.hosts import host_name
 from tolka_model.engine.checks import MAX_BEAMS
 
 
@@ -14,7 +15,8 @@ def key_history(key: str, replaced: Sequence[str]) -> list[str]:
     history = [key]
     for _ in replaced:
         ending = f":{history[-1]}"
-        history += [each.removesuffix(ending) for each in replaced if each.endswith(ending)][:1]
+        older = (each.removesuffix(ending) for each in replaced if each.endswith(ending))
+        history += [old for old in older if old][:1]
     return history
 
 
@@ -62,13 +64,24 @@ class GatewaySettings(BaseModel):
     replaced_keys: CommaList = Field(
         default=[],
         repr=False,
-        description="Entries `OLD:NEW`, by which a new key owns what an old one stored.",
+        description="Entries `OLD:NEW`, by which a new key owns what an old one stored. "
+        "With `:NEW`, it owns what was stored without keys.",
+    )
+    admin_key: str | None = Field(
+        default=None,
+        repr=False,
+        description="The operator's key, which reads node addresses and process ids in `/status`.",
     )
     requests_per_minute: int | None = Field(
         default=None, ge=1, description="Requests that each key may send in a minute."
     )
     characters_per_minute: int | None = Field(
         default=None, ge=1, description="Characters that each key may send in a minute."
+    )
+    allowed_hosts: CommaList = Field(
+        default=[],
+        description="Names that clients may call the service by, beside loopback's, or `*`. With "
+        "none, a service on loopback accepts no others, and one on another address accepts any.",
     )
     cors_origins: CommaList = Field(
         default=[], description="Origins whose web pages may call the service, or `*`."
@@ -86,6 +99,11 @@ class GatewaySettings(BaseModel):
         gt=0,
         allow_inf_nan=False,
         description="Seconds to wait for Redis before going on without it.",
+    )
+    redis_is_durable: bool = Field(
+        default=False,
+        description="Vouch that Redis loses no confirmed write, "
+        "though it shows no append-only file.",
     )
     cache_ttl: int = Field(
         default=7 * 24 * 3600, ge=1, description="Seconds for which a cached sentence is kept."
@@ -107,11 +125,21 @@ class GatewaySettings(BaseModel):
     def _lead_to_keys(cls, replaced: list[str], info: ValidationInfo) -> list[str]:
         """A mistyped entry would silently leave a key without what it owns."""
         keys = info.data.get("api_keys", [])
-        used = {f"{old}:{new}" for key in keys for new, old in pairwise(key_history(key, replaced))}
+        histories = [key_history(key, replaced) for key in keys]
+        used = {f"{old}:{new}" for history in histories for new, old in pairwise(history)}
+        used |= {f":{key}" for history in histories for key in history}
         for number, entry in enumerate(replaced, start=1):
             if keys and entry not in used:
                 raise ValueError(f"entry {number} is not the one OLD:NEW for a key in `api_keys`")
         return replaced
+
+    @field_validator("allowed_hosts")
+    @classmethod
+    def _are_hosts(cls, hosts: list[str]) -> list[str]:
+        for host in hosts:
+            if not host_name(host):
+                raise ValueError(f"expected a host such as tolka.example or [fd00::1], not {host}")
+        return [host.lower() for host in hosts]
 
     @field_validator("redis_url")
     @classmethod

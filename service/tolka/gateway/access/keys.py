@@ -23,7 +23,7 @@ ANONYMOUS = Account("anyone", None)  # every caller of a service without keys
 class Keys:
     def __init__(self, keys: Sequence[str], replaced: Sequence[str] = ()) -> None:
         self._accounts = [
-            (_digest(key), Account(_digest(key_history(key, replaced)[-1]).hex()[:32], number))
+            (_digest(key), Account(_account_id(key_history(key, replaced)[-1]), number))
             for number, key in enumerate(keys, start=1)
         ]
 
@@ -43,12 +43,31 @@ class Keys:
         return found[0]
 
 
+def owner_aliases(keys: Sequence[str], replaced: Sequence[str]) -> dict[str, list[str]]:
+    """For each account's id, the other owner ids whose records it also owns.
+
+    A key may have stored under an id of its own before its `OLD:NEW` entry was added.
+    """
+    aliases: dict[str, set[str]] = {}
+    for key in keys:
+        history = key_history(key, replaced)
+        owners = aliases.setdefault(_account_id(history[-1]), set())
+        owners.update(map(_account_id, history))
+        if any(f":{each}" in replaced for each in history):
+            owners.add(ANONYMOUS.id)
+    return {account: sorted(owners - {account}) for account, owners in aliases.items()}
+
+
 def header_key(request: Request, *other_schemes: str) -> str | None:
     """The key in `Authorization: Bearer <key>`, or after one of the other schemes."""
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() not in map(str.lower, ("Bearer", *other_schemes)):
         return None
     return key.encode("latin-1").strip().decode(errors="replace")  # Starlette reads Latin-1
+
+
+def _account_id(key: str) -> str:
+    return _digest(key).hex()[:32]
 
 
 def _digest(key: str) -> bytes:
