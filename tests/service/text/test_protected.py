@@ -167,3 +167,38 @@ def test_only_placeholders_without_a_name_must_keep_their_order():
 
 def test_prose_that_looks_a_little_like_code_is_translated():
     assert protected("Cut the file(s) to 5 mm in the city[1], at 20%off. MMM, good.") == []
+
+
+UNNAMED = "%,d|%,.2f|%(,.2f|%(d|%+,10d|%tH|%TY|%-10tB|%<s|%<tM|%<,d|% d|% 5.1f|%.3a|%.*s|%.f|%I64d"
+UNNAMED += "|%<PRIu64>|%'*10s|%zu|%+v"
+NAMED = "%1$,d|%1$tH|%2$TB|%1$(,.2f|%1$ d|%1$(km).1f|%(count)lld|%1$(name)@|%1$*2$d|%1$.*2$f|%1$C"
+NAMED += "|%(total size)s|%(done)d|%(d)s|%(name)a|%[1]d|%.2[2]f|%<size>.1f|%.2<size>f|%1$<PRIu64>"
+NAMED += "|%#@files@|%Ln|%w"
+
+
+@pytest.mark.parametrize(
+    ("directive", "kind"),
+    [(each, "ordered") for each in UNNAMED.split("|")] + [(e, "name") for e in NAMED.split("|")],
+)
+def test_a_printf_directive_is_protected_whole(directive, kind):
+    for frame in ("{}", "We walked {} today.", "It is ({}), then"):
+        assert protected(frame.format(directive)) == [directive]
+    assert [mark.kind for mark in find_protected(directive)] == [kind]
+
+
+def test_directives_that_touch_are_told_apart():
+    assert protected("At %lld%% now") == ["%lld", "%%"]
+    assert protected("At %1$tHh%1$tM.%nPlease wait") == ["%1$tH", "%1$tM", "%n"]
+    assert protected("It is %d% done") == ["%d"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It is 50% done, 50 % done, 5%,down from 7%(estimated) or 9% a year.",
+        "Give the % of users, the % difference, in %, each day, as a %(default) or % (daily).",
+        "Environ 20 % d'entre eux, le % d’eau, 3 % d. h. wenig.",
+    ],
+)
+def test_a_percent_sign_in_prose_is_no_directive(text):
+    assert protected(text) == []

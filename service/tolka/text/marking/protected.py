@@ -7,6 +7,7 @@ bounded, and an ordinary word is skipped whole, so the scan takes linear time on
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from tolka.text import printf
 from tolka.text.draft import Draft, Kind, Mark
 from tolka.text.rules import any_language
 from tolka.text.words import OBJECT, SPACED, UNSPACED, pattern
@@ -29,8 +30,6 @@ _IN_BRACES = rf"[^{{}}\n{OBJECT}]"
 _URL = rf"""(?: [/=\#]{UNSPACED}++
               | [^\s<>"`{OBJECT}{UNSPACED}[[\p{{P}}\p{{S}}]--\p{{ASCII}}]] )++"""
 _FILE = rf"[^\s\\/:*?<>|\"“”,;{OBJECT}，。；：！？]"
-_PRINTF = r"""[-+\#0']{0,4} (?:\d{1,3}|\*)? (?:\.(?:\d{1,3}|\*))? (?:hh|ll|[hlLqzjt])?
-              [diuoxXeEfFgGcrspvqSb@]"""  # flags, width, precision, size and conversion
 _DATE_FIELD = r"(?: y{2,4} | Y{2,4} | M{1,4} | d{1,4} | DD? | HH? | hh? | mm | ss ) \b"
 _PICTURE = r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}--[©®™]]"
 _JOINS = r"[\p{M}\u200d\U000e0020-\U000e007f]"  # variants, joiners and the tags of flags
@@ -90,8 +89,11 @@ RULES = (
         ("👍🏿", "🇳🇴", "1️⃣", ":-)"),
         kind="emoji",
     ),
-    # Before printf's placeholders, or `%path%` would be read as `%p`.
-    Rule("windows_variable", rf"%[A-Za-z_]{_W}{{2,60}}+%(?![\\sd])", ("%PATH%", "%path%")),
+    Rule(
+        "windows_variable",  # before printf's, or `%path%` would be read as `%p`; not `%lld%%`
+        rf"% (?!{printf.UNNAMED}_?%) [A-Za-z_]{_W}{{2,60}}+%(?![\\sd])",
+        ("%PATH%", "%path%"),
+    ),
     Rule(
         "date_pattern",  # the lookahead rules out a unit on its own, such as `mm`
         rf"""{_START} (?= yyyy | YYYY | MMM\ [dDyY] | MMMM | [Hh]{{1,2}}:mm
@@ -101,8 +103,9 @@ RULES = (
     ),
     Rule(
         "unnamed_placeholder",
-        rf"(?<!\d) %{_PRINTF} | %[sd@](?!\w) | \{{ (?:[:!]{_IN_BRACES}{{1,20}}+)? \}}",
-        ("%s", "%-8.2f", "{}", "{:.2f}"),
+        rf"""(?<!\d) %{printf.UNNAMED} | %[sd@](?!\w)
+           | \{{ (?:[:!]{_IN_BRACES}{{1,20}}+)? \}}""",
+        ("%s", "%-8.2f", "%,d", "{}", "{:.2f}"),
         kind="ordered",
     ),
     Rule(
@@ -128,9 +131,8 @@ RULES = (
     ),
     Rule(
         "percent_placeholder",  # printf's with a name or a position, Apple's, Qt's and strftime's
-        rf"""%% | %(?:\d{{1,2}}\$)?\#@\w{{1,60}}@ | %arg\b
-           | %(?:\d{{1,2}}\$|\([\w.\-]{{1,60}}\)|<\w{{1,60}}>){_PRINTF}
-           | (?<!\d)% (?: L?\d{{1,2}}(?!\d) | -?[A-Za-z]\b )""",
+        rf"""%% | %arg\b | %{printf.NAMED}
+           | (?<!\d)% (?: L?\d{{1,2}}(?!\d) | [-+\#]?[A-Za-z]\b | Ln\b ) | %n(?!\p{{Ll}})""",
         ("%2$s", "%(name)s", "%1", "%Y", "%1$#@files@", "%arg"),
     ),
     Rule(
