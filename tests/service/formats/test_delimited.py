@@ -71,6 +71,8 @@ def test_each_pair_has_its_line_and_may_lack_a_side():
     [
         ("", "No row has two columns"),
         ("tray = Ablage\n", "No row has two columns"),
+        ("Open\nYes, please\nClose\nSave\n", "Most rows have one column, so line 2"),
+        ("Open\nStop; wait\nClose\nSave\n", "Most rows have one column, so line 2"),
         ("tray,Ablage\nyes, please,ja\n", "Line 2 has a third column"),
         ("en,de\nyes, please,ja\n", "Line 2 has more columns than the header"),
         ('tray,Ablage\n"cart,Korb\nbin,Eimer\n', "Line 2 cannot be read"),

@@ -268,3 +268,15 @@ def test_a_missing_file_is_named(tmp_path):
     for item in ("gone.tmx", "gone.tmx=de.txt"):
         with pytest.raises(TolkaError, match=r"gone\.tmx"):
             read_parallel_text([f"{tmp_path}/{item}"], "en", "de")
+
+
+@pytest.mark.parametrize("content", [b"Yes, please\nNo, thanks\n", b"Stop; wait\n", b"a|b\nc|d\n"])
+def test_a_tsv_with_one_column_is_not_split_at_other_signs(content):
+    with pytest.raises(TolkaError, match=r"No row has two columns\. Separate them with tabs"):
+        read_parallel_file(content, "a.TSV", "en", "de", 100)
+
+
+def test_a_tsv_with_more_commas_than_tabs_is_split_at_its_tabs(tmp_path):
+    (tmp_path / "a.tsv").write_text("Yes, please\tJa, bitte\nNo, thanks\nWell, maybe\n")
+    found = read_parallel_text([str(tmp_path / "a.tsv")], "en", "de")
+    assert list(found.pairs) == [("Yes, please", "Ja, bitte")]

@@ -12,6 +12,7 @@ from tolka.formats.delimited.rows import Row, bad_table, read_rows
 from tolka.formats.limits import MAX_SIZE, check_size
 
 _HEADER_ROWS = 10  # the header is among the first so many; above it is a title
+_TITLE_ROWS = 2  # so many rows of one cell are no sign of a list with one column
 
 
 @dataclass(frozen=True)
@@ -28,17 +29,19 @@ class Table:
 
 
 def read_table(
-    content: bytes, source_lang: str, target_lang: str, max_size: int = MAX_SIZE
+    content: bytes, source_lang: str, target_lang: str, max_size: int = MAX_SIZE, name: str = ""
 ) -> Table:
     """The header says which columns to read. Without one, there must be just two.
 
-    `source_lang` may be `auto`.
+    `source_lang` may be `auto`. If the file's `name` ends in .tsv, only tabs separate cells.
     """
     check_size(len(content), max_size, "The table")
-    rows = read_rows(content)
+    is_tsv = name.lower().endswith(".tsv")
+    rows = read_rows(content, is_tsv)
     table = [row for row in rows if row.width > 1]
     if not table:
-        raise bad_table("No row has two columns. Separate them with commas, semicolons or tabs.")
+        separators = "tabs, or name the file .csv" if is_tsv else "commas, semicolons or tabs"
+        raise bad_table(f"No row has two columns. Separate them with {separators}.")
     header = next(
         (row for row in table[:_HEADER_ROWS] if is_header(row, target_lang, row is table[0])), None
     )
@@ -49,6 +52,12 @@ def read_table(
             if any(row.cells[len(header.cells) :]):
                 raise _too_wide(row, "has more columns than the header")
     else:
+        single = sum(len(row.cells) == 1 for row in rows)
+        if not is_tsv and single > max(len(table), _TITLE_ROWS):
+            raise bad_table(
+                f"Most rows have one column, so line {table[0].line} may be one text too. If it "
+                "is a text and its translation, begin the file with a header row, such as `en,de`."
+            )
         body = [row for row in rows if row.line >= table[0].line]
         source, target, *_ = (index for index, cell in enumerate(table[0].cells) if cell)
         for row in body:

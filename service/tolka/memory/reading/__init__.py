@@ -24,7 +24,7 @@ Reader = Callable[[bytes, PurePath, ParallelText], None]
 
 
 def _read_table(content: bytes, name: PurePath, text: ParallelText) -> None:
-    table = read_table(content, text.source_lang, text.target_lang, MAX_FILE_SIZE)
+    table = read_table(content, text.source_lang, text.target_lang, MAX_FILE_SIZE, name.name)
     text.skip(ABOVE_HEADER, table.rows_above_header)
     for pair in table.pairs:
         text.add(pair.source, pair.target)
