@@ -1,14 +1,15 @@
 """DrawingML, in which slides, shapes, charts and SmartArt hold their text in every Office file."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tolka.formats.inline.nodes import Break, Kept
 from tolka.formats.locales.syntax.xml_tree import Element, with_attribute
 from tolka.formats.markup.tags import escape, name_set
+from tolka.formats.office.alignment import SHAPE_DEFAULTS, ListStyle, direction_edits, list_style
 from tolka.formats.office.language import proofing_language
 from tolka.formats.office.package import Package
-from tolka.formats.office.relationships import relationships
+from tolka.formats.office.relationships import Relationship, relationships
 from tolka.formats.office.runs import Item, LineBreak, RunFormat, TextRun, has_text, read_runs
 from tolka.formats.office.xml_parts import XmlPart, descendants, read_plain
 from tolka.formats.template import Edit, Part, Template, splice
@@ -30,6 +31,7 @@ _GRAPHICS = {
     "diagramData": "diagram",
     "diagramDrawing": "diagram",
 }
+_EMBEDDED = ("package", "oleObject")
 # Where a chart has plain text. Its numbers, which may be very many, are elsewhere.
 _WITH_LABELS = name_set("datalabelsRange multiLvlStrRef strDim strLit strRef trendline tx txData")
 _UNSEEN = re.compile(r"""\s(?:lang|altLang|dirty|err|noProof|smtClean|smtId)=("[^"]*"|'[^']*')""")
@@ -49,24 +51,34 @@ def read_graphics(
 ) -> None:
     """Add to `parts` the charts and diagrams that a part shows. Its place begins theirs."""
     place, pending = template.place, relationships(package, name)
-    if any(each.kind == "package" for each in pending):
-        template.warn("untranslated", "An embedded document or workbook is left as it is.")
+    warn_of_embedded(pending, template)
     for each in pending:
         if each.kind in _GRAPHICS and each.target not in parts:
             template.place = f"{place}, {_GRAPHICS[each.kind]}" if place else _GRAPHICS[each.kind]
             parts[each.target] = read_graphic(XmlPart(package, each.target), template, copy)
-            pending += relationships(package, each.target)
+            pending += (related := relationships(package, each.target))
+            if any(other.kind in _EMBEDDED for other in related):
+                template.warn(
+                    "untranslated",
+                    "The workbook behind the chart is left as it is, so editing the chart's data "
+                    "brings its old labels back.",
+                )
     template.place = place
+
+
+def warn_of_embedded(related: Iterable[Relationship], template: Template) -> None:
+    if any(each.kind in _EMBEDDED for each in related):
+        template.warn("untranslated", "An embedded document, workbook or object is left as it is.")
 
 
 def read_graphic(part: XmlPart, template: Template, copy: CellCopy | None = None) -> Part:
     """A part whose text is all in DrawingML. A chart also holds copies of its cells."""
-    found = part.find("p", *_WITH_LABELS, tags=tuple(PROSE_ATTRIBUTES))
+    found = part.find("txBody", "p", *_WITH_LABELS, tags=tuple(PROSE_ATTRIBUTES))
     return splice(part.source, (edit for e in found for edit in _graphic_edits(e, template, copy)))
 
 
 def _graphic_edits(element: Element, template: Template, copy: CellCopy | None) -> Iterator[Edit]:
-    if element.name == "p" or element.name in PROSE_ATTRIBUTES:
+    if element.name in ("txBody", "p") or element.name in PROSE_ATTRIBUTES:
         yield from drawing_edits(element, template)
     elif element.name == "name" or (element.name in ("v", "pt") and not element.children()):
         yield from text_edits(element, template)
@@ -78,14 +90,20 @@ def _graphic_edits(element: Element, template: Template, copy: CellCopy | None) 
             yield from _graphic_edits(child, template, copy)
 
 
-def drawing_edits(element: Element, template: Template) -> Iterator[Edit]:
-    """For the paragraphs and the alt texts in an element."""
+def drawing_edits(
+    element: Element, template: Template, styles: Sequence[ListStyle] = ()
+) -> Iterator[Edit]:
+    """For the paragraphs and the alt texts in an element, which inherits from `styles`."""
     if element.name == "p":
+        if language := proofing_language(template.target_lang):
+            yield from direction_edits(element, styles, language.is_right_to_left)
         yield from _paragraph_edits(element, template)
         return
+    if element.name == "txBody":
+        styles = list_style(element.child("lstStyle")), *styles, SHAPE_DEFAULTS
     yield from attribute_edits(element, PROSE_ATTRIBUTES.get(element.name, ()), template)
     for child in element.children():
-        yield from drawing_edits(child, template)
+        yield from drawing_edits(child, template, styles)
 
 
 def text_edits(element: Element, template: Template) -> Iterator[Edit]:
@@ -103,16 +121,8 @@ def attribute_edits(element: Element, names: Iterable[str], template: Template) 
 def _paragraph_edits(paragraph: Element, template: Template) -> Iterator[Edit]:
     content = [each for each in paragraph.children() if each.name not in ("pPr", "endParaRPr")]
     items = [item for each in content for item in _items(each, template)]
-    if not has_text(items):
-        return
-    language = proofing_language(template.target_lang)
-    properties = paragraph.child("pPr")
-    if language and properties and (language.is_right_to_left or properties.get("rtl") == "1"):
-        direction = str(int(language.is_right_to_left))
-        yield *properties.open_span, with_attribute(properties.open, "rtl", direction)
-    elif language and language.is_right_to_left:
-        yield content[0].start, content[0].start, f'<{paragraph.prefix}pPr rtl="1"/>'
-    yield content[0].start, content[-1].end, read_runs(items, template)
+    if has_text(items):
+        yield content[0].start, content[-1].end, read_runs(items, template)
 
 
 def _items(element: Element, template: Template) -> Iterator[Item]:

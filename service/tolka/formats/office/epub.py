@@ -27,6 +27,7 @@ _FONT_OBFUSCATION = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/
 _VOID_PAIR = re.compile(
     r"(<(area|br|col|embed|hr|img|input|link|meta|param|source|track|wbr)\b[^<>]*+)(?<!/)>\s*+</\2\s*+>"
 )
+_SVG_TEXT = re.compile(r"<(?:svg:)?text[\s>]")
 _PAGE_LIST = re.compile(
     r"""(<nav\s(?>[^<>]*?type=["']page-list["'])(?:[^<]++|<(?!/?nav\b))*+</nav>)"""
 )
@@ -74,6 +75,8 @@ def _items(book: Element, folder: str, package: Package) -> Iterator[tuple[str, 
 def _read_page(source: str, template: Template) -> Part:
     """A list of the printed pages' numbers is kept: `xi` and `mix` are no words."""
     reader = TagReader(template)
+    if _SVG_TEXT.search(source):
+        template.warn("untranslated", "Text in an SVG picture is left as it is.")
     pieces = enumerate(_PAGE_LIST.split(_VOID_PAIR.sub(r"\1/>", source)))
     return join(
         piece if index % 2 else html.read_flow(piece, template, reader).styled(STYLE)

@@ -187,6 +187,20 @@ def test_all_that_a_reader_sees_is_translated_and_has_a_place():
     assert after["word/styles.xml"] == before["word/styles.xml"]
 
 
+def test_the_same_words_change_only_the_language():
+    look = '<w:b/><w:color w:val="FF0000"/><w:sz w:val="28"/>'
+    text = p('<w:pPr><w:jc w:val="right"/></w:pPr>', "A ", r("red", look), " ", link(r("car")))
+    styles = f'<w:style><w:pPr><w:bidi w:val="0"/></w:pPr><w:rPr>{look}</w:rPr></w:style>'
+    content = docx(text + p("See ", PICTURE) + p(TEXT_BOX), header=text, styles=styles)
+    after = parts_of(file(content, "a.docx", identity))
+    language = '<w:lang w:val="de-DE"/>'
+    assert after["word/header.xml"].count(language) == 4
+    assert parts_of(content) == {
+        name: part.replace(language, "").replace("<w:rPr></w:rPr>", "")
+        for name, part in after.items()
+    }
+
+
 def test_a_title_is_no_longer_filled_in_from_the_files_properties():
     binding = '<w:dataBinding w:xpath="/ns1:coreProperties[1]/ns0:title[1]"/>'
     xml = translated(control(binding, p("Our year")) + p(control(binding, r("Our year"))))
@@ -198,15 +212,35 @@ def test_a_title_is_no_longer_filled_in_from_the_files_properties():
     [
         docx(p("Hello"), aFChunk=""),
         docx(p("Hello"), package=""),
+        docx(p("Hello"), oleObject=""),
+        docx(p("Hello") + p(field("TITLE", "Our year")) * 2),
+        docx(p("Hello", f'<w:fldSimple w:instr=" DOCPROPERTY Status">{r("Draft")}</w:fldSimple>')),
+        docx(p("Hello", field('IF 1 = 1 "Dear Sir" "Dear Madam"', "Dear Sir"))),
+        docx(p("Hello", code("begin"), r('<w:instrText>XE "Cats"</w:instrText>'), code("end"))),
         docx(p("Hello") + p('<w:pPr><w:pStyle w:val="HTMLPreformatted"/></w:pPr>', "ls") * 2),
         docx(p("Hello", control('<w:dataBinding w:xpath="/order/note"/>', r("Ring twice")))),
     ],
-    ids=["inserted", "embedded", "preformatted", "bound"],
+    ids=[
+        "inserted",
+        "embedded",
+        "object",
+        "title",
+        "property",
+        "if",
+        "index",
+        "preformatted",
+        "bound",
+    ],
 )
 def test_what_may_be_prose_is_not_left_without_a_warning(content):
     document = parse_file(content, "a.docx", "de")
     assert [each.text.strip("\ufffc") for each in document.passages] == ["Hello"]
     assert [each.code for each in document.warnings] == ["untranslated"]
+
+
+def test_a_field_that_shows_a_value_gets_no_warning():
+    body = p("Hello", field("DATE", "5 May"), field("AUTHOR", "Ada"), field("DOCPROPERTY No", "7"))
+    assert not parse_file(docx(body), "a.docx", "de").warnings
 
 
 def test_a_control_with_a_value_is_kept_when_it_holds_whole_paragraphs():
@@ -276,7 +310,7 @@ def test_a_range_that_starts_inside_a_link_still_starts_before_it_ends():
         ("de", '<w:lang w:val="de-DE"/>'),
         ("pt-PT", '<w:lang w:val="pt-PT"/>'),
         ("zh-Hant", '<w:lang w:val="en-US" w:eastAsia="zh-TW"/>'),
-        ("he", '<w:rtl/><w:lang w:val="en-US" w:bidi="he-IL"/>'),
+        ("he", '<w:bCs/><w:rtl/><w:lang w:val="en-US" w:bidi="he-IL"/>'),
     ],
 )
 def test_the_language_is_set_where_the_schema_wants_it(target, expected):
@@ -286,6 +320,55 @@ def test_the_language_is_set_where_the_schema_wants_it(target, expected):
     xml = translated(body, target_lang=target)
     assert f"<w:rPr>{BOLD}{expected}{change}</w:rPr>" in xml
     assert ("<w:keepNext/><w:bidi/><w:jc" in xml) == (target == "he")
+
+
+LATIN_LOOK = '<w:b/><w:i w:val="0"/><w:sz w:val="40"/>'
+COMPLEX_LOOK = '<w:bCs/><w:iCs w:val="0"/><w:szCs w:val="40"/>'
+BOTH_LOOKS = (
+    '<w:b/><w:bCs/><w:i w:val="0"/><w:iCs w:val="0"/><w:sz w:val="40"/><w:szCs w:val="40"/>'
+)
+
+
+@pytest.mark.parametrize(
+    ("flag", "target", "look", "expected"),
+    [
+        ("", "ar", LATIN_LOOK, BOTH_LOOKS),
+        ("", "th", LATIN_LOOK, BOTH_LOOKS),
+        ('<w:rtl w:val="0"/>', "he", LATIN_LOOK + '<w:szCs w:val="18"/>', BOTH_LOOKS),
+        ("<w:rtl/>", "en", COMPLEX_LOOK, BOTH_LOOKS),
+        ("<w:cs/>", "en", COMPLEX_LOOK, BOTH_LOOKS),
+        ("<w:rtl/>", "he", COMPLEX_LOOK, BOTH_LOOKS),
+        # What the source's script did not show must not appear.
+        ("", "ar", COMPLEX_LOOK, ""),
+        ("<w:rtl/>", "en", LATIN_LOOK, ""),
+        ("", "de", LATIN_LOOK, LATIN_LOOK),
+    ],
+)
+def test_bold_italics_and_size_look_the_same_in_another_script(flag, target, look, expected):
+    styles = (
+        "<w:docDefaults><w:rPrDefault><w:rPr>{0}</w:rPr></w:rPrDefault></w:docDefaults>"
+        '<w:style w:styleId="Title"><w:rPr>{0}</w:rPr></w:style>'
+    )
+    level = "<w:lvl><w:rPr>{}</w:rPr></w:lvl>"
+    body = p(r("Hello", look + flag))
+    content = docx(body, footer=body, styles=styles.format(look), numbering=level.format(look))
+    parts = parts_of(file(content, "a.docx", shout, target))
+    for name in "document", "footer":
+        assert re.findall("<w:rPr>(.*?)<w:(?:rtl|lang)", parts[f"word/{name}.xml"]) == [expected]
+    assert styles.format(expected) in parts["word/styles.xml"]
+    assert level.format(expected) in parts["word/numbering.xml"]
+
+
+def test_a_bold_word_of_a_right_to_left_sentence_stays_the_only_bold_one():
+    body = p(r("A ", "<w:b/><w:rtl/>"), r("red", "<w:bCs/><w:rtl/>"), r(" car", "<w:rtl/>"))
+    said = saying("Une@A voiture@car rouge@red")
+    assert outline(translated(body, said, "fr")) == "Une voiture *rouge*"
+
+
+def test_a_style_does_not_keep_a_translation_right_to_left():
+    styles = "<w:style><w:pPr><w:bidi/></w:pPr><w:rPr><w:rtl/></w:rPr></w:style>"
+    content = docx(p(r("שלום", "<w:rtl/>")), styles=styles)
+    assert not re.search("w:bidi|w:rtl", "".join(parts_of(file(content, "a.docx")).values()))
 
 
 def test_a_strict_document_with_other_prefixes_and_names_reads_the_same():
@@ -362,7 +445,11 @@ def letters_with_formatting(content):
         (
             letter,
             parent.tag,
-            [each.tag for each in run.iterfind(f"{W}rPr/*") if each.tag != f"{W}lang"],
+            [
+                (each.tag, each.attrib)
+                for each in run.iterfind(f"{W}rPr/*")
+                if each.tag != f"{W}lang"
+            ],
         )
         for parent in elements(content)
         for run in parent.iterfind(f"{W}r")

@@ -78,6 +78,12 @@ def test_identity_changes_only_the_language():
     assert parts_of(file(archive(PARTS), "a.epub", identity)) == expected
 
 
+def test_text_in_a_picture_is_not_left_without_a_warning():
+    page = PARTS[CHAPTER].replace("</body>", "<svg><text>North</text></svg></body>")
+    [warning] = parse_file(archive(PARTS | {CHAPTER: page}), "a.epub", "de").warnings
+    assert warning.code == "untranslated"
+
+
 def test_a_book_in_arabic_is_read_from_the_right():
     parts = parts_of(file(archive(PARTS), "a.epub", target_lang="ar"))
     assert 'page-progression-direction="rtl"' in parts["book/content.opf"]

@@ -149,8 +149,16 @@ def test_links_comments_and_notes_follow_their_words():
     assert written == p(f"Une {link.format('maison')}{note} {comment}rouge{COMMENT_END} est")
 
 
-def test_identity_keeps_the_body():
-    assert body_of(file(document(EVERYTHING), "a.odt", identity)) == EVERYTHING
+def test_identity_changes_only_the_language():
+    content, german = document(EVERYTHING), 'fo:language="de" fo:country="DE"'
+    default = f"<style:text-properties {german}/></style:default-style>"
+    expected = {
+        name: part.replace('fo:language="en" fo:country="GB"', german).replace(
+            "</style:default-style>", default
+        )
+        for name, part in parts_of(content).items()
+    }
+    assert parts_of(file(content, "a.odt", identity)) == expected
 
 
 @settings(max_examples=25, deadline=None)
@@ -183,6 +191,45 @@ def test_the_language_is_set(target_lang, attributes):
     assert f"<style:text-properties {attributes}/></style:default-style>" in parts["styles.xml"]
     assert (attributes in parts["content.xml"]) == attributes.startswith("fo:")
     assert SPAN_STYLES["Code"] in parts["content.xml"]
+
+
+LOOKS = {
+    "latin": 'fo:font-weight="bold" fo:font-size="20pt"',
+    "asian": 'style:font-weight-asian="bold" style:font-size-asian="20pt"',
+    "complex": 'style:font-weight-complex="bold" style:font-size-complex="20pt"',
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "stated", "expected"),
+    [
+        ("Hello", "ar", "latin", "latin complex"),
+        ("Hello", "ja", "latin", "latin asian"),
+        ("שלום", "en", "complex", "complex latin"),
+        ("你好", "he", "asian", "asian complex"),
+        ("Hello", "ar", "complex", ""),  # the source did not show it
+        ("Hello", "de", "complex", "complex"),
+    ],
+)
+def test_bold_and_size_look_the_same_in_another_script(text, target, stated, expected):
+    styles = xml("office:document-styles", f"<style:text-properties {LOOKS[stated]}/>")
+    content = file(document(p(text), **{"styles.xml": styles}), "a.odt", target_lang=target)
+    [found] = re.findall("<style:text-properties ?(.*?)/>", parts_of(content)["styles.xml"])
+    assert found == " ".join(LOOKS[each] for each in expected.split())
+
+
+def test_a_word_that_is_bold_only_in_its_own_script_keeps_its_span():
+    parts = parts_of(document(p("שלום לכל העולם ", span("B1", "12"), " שלום")))
+    parts["content.xml"] = parts["content.xml"].replace(
+        "fo:font-weight", "style:font-weight-complex"
+    )
+    content = file(archive(parts), "a.odt", saying("Hello 12@12 times", "P \ufffc"), "en")
+    assert body_of(content) == p("Hello ", span("B1", "12"), " times")
+
+
+def test_a_field_with_words_is_not_left_without_a_warning():
+    read = parse_file(document(p("See <text:title>Our year</text:title>")), "a.odt", "de")
+    assert [(each.code, each.where) for each in read.warnings] == [("untranslated", "paragraph 1")]
 
 
 def test_pages_take_the_direction_of_the_language():

@@ -1,5 +1,6 @@
 import random
 from io import BytesIO
+from xml.etree.ElementTree import canonicalize
 from zipfile import ZipFile
 
 import pytest
@@ -9,6 +10,7 @@ from pptx.enum.chart import XL_CHART_TYPE
 from pptx.enum.lang import MSO_LANGUAGE_ID
 from pptx.opc.package import Part
 from pptx.opc.packuri import PackURI
+from pptx.oxml import parse_xml
 
 from tests.service.formats.office.word import NAMESPACES, OFFICE
 from tests.service.formats.translators import file, identity, saying, scrambler, shout
@@ -108,6 +110,85 @@ def test_a_language_that_is_written_from_the_right_turns_its_paragraphs():
     assert title.element.xpath(".//a:pPr/@rtl") == ["1"]
 
 
+def stating(element, path, attributes):
+    """Gives the first level of a list style these attributes alone."""
+    [style] = element.xpath(path)
+    style[:] = [parse_xml(f"<a:lvl1pPr {NAMESPACES} {attributes}/>")]
+
+
+def body_direction(presentation, target):
+    content = file(saved(presentation), "a.pptx", shout, target)
+    shape = Presentation(BytesIO(content)).slides[0].placeholders[1].element
+    return tuple("".join(shape.xpath(f".//a:pPr/@{name}")) for name in ("algn", "rtl"))
+
+
+@pytest.mark.parametrize("place", ["shape", "layout", "master's shape", "master", "presentation"])
+@pytest.mark.parametrize(
+    ("stated", "target", "expected"),
+    [
+        ("", "ar", ("r", "1")),
+        ('algn="l" rtl="0"', "he", ("r", "1")),
+        ('algn="r"', "ar", ("l", "1")),
+        ('algn="ctr"', "ar", ("", "1")),
+        ('algn="r" rtl="1"', "he", ("", "1")),
+        ('algn="r" rtl="1"', "en", ("l", "0")),
+        ('algn="just" rtl="1"', "en", ("", "0")),
+        ('algn="r"', "de", ("", "")),
+    ],
+)
+def test_an_inherited_alignment_turns_with_the_direction(place, stated, target, expected):
+    presentation = Presentation()
+    slide = presentation.slides.add_slide(presentation.slide_layouts[1])
+    slide.placeholders[1].text = "Our plans"
+    master = presentation.slide_master
+    places = {
+        "shape": (slide.placeholders[1].element, ".//a:lstStyle"),
+        "layout": (slide.slide_layout.placeholders[1].element, ".//a:lstStyle"),
+        "master's shape": (master.placeholders[1].element, ".//a:lstStyle"),
+        "master": (master.element, ".//p:bodyStyle"),
+        "presentation": (presentation.element, ".//p:defaultTextStyle"),
+    }
+    is_farther = False
+    for name, (element, path) in places.items():
+        overruled = 'algn="dist" rtl="0"' * (is_farther and bool(stated))
+        stating(element, path, stated if name == place else overruled)
+        is_farther |= name == place
+    assert body_direction(presentation, target) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "own", "target", "expected"),
+    [
+        ("Our plans", {"lvl": "1"}, "ar", ("r", "1")),
+        ("Our plans", {"algn": "r"}, "ar", ("l", "1")),
+        ("-5", {}, "ar", ("r", "")),
+        ("שלום", {"algn": "r", "rtl": "1"}, "en", ("l", "0")),
+        ("שלום", {"algn": "r"}, "en", ("l", "")),
+        ("שלום", {"algn": "r"}, "ar", ("r", "1")),
+        ("שלום", {"rtl": "1"}, "en", ("", "0")),
+    ],
+)
+def test_a_paragraphs_own_alignment_turns_with_the_direction(text, own, target, expected):
+    presentation = Presentation()
+    body = presentation.slides.add_slide(presentation.slide_layouts[1]).placeholders[1]
+    body.text = text
+    body.element.xpath(".//a:p")[0].get_or_add_pPr().attrib.update(own)
+    assert body_direction(presentation, target) == expected
+
+
+def test_tables_boxes_and_notes_turn_and_centred_titles_stay():
+    slide = Presentation(BytesIO(file(deck(), "a.pptx", shout, "ar"))).slides[0]
+    title, table, group, frame = slide.shapes
+    elements = title.element, frame.chart._chartSpace, table.element, group.element
+    sides = [each.xpath(".//a:pPr/@algn") for each in (*elements, slide.notes_slide.element)]
+    assert sides == [[], [], ["r"], ["r"], ["r"]]
+
+
+def test_the_workbook_behind_a_chart_is_not_left_without_a_warning():
+    [warning] = parse_file(deck(), "a.pptx", "de").warnings
+    assert (warning.code, warning.where) == ("untranslated", "slide 1, chart")
+
+
 def test_the_same_words_change_only_the_language():
     content = deck()
     same = file(content, "a.pptx", identity)
@@ -115,11 +196,17 @@ def test_the_same_words_change_only_the_language():
     assert {("red", True, None), ("car", None, "https://example.org/")} < set(title_runs(same))
     before, after = ZipFile(BytesIO(content)), ZipFile(BytesIO(same))
     assert after.namelist() == before.namelist()
+    tab = b"</a:t></a:r><a:r><a:t>\t</a:t></a:r><a:r><a:t>"  # gets a run of its own
+    cut = b'</a:t></a:r><a:r><a:rPr b="1"/><a:t>'  # in the middle of "red"
     for name in before.namelist():
-        assert before.read(name) == after.read(name) or b'lang="de-DE"' in after.read(name)
-    assert before.read("ppt/slideLayouts/slideLayout1.xml") == after.read(
-        "ppt/slideLayouts/slideLayout1.xml"
-    )
+        old, new = before.read(name), after.read(name)
+        without_language = new.replace(b' lang="de-DE"', b"").replace(b"<a:rPr/>", b"")
+        expected = old.replace(b"re" + cut, b"re").replace(b"<a:rPr/>", b"")
+        expected = expected.replace(b"Speak\t", b"Speak" + tab)
+        assert new == old or canonicalize(without_language) == canonicalize(expected), name
+        assert (new != old) == (b'lang="de-DE"' in new), name
+    layout = "ppt/slideLayouts/slideLayout1.xml"
+    assert before.read(layout) == after.read(layout)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -124,6 +124,7 @@ def test_copies_of_a_cell_agree_with_it():
 def test_identity_changes_only_the_language():
     content = workbook(everything)
     after = parts_of(translated(content, identity)[0])
+    assert 'lang="de-DE"' in after["xl/drawings/drawing1.xml"]
     assert {name: part.replace("de-DE", "en-US") for name, part in after.items()} == parts_of(
         content
     )
@@ -242,6 +243,23 @@ def test_a_warning_names_the_cell_and_the_cause():
     _, warnings = translated(workbook(lambda _, sheet: sheet.write_formula("F7", "LEN(B3)")))
     assert [(each.code, each.where) for each in warnings] == [("untranslated", "Orders!B3")]
     assert re.search("Closed.*the formula in Orders!F7", warnings[0].message)
+
+
+def test_a_buttons_caption_is_not_left_without_a_warning():
+    button = workbook(lambda _, sheet: sheet.insert_button("F1", {"caption": "Send"}))
+    assert [(each.code, each.where) for each in translated(button)[1]] == [
+        ("untranslated", "Orders")
+    ]
+    assert not translated(workbook(lambda _, sheet: sheet.write_comment("A1", "Why")))[1]
+
+
+def test_an_embedded_document_is_not_left_without_a_warning():
+    parts = {
+        "xl/worksheets/_rels/sheet1.xml.rels": related("package", "../a.docx"),
+        "xl/a.docx": "",
+    }
+    [warning] = translated(with_parts(workbook(), parts))[1]
+    assert (warning.code, warning.where) == ("untranslated", "Orders")
 
 
 def test_a_long_column_gives_few_warnings():

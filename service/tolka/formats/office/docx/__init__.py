@@ -6,11 +6,13 @@ from collections.abc import Iterator
 
 from tolka.formats.office.docx.annotations import with_starts_first, with_unique_ids
 from tolka.formats.office.docx.paragraphs import WordReader
+from tolka.formats.office.docx.properties import style_edits
 from tolka.formats.office.drawing import read_graphics
+from tolka.formats.office.language import proofing_language
 from tolka.formats.office.package import Package
 from tolka.formats.office.relationships import main_part, relationships
 from tolka.formats.office.xml_parts import XmlPart, read_plain
-from tolka.formats.template import Edit, Part, Template, fill, splice
+from tolka.formats.template import Edit, Part, Template, fill, splice, splice_all
 
 _NOTES = ("footnote", "endnote", "comment")
 _WITH_PARAGRAPHS = ("header", "footer", "footnotes", "endnotes", "comments")
@@ -20,7 +22,9 @@ _LABEL = re.compile(r"[^\W\d]{3,}(?: [^\W\d]+)*")  # the words of "Chapter %1"
 def read(package: Package, template: Template) -> dict[str, Part]:
     document = main_part(package, "document", "Word document")
     template.place = "paragraph 1"  # also for what comes before that, such as a table's title
-    parts = {document.name: _read_part(document, template, "paragraph")}
+    characters: Counter[bool] = Counter()
+    parts = {document.name: _read_part(document, template, characters, "paragraph")}
+    from_complex = characters[True] > characters[False]
     template.place = None
     read_graphics(package, document.name, template, parts)
 
@@ -31,12 +35,16 @@ def read(package: Package, template: Template) -> dict[str, Part]:
         counts[each.kind] += 1
         template.place = f"{each.kind} {counts[each.kind]}"
         if each.kind in _WITH_PARAGRAPHS:
-            parts[each.target] = _read_part(XmlPart(package, each.target), template, *_NOTES)
-            read_graphics(package, each.target, template, parts)
-        elif each.kind == "numbering":
-            template.place = "numbering"
             part = XmlPart(package, each.target)
-            parts[each.target] = splice(part.source, _label_edits(part, template))
+            parts[each.target] = _read_part(part, template, Counter(), *_NOTES)
+            read_graphics(package, each.target, template, parts)
+        elif each.kind in ("numbering", "styles", "stylesWithEffects"):
+            template.place = each.kind
+            part = XmlPart(package, each.target)
+            edits = [*_label_edits(part, template)]
+            if language := proofing_language(template.target_lang):
+                edits += style_edits(part, language, from_complex)
+            parts[each.target] = splice_all(part.source, edits)
         elif each.kind in ("aFChunk", "afChunk"):
             template.place = None
             template.warn(
@@ -47,8 +55,11 @@ def read(package: Package, template: Template) -> dict[str, Part]:
     return parts
 
 
-def _read_part(part: XmlPart, template: Template, *counted: str) -> Part:
-    """Each element that is `counted` begins a new place, such as `footnote 2`."""
+def _read_part(part: XmlPart, template: Template, characters: Counter[bool], *counted: str) -> Part:
+    """Each element that is `counted` begins a new place, such as `footnote 2`.
+
+    The reader's count of `characters` is added to the one given.
+    """
     reader = WordReader(part.root_tag.removesuffix(part.root), template)
     edits: list[Edit] = []
     number = 0
@@ -59,6 +70,7 @@ def _read_part(part: XmlPart, template: Template, *counted: str) -> Part:
             number += 1
             template.place = f"{kind} {number}"
         edits += reader.edits(element)
+    characters += reader.characters
     if not edits:
         return part.source
     new = splice(part.source, edits)

@@ -1,6 +1,7 @@
 """From the XML of a Word paragraph to the items that `runs` translates."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -18,6 +19,7 @@ from tolka.formats.office.docx.fields import FieldCode, field_item, with_fields
 from tolka.formats.office.docx.properties import (
     direction_edits,
     is_code,
+    is_complex_run,
     is_drop_cap,
     run_format,
     value_of,
@@ -62,11 +64,12 @@ class WordReader:
 
     def __init__(self, prefix: str, template: Template) -> None:
         self.prefix = prefix
+        self.characters: Counter[bool] = Counter()  # by whether their run is of a complex script
         self._template = template
         self._language = proofing_language(template.target_lang)
         self._formats: dict[str, tuple[RunFormat, bool]] = {}  # by `rPr`, with whether it is code
         self._drop_cap: DropCap | None = None  # for the next paragraph
-        self._has_preformatted = False
+        self._warned: set[str] = set()
         self._value_end = 0  # in the source, of the last content control that holds a value
 
     def edits(self, element: Element) -> Iterator[Edit]:
@@ -92,10 +95,8 @@ class WordReader:
     def _paragraph_edits(self, paragraph: Element) -> Iterator[Edit]:
         content = [each for each in paragraph.children() if each.name != "pPr"]
         properties, drop_cap, self._drop_cap = paragraph.child("pPr"), self._drop_cap, None
-        if value_of(properties, "pStyle") == "HTMLPreformatted" and not self._has_preformatted:
-            self._has_preformatted = True  # prose from a web page may have that style too
-            message = "Text in the style HTML Preformatted is left as code, here and further on."
-            self._template.warn("untranslated", message)
+        if value_of(properties, "pStyle") == "HTMLPreformatted":  # prose from the web may have it
+            self._warn("Text in the style HTML Preformatted is left as code, here and further on.")
         if not content or is_code(properties):
             return
         first = len(self._template.passages)
@@ -111,6 +112,12 @@ class WordReader:
             yield *span, drop_cap.cut_from(read_runs(items, self._template))
         elif has_text(items) or len(self._template.passages) > first:
             yield *span, read_runs(items, self._template)
+
+    def _warn(self, message: str) -> None:
+        """Only at the first place in the part."""
+        if message not in self._warned:
+            self._warned.add(message)
+            self._template.warn("untranslated", message)
 
     def _keeps_value(self, control: Element) -> bool:
         if holds_value(control) and may_hold_prose(control):
@@ -128,7 +135,7 @@ class WordReader:
                 pieces += self._run_pieces(element)
             elif element.name not in _STALE:
                 pieces.append(self._item(element))
-        return list(self._with_hidden_apart(with_fields(pieces)))
+        return list(self._with_hidden_apart(with_fields(pieces, self._warn)))
 
     def _with_hidden_apart(self, items: list[Item]) -> Iterator[Item]:
         """Hidden text is no part of the sentence around it, whose words it could hide."""
@@ -147,7 +154,8 @@ class WordReader:
             return Mark(element.raw) if is_whole else Break(element.raw)
         if name == "fldSimple":
             result = self._items(element.children())
-            return field_item(element.get(f"{w}instr"), element.open, result, element.close)
+            instruction = element.get(f"{w}instr")
+            return field_item(instruction, element.open, result, element.close, self._warn)
         if name in _CONTAINERS:
             content = [each for each in element.children() if not each.name.endswith("Pr")]
             return self._container(element, content)
@@ -184,6 +192,7 @@ class WordReader:
         for child in children:
             name = child.name
             if name == "t" and not is_kept:
+                self.characters[is_complex_run(properties)] += len(child.text)
                 yield from [TextRun(child.text.replace("\n", " "), format)] if child.text else ()
             elif name not in _STALE:
                 yield self._piece(child, opening, run.close, format)

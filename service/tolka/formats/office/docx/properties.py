@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from tolka.formats.locales.syntax.xml_tree import Element, with_attribute
+from tolka.formats.locales.syntax.xml_tree import Element, parse, with_attribute
 from tolka.formats.markup.tags import name_set
 from tolka.formats.office.drawing import SYMBOL_FONTS
 from tolka.formats.office.language import ProofingLanguage
 from tolka.formats.office.runs import RunFormat, is_code_style
+from tolka.formats.office.xml_parts import XmlPart
 from tolka.formats.template import Edit
 
 # Word refuses properties that are out of order. These come before `rtl` and `lang`, or `bidi`.
@@ -21,12 +22,18 @@ _BEFORE_BIDI = name_set("""
     shd tabs suppressAutoHyphens kinsoku wordWrap overflowPunct topLinePunct autoSpaceDE autoSpaceDN
 """)
 _UNSEEN = frozenset({"lang", "noProof", "kern", "webHidden", "bCs", "iCs", "szCs", "rtl", "cs"})
+# Word reads the second of each pair in a run of a complex script, and the first in any other.
+_SCRIPT_PAIRS = (("b", "bCs"), ("i", "iCs"), ("sz", "szCs"))
 _FINE_SPACING = 20  # twentieths of a point; a converted PDF gives less than this to each syllable
 
 
 def value_of(properties: Element | None, name: str) -> str:
     found = properties.child(name) if properties else None
     return found.get(f"{found.prefix}val") if found else ""
+
+
+def is_complex_run(properties: Element | None) -> bool:
+    return properties is not None and any(map(_is_on, properties.children("rtl", "cs")))
 
 
 def is_code(properties: Element | None) -> bool:
@@ -44,6 +51,8 @@ def is_drop_cap(properties: Element | None) -> bool:
 
 def run_format(w: str, properties: Element | None, language: ProofingLanguage | None) -> RunFormat:
     """`w` is the prefix of Word's names."""
+    if properties and language and (language.is_complex or is_complex_run(properties)):
+        properties = parse(_for_all_scripts(properties, is_complex_run(properties)))
     children = properties.children() if properties else []
     if language and w:  # an attribute needs a prefix
         inner = "".join(_with_language(w, children, language))
@@ -55,8 +64,7 @@ def run_format(w: str, properties: Element | None, language: ProofingLanguage | 
         f"</{w}t></{w}r>",
         "".join(sorted(each.raw for each in children if _is_seen(each))),
         is_raised=value_of(properties, "vertAlign") in ("superscript", "subscript"),
-        is_hidden=any(each.name == "vanish" for each in children)
-        and value_of(properties, "vanish") not in ("0", "false", "off"),
+        is_hidden=any(_is_on(each) for each in children if each.name == "vanish"),
     )
 
 
@@ -72,6 +80,32 @@ def direction_edits(paragraph: Element, language: ProofingLanguage) -> Iterator[
     elif new:
         start = paragraph.inner_span[0]
         yield start, properties.end if properties else start, f"<{w}pPr>{new}</{w}pPr>"
+
+
+def style_edits(part: XmlPart, language: ProofingLanguage, from_complex: bool) -> Iterator[Edit]:
+    """For styles, defaults and list numbers. `from_complex` is true of most of the source."""
+    for element in part.find("rPr", "bidi"):
+        if element.name == "rPr" and (from_complex or language.is_complex):
+            yield element.start, element.end, _for_all_scripts(element, from_complex, "rtl", "cs")
+        elif element.name == "bidi" and _is_on(element) and not language.is_right_to_left:
+            yield element.start, element.end, ""
+
+
+def _for_all_scripts(properties: Element, from_complex: bool, *dropped: str) -> str:
+    """With the bold, italics and size that the source's script showed, in both of each pair."""
+    w, children = properties.prefix, properties.children()
+    new = {each.start: "" if each.name in dropped else each.raw for each in children}
+    for pair in _SCRIPT_PAIRS:
+        found = [each for each in children if each.prefix == w and each.name in pair]
+        new |= {each.start: "" for each in found}
+        if shown := next((each for each in found if each.name == pair[from_complex]), None):
+            attributes = shown.open[len(shown.tag) + 1 :].rstrip("/>")
+            new[shown.start] = "".join(f"<{w}{name}{attributes}/>" for name in pair)
+    return properties.open + "".join(new.values()) + properties.close
+
+
+def _is_on(switch: Element) -> bool:
+    return switch.get(f"{switch.prefix}val") not in ("0", "false", "off")
 
 
 def _with_language(w: str, children: list[Element], language: ProofingLanguage) -> list[str]:

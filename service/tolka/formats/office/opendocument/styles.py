@@ -6,23 +6,20 @@ from collections.abc import Iterator
 from langcodes import Language
 
 from tolka.formats.locales.syntax.xml_tree import Element, with_attribute
-from tolka.formats.markup.tags import name_set
-from tolka.formats.office.language import ProofingLanguage
+from tolka.formats.office.language import ProofingLanguage, is_complex, is_east_asian
 from tolka.formats.office.xml_parts import XmlPart, descendants
 from tolka.formats.template import Edit
 
 # An editor starts a new span for each sitting (`rsid`), and at each change of language.
 _UNSEEN = re.compile(r"rsid|language|country|:script|-asian|-complex")
-# A style has three languages: for Latin and similar scripts, for East Asian and for complex ones.
-_COMPLEX_SCRIPTS = name_set(
-    "Beng Deva Gujr Guru Khmr Knda Laoo Mlym Mymr Orya Sinh Taml Telu Thai Tibt"
-)
+# A style has these three times, like its language: with no suffix, with -asian and with -complex.
+_BY_SCRIPT = ("font-weight", "font-style", "font-size")
 
 
 class Styles:
     """The automatic styles of one part, which hold its direct formatting."""
 
-    def __init__(self, part: XmlPart) -> None:
+    def __init__(self, part: XmlPart, source_suffix: str) -> None:
         self._properties: dict[str, dict[str, str]] = {}
         self._parents: dict[str, str] = {}
         for style in part.find("style"):
@@ -31,6 +28,8 @@ class Styles:
                 found = {"parent": style.get("style:parent-style-name")}
                 for each in style.children("text-properties"):
                     found |= {name: value for name, _, value in each.attributes()}
+                for name in _BY_SCRIPT:
+                    found[f"fo:{name}"] = found.get(_attribute(name, source_suffix), "")
                 seen = {key: value for key, value in found.items() if not _UNSEEN.search(key)}
                 self._properties[style.get("style:name")] = seen
 
@@ -50,11 +49,21 @@ class Styles:
         return " ".join(f"{key}={value}" for key, value in sorted(merged.items()))
 
 
-def language_edits(part: XmlPart, proofing: ProofingLanguage) -> Iterator[Edit]:
-    """Wherever a style names a language, and in the default for paragraphs."""
+def script_suffix(content: XmlPart) -> str:
+    """Of the properties that most of a document's text is shown with."""
+    text = re.sub("<[^<>]*+>", "", content.source)
+    return "-asian" if is_east_asian(text) else "-complex" * is_complex(text)
+
+
+def text_style_edits(
+    part: XmlPart, proofing: ProofingLanguage, source_suffix: str
+) -> Iterator[Edit]:
+    """The target's script gets the bold, italics and size of the source's.
+
+    The language is set wherever a style names one, and in the default for paragraphs.
+    """
     language = Language.get(proofing.tag).maximize()
-    is_complex = proofing.is_right_to_left or language.script in _COMPLEX_SCRIPTS
-    suffix = "-asian" if proofing.is_east_asian else "-complex" * is_complex
+    suffix = "-asian" if proofing.is_east_asian else "-complex" * proofing.is_complex
     prefix = "style" if suffix else "fo"
     name = f"{prefix}:language{suffix}"
     overriding = re.compile(
@@ -65,15 +74,33 @@ def language_edits(part: XmlPart, proofing: ProofingLanguage) -> Iterator[Edit]:
         tag = with_attribute(overriding.sub("", tag), name, language.language or "und")
         return with_attribute(tag, f"{prefix}:country{suffix}", language.territory or "none")
 
+    has_prefix = f"xmlns:{prefix}=" in part.source
     for element in part.find("default-style", tags=("text-properties",)):
-        is_default = element.name == "default-style" and f"xmlns:{prefix}=" in part.source
+        is_default = element.name == "default-style" and has_prefix
         found = list(descendants(element, "text-properties")) or [element] * (not is_default)
         for each in found:
+            tag = _in_script(each, source_suffix, suffix) if has_prefix else each.open
             if each.get(name) not in ("", "zxx", "none") or is_default:  # zxx is not checked
-                yield *each.open_span, in_language(each.open)
+                tag = in_language(tag)
+            yield *each.open_span, tag
         if not found and element.close and element.get("style:family") == "paragraph":
             end = element.inner_span[1]
             yield end, end, in_language("<style:text-properties/>")
+
+
+def _in_script(properties: Element, source_suffix: str, suffix: str) -> str:
+    tag = properties.open
+    for name in _BY_SCRIPT if suffix != source_suffix else ():
+        target = _attribute(name, suffix)
+        if value := properties.get(_attribute(name, source_suffix)):
+            tag = with_attribute(tag, target, value)
+        else:
+            tag = re.sub(rf"""\s{target}\s*=\s*(["']).*?\1""", "", tag)
+    return tag
+
+
+def _attribute(name: str, suffix: str) -> str:
+    return f"style:{name}{suffix}" if suffix else f"fo:{name}"
 
 
 def direction_edits(part: XmlPart, language: ProofingLanguage) -> Iterator[Edit]:

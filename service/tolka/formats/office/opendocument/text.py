@@ -19,6 +19,7 @@ from tolka.formats.office.runs import (
 )
 from tolka.formats.office.xml_parts import XmlPart, read_plain
 from tolka.formats.template import Edit, Part, Template, join, splice
+from tolka.text.words import has_letters
 
 _PARAGRAPHS = ("text:p", "text:h")
 _PLAIN_TEXTS = (
@@ -33,6 +34,11 @@ _LABELS = {  # the attribute that a reader sees, or that an index is made from
     **dict.fromkeys(("text:alphabetical-index-mark", "text:toc-mark"), "string-value"),
     **dict.fromkeys(("text:list-level-style-number", "text:outline-level-style"), "num-prefix"),
 }
+# Fields that show words which are stored elsewhere, from where the editor fills them in again.
+_STORED_PROSE = (
+    *("text:title", "text:subject", "text:description", "text:keywords", "text:user-defined"),
+    *("text:conditional-text", "text:hidden-text", "text:drop-down", "text:user-field-get"),
+)
 _DELETED_TEXT = "text:tracked-changes"
 _CONTAINERS = ("text:a", "text:meta", "text:ruby", "text:ruby-base", "loext:content-control")
 _MARKS = re.compile(
@@ -134,6 +140,10 @@ class TextReader:
     def _object(self, element: Element, format: RunFormat) -> Item:
         """Anything else is kept whole, apart from the paragraphs and alt texts inside it."""
         offset, tag = element.start, element.tag
+        if tag in _STORED_PROSE and has_letters(element.text):
+            self._template.warn(
+                "untranslated", f"The field “{element.text[:60]}” is left as it is."
+            )
         edits = [(start - offset, end - offset, new) for start, end, new in self._edits(element)]
         part = splice(element.raw, edits)
         edge = _RANGE_EDGE.fullmatch(tag)

@@ -5,10 +5,14 @@ formulas.py, dependencies.py             work out from that which texts must sta
 texts.py                                 translates the others, once each
 """
 
+import re
+from contextlib import suppress
+
+from tolka.errors import TolkaError
 from tolka.formats.locales.syntax.xml_tree import Element
-from tolka.formats.office.drawing import read_graphic, read_graphics
+from tolka.formats.office.drawing import read_graphic, read_graphics, warn_of_embedded
 from tolka.formats.office.package import Package
-from tolka.formats.office.relationships import main_part, relationships
+from tolka.formats.office.relationships import Relationship, main_part, relationships
 from tolka.formats.office.workbook.cells import CellReader
 from tolka.formats.office.workbook.comments import read_notes, read_threads
 from tolka.formats.office.workbook.dependencies import Dependencies, Origin
@@ -20,6 +24,8 @@ from tolka.formats.office.workbook.tables import read_table
 from tolka.formats.office.workbook.texts import CellTexts
 from tolka.formats.office.xml_parts import XmlPart
 from tolka.formats.template import Edit, Part, Template, splice_all
+
+_CONTROL_WITH_CAPTION = re.compile(r"""ObjectType=["'](?:Button|Checkbox|GBox|Label|Radio)""")
 
 
 def read(package: Package, template: Template) -> dict[str, Part]:
@@ -78,7 +84,12 @@ class _Workbook:
         texts, dependencies, template = self._texts, self._dependencies, self._template
         edits = [*self._cells.read(sheet, part)]
         self._write(part, [*edits, *read_settings(sheet, part, texts, dependencies, template)])
-        for each in relationships(self._package, part.name):
+        related = relationships(self._package, part.name)
+        template.place = sheet
+        warn_of_embedded(related, template)
+        if any(map(self._has_captions, related)):
+            template.warn("untranslated", "The captions of form controls are left as they are.")
+        for each in related:
             if not self._is_new(each.target):
                 continue
             if each.kind == "table":
@@ -97,6 +108,12 @@ class _Workbook:
                 )
                 template.place = sheet
                 read_graphics(self._package, each.target, template, self.parts, texts.copy)
+
+    def _has_captions(self, related: Relationship) -> bool:
+        if related.kind == "vmlDrawing":
+            with suppress(TolkaError):  # Excel's VML is often not XML
+                return bool(_CONTROL_WITH_CAPTION.search(self._package.text(related.target)))
+        return related.kind == "control"  # ActiveX
 
     def _is_new(self, name: str) -> bool:
         is_new = name.lower() not in self._seen
