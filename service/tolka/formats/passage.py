@@ -19,6 +19,7 @@ class Passage:
     kept: tuple[Span, ...] = ()  # in order and disjoint; each comes back verbatim, once
     align: bool = False  # links are wanted
     places: tuple[tuple[int, Place], ...] = ()  # each holds from its offset on; the first is at 0
+    is_printf: bool | None = None  # it is part of a format string; None if only its text can tell
 
     def where(self, offset: int) -> str | None:
         """The place in the document that this offset was read from."""

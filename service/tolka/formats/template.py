@@ -1,6 +1,7 @@
 """A document as its own source text, with gaps where the translations go."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from tolka.formats.limits import MAX_MARKUP_SIZE, check_size
@@ -71,11 +72,13 @@ class Template:
         self.target_lang = target_lang
         self.passages: list[Passage] = []
         self.strings: dict[str, str] = {}  # of a string file: each text that was read, by its key
+        self.has_translations = False  # of a catalogue: some entry came with one, which stays
         self.place: Place = 1
         self.warning_positions: dict[TranslationWarning, Position] = {}
         self._reading_warnings: dict[TranslationWarning, None] = {}
         self._kept: list[Sequence[Part]] = []  # for each passage
         self._copied = 0
+        self._is_printf: bool | None = None
         self._body = read(source, self)
 
     @property
@@ -86,9 +89,19 @@ class Template:
         """Ask for a translation, which will be at this index. `kept` spells its kept spans."""
         if not passage.places:
             passage = replace(passage, places=((0, self.place),))
+        if self._is_printf is not None:
+            passage = replace(passage, is_printf=self._is_printf)
         self.passages.append(passage)
         self._kept.append(kept)
         return len(self.passages) - 1
+
+    @contextmanager
+    def reading_printf(self, is_printf: bool | None) -> Iterator[None]:
+        """Says whether the passages added meanwhile are of a format string. The outermost holds."""
+        outer = self._is_printf
+        self._is_printf = is_printf if outer is None else outer
+        yield
+        self._is_printf = outer
 
     def count_copies(self, markup: str, copies: int) -> None:
         """Call before markup is repeated. A small file could otherwise grow without bound."""

@@ -8,10 +8,11 @@ from tolka.languages.router import Route
 from tolka.pipeline.outcome import Outcome, join_outcomes, least_confidence
 from tolka.pipeline.plan import PassagePlan, Plan
 from tolka.pipeline.review import describe_sentences, placed_warnings, rounded
-from tolka.results import Translation
+from tolka.results import Translation, TranslationWarning
 from tolka.text.draft import Draft
 from tolka.text.warnings import summarised
 from tolka.text.words import has_letters
+from tolka_model.checkpoints.tags import english_name
 
 
 def assemble(plan: Plan, sentences: list[Outcome]) -> Translation:
@@ -42,6 +43,31 @@ def assemble(plan: Plan, sentences: list[Outcome]) -> Translation:
         confidence=rounded(least_confidence(sentences)),
         sentences=described,
     )
+
+
+def nothing_translated(
+    plan: Plan, result: Translation, has_translations: bool
+) -> list[TranslationWarning]:
+    """A warning for a file of which neither a model nor a memory got a word."""
+    if result.confidence is not None or plan.options.skip_lines:  # `--update` has the rest
+        return []
+    routes = [r for each in plan.passages if has_letters(each.passage.text) for r in each.routes]
+    if any(route.legs or route.warnings for route in routes):  # those warnings say why
+        return []
+    if routes:
+        why = (
+            f"its language is taken to be {english_name(plan.route.source_lang)} already. "
+            "If that is wrong, give the source language"
+        )
+    elif has_translations:
+        why = (
+            "every entry has a translation already. If those are in another language, send a "
+            "file that has only the sources"
+        )
+    else:
+        why = "it has no text, or only what is never translated, such as code and images"
+    message = f"Nothing in the file was translated, since {why}."
+    return [TranslationWarning("nothing_translated", message)]
 
 
 def _join(passage: PassagePlan, sentences: list[Outcome]) -> Outcome:

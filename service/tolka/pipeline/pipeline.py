@@ -11,16 +11,17 @@ review.py     lists them beside their sources, and gives warnings their places
 
 import asyncio
 import copy
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import count, islice
+from itertools import accumulate, count, islice
 
 from tolka.errors import TolkaError
 from tolka.formats import file_format, parse_file
 from tolka.languages.router import Router
 from tolka.memory.memory import Memory
-from tolka.pipeline.assemble import assemble
+from tolka.pipeline.assemble import assemble, nothing_translated
 from tolka.pipeline.backend import Backend
 from tolka.pipeline.checking.calibration import Calibration
 from tolka.pipeline.compute import compute, map_concurrently
@@ -35,6 +36,7 @@ from tolka.pipeline.stream import Stream
 from tolka.pipeline.window import Window
 from tolka.results import Reply, TranslatedFile, Translation, Usage
 from tolka.text.draft import Draft
+from tolka.text.printf import is_format_string, with_signs_doubled
 
 OnDelta = Callable[[int, str], None]  # which text, and how its translation goes on
 OnProgress = Callable[[int, int], None]  # sentences done, and in all
@@ -98,7 +100,8 @@ class Pipeline:
         [plan] = await compute(size, plan_texts, [document], self.router, options)
         [result] = await self._translate_plans([plan], session, None, on_progress)
         written = await compute(size, document.encode, result.text)
-        file = TranslatedFile(written, result.warnings, result.confidence, result.sentences)
+        warnings = (*nothing_translated(plan, result, document.has_translations), *result.warnings)
+        file = TranslatedFile(written, warnings, result.confidence, result.sentences)
         return file, session.usage(plan.characters)
 
     def _open(self, options: Options) -> Session:
@@ -122,16 +125,18 @@ class Pipeline:
     ) -> tuple[Translation, ...]:
         streams = [Stream(plan, on_delta and partial(on_delta, i)) for i, plan in enumerate(plans)]
         total, done = sum(plan.sentence_count for plan in plans), count(1)
-        memory = session.options.memory
+        memory, raw = session.options.memory, session.options.raw
         if memory and session.options.sentences and not memory.words.is_current:
             await asyncio.to_thread(memory.words.update)  # not `compute`, as the index is shared
 
-        async def translate(item: tuple[Stream, Sentence]) -> Outcome:
-            stream, sentence = item
+        async def translate(item: tuple[Stream, Sentence, bool]) -> Outcome:
+            stream, sentence, is_printf = item
             if memory:
                 outcome = await _translate_with_memory(sentence, session, memory)
             else:
                 outcome = await translate_sentence(sentence, session, stream.listener(sentence))
+            if is_printf and sentence.route.legs and not (outcome.is_remembered or raw):
+                outcome = outcome.changed(partial(with_signs_doubled, source=sentence.draft))
             stream.update(sentence.index, outcome.best.text, finished=True)
             if on_progress:
                 on_progress(next(done), total)
@@ -143,13 +148,30 @@ class Pipeline:
 
         if on_progress:
             on_progress(0, total)
-        items = ((stream, each) for stream in streams for each in stream.plan.sentences())
-        outcomes = await map_concurrently(translate, items, max(1, self._window // session.beams))
         size = sum(plan.characters + OVERHEAD for plan in plans) + OVERHEAD * total
+        in_printf = iter(await compute(size, _in_format_strings, plans))
+        items = ((s, each, next(in_printf)) for s in streams for each in s.plan.sentences())
+        outcomes = await map_concurrently(translate, items, max(1, self._window // session.beams))
         translations = await compute(size * session.hypotheses, assemble_all, outcomes)
         for stream, translation in zip(streams, translations, strict=True):
             stream.finish(translation.text)
         return translations
+
+
+def _in_format_strings(plans: list[Plan]) -> list[bool]:
+    """For each sentence, whether a percent sign in its translation must be written `%%`."""
+    answers: list[bool] = []
+    for plan in plans:
+        for each in plan.passages:
+            text, is_printf = each.passage.text, each.passage.is_printf
+            if is_printf is not None or "%" not in text:
+                answers += [bool(is_printf)] * len(each.spans)
+                continue
+            # A text is one string. A text file has one on each line.
+            strings = [text] if isinstance(plan.source, str) else text.splitlines(keepends=True)
+            ends, found = list(accumulate(map(len, strings))), list(map(is_format_string, strings))
+            answers += (found[bisect_right(ends, start)] for start, _ in each.spans)
+    return answers
 
 
 async def _translate_with_memory(sentence: Sentence, session: Session, memory: Memory) -> Outcome:

@@ -1,7 +1,7 @@
 """Android's string resources: strings, arrays of them, and plurals."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tolka.formats.inline.flow import Close, Open
 from tolka.formats.inline.nodes import Break, Kept, Mark, Node
@@ -13,6 +13,7 @@ from tolka.formats.locales.syntax.members import replace_members, space_before
 from tolka.formats.locales.syntax.xml_tree import Element, Opaque, with_attribute
 from tolka.formats.markup import tags
 from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
+from tolka.text.printf import count_unnamed
 
 _SYNTAX = re.compile(r'\\u([0-9a-fA-F]{4})|\\(.)|(")|([ \t\n]++)', re.DOTALL)
 _ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", '"': r"\"", "\n": r"\n", "\t": r"\t"})
@@ -72,7 +73,8 @@ def _plurals(resource: Element, key: str, template: Template) -> Iterator[Edit]:
         return join([with_attribute(item.open, "quantity", name), body, item.close])
 
     sources = plural_sources(texts, target_tag(template), keeps_zero=False)
-    new = {indexes[name]: parts for name, parts in replacements(forms, sources, write).items()}
+    with template.reading_printf(_is_printf(resource, texts.values())):
+        new = {indexes[name]: parts for name, parts in replacements(forms, sources, write).items()}
     return replace_members(resource.source, [(item.start, item.end) for item in items], new)
 
 
@@ -89,7 +91,8 @@ def _string(element: Element, key: str, template: Template, text: str | None = N
         return text.replace("]]>", "]]]]><![CDATA[>") if is_cdata else tags.escape(text)
 
     first = len(template.passages)
-    part = message.read_content(key, content, write, template)
+    with template.reading_printf(_is_printf(element, [message.spelled(content)])):
+        part = message.read_content(key, content, write, template)
 
     def finish(written: str) -> str:
         """Spaces at the ends would be dropped, and a first `@` or `?` would start a reference."""
@@ -102,6 +105,13 @@ def _string(element: Element, key: str, template: Template, text: str | None = N
         raw if text is None else finish(write(text)),
         lambda translations: finish(fill(part, translations)),
     )
+
+
+def _is_printf(element: Element, texts: Collection[str]) -> bool:
+    """aapt demands `formatted="false"` of `%s of %s`, so there it does not mean what it says."""
+    if element.get("formatted") == "false" and all(count_unnamed(text) < 2 for text in texts):
+        return False
+    return message.has_format_string(texts)
 
 
 def _by_number(match: re.Match[str]) -> str:

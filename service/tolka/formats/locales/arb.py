@@ -1,6 +1,5 @@
 """Flutter's ARB: JSON with ICU messages, in which a key that starts with `@` holds metadata."""
 
-import re
 from functools import partial
 
 from tolka.errors import TolkaError
@@ -18,10 +17,6 @@ def read(source: str, template: Template) -> Part:
         raise TolkaError("An ARB file must be a JSON object of messages.", "bad_document")
     types = {each.key: kind.text for each in root.children if (kind := each.get("type"))}
 
-    def write(original: str, text: str) -> str:
-        # In `l'{name}`, ICU would take the apostrophe for a quote, and the placeholder for text.
-        return reader.write(text if "'{" in original else re.sub("'(?=[{#])", "’", text))
-
     edits: list[Edit] = []
     for member in root.children:
         start, end, text = member.start, member.end, member.text
@@ -30,6 +25,7 @@ def read(source: str, template: Template) -> Part:
             edits.append((start, end, reader.write(target_tag(template, "_"))))
         elif text is not None and is_text and not member.key.startswith("@"):
             key, raw = child_key("", member.key), source[start:end]
-            part = message.read_keyed(key, text, raw, partial(write, text), template)
+            write = partial(reader.write_message, text)
+            part = message.read_keyed(key, text, raw, write, template, is_flutter=True)
             edits.append((start, end, part))
     return splice(source, edits)

@@ -4,8 +4,10 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 from tolka.formats.locales import message
+from tolka.formats.locales.icu import without_quoting
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import target_tag
 from tolka.formats.locales.plural_forms import CATEGORIES, plural_sources, replacements
@@ -29,6 +31,9 @@ class JsonReader:
 
     def write(self, text: str) -> str:
         return json.dumps(text, ensure_ascii=self._in_ascii)
+
+    def write_message(self, original: str, text: str) -> str:
+        return self.write(without_quoting(text, original))
 
     def edits(self, value: Value, key: str) -> Iterator[Edit]:
         if value.text is not None:
@@ -72,7 +77,8 @@ class JsonReader:
 
     def _string(self, value: Value, key: str, text: str) -> Part:
         raw = self._source[value.start : value.end] if text == value.text else None
-        return message.read_keyed(key or "line 1", text, raw, self.write, self._template)
+        write = partial(self.write_message, text)
+        return message.read_keyed(key or "line 1", text, raw, write, self._template)
 
 
 def _i18next_plurals(members: list[Value]) -> Iterator[dict[str, int]]:

@@ -10,6 +10,7 @@ from tolka.formats.inline.run import Style
 from tolka.formats.locales.icu import with_plural_forms
 from tolka.formats.locales.language import target_tag
 from tolka.formats.template import Part, Template, fill
+from tolka.text.printf import is_format_string
 from tolka.text.words import has_letters
 
 _MARKUP = re.compile(
@@ -19,11 +20,17 @@ _MARKUP = re.compile(
 _ICU = re.compile(r",\s*+(?:plural|select|selectordinal)\s*+,")
 _BREAKS = frozenset({"br", "div", "h1", "h2", "h3", "hr", "li", "ol", "p", "ul"})
 _STYLE = Style(lambda text: re.sub(r"<(?=[\w/!])", "&lt;", text))
+_EXAMPLE = re.compile(r'\sexample="[^"<]*+"')  # of <xliff:g>, which may be "50%"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DO_NOT_TRANSLATE = re.compile(r"\W*+(?:do[ _-]not[ _-]translate|noi18n)\W*+", re.IGNORECASE)
 
 
 def read(source: str, template: Template) -> Part:
+    with template.reading_printf(is_format_string(source)):
+        return _read(source, template)
+
+
+def _read(source: str, template: Template) -> Part:
     if template.is_known(source):
         return txt.read(source, template)
     closed = set(re.findall(r"</([\w:-]+)", source))
@@ -43,7 +50,13 @@ def read(source: str, template: Template) -> Part:
 
 
 def read_keyed(
-    key: str, text: str, raw: str | None, write: Callable[[str], str], template: Template
+    key: str,
+    text: str,
+    raw: str | None,
+    write: Callable[[str], str],
+    template: Template,
+    *,
+    is_flutter: bool = False,
 ) -> Part:
     """A string that a file has under a key. `write` spells a text in the file's syntax.
 
@@ -54,7 +67,8 @@ def read_keyed(
         template.warn("untranslated", f"{text[:60]!r} holds half of a character.")
         return raw or write(_SURROGATE.sub("\ufffd", text))
     template.strings[key] = text
-    first, completed = len(template.passages), with_plural_forms(text, target_tag(template))
+    first = len(template.passages)
+    completed = with_plural_forms(text, target_tag(template), is_flutter)
     part = read(completed, template)
     if raw is None or completed != text:
         raw = write(completed)
@@ -81,7 +95,13 @@ def read_content(
             nodes.append(Kept(each.part))
         else:
             nodes.append(each)
-    return Flow(nodes, template).styled(Style(escape))
+    with template.reading_printf(has_format_string([template.strings[key]])):
+        return Flow(nodes, template).styled(Style(escape))
+
+
+def has_format_string(texts: Iterable[str]) -> bool:
+    """The forms of a plural are all formatted if one is. They may be spelled with their markup."""
+    return any(is_format_string(_EXAMPLE.sub("", text)) for text in texts)
 
 
 def spelled(content: Iterable[str | Node]) -> str:

@@ -30,16 +30,19 @@ def plural_sources(
     *,
     exact: Collection[int] = (),
     keeps_zero: bool = True,
+    needs_one: bool = False,
     ordinal: bool = False,
 ) -> dict[str, str]:
     """The text to translate for each form of the target language, from the source's `texts`.
 
     `exact` are counts that the file serves in another way. Most platforms use `zero` for 0 in
-    every language, which is `keeps_zero`.
+    every language, which is `keeps_zero`. Rails raises without `one`, which is `needs_one`.
     """
     counts = counts_by_category(tag, ordinal)
     if not counts or "other" not in texts:
         return dict(texts)
+    if needs_one:
+        counts = {"one": {1}} | counts
     sources = {}
     for name in CATEGORIES:
         served = counts.get(name, set())

@@ -9,8 +9,14 @@ from tolka.formats.locales.plurals import PluralRule, stated_rule, usual_rule
 from tolka.formats.locales.po_syntax import Entry, entries, is_guess, line_end, write_field
 from tolka.formats.places import Place, describe_place, place_after
 from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
+from tolka.languages.detector import shared_detector
 
 _CHARSET = r"charset=([\w-]{1,30})"
+# The kinds of `#, c-format` in which a percent sign is written `%%`.
+_PRINTF_KINDS = re.compile(
+    r"(?:possible-)?(?:awk|boost|c|d|elisp|g[cf]c-internal|go|java-printf|javascript|librep|lua"
+    r"|modula2|objc|object-pascal|perl|php|python|ruby|smalltalk|tcl|ycp)"
+)
 
 
 def declared_charset(content: bytes) -> str | None:
@@ -25,6 +31,7 @@ def read(source: str, template: Template) -> Part:
     header_text = headers[0].strings["msgstr"] if headers else ""
     if headers:
         template.place = place_after(1, source[: headers[0].spans["msgid"][0]])
+    template.has_translations = any(each.strings[form] for each in messages for form in each.forms)
     language, rule = _language_and_rule(header_text, messages, template)
     signs = mnemonics.signs_in(entry.strings["msgid"] for entry in messages)
 
@@ -44,7 +51,8 @@ def read(source: str, template: Template) -> Part:
                 f"The fuzzy translation of “{entry.strings['msgid'][:60]}” was made for another "
                 "message. Correct it, or replace it with --update.",
             )
-        edits += _fill_in(entry, source, rule, newline, read_message)
+        with template.reading_printf(_is_printf(entry, source)):
+            edits += _fill_in(entry, source, rule, newline, read_message)
     has_plurals = any("msgid_plural" in entry.strings for entry in messages)
     if not headers and edits and has_plurals and rule.count != 2:
         text = f"Content-Type: text/plain; charset=UTF-8\nPlural-Forms: {rule.header}\n"
@@ -66,15 +74,34 @@ def _language_and_rule(
 
     language = re.split("[-_@. ]", stated.get("Language", ""))[0].lower()
     if language not in ("", base_language(locale)):
-        if not any(entry.strings[form] for entry in messages for form in entry.forms):
+        if not template.has_translations:
             return locale, usual_rule(locale)  # the source language's catalogue, as a template
         template.warn(
             "language_mismatch",
             f"The file has translations into {stated['Language']}, which are kept beside new ones "
             f"into {locale}.",
         )
+    elif not language and locale and _is_in_another_language(messages, target_tag(template)):
+        template.warn(
+            "language_mismatch",
+            f"The file names no language, and its translations do not seem to be in {locale}. "
+            "They are kept.",
+        )
     rule = stated_rule(stated.get("Plural-Forms", "")) or usual_rule(locale)
     return stated["Language"] if language else locale, rule
+
+
+def _is_in_another_language(messages: list[Entry], tag: str) -> bool:
+    sample = "\n".join(text for each in messages for f in each.forms if (text := each.strings[f]))
+    return bool(sample) and shared_detector().rules_out(sample, tag)
+
+
+def _is_printf(entry: Entry, source: str) -> bool:
+    """By its flags, such as `c-format`, `no-c-format` or `qt-format`, or else by its text."""
+    flags = re.split(r"[\s,]+", source[slice(*entry.flags)]) if entry.flags else []
+    if kinds := [flag.removesuffix("-format") for flag in flags if flag.endswith("-format")]:
+        return any(map(_PRINTF_KINDS.fullmatch, kinds))
+    return message.has_format_string(entry.strings.get(k, "") for k in ("msgid", "msgid_plural"))
 
 
 def _fill_in(

@@ -34,6 +34,7 @@ def read(source: str, template: Template) -> Part:
             name = child_key("", file.get("original") or file.get("id")) if len(files) > 1 else ""
             segments += _segments(file, name, True, False)
         new = [edit for segment in segments for edit in _fill_in(*segment, template)]
+        template.has_translations |= any(each.child("target") for _, each, _ in segments)
         if new:
             attribute = "target-language" if is_first_version else "trgLang"
             edits += *new, *_set_language(scope, attribute, segments, template)

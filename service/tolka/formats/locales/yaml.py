@@ -67,7 +67,8 @@ def _comment_above(source: str, offset: int) -> str:
 def _is_plural(mapping: Value) -> bool:
     names = [label.text for label, _ in mapping.members]
     return (
-        {"one", "other"} <= set(names) <= set(CATEGORIES)
+        {"other"} <= set(names) <= set(CATEGORIES)
+        and ("one" in names or any("%{count}" in value.text for _, value in mapping.members))
         and len(set(names)) == len(names)
         # A form with an anchor can be neither copied nor left out.
         and all(each.is_string and not each.has_anchor for each in mapping.children)
@@ -83,7 +84,7 @@ def _plural(mapping: Value, key: str, source: str, template: Template) -> Iterat
         return join([before, _string(value, child_key(key, name), text, source, template)])
 
     texts = {name: value.text for name, (_, value) in forms.items()}
-    parts = replacements(forms, plural_sources(texts, target_tag(template)), write)
+    parts = replacements(forms, plural_sources(texts, target_tag(template), needs_one=True), write)
     spans = [(label.start, value.end) for label, value in forms.values()]
     return replace_members(source, spans, dict(enumerate(parts.values())), "," * mapping.is_flow)
 

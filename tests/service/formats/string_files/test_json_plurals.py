@@ -56,8 +56,9 @@ def test_arb_metadata_stays_and_the_locale_is_set():
     assert file(source % ("en", "a"), "a.arb", target_lang="pt-br") == source % ("pt_BR", "A")
 
 
-def test_an_apostrophe_does_not_quote_a_placeholder():
-    assert file('{"a": "the {b}"}', "a.arb", saying("l'{b}")) == '{"a": "l’{b}"}'
+@pytest.mark.parametrize("name", ["a.arb", "a.json"])
+def test_an_apostrophe_does_not_quote_a_placeholder(name):
+    assert file('{"a": "the {b}"}', name, saying("l'{b}")) == '{"a": "l’{b}"}'
 
 
 @pytest.mark.parametrize(
@@ -72,6 +73,27 @@ def test_an_apostrophe_does_not_quote_a_placeholder():
 )
 def test_an_icu_plural_gets_the_forms_of_the_target(language, source, expected):
     message = '{"a": "See {sex, select, other{{n, plural, %s}}}."}'
+    assert file(message % source, "a.json", identity, language) == message % expected
+
+
+@pytest.mark.parametrize(
+    ("language", "source", "expected"),
+    [
+        ("de", "=0{No} =1{A day}", "=0{No} =1{A day}"),
+        ("de", "=1{Yesterday} one{{n} day}", "one{{n} day}"),
+        ("zh", "=1{A day}", "=1{A day}"),
+        ("ro", "=1{A day}", "=1{A day} few{{n} days}"),
+        ("fr", "=0{No} =1{A day}", "=0{No} =1{A day}"),
+        ("fr", "zero{No} =1{A day}", "zero{No} =1{A day}"),
+        ("fr", "=1{A day}", "=0{{n} day} =1{A day}"),
+        ("fr", "one{A day}", "one{{n} day}"),
+        ("ru", "=0{No} =1{A day}", "=0{No} one{{n} day} few{{n} days} many{{n} days}"),
+        ("lv", "=0{No} =1{A day}", "zero{{n} days} one{{n} day}"),
+        ("sl", "=1{A day} =2{Two days}", "one{{n} day} two{{n} days} few{{n} days}"),
+    ],
+)
+def test_flutter_gets_each_case_once_and_right_for_all_its_counts(language, source, expected):
+    message = '{"a": "{n, plural, %s other{{n} days}}"}'
     assert file(message % source, "a.arb", identity, language) == message % expected
 
 

@@ -45,8 +45,11 @@ def test_yaml_reads_what_the_model_wrote(source):
     [
         ("ro", "a:\n  one: b # c\n  other: d\n", "a:\n  one: B # c\n  few: D\n  other: D\n"),
         ("ro", "a: {one: b, other: d}", "a: {one: B, few: D, other: D}"),
-        ("ja", "a:\n  zero: b\n  one: c\n  other: d\n", "a:\n  zero: B\n  other: D\n"),
-        ("ja", "a: {one: b, other: d}", "a: {other: D}"),
+        ("ja", "a:\n  zero: b\n  one: c\n  other: d\n", "a:\n  zero: B\n  one: C\n  other: D\n"),
+        ("ja", "a: {one: b, few: c, other: d}", "a: {one: B, other: D}"),
+        ("de", "a:\n  other: b %{count}", "a:\n  one: B %{COUNT}\n  other: B %{COUNT}"),
+        ("zh", "a:\n  other: b %{count}", "a:\n  one: B %{COUNT}\n  other: B %{COUNT}"),
+        ("de", "a: {other: b}", "a: {other: B}"),
         ("ro", "a: {red: b, other: d}", "a: {red: B, other: D}"),
     ],
 )

@@ -42,7 +42,8 @@ def _edits(mapping: Element, key: str, template: Template) -> Iterator[Edit]:
         return join([label.open, name, between, body, value.close])
 
     texts = {name: members[index][1].text for name, index in forms.items()}
-    parts = replacements(forms, plural_sources(texts, target_tag(template)), write)
+    with template.reading_printf(True):  # a form is formatted even if it shows no count
+        parts = replacements(forms, plural_sources(texts, target_tag(template)), write)
     spans = [(label.start, value.end) for label, value in members]
     yield from replace_members(source, spans, {forms[name]: parts[name] for name in forms})
 

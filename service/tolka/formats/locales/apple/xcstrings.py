@@ -43,6 +43,7 @@ def _edits(entry: Value, language: str, layout: "_Layout", template: Template) -
     if fields.get("shouldTranslate") is False or tag == language:
         return
     old = known.get(tag, {})
+    template.has_translations |= bool(old)
     new = _localization(original, old, child_key("", entry.key), template)
     if new == old:
         return
@@ -95,10 +96,11 @@ def _variants(kind: str, variants: Object, old: Object, key: str, template: Temp
         texts = {name: each["stringUnit"]["value"] for name, each in variants.items()}
         sources = plural_sources(texts, target_tag(template))
         variants = {name: {"stringUnit": {"value": text}} for name, text in sources.items()}
-    new = {
-        name: _localization(each, old.get(name, {}), item_key(key, name), template)
-        for name, each in variants.items()
-    }
+    with template.reading_printf(kind == "plural" or None):  # even a form that shows no count
+        new = {
+            name: _localization(each, old.get(name, {}), item_key(key, name), template)
+            for name, each in variants.items()
+        }
     return old | {name: each for name, each in new.items() if each}
 
 
