@@ -280,3 +280,8 @@ def test_a_tsv_with_more_commas_than_tabs_is_split_at_its_tabs(tmp_path):
     (tmp_path / "a.tsv").write_text("Yes, please\tJa, bitte\nNo, thanks\nWell, maybe\n")
     found = read_parallel_text([str(tmp_path / "a.tsv")], "en", "de")
     assert list(found.pairs) == [("Yes, please", "Ja, bitte")]
+
+
+def test_a_header_shows_that_a_tsv_has_another_separator():
+    found = read_parallel_file(b"en;de\nYes, please;Ja, bitte\n", "a.tsv", "en", "de", 100)
+    assert list(found.pairs) == [("Yes, please", "Ja, bitte")]

@@ -33,18 +33,20 @@ def read_table(
 ) -> Table:
     """The header says which columns to read. Without one, there must be just two.
 
-    `source_lang` may be `auto`. If the file's `name` ends in .tsv, only tabs separate cells.
+    `source_lang` may be `auto`. If the file's `name` ends in .tsv, only tabs separate its cells,
+    unless it has none and a header shows another separator.
     """
     check_size(len(content), max_size, "The table")
     is_tsv = name.lower().endswith(".tsv")
-    rows = read_rows(content, is_tsv)
+    has_tabs = is_tsv and b"\t" in content
+    rows = read_rows(content, "\t" if has_tabs else None)
     table = [row for row in rows if row.width > 1]
-    if not table:
-        separators = "tabs, or name the file .csv" if is_tsv else "commas, semicolons or tabs"
-        raise bad_table(f"No row has two columns. Separate them with {separators}.")
     header = next(
         (row for row in table[:_HEADER_ROWS] if is_header(row, target_lang, row is table[0])), None
     )
+    if not table or (is_tsv and not has_tabs and not header):
+        separators = "tabs, or name the file .csv" if is_tsv else "commas, semicolons or tabs"
+        raise bad_table(f"No row has two columns. Separate them with {separators}.")
     if header:
         source, target = find_columns(header, source_lang, target_lang)
         body = [row for row in rows if row.line > header.line and row.cells != header.cells]

@@ -30,16 +30,14 @@ class Row:
         return self.cells[column] if column < len(self.cells) else ""
 
 
-def read_rows(content: bytes, is_tsv: bool) -> list[Row]:
-    """Every row that is not empty. Spreadsheets save any separator under the name CSV."""
+def read_rows(content: bytes, separator: str | None) -> list[Row]:
+    """Every row that is not empty. Without a `separator`, the likeliest is taken."""
     if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise bad_table("The file is a workbook. Save its sheet as CSV.")
     text = decode(content)[0]
     if hint := _HINT.match(text):
         separator, text = hint[1], text[hint.end() :]
-    elif is_tsv:
-        separator = "\t"
-    else:  # `csv.Sniffer` fails on a title, and on commas in the cells
+    elif separator is None:  # `csv.Sniffer` fails on a title, and on commas in the cells
         separator = max(_SEPARATORS, key=lambda each: _count_split_rows(text, each))
     return _read_tsv(text) if separator == "\t" else list(_parse(text, separator, strict=True))
 
