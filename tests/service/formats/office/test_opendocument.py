@@ -239,6 +239,22 @@ def test_pages_take_the_direction_of_the_language():
     assert 'style:writing-mode="lr-tb"' in parts_of(file(arabic, "a.odt"))["styles.xml"]
 
 
+@pytest.mark.parametrize(
+    ("kind", "text", "target", "side", "expected"),
+    [
+        ("presentation", "Hello", "ar", "start", '"end" style:writing-mode="rl-tb"'),
+        ("presentation", "Hello", "ar", "center", '"center" style:writing-mode="rl-tb"'),
+        ("presentation", "שלום", "en", "end", '"start" style:writing-mode="lr-tb"'),
+        ("presentation", "Hello", "de", "start", '"start"'),
+        ("text", "Hello", "ar", "start", '"start"'),
+    ],
+)
+def test_the_alignment_of_slides_turns_with_the_direction(kind, text, target, side, expected):
+    styles = xml("office:document-styles", f'<style:paragraph-properties fo:text-align="{side}"/>')
+    content = file(document(p(text), kind, **{"styles.xml": styles}), "a.odp", target_lang=target)
+    assert f"fo:text-align={expected}/>" in parts_of(content)["styles.xml"]
+
+
 def test_a_note_has_the_place_of_its_paragraph():
     read = parse_file(document(p() + p("One", NOTE) + p("Two")), "a.odt", "de")
     assert [each.where(0) for each in read.passages] == [

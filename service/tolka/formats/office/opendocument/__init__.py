@@ -2,9 +2,9 @@
 
 from tolka.formats.office.language import proofing_language
 from tolka.formats.office.opendocument.styles import (
+    Source,
     Styles,
     direction_edits,
-    script_suffix,
     text_style_edits,
 )
 from tolka.formats.office.opendocument.text import TextReader
@@ -32,11 +32,11 @@ def read(package: Package, template: Template) -> dict[str, Part]:
     if not body or body.name not in _MAIN_KINDS:
         raise damaged("it holds no text document or presentation")
 
-    suffix = script_suffix(content)
-    parts = {"content.xml": _read_part(content, "", template, suffix)}
+    source = Source.read(content, body.name == "presentation")
+    parts = {"content.xml": _read_part(content, "", template, source)}
     if "styles.xml" in package:
         place = "header or footer" if body.name == "text" else "slide master"
-        parts["styles.xml"] = _read_part(XmlPart(package, "styles.xml"), place, template, suffix)
+        parts["styles.xml"] = _read_part(XmlPart(package, "styles.xml"), place, template, source)
     if "meta.xml" in package and (language := proofing_language(template.target_lang)):
         meta = XmlPart(package, "meta.xml")
         stated = (each.inner_span for each in meta.find("language") if each.close)
@@ -44,16 +44,16 @@ def read(package: Package, template: Template) -> dict[str, Part]:
     for folder, kind in kinds.items():
         for name in (f"{folder}content.xml".lower(), f"{folder}styles.xml".lower()):
             if kind in _EMBEDDED_KINDS and name in package and name not in parts:
-                parts[name] = _read_part(XmlPart(package, name), kind, template, suffix)
+                parts[name] = _read_part(XmlPart(package, name), kind, template, source)
         if kind == "spreadsheet":
             template.place = folder.strip("/")
             template.warn("untranslated", "An embedded spreadsheet was left as it is.")
     return parts
 
 
-def _read_part(part: XmlPart, place: str, template: Template, source_suffix: str) -> Part:
-    edits = [*TextReader(Styles(part, source_suffix), template, place).read(part)]
+def _read_part(part: XmlPart, place: str, template: Template, source: Source) -> Part:
+    edits = [*TextReader(Styles(part, source.suffix), template, place).read(part)]
     if language := proofing_language(template.target_lang):
-        edits += text_style_edits(part, language, source_suffix)
-        edits += direction_edits(part, language)
+        edits += text_style_edits(part, language, source.suffix)
+        edits += direction_edits(part, language, source)
     return splice_all(part.source, edits)

@@ -2,11 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from langcodes import Language
 
 from tolka.formats.locales.syntax.xml_tree import Element, with_attribute
-from tolka.formats.office.language import ProofingLanguage, is_complex, is_east_asian
+from tolka.formats.office.language import (
+    ProofingLanguage,
+    is_complex,
+    is_east_asian,
+    is_written_from_right,
+)
 from tolka.formats.office.xml_parts import XmlPart, descendants
 from tolka.formats.template import Edit
 
@@ -14,6 +20,22 @@ from tolka.formats.template import Edit
 _UNSEEN = re.compile(r"rsid|language|country|:script|-asian|-complex")
 # A style has these three times, like its language: with no suffix, with -asian and with -complex.
 _BY_SCRIPT = ("font-weight", "font-style", "font-size")
+_MIRRORED = {"start": "end", "end": "start", "left": "right", "right": "left"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """What is true of a document as a whole, by most of its text."""
+
+    suffix: str  # of the properties that its script is shown with
+    is_right_to_left: bool
+    has_slides: bool
+
+    @classmethod
+    def read(cls, content: XmlPart, has_slides: bool) -> "Source":
+        text = re.sub("<[^<>]*+>", "", content.source)
+        suffix = "-asian" if is_east_asian(text) else "-complex" * is_complex(text)
+        return cls(suffix, is_written_from_right(text), has_slides)
 
 
 class Styles:
@@ -47,12 +69,6 @@ class Styles:
             merged |= {key: value for key, value in properties.items() if value}
             merged |= dict.fromkeys(span.get("text:class-names").split(), "class")
         return " ".join(f"{key}={value}" for key, value in sorted(merged.items()))
-
-
-def script_suffix(content: XmlPart) -> str:
-    """Of the properties that most of a document's text is shown with."""
-    text = re.sub("<[^<>]*+>", "", content.source)
-    return "-asian" if is_east_asian(text) else "-complex" * is_complex(text)
 
 
 def text_style_edits(
@@ -103,10 +119,18 @@ def _attribute(name: str, suffix: str) -> str:
     return f"style:{name}{suffix}" if suffix else f"fo:{name}"
 
 
-def direction_edits(part: XmlPart, language: ProofingLanguage) -> Iterator[Edit]:
-    """Paragraphs take their direction from the page, unless their style has one."""
+def direction_edits(part: XmlPart, language: ProofingLanguage, source: Source) -> Iterator[Edit]:
+    """Paragraphs take their direction from the page, unless their style has one.
+
+    Those on slides take none from the page, and LibreOffice shows their `start` on the left.
+    """
     old, new = ("lr", "rl") if language.is_right_to_left else ("rl", "lr")
+    turns_slides = source.has_slides and source.is_right_to_left != language.is_right_to_left
     for each in part.find(tags=("page-layout-properties", "paragraph-properties")):
-        mode = each.get("style:writing-mode") or "lr" * (each.name == "page-layout-properties")
-        if mode.startswith(old):
-            yield *each.open_span, with_attribute(each.open, "style:writing-mode", f"{new}-tb")
+        tag, is_page = each.open, each.name == "page-layout-properties"
+        default = old if turns_slides else "lr" * is_page
+        if (each.get("style:writing-mode") or default).startswith(old):
+            tag = with_attribute(tag, "style:writing-mode", f"{new}-tb")
+        if turns_slides and (side := _MIRRORED.get(each.get("fo:text-align"))):
+            tag = with_attribute(tag, "fo:text-align", side)
+        yield *each.open_span, tag
