@@ -75,7 +75,8 @@ class _Inheritance:
         if placeholder is None:
             return self._defaults
         index, type = _placeholder_keys(placeholder)
-        name, found = part.name, []
+        name = part.name
+        found: list[ListStyle] = []
         for kind in _ANCESTORS.get(part.root, ()):
             name = next((each.target for each in self._related(name) if each.kind == kind), "")
             if not name:
