@@ -5,10 +5,10 @@ import re
 from tolka.text.draft import Draft
 from tolka.text.words import pattern
 
-_NUMBER = r"(?: \d{1,3} | \*(?:\d{1,2}\$)? )"
+_NUMBER = r"(?: \d{1,4} | \*(?:\d{1,2}\$)? )"
 _FLAGS = r"(?: '[*._](?=\d) | [-+\#0',] ){0,4}"
 _WIDTH = rf"{_NUMBER}? (?:\.(?:{_NUMBER}|(?=f)))?"  # and precision
-_TYPE = r"(?: (?: hh | ll | I32 | I64 | [hlLqzjt] )? [diuoxXeEfFgGcrspvqSb@] | <PRI\w{2,9}> )"
+_TYPE = r"(?: (?: hh | ll | I32 | I64 | [hlLqzZjt] )? [diuoxXeEfFgGcrspvqSb@] | <PRI\w{2,9}> )"
 _RARE_TYPE = r"(?: [tT][A-Za-z] | L?[aA] | [BCDhHOtTUw] )"  # Java's `tH` is the hour of a date
 _ANY_TYPE = rf"(?: {_TYPE} | {_RARE_TYPE} )"
 _POSITION = r"(?: \d{1,2}\$ | \[\d{1,2}\] )"

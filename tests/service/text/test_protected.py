@@ -170,7 +170,7 @@ def test_prose_that_looks_a_little_like_code_is_translated():
 
 
 UNNAMED = "%,d|%,.2f|%(,.2f|%(d|%+,10d|%tH|%TY|%-10tB|%<s|%<tM|%<,d|% d|% 5.1f|%.3a|%.*s|%.f|%I64d"
-UNNAMED += "|%<PRIu64>|%'*10s|%zu|%+v"
+UNNAMED += "|%<PRIu64>|%'*10s|%zu|%Zd|%.1000s|%+v"
 NAMED = "%1$,d|%1$tH|%2$TB|%1$(,.2f|%1$ d|%1$(km).1f|%(count)lld|%1$(name)@|%1$*2$d|%1$.*2$f|%1$C"
 NAMED += "|%(total size)s|%(done)d|%(d)s|%(name)a|%[1]d|%.2[2]f|%<size>.1f|%.2<size>f|%1$<PRIu64>"
 NAMED += "|%#@files@|%Ln|%w"
