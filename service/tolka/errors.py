@@ -25,7 +25,7 @@ class TolkaError(Exception):
 
 def job_error(message: str, code: str) -> TolkaError:
     """A failed job's error, with the status that a request would have got. A job stores none."""
-    if code in ("internal_error", "engine_failed", "worker_died"):
+    if code in ("internal_error", "engine_failed", "worker_died", "job_lost"):
         return TolkaError(message, code, 500)
     return TolkaError(message, code, 413 if code == "too_large" else 400)
 

@@ -14,6 +14,7 @@ from starlette.routing import Route
 from tests.fixtures.app import serving
 from tests.fixtures.backends import Gate
 from tests.fixtures.waiting import wait_until
+from tests.service.gateway.calls import samples
 from tolka.client import Client
 from tolka.errors import TolkaError
 
@@ -28,7 +29,10 @@ def quick_polls(monkeypatch):
 
 
 def jobs_of(url):
-    return httpx.get(f"{url}/jobs", verify=False).json()["jobs"]  # certificates are slow to load
+    """The status of each, from the metrics, since a service without keys lists no jobs."""
+    with httpx.Client(base_url=url, verify=False) as http:  # certificates are slow to load
+        counts = [each for each in samples(http) if each.name == "tolka_jobs"]
+    return [each.labels["status"] for each in counts for _ in range(int(each.value))]
 
 
 @pytest.mark.parametrize("sentences", [False, True])

@@ -12,6 +12,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from tolka.errors import TolkaError
+from tolka.gateway.access.keys import owner_aliases
 from tolka.gateway.dialects.registry import DIALECTS
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.context import context_of
@@ -58,7 +59,8 @@ def create_app(
     cached = CachedBackend(backend, cache_store, fingerprints)
     window = settings.batch_rows // 2  # one request may fill at most half of a decoder batch
     pipeline = Pipeline(router, cached, settings.beam_size, window)
-    stores = open_stores(redis, settings.data_dir, service.node_count, settings)
+    aliases = owner_aliases(settings.api_keys, settings.replaced_keys)
+    stores = open_stores(settings, redis, service.node_count, aliases)
     handler = TranslationHandler(settings, pipeline, Counters(redis), stores)
     worker = Worker(Services(pipeline, fingerprints, stores, handler.count_usage), settings)
     readiness = Readiness(pipeline)

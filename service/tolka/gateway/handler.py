@@ -11,7 +11,7 @@ from starlette.requests import Request
 from tolka.errors import TolkaError
 from tolka.formats import file_format
 from tolka.gateway.access.admission import BYTES_PER_CHARACTER, Admission, estimate_work
-from tolka.gateway.access.keys import Account, Keys
+from tolka.gateway.access.keys import ANONYMOUS, Account, Keys
 from tolka.gateway.access.limits import Limits
 from tolka.gateway.access.quotas import Quotas
 from tolka.gateway.http.context import context_of
@@ -22,7 +22,8 @@ from tolka.pipeline.pipeline import OnDelta, OnProgress, Pipeline
 from tolka.results import Detection, Reply, TranslatedFile, Usage
 from tolka.settings import Settings
 from tolka.store.counters import Counters
-from tolka.store.jobs.record import Head, JobRequest
+from tolka.store.jobs.record import JOBS, Head, JobRequest
+from tolka.store.records import Kind
 from tolka.store.stores import Stores
 
 
@@ -50,6 +51,15 @@ class TranslationHandler:
         account = self.keys.account(key)
         context_of(request).key_number = account.number
         return account
+
+    def check_listing(self, owner: str, kind: Kind) -> None:
+        """Without keys, all callers are one owner, and an id is all that keeps a record private."""
+        if owner == ANONYMOUS.id and (kind is JOBS or not self.settings.is_loopback_only):
+            message = (
+                f"This service has no keys, so a list would show everyone's {kind.name}. Ask for "
+                "one by its id, or start the service with TOLKA_API_KEYS."
+            )
+            raise TolkaError(message, "listing_needs_key", 403)
 
     async def translate(
         self,
@@ -126,6 +136,7 @@ class TranslationHandler:
         options: Options,
         glossary_ids: Sequence[str] = (),
         memory_id: str | None = None,
+        ttl: int | None = None,
     ) -> Head:
         """Store a file for a worker to translate. `Stores.jobs` has the job from then on.
 
@@ -144,7 +155,8 @@ class TranslationHandler:
         request = JobRequest(self._with_cache_scope(options, account), terms, memory_id)
         models = model_names(self.router)
         charge = self.quotas.spend_unless_refused(account, size.characters)
-        return await stores.jobs.create(owner, filename, content, request, models, charge)
+        arguments = owner, filename, content, request, models, charge
+        return await stores.jobs.create(*arguments, size.characters, ttl)
 
     async def detect(self, account: Account, text: str) -> list[Detection]:
         await self.quotas.spend(account, self.limits.check_texts([text]))

@@ -13,7 +13,7 @@ from tolka.pipeline.compute import compute
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
 from tolka.results import Usage
-from tolka.store.jobs.record import Ending, Head, pack_ending, unpack_request, unpack_segments
+from tolka.store.jobs.record import Ending, Head, lost, pack_ending, unpack_request, unpack_segments
 from tolka.store.stores import Stores
 from tolka.text.glossary import Glossary
 
@@ -77,6 +77,8 @@ class Run:
         try:
             await self._read_head()
             if not self.head.has_ended:  # it has if the answer to our last write was lost
+                if over and not self._translating.cancelled() and not self._translating.exception():
+                    self._backend.unsaved.clear()  # they would take room from the result
                 await self._save()
                 if not over:
                     return False
@@ -93,7 +95,7 @@ class Run:
 
     async def _translate(self) -> tuple[Ending, Usage]:
         options = await self._read_options()
-        content = await self._queue.part(self.head.id, "source")
+        content = await self._queue.source(self.head)
         segments = await self._queue.part(self.head.id, "segments")
         self._backend.saved = await compute(len(segments), dict, unpack_segments(segments))
         pipeline = self._services.pipeline.with_backend(self._backend)
@@ -104,7 +106,7 @@ class Run:
     async def _read_options(self) -> Options:
         packed = await self._queue.part(self.head.id, "request")
         if not packed:
-            raise _Lost
+            raise lost()
         request = unpack_request(packed)
         glossaries = await compute(len(packed), lambda: tuple(map(Glossary, request.glossaries)))
         options = replace(request.options, stored_glossaries=glossaries, background=True)

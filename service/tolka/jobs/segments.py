@@ -6,10 +6,14 @@ its start, and only the segments that were not saved reach the engines.
 
 from collections.abc import Mapping
 
+from cachetools import LRUCache
+
 from tolka.pipeline.backend import Backend, OnTokens
 from tolka.store.cache_entry import entry_key, pack, unpack
 from tolka.store.jobs.record import pack_segment
 from tolka_model.engine.messages import Request, Result
+
+_RECENT_SEGMENTS = 2000
 
 
 class SavingBackend:
@@ -18,6 +22,8 @@ class SavingBackend:
     def __init__(self, backend: Backend, fingerprints: Mapping[str, str]) -> None:
         self.saved: Mapping[str, bytes] = {}  # by earlier runs
         self.unsaved: list[bytes] = []  # packed segments; whoever stores them removes them
+        # For sentences that the file repeats, since a job writes nothing to the shared cache.
+        self._recent: LRUCache[str, bytes] = LRUCache(_RECENT_SEGMENTS)
         self._backend = backend
         self._fingerprints = fingerprints
 
@@ -25,8 +31,9 @@ class SavingBackend:
         self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
     ) -> Result:
         key = entry_key("", self._fingerprints[request.model], request)
-        if key in self.saved and (result := unpack(self.saved[key])):
+        if (entry := self.saved.get(key) or self._recent.get(key)) and (result := unpack(entry)):
             return result
         result = await self._backend.generate(request, on_tokens=on_tokens, cache=cache)
-        self.unsaved.append(pack_segment(key, pack(result)))
+        entry = self._recent[key] = pack(result)
+        self.unsaved.append(pack_segment(key, entry))
         return result

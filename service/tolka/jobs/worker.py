@@ -22,7 +22,7 @@ from tolka.store.jobs.record import Head
 _WRITES_PER_LEASE = 10
 _BYTES_PER_LEASE = 5 << 20  # a large job gets more time: its head stands still while it is stored
 _LEASES_FOR_OTHER_MODELS = 30  # their service may only be restarting
-_SWEEP_SECONDS = 60  # between searches for expired jobs
+_SWEEP_SECONDS = 60  # between searches for expired jobs and memories
 _SHUTDOWN_SECONDS = 5  # to put jobs back; if the store is down, their leases lapse instead
 
 _WORKER_DIED = TolkaError(
@@ -86,6 +86,7 @@ class Worker:
             # First, since a sweep that fails each time, as on a full disk, must not stop the jobs.
             self._next_sweep = time.monotonic() + min(_SWEEP_SECONDS, self._queue.ttl)
             await self._queue.delete_expired()
+            await self._services.stores.memories.delete_expired()
 
     async def _poll(self) -> None:
         heads = await self._queue.unfinished()

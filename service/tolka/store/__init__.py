@@ -1,1 +1,1 @@
-"""The cache, counters and glossaries: in Redis, or without it in memory and SQLite."""
+"""The cache, counters, and what users store: in Redis, or without it in memory and SQLite."""

@@ -49,7 +49,7 @@ class CachedBackend:
         if cache is None:
             return await self._backend.generate(request, on_tokens=on_tokens, cache=None)
 
-        # Jobs share answers with other requests, but not the wait for one, which may be long.
+        # Jobs read other requests' answers, but no request waits for a job's, which may be long.
         plain = replace(request, background=False) if request.background else request
         key = entry_key(cache, self._fingerprints[request.model], plain)
         pending_key = key, request.background
@@ -78,5 +78,6 @@ class CachedBackend:
         CACHE_LOOKUPS.labels("miss" if result is None else "hit").inc()
         if result is None:
             result = await self._backend.generate(request, on_tokens=on_tokens)
-            self._store.put(key, pack(result))
+            if not request.background:  # a job's sentences would outlast its deletion
+                self._store.put(key, pack(result))
         return result

@@ -8,6 +8,7 @@ from typing import Any
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
+from redis.exceptions import ReadOnlyError, ResponseError
 
 from tolka.metrics import REDIS_FAILURES
 
@@ -21,6 +22,9 @@ _log = logging.getLogger(__name__)
 
 class RedisUnavailable(Exception):
     """Redis refused a command or did not answer. In the second case it may still have run it."""
+
+    def __init__(self, reply: str | None = None) -> None:
+        self.reply = reply  # the refusal
 
 
 class RedisClient:
@@ -44,7 +48,7 @@ class RedisClient:
         answer = asyncio.get_running_loop().create_future()
         self._enqueue(command, answer)
         if isinstance(value := await answer, Exception):
-            raise RedisUnavailable from value
+            raise RedisUnavailable(str(value) if isinstance(value, ResponseError) else None)
         return value
 
     def send(self, *command: str | bytes | int) -> None:
@@ -69,15 +73,13 @@ class RedisClient:
         while self._waiting:
             batch, self._waiting = self._waiting, []
             try:
-                values = await self._execute([command for command, _ in batch])
+                values = await self._execute_on_primary([command for command, _ in batch])
             except Exception as error:  # whatever went wrong, every caller gets an answer
                 _log.warning("redis_down", extra={"fields": {"cause": type(error).__name__}})
                 self.up = False
                 batch, self._waiting = batch + self._waiting, []
                 values = [error] * len(batch)
-            if any(
-                isinstance(value, Exception) for value in values
-            ):  # includes out-of-memory replies
+            if any(isinstance(value, Exception) for value in values):  # refusals too
                 REDIS_FAILURES.inc()
             for (_, answer), value in zip(batch, values, strict=True):
                 if answer is not None and not answer.done():
@@ -96,6 +98,16 @@ class RedisClient:
         else:
             REDIS_FAILURES.inc()
 
+    async def _execute_on_primary(self, commands: list[Command]) -> list[Any]:
+        """After a failover, a connection leads to a replica, and a new one to the primary."""
+        values = await self._execute(commands)
+        if refused := [n for n, value in enumerate(values) if _is_read_only(value)]:
+            await self._client.connection_pool.disconnect()
+            again = await self._execute([commands[n] for n in refused])
+            for n, value in zip(refused, again, strict=True):
+                values[n] = value
+        return values
+
     async def _execute(self, commands: list[Command]) -> list[Any]:
         pipeline = self._client.pipeline(transaction=False)
         for command in commands:
@@ -110,3 +122,10 @@ class RedisClient:
             raise TimeoutError
         finally:
             execution.cancel()
+
+
+def _is_read_only(value: object) -> bool:
+    """Before Redis 7, a script's error is a plain one that quotes the command's."""
+    return isinstance(value, ReadOnlyError) or (
+        isinstance(value, ResponseError) and "READONLY" in str(value)
+    )

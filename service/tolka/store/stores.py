@@ -1,20 +1,17 @@
 """What users keep in the service."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from tolka.settings.jobs import JobSettings
-from tolka.store.glossaries import redis_table as redis_glossaries
-from tolka.store.glossaries import sqlite_table as sqlite_glossaries
-from tolka.store.glossaries.store import GlossaryStore
-from tolka.store.jobs import redis_table as redis_jobs
-from tolka.store.jobs import sqlite_table as sqlite_jobs
+from tolka.settings import Settings
+from tolka.store.glossaries import GLOSSARIES, GlossaryStore
+from tolka.store.jobs.record import JOBS
 from tolka.store.jobs.store import JobStore
-from tolka.store.memories import redis_table as redis_memories
-from tolka.store.memories import sqlite_table as sqlite_memories
-from tolka.store.memories.store import MemoryStore
+from tolka.store.memories import MEMORIES, MemoryStore
+from tolka.store.records import Kind, Records
 from tolka.store.redis_client import RedisClient
-from tolka.store.sqlite_file import NodeCount
+from tolka.store.redis_table import RedisTable
+from tolka.store.sqlite_table import NodeCount, SqliteTable
 
 
 @dataclass(frozen=True)
@@ -25,17 +22,20 @@ class Stores:
 
 
 def open_stores(
-    redis: RedisClient | None, folder: Path, node_count: NodeCount, settings: JobSettings
+    settings: Settings,
+    redis: RedisClient | None,
+    node_count: NodeCount,
+    aliases: Mapping[str, Sequence[str]] | None = None,
 ) -> Stores:
-    """In Redis if there is one, and otherwise in SQLite files in the folder."""
-    if redis:
-        return Stores(
-            GlossaryStore(redis_glossaries.RedisTable(redis)),
-            MemoryStore(redis_memories.RedisTable(redis)),
-            JobStore(redis_jobs.RedisTable(redis), settings),
-        )
+    """In Redis if there is one, and otherwise in SQLite files in the data folder."""
+
+    def records(kind: Kind) -> Records:
+        if redis:
+            return Records(RedisTable(kind, redis, settings.redis_is_durable), aliases)
+        return Records(SqliteTable(kind, settings.data_dir, node_count), aliases)
+
     return Stores(
-        GlossaryStore(sqlite_glossaries.SqliteTable(folder, node_count)),
-        MemoryStore(sqlite_memories.SqliteTable(folder, node_count)),
-        JobStore(sqlite_jobs.SqliteTable(folder, node_count), settings),
+        GlossaryStore(records(GLOSSARIES)),
+        MemoryStore(records(MEMORIES)),
+        JobStore(records(JOBS), settings),
     )

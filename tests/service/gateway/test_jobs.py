@@ -32,12 +32,17 @@ def stored_bytes(request, store):
     if "data_dir" in store:
         return b"".join(path.read_bytes() for path in store["data_dir"].iterdir())
     redis = request.getfixturevalue("redis_server").client
-    keys = redis.keys("tolka:job:*")
-    return b"".join([*keys, *filter(None, redis.mget(keys))])
+    redis.config_set("rdbcompression", "no")
+    return b"".join(key + (redis.dump(key) or b"") for key in redis.keys("tolka:records:*"))
+
+
+def count(http):
+    return metric(http, "tolka_jobs")
 
 
 def test_a_job_gives_the_reply_of_translate_file(store, gateway):
-    http = gateway(**store)
+    http = gateway(api_keys=["any"], **store)
+    http.headers.update(bearer("any"))
     for fields in ({}, {"sentences": "true", "beam_size": "2", "glossary": '{"house": "Hütte"}'}):
         before = usage(http)
         direct = post(http, PAGE, "Seite ü.md", route="/translate/file", **fields)
@@ -91,9 +96,9 @@ def test_a_job_gives_the_reply_of_translate_file(store, gateway):
     ids=lambda value: str(value)[:30],
 )
 def test_bad_input_is_refused_at_once(http, given, expected):
-    before = listed(http)
+    before = count(http)
     assert refusal(post(http, **given)) == expected
-    assert listed(http) == before
+    assert count(http) == before
 
 
 def test_a_file_that_cannot_be_read_fails_with_the_reason(store, gateway):
@@ -148,7 +153,7 @@ def test_delete_cancels_the_work_and_leaves_no_trace(request, store, gateway, ga
     assert [http.delete(f"/jobs/{id}").status_code for id in (done, running)] == [204, 204]
     assert not any(trace in stored_bytes(request, store) for trace in traces)
     wait_until(lambda: gate.waiting == 0)
-    assert listed(http) == []
+    assert count(http) == 0
     assert refusal(http.delete(f"/jobs/{running}")) == (404, "unknown_job")
 
 
@@ -165,12 +170,12 @@ def test_the_upload_is_deleted_when_its_job_ends_and_the_result_when_it_expires(
 
 
 def test_limits_on_count_and_size(store, gateway, gate):
-    sizes = {"max_stored_job_bytes_per_key": 5000, "max_stored_job_bytes": 7000}
+    sizes = {"max_stored_job_bytes_per_key": 22_000, "max_stored_job_bytes": 27_000}
     counts = {"max_jobs_per_key": 2, "max_jobs": 3}
     http = gateway(api_keys=["a", "b"], max_file_bytes=10_000, **sizes, **counts, **store)
     gate.open = False
     assert refusal(post(http, b"x" * 10_001, key="a")) == (413, "file_too_large")
-    assert refusal(post(http, b"x" * 5001, key="a")) == (413, "too_many_jobs")
+    assert refusal(post(http, b"x" * 5300, key="a")) == (413, "too_many_jobs")
     large = submit(http, b"The end. " * 450, key="a")
     assert refusal(post(http, b"x" * 4000, key="b")) == (503, "jobs_full")
     with ThreadPoolExecutor(4) as pool:
@@ -202,7 +207,7 @@ def test_only_an_accepted_upload_counts_towards_the_rate_limit(gateway):
     http.delete(f"/jobs/{id}")
     http.delete(f"/jobs/{submit(http)}")
     assert refusal(post(http)) == (429, "rate_limited")
-    assert listed(http) == []
+    assert count(http) == 0
 
 
 def test_an_upload_that_cannot_be_stored_costs_no_quota(gateway, tmp_path):
@@ -228,18 +233,18 @@ def test_every_gateway_gives_the_same_gauges(store, gateway, gate):
 
 def test_a_service_without_jobs_makes_no_file(gateway, tmp_path):
     http = gateway(data_dir=tmp_path / "data", job_lease=0.1)
-    assert (listed(http), metric(http, "tolka_jobs")) == ([], 0)
+    assert count(http) == 0
     assert refusal(http.delete("/jobs/none")) == (404, "unknown_job")
     assert not (tmp_path / "data").exists()
 
 
 def test_a_job_of_a_later_release_is_left_alone(gateway, tmp_path):
-    http = gateway(data_dir=tmp_path)
+    http = gateway(data_dir=tmp_path, api_keys=["any"])
     result(http, old := submit(http))
     with closing(sqlite3.connect(tmp_path / "jobs.sqlite3")) as db, db:
-        row = "new", "anyone", orjson.dumps({"version": 2})
-        db.execute("INSERT INTO heads VALUES (?, ?, 0, ?)", row)
-    assert refusal(http.get("/jobs/new")) == (503, "job_too_new")
+        head = orjson.dumps({"version": 3})
+        db.execute("INSERT INTO records SELECT 'new', owner, ?, 1, NULL FROM records", [head])
+    assert refusal(http.get("/jobs/new", headers=bearer("any"))) == (503, "job_too_new")
     result(http, later := submit(http))
     assert listed(http) == [old, later]
 

@@ -13,7 +13,7 @@ from tolka.errors import TolkaError
 from tolka.gateway.service import ThisProcess
 from tolka.memory.reading import read_parallel_file
 from tolka.settings import load_settings
-from tolka.store.memories import store as memory_store
+from tolka.store import memories as memory_store
 
 TINY = "Das Häuschen ist winzig."
 TABLE = f"en\tde\n{HOUSE['text']}\t{TINY}\nNot yet\t\n"

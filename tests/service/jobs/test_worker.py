@@ -21,11 +21,12 @@ from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
 from tolka.results import TranslationWarning
 from tolka.settings.jobs import JobSettings
-from tolka.store.errors import JOBS
-from tolka.store.jobs import redis_table, sqlite_table
-from tolka.store.jobs.record import JobRequest, pack_ending
+from tolka.store.jobs.record import JOBS, JobRequest, pack_ending, pack_head
 from tolka.store.jobs.store import JobStore
+from tolka.store.records import Records
 from tolka.store.redis_client import RedisClient
+from tolka.store.redis_table import RedisTable
+from tolka.store.sqlite_table import SqliteTable
 from tolka.store.stores import Stores
 
 LEASE = 0.3
@@ -36,21 +37,31 @@ def lines(count, word="Line"):
     return "".join(f"{word} {number}.\n\n" for number in range(count)).encode()
 
 
+def kind_of(method, record=None, replaced=None, appended=None):
+    """A table's method, or for a swap, what it does to the job."""
+    if method != "swap":
+        return method
+    if record.revision == 1:
+        return "create"
+    return "finish" if record.expires else "append" if appended else "update"
+
+
 class Link:
     """A gateway's way to the table. While it is cut, the gateway looks dead to the others."""
 
     def __init__(self, table):
         self.table = table
         self.is_cut = False
-        self.lose_answer_to = None  # a method, whose next call is made and then fails
-        self.refuses = lambda name, *arguments: False
+        self.lose_answer_to = None  # as `kind_of` names it; its next call is made and then fails
+        self.refuses = lambda kind: False
 
     def __getattr__(self, name):
-        async def call(*arguments):
-            if self.is_cut or self.refuses(name, *arguments):
+        async def call(*arguments, **options):
+            kind = kind_of(name, *arguments)
+            if self.is_cut or self.refuses(kind):
                 raise JOBS.unavailable("the link is cut")
-            answer = await getattr(self.table, name)(*arguments)
-            if self.lose_answer_to == name:
+            answer = await getattr(self.table, name)(*arguments, **options)
+            if self.lose_answer_to == kind:
                 self.lose_answer_to = None
                 raise JOBS.unavailable("the answer is lost")
             return answer
@@ -63,8 +74,8 @@ class Gateway(AsyncExitStack):
         super().__init__()
         self.gate, self.link = Gate(backend), Link(service.table)
         settings = JobSettings(job_lease=LEASE, job_slots=slots)
-        self.jobs = JobStore(self.link, settings)
-        stores = Stores(None, None, self.jobs)
+        self.jobs = JobStore(Records(self.link), settings)
+        stores = Stores(None, SimpleNamespace(delete_expired=lambda: asyncio.sleep(0)), self.jobs)
         pipeline = Pipeline(service.router, self.gate)
         fingerprints = {checkpoint.name: model for checkpoint in service.router.checkpoints}
         self.worker = Worker(Services(pipeline, fingerprints, stores, service.bill), settings)
@@ -74,7 +85,7 @@ class Service(AsyncExitStack):
     def __init__(self, table, router):
         super().__init__()
         self.table, self.router = table, router
-        self.jobs = JobStore(table, JobSettings())
+        self.jobs = JobStore(Records(table), JobSettings())
         self.billed = []
 
     async def bill(self, owner, usage):
@@ -91,7 +102,7 @@ class Service(AsyncExitStack):
 
     async def submit(self, content, owner="anna", models=None, through=None):
         arguments = JobRequest(RAW), models or model_names(self.router), nullcontext()
-        return await (through or self).jobs.create(owner, "a.md", content, *arguments)
+        return await (through or self).jobs.create(owner, "a.md", content, *arguments, len(content))
 
     async def wait(self, job, **expected):
         async with asyncio.timeout(60):
@@ -117,14 +128,14 @@ def router(served_checkpoints):
 @pytest.fixture
 async def on_redis(redis_server, router):
     client = RedisClient(redis_server.url, 60)
-    async with Service(redis_table.RedisTable(client), router) as service:
+    async with Service(RedisTable(JOBS, client), router) as service:
         yield service
     await client.close()
 
 
 @pytest.fixture
 async def on_sqlite(tmp_path, router):
-    table = sqlite_table.SqliteTable(tmp_path, ThisProcess().node_count)
+    table = SqliteTable(JOBS, tmp_path, ThisProcess().node_count)
     async with Service(table, router) as service:
         yield service
 
@@ -172,7 +183,7 @@ async def test_a_pause_of_all_workers_ends_no_lease(on_sqlite):
 
 
 async def test_a_large_job_has_time_to_store_its_result(on_sqlite, monkeypatch):
-    monkeypatch.setattr(worker, "_BYTES_PER_LEASE", 1000)
+    monkeypatch.setattr(worker, "_BYTES_PER_LEASE", 2000)
     large, small = await on_sqlite.submit(lines(5000)), await on_sqlite.submit(lines(1))
     for job in (large, small):
         await on_sqlite.jobs.queue.claim(job, "a silent worker", job.models)
@@ -226,7 +237,7 @@ async def test_a_write_with_an_old_head_changes_nothing_and_revives_nothing(serv
     assert await queue.unfinished() == [current]
     await service.jobs.delete(current)
     await write_with(current)
-    assert await service.table.heads() == await service.table.unfinished_heads() == []
+    assert await service.table.select() == await queue.unfinished() == []
 
 
 async def test_shutdowns_cost_no_tries_and_no_work(service):
@@ -296,7 +307,7 @@ async def test_an_upload_that_was_stored_but_not_confirmed_is_deleted(on_sqlite)
 
 async def test_a_store_with_room_for_heads_only_costs_no_tries(on_sqlite, caplog):
     job, busy = await on_sqlite.submit(lines(5)), await on_sqlite.start(passes=3)
-    busy.link.refuses = lambda name, *given: name == "finish" or (name == "update" and given[-1])
+    busy.link.refuses = lambda kind: kind in ("finish", "append")
     await on_sqlite.wait(job, done=3)
     idle = await on_sqlite.start()
     await asyncio.sleep(2 * LEASE)
@@ -307,10 +318,10 @@ async def test_a_store_with_room_for_heads_only_costs_no_tries(on_sqlite, caplog
 
 async def test_an_expired_job_that_cannot_be_deleted_stops_no_other(on_sqlite):
     expired = await on_sqlite.submit(lines(1))
-    queue = JobStore(on_sqlite.table, JobSettings.model_construct(job_ttl=0)).queue
+    queue = JobStore(Records(on_sqlite.table), JobSettings.model_construct(job_ttl=0)).queue
     await queue.fail(expired, TolkaError("Broken.", "broken"), "a worker")
     job, gateway = await on_sqlite.submit(lines(1)), await on_sqlite.start()
-    gateway.link.refuses = lambda name, *_: name == "delete"
+    gateway.link.refuses = lambda kind: kind == "delete"
     await on_sqlite.assert_translates(job, lines(1))
 
 
@@ -368,7 +379,7 @@ async def test_an_unexpected_error_fails_the_job_and_quotes_nothing(on_sqlite, c
     head = await on_sqlite.wait(job, status="failed", error_code="internal_error")
     assert job.id in head.error_message and "user's text" not in head.error_message
     assert "job_failure" in caplog.messages
-    assert await on_sqlite.table.part(job.id, "source") == b""
+    assert await on_sqlite.table.part_names(job.id) == set()
 
 
 async def test_one_keys_jobs_leave_slots_for_other_keys(on_sqlite):
@@ -419,10 +430,11 @@ async def test_redis_gets_a_large_file_in_pieces_and_keeps_none_that_it_does_not
 ):
     content = bytes(range(256)) * 4096  # exactly four pieces
     job = await on_redis.submit(content)
-    assert await on_redis.table.part(job.id, "source") == content
-    assert not await on_redis.table.finish(job.id, b"another head", b"", {"result": content})
+    assert await on_redis.jobs.queue.source(job) == content
+    assert not await on_redis.table.swap(pack_head(job), {"result": [content]}, {})
+    await on_redis.head(job)  # follows the clean-up on the same connection
     lifetimes = [redis_server.client.ttl(key) for key in redis_server.client.scan_iter()]
-    assert lifetimes == [-1] * 4  # two indexes, the request and the source
+    assert lifetimes == [-1] * 6  # three indexes, the request, the source and the reserve
 
 
 @pytest.mark.parametrize(

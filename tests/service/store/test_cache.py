@@ -39,7 +39,7 @@ async def test_a_second_call_is_served_from_the_cache(cached, gate):
     assert len(gate.requests) == 1
 
 
-async def test_a_request_uses_a_jobs_answer_but_never_waits_for_it(cached, gate):
+async def test_a_job_uses_a_requests_answer_but_never_the_reverse(cached, gate):
     job = dataclasses.replace(REQUEST, background=True)
     gate.open = False
     calls = [asyncio.create_task(cached.generate(each)) for each in (job, REQUEST)]
@@ -47,7 +47,8 @@ async def test_a_request_uses_a_jobs_answer_but_never_waits_for_it(cached, gate)
     calls[1].cancel()
     gate.open = True
     assert await calls[0] == await cached.generate(REQUEST)
-    assert gate.requests == [job, REQUEST]
+    assert await calls[0] == await cached.generate(job)
+    assert gate.requests == [job, REQUEST, REQUEST]
 
 
 async def test_cache_false_neither_reads_nor_writes(cached, gate):

@@ -6,18 +6,21 @@ import pytest
 
 from tolka.errors import TolkaError
 from tolka.gateway.service import ThisProcess
-from tolka.store.glossaries.redis_table import RedisTable
-from tolka.store.glossaries.sqlite_table import SqliteTable
-from tolka.store.glossaries.store import GlossaryStore
+from tolka.settings import Settings
 from tolka.store.redis_client import RedisClient
+from tolka.store.stores import open_stores
 
 TERMS = {("en", "de"): {"house": "Palast"}}
+
+
+def open_store(folder="unused", redis=None):
+    return open_stores(Settings(data_dir=folder), redis, ThisProcess().node_count).glossaries
 
 
 @pytest.fixture
 async def glossaries(redis_server):
     redis = RedisClient(redis_server.url, timeout=60)
-    yield GlossaryStore(RedisTable(redis))
+    yield open_store(redis=redis)
     await redis.close()
 
 
@@ -35,7 +38,7 @@ def write_file(folder, version):
         db.execute("CREATE TABLE glossaries (owner, id, head, body, PRIMARY KEY (owner, id))")
         row = json.dumps(head).encode(), b'[{"house": "Palast"}]'
         db.execute("INSERT INTO glossaries VALUES ('anyone', 'old', ?, ?)", row)
-    return GlossaryStore(SqliteTable(folder, ThisProcess().node_count))
+    return open_store(folder)
 
 
 async def test_the_first_stored_form_is_read(tmp_path):
@@ -53,7 +56,7 @@ async def test_a_later_form_is_neither_misread_nor_overwritten(tmp_path):
 
 
 async def test_reading_makes_no_file(tmp_path):
-    glossaries = GlossaryStore(SqliteTable(tmp_path, ThisProcess().node_count))
+    glossaries = open_store(tmp_path)
     assert await glossaries.summaries("anyone") == []
     assert list(tmp_path.iterdir()) == []
 

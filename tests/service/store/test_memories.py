@@ -8,7 +8,7 @@ import pytest
 
 from tolka.errors import TolkaError
 from tolka.gateway.service import ThisProcess
-from tolka.settings.jobs import JobSettings
+from tolka.settings import Settings
 from tolka.store.redis_client import RedisClient
 from tolka.store.stores import open_stores
 
@@ -21,7 +21,7 @@ HEAD = {
 
 
 def open_store(folder, redis=None):
-    return open_stores(redis, folder, ThisProcess().node_count, JobSettings()).memories
+    return open_stores(Settings(data_dir=folder), redis, ThisProcess().node_count).memories
 
 
 @pytest.fixture

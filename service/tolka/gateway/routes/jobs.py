@@ -14,7 +14,7 @@ from tolka.gateway.routes import openapi
 from tolka.gateway.routes.files import job_reply, read_upload
 from tolka.gateway.routes.openapi import NEEDS_KEY, Error, error_responses
 from tolka.results import TranslationWarning, json_fields
-from tolka.store.jobs.record import Head, Status
+from tolka.store.jobs.record import JOBS, Head, Status
 from tolka.store.jobs.store import JobStore
 
 _NOT_DONE = {"model": Error, "description": "The job has not ended yet, or it has failed."}
@@ -47,13 +47,14 @@ class JobList(BaseModel):
 
 def job_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
     """Only `POST` counts towards a rate limit, so that polling cannot use it up."""
-    routes = APIRouter(tags=["Jobs"], responses=error_responses(400, 401, 404, 429, 503))
+    routes = APIRouter(tags=["Jobs"], responses=error_responses(400, 401, 403, 404, 429, 503))
     file_route = openapi.file_route()
 
     def owner_of(request: Request) -> str:
         return handler.authenticate(request, header_key(request)).id
 
     async def describe(head: Head) -> dict[str, Any]:
+        head = await jobs.verified(head)
         warnings = [json_fields(warning) for warning in await jobs.warnings(head)]
         return _info(head) | {"warnings": warnings}
 
@@ -71,8 +72,9 @@ def job_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
 
     @routes.get("/jobs", response_model=JobList, openapi_extra=NEEDS_KEY)
     async def list_jobs(request: Request) -> Response:
-        """This key's jobs, oldest first."""
-        heads = await jobs.heads(owner_of(request))
+        """This key's jobs, oldest first. A service without keys lists none."""
+        handler.check_listing(owner := owner_of(request), JOBS)
+        heads = await jobs.heads(owner)
         return json_reply({"jobs": [await describe(head) for head in heads]})
 
     @routes.get("/jobs/{job_id}", response_model=JobInfo, openapi_extra=NEEDS_KEY)

@@ -19,8 +19,7 @@ from tolka.memory.memory import LONGEST_ENTRY
 from tolka.memory.reading import read_parallel_file
 from tolka.memory.reading.parallel_text import ParallelText
 from tolka.pipeline.compute import compute
-from tolka.store.memories.record import Head
-from tolka.store.memories.store import MAX_ENTRIES, MemoryStore
+from tolka.store.memories import MAX_ENTRIES, MEMORIES, Head, MemoryStore
 
 _TMX = "application/x-tmx+xml"
 _MOST_CORRECTIONS = 10_000  # in one request
@@ -32,6 +31,9 @@ class NewMemory(BaseModel):
     name: str = Field(default="", max_length=1024, description="The file's name by default.")
     source_lang: str = Field(max_length=64, examples=["en"])
     target_lang: str = Field(max_length=64, examples=["de"])
+    temporary: bool = Field(
+        default=False, description="Unlisted, and deleted a day after its last use."
+    )
 
 
 class Entry(BaseModel):
@@ -65,7 +67,9 @@ class MemoryList(BaseModel):
 
 
 def memory_routes(handler: TranslationHandler, memories: MemoryStore) -> APIRouter:
-    routes = APIRouter(tags=["Memories"], responses=error_responses(400, 401, 404, 429, 503, 504))
+    routes = APIRouter(
+        tags=["Memories"], responses=error_responses(400, 401, 403, 404, 429, 503, 504)
+    )
 
     def account_of(request: Request) -> Account:
         return handler.authenticate(request, header_key(request))
@@ -80,16 +84,17 @@ def memory_routes(handler: TranslationHandler, memories: MemoryStore) -> APIRout
         """Store a TMX, PO, MO, XLIFF, TSV or CSV file. Without one, the memory starts empty."""
         account, size = account_of(request), len(context_of(request).body)
         async with handler.admit_transfer(account, size):
-            name, text = await compute(size, _read_upload, request, handler)
-            languages = text.source_lang, text.target_lang
-            head = await memories.create(account.id, name, *languages, text.pairs)
+            fields, text = await compute(size, _read_upload, request, handler)
+            arguments = fields.name, text.source_lang, text.target_lang, text.pairs
+            head = await memories.create(account.id, *arguments, fields.temporary)
             await memories.memory(account.id, head.id)  # indexed now, and not by its first use
         return json_reply(_info(head) | {"skipped": dict(text.skipped)})
 
     @routes.get("/memories", response_model=MemoryList, openapi_extra=NEEDS_KEY)
     async def list_memories(request: Request) -> Response:
         """Oldest first."""
-        heads = await memories.heads(await owner_of(request))
+        handler.check_listing(owner := await owner_of(request), MEMORIES)
+        heads = await memories.heads(owner)
         return json_reply({"memories": list(map(_info, heads))})
 
     @routes.get("/memories/{memory_id}", response_model=MemoryInfo, openapi_extra=NEEDS_KEY)
@@ -130,22 +135,25 @@ def memory_routes(handler: TranslationHandler, memories: MemoryStore) -> APIRout
     return routes
 
 
-def _read_upload(request: Request, handler: TranslationHandler) -> tuple[str, ParallelText]:
+def _read_upload(request: Request, handler: TranslationHandler) -> tuple[NewMemory, ParallelText]:
     form = form_fields(request)
     files = [file for file in form.getlist("file") if file]
     if is_json(request) or len(files) > 1 or any(isinstance(file, str) for file in files):
         message = "Send a multipart/form-data body, with at most one file as its part `file`."
         raise TolkaError(message, "invalid_request")
-    fields = validate(NewMemory, {name: form[name] for name in form if name != "file"})
+    fields = validate(
+        NewMemory, {name: form[name] for name in form if name != "file"}, strict=False
+    )
     if is_auto(fields.source_lang):
         raise TolkaError("A memory's `source_lang` cannot be auto.", "invalid_request")
     languages = fields.source_lang, fields.target_lang
     handler.router.check(*languages)
     if not files or not isinstance(file := files[0], Upload):
-        return fields.name, ParallelText(*languages)
+        return fields, ParallelText(*languages)
     text = read_parallel_file(file.content, file.filename, *languages, MAX_ENTRIES)
     text.drop_longer_than(LONGEST_ENTRY)
-    return fields.name or file.filename[-200:], text
+    fields.name = fields.name or file.filename[-200:]
+    return fields, text
 
 
 def _read_entries(request: Request) -> list[tuple[str, str]]:

@@ -1,1 +1,1 @@
-"""Stored jobs: in Redis if there is one, and otherwise in an SQLite file."""
+"""Stored jobs: their form, what routes do with them, and what workers do."""

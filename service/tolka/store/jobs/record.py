@@ -4,17 +4,17 @@ Part       Until the job ends                          Afterwards
 request    JSON: the options and the glossaries' terms
 source     the uploaded file
 segments   the model's answers so far
+reserve    zeros, which keep room for the result
 warnings                                               JSON
 sentences                                              JSON, if they were asked for
 result                                                 the translated file
 """
 
 import struct
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import orjson
 from pydantic import TypeAdapter
@@ -23,18 +23,28 @@ from tolka.errors import TolkaError
 from tolka.pipeline.compute import compute
 from tolka.pipeline.options import Options
 from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
-
-VERSION = 1
+from tolka.store.records import CHUNK_BYTES, Kind, Record
 
 Status = Literal["queued", "running", "done", "failed"]
-Part = Literal["request", "source", "segments", "warnings", "sentences", "result"]
-Parts = Mapping[Part, bytes]
+Part = Literal["request", "source", "segments", "reserve", "warnings", "sentences", "result"]
+
+JOBS = Kind(
+    name="jobs",
+    singular="job",
+    version=2,  # 1 has no `reserve` and no `ttl`
+    parts=get_args(Part),
+    unavailable_code="jobs_unavailable",
+    unsafe_code="jobs_unsafe",
+    too_new_code="job_too_new",
+)
+RESULT_PARTS: tuple[Part, ...] = ("warnings", "sentences", "result")
 
 _STORED_OPTIONS = (
     *("target_lang", "source_lang", "format", "model", "beam_size", "length_penalty"),
     *("glossary", "raw", "sentences", "skip_lines", "cache", "cache_scope"),
 )
 _HEAD_COST = 20  # characters that take as long to prepare as a head takes to read
+_SMALLEST_RESULT = 1000  # bytes, for a few warnings
 _LENGTHS = struct.Struct("<II")  # of a segment's key, and of its entry
 _WARNINGS = TypeAdapter(tuple[TranslationWarning, ...])
 _SENTENCES: TypeAdapter[tuple[TranslatedSentence, ...] | None] = TypeAdapter(
@@ -61,6 +71,7 @@ class Head:
     revision: int = 0  # grows with each write, so it stands still once the worker is dead
     worker: str = ""  # the one that runs the job, or that ended it
     crashes: int = 0  # workers that have died with the job since it last saved a segment
+    ttl: int | None = None  # seconds from its end until it expires, if not `job_ttl`
     # These are set when the job ends.
     expires: float | None = None
     characters: int = 0  # that were added to the key's usage
@@ -72,10 +83,6 @@ class Head:
     @property
     def has_ended(self) -> bool:
         return self.status in ("done", "failed")
-
-    @property
-    def has_expired(self) -> bool:
-        return self.expires is not None and self.expires <= time.time()
 
 
 @dataclass(frozen=True)
@@ -92,32 +99,36 @@ class Ending:
     """A translated file, as it is stored."""
 
     fields: Mapping[str, Any]  # of the head
-    parts: Parts
+    parts: Mapping[Part, bytes]
 
 
-def pack_head(head: Head) -> bytes:
-    return orjson.dumps({"version": VERSION, **vars(head)})
+def lost() -> TolkaError:
+    message = (
+        "The store has lost a part of this job, as Redis does under an `allkeys` "
+        "maxmemory-policy. Send the file again."
+    )
+    return TolkaError(message, "job_lost", 500)
 
 
-def unpack_head(packed: bytes) -> Head:
-    fields = orjson.loads(packed)
-    if (version := fields.pop("version")) != VERSION:
-        message = f"A job is stored in form {version}, and this Tolka reads form {VERSION}."
-        raise TolkaError(f"{message} Upgrade it.", "job_too_new", 503)
-    return Head(**fields)
+def pack_head(head: Head) -> Record:
+    return Record(head.id, head.owner, JOBS.pack(vars(head)), head.revision, head.expires)
 
 
-async def unpack_heads(packed: Sequence[bytes]) -> list[Head]:
+def unpack_head(record: Record) -> Head:
+    return Head(**JOBS.unpack(record.head) | {"revision": record.revision})
+
+
+async def unpack_heads(records: Sequence[Record]) -> list[Head]:
     """Oldest first. Those of a later release are left to its gateways."""
 
     def unpack_all() -> list[Head]:
         heads = []
-        for each in packed:
+        for each in records:
             with suppress(TolkaError):
                 heads.append(unpack_head(each))
         return sorted(heads, key=lambda head: head.created)
 
-    return await compute(_HEAD_COST * len(packed), unpack_all)
+    return await compute(_HEAD_COST * len(records), unpack_all)
 
 
 def pack_request(request: JobRequest) -> bytes:
@@ -128,6 +139,16 @@ def pack_request(request: JobRequest) -> bytes:
 def unpack_request(packed: bytes) -> JobRequest:
     fields: dict[str, Any] = orjson.loads(packed)
     return JobRequest(Options(**fields.pop("options")), **fields)
+
+
+def reserve_for(size: int, characters: int, options: Options) -> list[bytes]:
+    """Zeros for a file of `size` bytes. In another script, a character may take three bytes.
+
+    `sentences` repeat the source and the translation, with their places and confidences.
+    """
+    room = size + characters * (12 if options.sentences else 2) + _SMALLEST_RESULT
+    whole, rest = divmod(room, CHUNK_BYTES)
+    return [bytes(CHUNK_BYTES)] * whole + [bytes(rest)]
 
 
 def pack_segment(key: str, entry: bytes) -> bytes:
@@ -157,7 +178,7 @@ def unpack_warnings(packed: bytes) -> tuple[TranslationWarning, ...]:
     return _WARNINGS.validate_json(packed)
 
 
-def unpack_file(head: Head, parts: Parts) -> TranslatedFile:
+def unpack_file(head: Head, parts: Mapping[Part, bytes]) -> TranslatedFile:
     sentences = _SENTENCES.validate_json(parts["sentences"])
     warnings = unpack_warnings(parts["warnings"])
     return TranslatedFile(parts["result"], warnings, head.confidence, sentences)

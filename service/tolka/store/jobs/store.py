@@ -6,6 +6,7 @@ import secrets
 import time
 import uuid
 from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import replace
 
 from tolka.errors import TolkaError
 from tolka.pipeline.compute import compute
@@ -13,8 +14,8 @@ from tolka.results import TranslatedFile, TranslationWarning
 from tolka.settings.jobs import JobSettings
 from tolka.store.jobs import record
 from tolka.store.jobs.queue import JobQueue
-from tolka.store.jobs.record import Head, JobRequest, Part, Parts
-from tolka.store.jobs.table import Table
+from tolka.store.jobs.record import RESULT_PARTS, Head, JobRequest, Part
+from tolka.store.records import Records, chunked
 
 _LONGEST_FILENAME = 255
 _FULL_SECONDS = 60
@@ -23,9 +24,9 @@ _FULL_SECONDS = 60
 class JobStore:
     """What routes need. Workers use `queue`."""
 
-    def __init__(self, table: Table, settings: JobSettings) -> None:
-        self.queue = JobQueue(table, settings.job_ttl)
-        self._table = table
+    def __init__(self, records: Records, settings: JobSettings) -> None:
+        self.queue = JobQueue(records, settings.job_ttl)
+        self._records = records
         self._settings = settings
         self._creating = asyncio.Lock()  # or uploads that arrive together would all find room
 
@@ -37,9 +38,18 @@ class JobStore:
         request: JobRequest,
         models: str,
         charge: AbstractAsyncContextManager[object],
+        characters: int,
+        ttl: int | None = None,
     ) -> Head:
-        """Returns once the job is stored. If there is room, it is written within `charge`."""
-        parts: Parts = {"request": record.pack_request(request), "source": content}
+        """Returns once the job is stored. If there is room, it is written within `charge`.
+
+        A job with a `ttl` of its own stands for a request whose client waits, and keeps its file.
+        """
+        parts = {
+            "request": chunked(record.pack_request(request)),
+            "source": chunked(content),
+            "reserve": record.reserve_for(len(content), characters, request.options),
+        }
         head = Head(
             id=str(uuid.uuid4()),
             owner=owner,
@@ -49,60 +59,66 @@ class JobStore:
             target_lang=request.options.target_lang,
             models=models,
             created=time.time(),
-            size=sum(map(len, parts.values())),
+            size=sum(len(chunk) for part in parts.values() for chunk in part),
+            ttl=ttl,
         )
+        await self._records.table.check_safe(durable=ttl is None)
         async with self._creating:
             self._check_room(head, await self.heads())
             async with charge:
                 try:
-                    await self._table.create(head.id, owner, record.pack_head(head), parts)
+                    await self._records.write(record.pack_head(head), parts)
                 except TolkaError:  # a write that timed out may yet have been made
                     self.queue.unwanted.add(head.id)
                     raise
         self.queue.changed.set()
-        return head
+        return replace(head, revision=1)
 
-    async def head(self, owner: str, id: str) -> Head:
-        if (head := await self._head(id)).owner != owner:
+    async def head(self, owner: str | None, id: str) -> Head:
+        if (stored := await self._records.get(owner, id)) is None:
             raise _unknown(id)
-        return head
+        return record.unpack_head(stored)
+
+    async def verified(self, head: Head) -> Head:
+        """A job that is done has failed if the store has lost its result."""
+        if head.status != "done":
+            return head
+        missing = set(RESULT_PARTS) - await self._records.table.part_names(head.id)
+        return (await self._read_result(head))[0] if missing else head
 
     async def head_by_token(self, id: str, token: str) -> Head:
         """For a caller who has the job's token, whatever its account."""
-        head = await self._head(id)
+        head = await self.head(None, id)
         if not hmac.compare_digest(head.token.encode(), token.encode(errors="replace")):
             raise _unknown(id)
         return head
 
     async def heads(self, owner: str | None = None) -> list[Head]:
         """Of one owner, or of all. Oldest first."""
-        heads = await record.unpack_heads(await self._table.heads(owner))
-        return [head for head in heads if not head.has_expired]
+        return await record.unpack_heads(await self._records.select(owner))
 
     async def warnings(self, head: Head) -> tuple[TranslationWarning, ...]:
         """Empty until the job is done."""
         if head.warning_count:
-            packed = await self._table.part(head.id, "warnings")
+            packed = await self.queue.part(head.id, "warnings")
             with suppress(ValueError):  # cut short: the job has just been deleted
                 return await compute(len(packed), record.unpack_warnings, packed)
         return ()
 
     async def result(self, head: Head) -> TranslatedFile:
         """A 409 unless the job is done."""
+        head, parts = await self._read_result(head) if head.status == "done" else (head, {})
         if head.status == "failed":
             raise TolkaError(f"The job failed. {head.error_message}", "job_failed", 409)
         if head.status != "done":
             message = f"The job is {head.status}. Ask again when its status is done."
             raise TolkaError(message, "job_not_done", 409)
-        names: list[Part] = ["warnings", "sentences", "result"]
-        parts = {name: await self._table.part(head.id, name) for name in names}
-        await self._head(head.id)  # a 404 if it was deleted meanwhile
         size = len(parts["warnings"]) + len(parts["sentences"])
         return await compute(size, record.unpack_file, head, parts)
 
     async def delete(self, head: Head) -> None:
         """A worker that has the job stops at its next write."""
-        if not await self._table.delete(head.id):
+        if not await self._records.table.delete(record.pack_head(head)):
             raise _unknown(head.id)
         self.queue.changed.set()
 
@@ -113,11 +129,13 @@ class JobStore:
         except TolkaError:
             self.queue.unwanted.add(head.id)
 
-    async def _head(self, id: str) -> Head:
-        packed = await self._table.head(id)
-        if packed is None or (head := record.unpack_head(packed)).has_expired:
-            raise _unknown(id)
-        return head
+    async def _read_result(self, head: Head) -> tuple[Head, dict[Part, bytes]]:
+        parts = {name: await self.queue.part(head.id, name) for name in RESULT_PARTS}
+        if sum(map(len, parts.values())) != head.size:
+            blank = replace(head, warning_count=0, confidence=None)
+            failed = await self.queue.fail(blank, record.lost(), head.worker)
+            head = failed or await self.head(None, head.id)  # a 404 if it was deleted meanwhile
+        return head, parts
 
     def _check_room(self, new: Head, others: list[Head]) -> None:
         def exceed(heads: list[Head], count: int, size: int) -> bool:

@@ -13,6 +13,7 @@ import httpx
 import pytest
 
 from tests.fixtures.waiting import wait_until
+from tests.service.gateway.calls import metric
 from tests.service.gateway.dialects.clients import HAUS, HOUSE, deepl_client, deepl_key
 from tolka.client import Client
 from tolka.memory.memory import Memory
@@ -33,7 +34,7 @@ def store_memory(url, key):
         return client.store_memory(Memory([("Save changes", "Alles sichern")], "en", "de"), "UI")
 
 
-def jobs_of(http, key="any"):
+def jobs_of(http, key):
     return http.get("/jobs", headers={"Authorization": f"Bearer {key}"}).json()["jobs"]
 
 
@@ -110,7 +111,7 @@ def test_a_deepl_download_that_breaks_off_deletes_nothing(gateway, log):
         next(download.iter_raw())
     wait_until(lambda: "/result" in log.getvalue())
     assert len(client.translate_document_download(handle).content) > 20 << 20
-    wait_until(lambda: jobs_of(http) == [])
+    wait_until(lambda: metric(http, "tolka_jobs") == 0)
 
 
 @pytest.mark.parametrize(
@@ -184,4 +185,4 @@ def test_libretranslate_keeps_no_job_without_a_link(gateway, gate):
     with pytest.raises(httpx.ReadTimeout):
         libre_upload(http, timeout=0.5)
     assert libre_upload(http).status_code == 504
-    assert jobs_of(http) == []
+    assert metric(http, "tolka_jobs") == 0

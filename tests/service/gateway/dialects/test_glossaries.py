@@ -12,7 +12,7 @@ from tests.service.gateway.conftest import connect
 from tests.service.gateway.dialects.clients import HOUSE, deepl_client, deepl_key, new_glossary
 from tests.service.gateway.killing import write_until_killed
 from tolka.gateway.service import ThisProcess
-from tolka.store.glossaries import store as glossary_store
+from tolka.store import glossaries as glossary_store
 
 
 def text_of(response):

@@ -79,7 +79,7 @@ def document_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
     @routes.get("/v2/document/{document_id}", include_in_schema=False)
     @routes.post("/v2/document/{document_id}", **route_docs(DocumentStatus, body=DocumentKey))
     async def document_status(request: Request, document_id: str) -> Response:
-        head = await head_of(request, document_id)
+        head = await jobs.verified(await head_of(request, document_id))
         status = DocumentStatus(
             document_id=head.id,
             status=_STATUSES[head.status],

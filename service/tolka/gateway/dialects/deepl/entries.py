@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from tolka.errors import TolkaError
-from tolka.store.glossaries.record import Pair, Terms, base_language
+from tolka.store.glossaries import Pair, Terms, base_language
 
 EntriesFormat = Literal["tsv", "csv"]
 

@@ -14,14 +14,15 @@ from tolka.gateway.dialects.deepl.openapi import route_docs
 from tolka.gateway.dialects.deepl.protocol import owner_of, read
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply
-from tolka.store.glossaries.record import (
+from tolka.store.glossaries import (
+    GLOSSARIES,
+    GlossaryStore,
     GlossarySummary,
     Pair,
     StoredGlossary,
     Terms,
     base_language,
 )
-from tolka.store.glossaries.store import GlossaryStore
 
 _MAX_NAME_CHARACTERS = 1024
 _TSV = "text/tab-separated-values"
@@ -101,6 +102,10 @@ def glossary_routes(
             handler.limits.check_glossary(parsed[pair])
         return parsed
 
+    async def listed(request: Request) -> list[GlossarySummary]:
+        handler.check_listing(owner := await owner_of(handler, request), GLOSSARIES)
+        return await glossaries.summaries(owner)
+
     @routes.post("/v2/glossaries", **route_docs(V2Info, 201, body=NewV2Glossary))
     async def create_v2_glossary(request: Request) -> Response:
         owner, fields = await owner_of(handler, request), read(request, NewV2Glossary)
@@ -110,7 +115,7 @@ def glossary_routes(
     @routes.get("/v2/glossaries", **route_docs(V2List))
     async def list_v2_glossaries(request: Request) -> Response:
         """Those with one dictionary."""
-        summaries = await glossaries.summaries(await owner_of(handler, request))
+        summaries = await listed(request)
         return json_reply({"glossaries": [_v2_info(s) for s in summaries if len(s.sizes) == 1]})
 
     @routes.get("/v2/glossaries/{glossary_id}", **route_docs(V2Info))
@@ -137,7 +142,7 @@ def glossary_routes(
 
     @routes.get("/v3/glossaries", **route_docs(V3List))
     async def list_glossaries(request: Request) -> Response:
-        summaries = await glossaries.summaries(await owner_of(handler, request))
+        summaries = await listed(request)
         return json_reply({"glossaries": [_v3_info(summary) for summary in summaries]})
 
     @routes.get("/v3/glossaries/{glossary_id}", **route_docs(V3Info))

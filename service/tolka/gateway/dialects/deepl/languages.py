@@ -11,7 +11,7 @@ from tolka.gateway.dialects.deepl.protocol import authenticate, read
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply
 from tolka.languages.router import Router
-from tolka.store.glossaries.record import Pair, base_language
+from tolka.store.glossaries import Pair, base_language
 from tolka_model.checkpoints.tags import english_name
 
 # DeepL has no plain target EN or PT, and its own client refuses them.

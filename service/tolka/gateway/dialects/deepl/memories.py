@@ -7,8 +7,7 @@ from tolka.gateway.dialects.deepl.openapi import route_docs
 from tolka.gateway.dialects.deepl.protocol import owner_of, read
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply
-from tolka.store.memories.record import Head
-from tolka.store.memories.store import MAX_MEMORIES, MemoryStore
+from tolka.store.memories import MAX_MEMORIES, MEMORIES, Head, MemoryStore
 
 
 class Page(BaseModel):
@@ -35,7 +34,8 @@ def memory_routes(handler: TranslationHandler, memories: MemoryStore) -> APIRout
 
     @routes.get("/v3/translation_memories", **route_docs(DeepLMemories, query=Page))
     async def list_translation_memories(request: Request) -> Response:
-        heads, fields = await memories.heads(await owner_of(handler, request)), read(request, Page)
+        handler.check_listing(owner := await owner_of(handler, request), MEMORIES)
+        heads, fields = await memories.heads(owner), read(request, Page)
         page = heads[fields.page * fields.page_size :][: fields.page_size]
         listed = DeepLMemories(translation_memories=list(map(_info, page)), total_count=len(heads))
         return json_reply(listed.model_dump())

@@ -14,7 +14,7 @@ from tolka.gateway.http.replies import json_reply, warnings_header
 from tolka.languages.router import is_auto
 from tolka.pipeline.options import Options
 from tolka.results import TranslationWarning
-from tolka.store.glossaries.record import base_language
+from tolka.store.glossaries import base_language
 from tolka.store.stores import Stores
 
 _UNLIMITED = 10**12  # clients read a limit of 0 or -1 as used up

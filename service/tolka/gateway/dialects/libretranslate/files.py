@@ -14,11 +14,11 @@ from tolka.gateway.http.replies import json_reply, warnings_header
 from tolka.gateway.routes.files import job_reply, only_file, upload_form
 from tolka.gateway.routes.openapi import error_responses, upload_body
 from tolka.pipeline.options import Options
-from tolka.store.errors import JOBS
-from tolka.store.jobs.record import Head
+from tolka.store.jobs.record import JOBS, Head
 from tolka.store.jobs.store import JobStore
 
 _POLL_SECONDS = 0.2
+_KEPT_SECONDS = 30 * 60  # as in LibreTranslate, whose clients cannot delete a file
 
 
 class LibreFileFields(LibrePair):
@@ -62,7 +62,9 @@ def file_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
         form = await upload_form(request)
         account, fields = read(handler, request, form, LibreFileFields)
         upload, options = only_file(form), Options(fields.target, fields.source)
-        head = await handler.submit_job(account, upload.content, upload.filename, options)
+        head = await handler.submit_job(
+            account, upload.content, upload.filename, options, ttl=_KEPT_SECONDS
+        )
         try:
             head = await until_done(head)
         except BaseException:  # also when the client leaves: no one will have the link

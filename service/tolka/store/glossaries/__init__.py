@@ -1,1 +1,0 @@
-"""Stored glossaries: in Redis if there is one, and otherwise in an SQLite file."""

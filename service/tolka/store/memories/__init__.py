@@ -1,1 +1,0 @@
-"""Stored translation memories: in Redis if there is one, and otherwise in an SQLite file."""
