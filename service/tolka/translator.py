@@ -69,7 +69,7 @@ class Translator(Interface):
         return self._pipeline.router.detect(text)
 
     def close(self) -> None:
-        """Stop the engine. Calls that are still running fail."""
+        """Stop the engine and free its memory. Calls that are still running fail."""
         with self._lock:
             if self._loop.is_closed():
                 return

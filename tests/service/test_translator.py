@@ -1,11 +1,15 @@
 import asyncio
+import gc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from torch import nn
 
 from tests.fixtures.toy import toy_sentences, write_toy_checkpoint
 from tolka.errors import TolkaError
 from tolka.translator import Translator
+from tolka_model.engine.engine import Engine
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +83,23 @@ def test_a_closed_translator_says_so(folder):
     translator.close()
     with pytest.raises(TolkaError, match="closed"):
         translator.translate("one", "de")
+
+
+def test_closing_frees_the_engine_though_the_translator_is_still_held(folder, monkeypatch):
+    def parts():
+        return weakref.WeakSet(
+            x for x in gc.get_objects() if issubclass(type(x), Engine | nn.Module)
+        )
+
+    others, translator = parts(), Translator(model=[folder], kv_cache_mb=8)
+    translator.translate("one", "de", source_lang="en")
+    own = parts() - others
+    assert {isinstance(part, Engine) for part in own} == {True, False}
+    alive_at_release = []
+    monkeypatch.setattr("torch.cuda.empty_cache", lambda: alive_at_release.append(len(own)))
+    translator.close()
+    assert len(own) == 0
+    assert alive_at_release == [0]
 
 
 def test_a_folder_without_a_model(tmp_path):

@@ -1,9 +1,12 @@
 """The engine in this process, with no Ray."""
 
 import asyncio
+import gc
 import itertools
 from collections.abc import Sequence
 from contextlib import suppress
+
+import torch
 
 from tolka.errors import TolkaError
 from tolka.pipeline.backend import OnTokens
@@ -24,7 +27,9 @@ class LocalBackend:
         self._ids = map(str, itertools.count())
         self._callers: dict[str, tuple[asyncio.AbstractEventLoop, asyncio.Queue[Update]]] = {}
         self._stopped: str | None = None
-        self.runner = Runner(engine, self._deliver, lambda error: self._stop(repr(error)))
+        self._runner: Runner[Job, Update] | None = Runner(
+            engine, self._deliver, lambda error: self._stop(repr(error))
+        )
 
     async def generate(
         self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
@@ -35,12 +40,14 @@ class LocalBackend:
         try:
             if self._stopped:
                 updates.put_nowait(Failed(job.id, "internal", self._stopped))
-            self.runner.submit([job])
+            elif self._runner:
+                self._runner.submit([job])
             while isinstance(update := await updates.get(), Progress):
                 assert on_tokens is not None
                 on_tokens(update.tokens)
         except BaseException:
-            self.runner.cancel([job.id])
+            if self._runner:
+                self._runner.cancel([job.id])
             raise
         finally:
             del self._callers[job.id]
@@ -51,8 +58,13 @@ class LocalBackend:
         raise TolkaError(update.message, "engine_failed", 500)
 
     def close(self) -> None:
-        self.runner.close()
+        """Stop the engine, and free its weights and caches."""
         self._stop("it was closed")
+        if self._runner:
+            self._runner.close()
+        self._runner = None
+        gc.collect()  # the engine's parts refer to each other
+        torch.cuda.empty_cache()  # does nothing if CUDA was never used
 
     def _deliver(self, updates: list[Update]) -> None:
         for update in updates:
