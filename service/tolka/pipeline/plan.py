@@ -7,6 +7,7 @@ from itertools import count
 from tolka.errors import TolkaError
 from tolka.formats import count_elements, is_package, parse_markup
 from tolka.formats.limits import MAX_SIZE
+from tolka.formats.markup.tagged_text import parse_tagged_text
 from tolka.formats.passage import Document, Passage
 from tolka.languages.router import Route, Router, is_auto
 from tolka.pipeline.decoding.raw import check_fits
@@ -71,12 +72,14 @@ def planning_size(sources: Sequence[str | bytes], format: str, options: Options)
     if is_package(format):
         return MAX_SIZE  # a small archive may hold any amount
     parts = sum(1 + count_elements(each, format) for each in sources) + len(options.glossary)
+    if format == "text":
+        parts += sum(each.count("</") for each in sources if isinstance(each, str))
     return sum(map(len, sources)) + sum(map(len, options.glossary)) + OVERHEAD * parts
 
 
 def parse_text(text: str, options: Options) -> str | Document:
     if options.format == "text":
-        return text
+        return _parse_plain(text, options) or text
     _check_unicode(text)
     return parse_markup(
         text,
@@ -86,6 +89,15 @@ def parse_text(text: str, options: Options) -> str | Document:
         splitting_tags=options.splitting_tags,
         non_splitting_tags=options.non_splitting_tags,
     )
+
+
+def _parse_plain(text: str, options: Options) -> Document | None:
+    """Paired tags are placed as in markup, unless the text is needed whole, as it was sent."""
+    if options.raw or options.alignment or options.skip_lines or "</" not in text:
+        return None
+    _check_unicode(text)
+    is_known = options.memory is not None and options.memory.find(Draft(text)) is not None
+    return None if is_known else parse_tagged_text(text)
 
 
 def plan_texts(sources: Iterable[str | Document], router: Router, options: Options) -> list[Plan]:

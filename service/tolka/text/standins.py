@@ -20,6 +20,8 @@ _LABELS = {  # as a model may write them, and the numerals that may be labels to
     """)
     for letter in LETTERS
 }
+_OPENING_TAG = pattern(r"<\w[^<>]*+(?<!/)>$")
+_EMPTY_ELEMENT = pattern(r"<(\w++)[^<>]*+> \s*+ </\1>")
 _ELISION = pattern(r"(?<=\p{L})'$")
 
 # `X1 files` reads like a kind of file, and becomes `X1-Dateien`. So a count gets a numeral.
@@ -46,7 +48,7 @@ class _Hidden:
 class Restored:
     draft: Draft  # has no label, and no span twice
     lost: int = 0  # spans that it lacks
-    mended: int = 0  # labels that were doubled, invented or out of order
+    mended: int = 0  # labels that were doubled, invented or out of order, and tags left empty
     missing_terms: tuple[Mark, ...] = ()  # of the source, which were shown to the model
 
 
@@ -55,6 +57,7 @@ class Masked:
 
     def __init__(self, source: Draft, letter: str = LETTERS[0], numerals: bool = False) -> None:
         self._letter = letter
+        self._empty_elements = len(_EMPTY_ELEMENT.findall(source.text))
         self._hidden: dict[str, _Hidden] = {}  # by label, in the source's order
         # What the text itself has that looks like a label stays text.
         self._taken = {label for label, _ in self._find(source.blanked())} if source.marks else ()
@@ -94,10 +97,12 @@ class Masked:
         swapped = {was: now for was, now in zip(found, wanted, strict=True) if was != now}
         edits = [(span, self._hidden[swapped.get(label, label)]) for label, span in places.items()]
         edits += [(span, _Hidden(Draft(""), (span[0] > 0, span[0] == 0))) for span in surplus]
+        draft = _put_back(output, sorted(edits, key=lambda edit: edit[0]))
+        emptied = max(len(_EMPTY_ELEMENT.findall(draft.text)) - self._empty_elements, 0)
         return Restored(
-            _put_back(output, sorted(edits, key=lambda edit: edit[0])),
+            draft,
             lost=len(self._hidden) - len(places),
-            mended=len(surplus) + len(swapped),
+            mended=len(surplus) + len(swapped) + emptied,
         )
 
     def _find(self, text: str) -> list[tuple[str, Span]]:
@@ -146,12 +151,15 @@ def _put_back(output: Draft, places: list[tuple[Span, _Hidden]]) -> Draft:
     text, edits, done = output.text, [], 0
     for (start, end), hidden in places:
         content = hidden.draft
-        if hidden.padded[0] and start > done and text[start - 1] == " ":
+        # A model reads `X1 guide` as a compound, but a tag is no part of one.
+        before = " -" if content.text.startswith("</") else " "
+        after = " -" if _OPENING_TAG.search(content.text) else " "
+        if hidden.padded[0] and start > done and text[start - 1] in before:
             start -= 1
         elif content.text[:1] in ("{", "#") and _ELISION.search(text, done, start):
             # In ICU messages a straight apostrophe, as in `d'{name}`, would quote the placeholder.
             start, content = start - 1, Draft.join([Draft("’"), content])
-        if hidden.padded[1] and text[end : end + 1] == " ":
+        if hidden.padded[1] and text.startswith(tuple(after), end):
             end += 1
         edits.append((start, end, content))
         done = end

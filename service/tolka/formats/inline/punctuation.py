@@ -17,15 +17,18 @@ def element_span(words: WordMap, source: Span, taken: range, limits: Span) -> Sp
     left = max(limits[0], spans[taken[0] - 1][1] if taken[0] else 0)
     right = min(limits[1], spans[taken.stop][0] if taken.stop < len(spans) else limits[1])
     inside = words.source[slice(*source)]
-    start -= _edge_length(inside, words.target[left:start][::-1])
-    end += _edge_length(inside[::-1], words.target[end:right])
+    held = words.target[start:end]
+    start -= _edge_length(inside, held, words.target[left:start][::-1])
+    end += _edge_length(inside[::-1], held[::-1], words.target[end:right])
     return start, end
 
 
-def _edge_length(inside: str, gap: str) -> int:
-    """How much of the gap beside a word answers to the symbols that `inside` begins with."""
+def _edge_length(inside: str, held: str, gap: str) -> int:
+    """How much of the gap beside the words `held` answers to the symbols that begin `inside`."""
     match = SYMBOLS.match(inside)
-    edge = match[0][::-1] if match else ""
+    if not match or held.startswith(match[0]):  # a word such as `{name}` has its own
+        return 0
+    edge = match[0][::-1]
     if gap.startswith(edge):
         return len(edge)
     punctuation = _PUNCTUATION.match(gap)
