@@ -8,7 +8,7 @@ from tolka.languages.router import Leg
 from tolka.pipeline.checking import repairs
 from tolka.pipeline.checking.answer import read_answer
 from tolka.pipeline.checking.candidate import Candidate
-from tolka.pipeline.checking.checks import CHECKS, check
+from tolka.pipeline.checking.checks import CHECKS, check, may_be_stock_phrase
 from tolka.pipeline.decoding.resuming import decode
 from tolka.pipeline.decoding.segment import Segment, with_marker
 from tolka.pipeline.outcome import Outcome, join_outcomes, untranslated
@@ -18,6 +18,7 @@ from tolka.text.casing import without_capitals
 from tolka.text.draft import Draft
 from tolka.text.punctuation import punctuate
 from tolka.text.sentences import as_clause, core, split_in_two
+from tolka.text.separators import split_between_values
 from tolka.text.standins import LETTERS, Masked
 from tolka.text.words import has_letters
 from tolka_model.engine.checks import MAX_BEAMS
@@ -53,7 +54,10 @@ class LegTranslator:
         words = source.cut(start, end)
         if not has_letters(words.blanked()):
             return Outcome((source,))
-        outcome = await self._translate_words(words)
+        if parts := split_between_values(words):
+            outcome = await repairs.translate_parts(self, words, parts)
+        else:
+            outcome = await self._translate_words(words)
         if source.text.startswith(("…", "..."), end):
             outcome = outcome.changed(partial(as_clause, words.text))
         return join_outcomes(source, [(start, end)], [outcome])
@@ -70,17 +74,21 @@ class LegTranslator:
                 if halves
                 else untranslated(source)
             )
-        found = await self._repair(source, await self._decode_and_check(source, masked, segment))
-        return await self._with_alternatives(source, found)
+        found = await self._decode_and_check(source, masked, segment)
+        if not found:  # a wide search gave nothing that can be trusted
+            segment.request = replace(segment.request, beams=1)
+            found = await self._decode_and_check(source, masked, segment)
+        return await self._with_alternatives(await self._repair(source, found))
 
-    async def _with_alternatives(self, source: Draft, found: list[Candidate]) -> Outcome:
-        """If the checks left too few alternatives, a wider search looks for more."""
-        wanted = self._session.hypotheses
-        outcome = _best_of(found, wanted)
-        beams = min(2 * wanted, MAX_BEAMS)
-        if len(outcome.drafts) == wanted or beams <= self._session.beams or not found[0].answer:
-            return outcome
-        return _best_of(found + await self.retry(source, beams=beams), wanted)
+    async def _with_alternatives(self, found: list[Candidate]) -> Outcome:
+        """They get a search of their own, so that asking for them never changes the best."""
+        wanted, answer = self._session.hypotheses, found[0].answer
+        for beams in sorted({wanted, min(2 * wanted, MAX_BEAMS)}):
+            if answer and len(_best_of(found, wanted).drafts) < wanted:
+                found += await self.retry(
+                    answer.source, beams=beams, marker=answer.marker, wanted=wanted
+                )
+        return _best_of(found, wanted)
 
     async def _repair(self, source: Draft, found: list[Candidate]) -> list[Candidate]:
         """Tries the repairs of the gravest fault until a candidate has none. Best first."""
@@ -96,7 +104,12 @@ class LegTranslator:
         return found
 
     async def retry(
-        self, source: Draft, letter: str = LETTERS[0], beams: int = 1, marker: str = ""
+        self,
+        source: Draft,
+        letter: str = LETTERS[0],
+        beams: int = 1,
+        marker: str = "",
+        wanted: int = 1,
     ) -> list[Candidate]:
         """Decodes again: with other stand-ins, a wider search, or a list marker before the text."""
         if not self._alphabet.knows(f"{marker} {letter}1" if source.marks else marker):
@@ -106,7 +119,7 @@ class LegTranslator:
             return []
         beams = max(beams, segment.request.beams)
         segment.request = replace(segment.request, beams=beams, hypotheses=beams)
-        return await self._decode_and_check(source, masked, segment, marker)
+        return await self._decode_and_check(source, masked, segment, marker, wanted)
 
     async def is_name(self, word: str) -> bool:
         """Asked for the word alone, a model copies a name and translates `Monday`."""
@@ -124,22 +137,25 @@ class LegTranslator:
         return masked, Segment(self._alphabet.simplify(masked.draft), leg, self._session)
 
     async def _decode_and_check(
-        self, source: Draft, masked: Masked, segment: Segment, marker: str = ""
+        self, source: Draft, masked: Masked, segment: Segment, marker: str = "", wanted: int = 1
     ) -> list[Candidate]:
+        """Stops at `wanted` answers without a fault. Only a wide search may give none at all."""
         found = []
         for output in await decode(segment, _RESUMES):
             draft, hypothesis = await segment.linked(output), output.hypothesis
             scale = await self._session.scale(self._leg, hypothesis)
             answer = read_answer(source, masked, draft, hypothesis, segment.leg, scale, marker)
+            if segment.request.beams > 1 and may_be_stock_phrase(answer):
+                continue
             found.append(await check(self, verify_terms(answer, segment)))
-            if sum(not each.faults for each in found) == self._session.hypotheses:
+            if sum(not each.faults for each in found) == wanted:
                 break
         return found
 
 
 def _best_of(found: list[Candidate], count: int) -> Outcome:
-    """An alternative carries no warnings, so it is offered only if it needs none of its own."""
+    """An alternative carries no warnings, so it is offered only if it passes every check."""
     best, *others = found
-    fitting = (each.draft for each in others if each.usable and each.codes <= best.codes)
+    fitting = (each.draft for each in others if not each.severity)
     drafts = {draft.text: draft for draft in fitting if draft.text != best.draft.text}
     return Outcome((best.draft, *drafts.values())[:count], best.warnings, best.confidence)

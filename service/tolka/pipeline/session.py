@@ -32,7 +32,7 @@ class Session:
         self.alphabets = alphabets  # by model
         self.options = options
         self.hypotheses = 1 + options.alternatives
-        self.beams = max(options.beam_size or beam_size, self.hypotheses)
+        self.beams = options.beam_size or beam_size
         self._backend = backend
         self._calibration = calibration
         self._source_tokens = self._target_tokens = 0

@@ -9,7 +9,7 @@ from tolka.text.words import HOLE, WORD, has_ideographs, pattern, word_spans
 
 _RUN = re.compile(r"(.{1,24}?)\1+", re.DOTALL)  # on a string with one character for each word
 
-_BULLET = pattern(r"(?: [\-–—•*] | \(?[a-z]\) ) \ ++ | -(?=\p{L})")
+_BULLET = pattern(r"(?: [\-–—•*] | \(?[a-z]\) | \d(?:\.\d){2,}+ ) \ ++ | -(?=\p{L})")
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def find_loop(text: str, source: str) -> Loop | None:
 
 
 def added_bullet(text: str, source: str) -> int:
-    """The length of a leading dash or `a)` that the source lacks.
+    """The length of a leading dash, `a)` or `2.2.1` that the source lacks.
 
     Models take a source that begins in lower case for a list item, or for the end of a compound.
     """

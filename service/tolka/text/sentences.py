@@ -40,6 +40,7 @@ _CLAUSE_ENDS = (  # the best first
     pattern(r"[,،]['\"’”»)]?\s | [，、]"),
 )
 _CLAUSE_STOPS = dict(zip(",;:，、；：،", ",;:,,;:,", strict=True)) | dict.fromkeys("-–—", " –")
+_ENDS_CLOSED = pattern(r"""(?r) [\p{Terminal_Punctuation}…] [\p{Pe}\p{Pf}"']*+""")
 _WORD_ENDS = (pattern(r"\s"), pattern(rf"{UNSPACED}\p{{M}}*+ | \p{{P}}"), pattern(r"\X"))
 
 _LEAD = pattern(rf"""
@@ -103,7 +104,7 @@ def spacing(gap: str, source: str, translation: str) -> str:
 
 def as_clause(source: str, translation: Draft) -> Draft:
     """Given the first half of a sentence, models like to end it with a full stop."""
-    stop = "" if source[-1].isalnum() else _CLAUSE_STOPS.get(source[-1])
+    stop = _CLAUSE_STOPS.get(source[-1], None if _ENDS_CLOSED.match(source) else "")
     if stop is None or not translation.blanked().endswith((".", "。")):
         return translation
     return Draft.join([translation.cut(0, len(translation.text) - 1), Draft(stop)])

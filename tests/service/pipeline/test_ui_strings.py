@@ -1,5 +1,7 @@
 """Short strings of user interfaces, which t5-small on its own damages or copies."""
 
+import re
+
 import pytest
 
 from tolka.pipeline.options import Options
@@ -59,3 +61,28 @@ async def test_a_list_marker_that_the_model_adds_is_removed(
     translate, scripted, source, answer, expected
 ):
     assert (await translate(source, scripted(lambda *_: answer))).text == expected
+
+
+@pytest.mark.parametrize("to", ["de", "fr"])
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("Cannot load module {name}: {error}", r"\D*\{name\}[^:.]*: \{error\}"),
+        ("Cannot convert links in %(file)s: %(reason)s", r".*%\(file\)s[^:.]*: %\(reason\)s"),
+        ("%s: cannot stat %s: %s\n", r"%s ?: [^:]*%s[^:.]*: %s\n"),
+        ("can't create directory '%s': %s", r"[^:.]+: %s"),
+        ("the name cannot begin with '/': %s", r"[^:.]+: %s"),
+        ("failed to discard cache for: %s", r"[^:.]+: %s"),
+    ],
+)
+async def test_what_follows_a_colon_stays_last(translate, source, expected, to):
+    text = (await translate(source, to=to)).text
+    assert text != source
+    assert re.fullmatch(expected, text), text
+
+
+async def test_what_precedes_a_colon_stays_first(translate, scripted):
+    backend = scripted(
+        lambda text, request: "Die X1: Datei fehlt" if "X1" in text else "Datei fehlt"
+    )
+    assert (await translate("%s: file is missing", backend)).text == "%s: Datei fehlt"

@@ -58,10 +58,6 @@ class Candidate:
         return self.severity < Severity.FATAL
 
     @property
-    def codes(self) -> set[str]:
-        return {warning.code for warning in self.warnings}
-
-    @property
     def rank(self) -> tuple[int, float]:
         """Lower is better. Candidates without a fault keep the order of the search."""
         return self.severity, -(self.confidence or 0) if self.severity else 0

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 from tolka.pipeline.checking import repairs
 from tolka.pipeline.checking.answer import Answer
 from tolka.pipeline.checking.candidate import Candidate, Check, Severity
-from tolka.pipeline.checking.confidence import INVENTED, UNSURE
+from tolka.pipeline.checking.confidence import INVENTED, SURE, UNSURE
 from tolka.pipeline.decoding import resuming
 from tolka.text import plausibility, warnings
 from tolka.text.day_periods import swaps_day_period
 from tolka.text.numbers import invents_number
-from tolka.text.separators import lost_part
+from tolka.text.separators import lost_part, moved_outer_value
 from tolka.text.warnings import WarningKind
 from tolka.text.words import WORD
 
@@ -18,6 +18,17 @@ if TYPE_CHECKING:
     from tolka.pipeline.leg import LegTranslator
 
 _LEAST_INVENTION = 8  # the least surprisal of an invented answer; one uncertain word stays below it
+_LEAST_STOCK_PHRASE = 6  # the same, for the likeliest invention that a wide search can find
+
+
+def may_be_stock_phrase(answer: Answer) -> bool:
+    """Whether an answer from a wide search is too doubtful to compete with the greedy one.
+
+    A model gives some fluent sentences a fair probability whatever the source is. Beams find them,
+    and they pass the checks. A marker, or stand-ins that must be copied, keep them out.
+    """
+    is_anchored = bool(answer.marker or answer.source.marks)
+    return not is_anchored and answer.surprisal >= _LEAST_STOCK_PHRASE and answer.confidence < SURE
 
 
 def _is_invented(answer: Answer) -> bool:
@@ -79,6 +90,11 @@ CHECKS = (
     Check(
         finds=lambda answer: answer.restored.mended,
         repairs=(repairs.more_beams, repairs.other_standins, repairs.in_parts),
+        warning=warnings.PROTECTED_SPAN_MOVED,
+    ),
+    Check(
+        finds=lambda answer: moved_outer_value(answer.source, answer.restored.draft),
+        repairs=(repairs.without_outer_values,),
         warning=warnings.PROTECTED_SPAN_MOVED,
     ),
     Check(

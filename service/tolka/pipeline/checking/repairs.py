@@ -11,7 +11,7 @@ from tolka.results import Span
 from tolka.text.day_periods import find_times
 from tolka.text.draft import Draft, Mark
 from tolka.text.sentences import as_clause, split_in_two
-from tolka.text.separators import label_items
+from tolka.text.separators import label_items, split_off_outer_values
 from tolka.text.standins import LETTERS, hidden_spans
 from tolka.text.warnings import LOW_CONFIDENCE, PROTECTED_SPAN_MOVED, UNTRANSLATED, WarningKind
 from tolka.text.words import has_ideographs, trimmed
@@ -90,6 +90,13 @@ async def hide_terms(leg: "LegTranslator", source: Draft, best: Candidate) -> li
 async def item_by_item(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:
     items = label_items(source)
     return _candidates(await translate_parts(leg, source, items)) if items else []
+
+
+async def without_outer_values(
+    leg: "LegTranslator", source: Draft, best: Candidate
+) -> list[Candidate]:
+    parts = split_off_outer_values(source)
+    return _candidates(await translate_parts(leg, source, parts)) if parts else []
 
 
 async def in_parts(leg: "LegTranslator", source: Draft, best: Candidate) -> list[Candidate]:

@@ -1,6 +1,7 @@
 """`raw`: a text goes to the model as one segment, and comes back as the model wrote it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from tolka.errors import TolkaError
 from tolka.languages.router import Leg
@@ -39,6 +40,9 @@ async def translate_raw(
         check_fits(source.text, leg)
     outputs = await segment.run(segment.request, on_text and _stream_words(segment, on_text))
     best = outputs[0].hypothesis
+    if (wanted := session.hypotheses) > 1:
+        wider = await segment.run(replace(segment.request, beams=wanted, hypotheses=wanted))
+        outputs += [each for each in wider if each.text != outputs[0].text][: wanted - 1]
     warnings = [TRUNCATED.about(source.text)] if best.truncated else []
     if segment.tokenizer.unknown_token in best.tokens:
         warnings.append(UNWRITABLE_WORD.about(source.text))

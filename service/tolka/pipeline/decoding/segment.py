@@ -47,7 +47,6 @@ class Segment:
             source=(*prompt.prefix, *self.tokens, *prompt.suffix),
             max_tokens=min(len(prompt.forced) + 2 * len(self.tokens) + 16, positions),
             beams=session.beams,
-            hypotheses=session.hypotheses,
             length_penalty=session.options.length_penalty,
             forced=prompt.forced,
             attention=bool(source.links),
