@@ -7,6 +7,7 @@ from tolka.errors import TolkaError
 from tolka.formats.inline.flow import Close, Flow, Open
 from tolka.formats.inline.nodes import Kept, Node, literal
 from tolka.formats.inline.run import Style
+from tolka.formats.markup.tags import CODE_ELEMENTS
 from tolka.formats.template import Part, Template
 from tolka.results import Span
 from tolka.text.draft import Draft
@@ -14,7 +15,6 @@ from tolka.text.glossary import Glossary
 from tolka.text.marking import mark_passage
 
 _TAG = re.compile(r"<(?P<slash>/?)(?P<name>[\w:.-]++)(?:\s[^<>]*+)?(?<!/)>")
-_CODE = ("code", "kbd")
 _STYLE = Style(escape=lambda text: text)
 
 
@@ -52,7 +52,7 @@ def _markup_spans(text: str) -> list[Span]:
             unclosed[name].append(tag.span())
         elif unclosed[name]:
             opening = unclosed[name].pop()
-            spans += [(opening[0], tag.end())] if name in _CODE else [opening, tag.span()]
+            spans += [(opening[0], tag.end())] if name in CODE_ELEMENTS else [opening, tag.span()]
     return spans
 
 

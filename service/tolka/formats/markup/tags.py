@@ -34,7 +34,7 @@ _BLOCKS = name_set("""
 """)
 _XML_BLOCKS = _BLOCKS - {"address", "base", "dir", "link", "menu", "option"} | {"para", "note"}
 _VOID = name_set("area base br col embed frame hr img input link meta param source track wbr")
-_CODE = name_set("code codeblock kbd math pre samp script style svg textarea tt var xmp")
+CODE_ELEMENTS = name_set("code codeblock kbd math pre samp script style svg textarea tt var xmp")
 _LABELLED = name_set("svg textarea")  # their content is kept, but their attributes are for people
 _UNSEEN = name_set("area param script source style track wbr")
 _OBJECTS = name_set("audio canvas embed iframe img input meter object progress video")
@@ -102,7 +102,7 @@ class TagReader:
         self._template = template
         self._xml = xml
         rules = template.tag_rules
-        self._kept_names = _CODE | rules.ignored
+        self._kept_names = CODE_ELEMENTS | rules.ignored
         self._labelled = _LABELLED - rules.ignored
         self._blocks = ((_XML_BLOCKS if xml else _BLOCKS) | rules.splitting) - rules.non_splitting
         self._language = PageLanguage(template.target_lang)
