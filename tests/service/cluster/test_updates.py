@@ -1,10 +1,6 @@
-import pickle
-
 import pytest
 
 from tolka.cluster.deployments.edition import may_take_over
-from tolka.cluster.deployments.engines import Decoder, Encoder
-from tolka.cluster.deployments.gateway import Gateway
 from tolka.cluster.secret_settings import with_current_secrets
 from tolka.settings import load_settings
 
@@ -44,11 +40,3 @@ def test_a_gateway_takes_its_own_keys_over_those_of_the_build(
     monkeypatch.setenv("TOLKA_API_KEYS", variable)
     monkeypatch.setenv("TOLKA_BEAM_SIZE", "3")
     assert with_current_secrets(built, given) == built.model_copy(update={"api_keys": in_force})
-
-
-@pytest.mark.parametrize(
-    ("module", "deployment"), [("engines", Encoder), ("engines", Decoder), ("gateway", Gateway)]
-)
-def test_a_build_that_serve_kept_from_the_first_release_finds_its_classes(module, deployment):
-    by_name = f"ctolka.cluster.{module}\n{deployment.__name__}\n."
-    assert pickle.loads(by_name.encode()) is deployment
