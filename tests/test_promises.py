@@ -172,8 +172,10 @@ def test_a_route_takes_and_gives_its_fields(http, glossary_id, route, body, stat
 
 
 @pytest.mark.parametrize("path", ["/translate_file", "/suggest", "/v2/document", "/v2/document/1"])
-def test_a_route_that_is_off_is_still_known(http, path):
-    assert http.post(path).status_code not in (404, 405)
+def test_a_route_that_may_be_off_refuses_an_empty_request(http, path):
+    reply = http.post(path)
+    assert reply.status_code in (400, 403), reply.text
+    assert reply.json()["message" if path.startswith("/v2/") else "error"]
 
 
 def events(reply):
