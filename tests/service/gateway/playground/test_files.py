@@ -123,3 +123,19 @@ def test_files_wait_for_a_key_and_outlast_a_restart(visit, running_app, gate, tm
         expect(names(page)).to_have_text(["before.txt", "during.txt"])
         expect(page.locator(".pause:visible")).to_have_count(0)
         assert len(http.get("/jobs", headers={"Authorization": "Bearer ann"}).json()["jobs"]) == 2
+
+
+def test_a_file_is_translated_when_the_store_is_unsafe_for_jobs(visit, gateway, redis_server):
+    redis_server.client.config_set("maxmemory", "1gb")
+    redis_server.client.config_set("maxmemory-policy", "allkeys-lru")
+    page = visit(gateway(redis_url=redis_server.url, redis_timeout=60).base_url)
+    replies = []
+    page.on("response", lambda reply: replies.append((reply.url.split("/")[-1], reply.status)))
+    choose(page, {"broken.json": '{"a": ', "notes.md": f"{HOUSE} 🙂\n\n{UNSURE}\n"})
+    name, text = download(page, "notes.md")
+    assert (name, text.splitlines()[0]) == ("notes.de.md", f"{HAUS} 🙂")
+    expect(row(page, "notes.md").locator(".warnings li")).to_contain_text(UNSURE)
+    expect(row(page, "broken.json").get_by_role("alert")).to_contain_text("JSON")
+    assert replies[-2:] == [("jobs", 400), ("file", 200)]
+    row(page, "notes.md").get_by_role("button", name="Remove").click()
+    expect(names(page)).to_have_text(["broken.json"])

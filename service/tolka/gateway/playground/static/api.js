@@ -47,14 +47,13 @@ export class Api {
     await this.#fetch(path, { method: "DELETE" });
   }
 
-  /** Posts an object, passes on each event's data, and returns the `result` event's. */
+  /** Posts an object or a form, passes on each event's data, and returns the `result` event's. */
   async stream(path, body, onEvent, signal) {
-    const response = await this.#fetch(path, {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify(body),
-      signal,
-    });
+    const content =
+      body instanceof FormData
+        ? { body }
+        : { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+    const response = await this.#fetch(path, { method: "POST", ...content, signal });
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let unread = "";
     for (let chunk; !(chunk = await reader.read().catch(unreachable)).done; ) {

@@ -45,10 +45,10 @@ export class FileRow {
     this.#part("remove").addEventListener("click", handle);
   }
 
-  /** `job` is the reply to GET /jobs/{id}. */
+  /** `job` is the reply to GET /jobs/{id}, or those of its fields that are known. */
   show(job) {
     if (this.#isRemoving) return;
-    const { status, done, total, warnings, error } = job;
+    const { status, done = 0, total = 0, warnings = [], error } = job;
     this.#name(job);
     if (error) return this.showError(error.message);
     const counts = `${done.toLocaleString("en")} of ${total.toLocaleString("en")} sentences`;

@@ -1,4 +1,4 @@
-// Choosing or dropping files. Each becomes a job, with a row of its own.
+// Choosing or dropping files. Each has a row, and becomes a job if the service can store one.
 
 import { byId } from "./dom.js";
 import { FileRow } from "./file-row.js";
@@ -35,13 +35,16 @@ export class Files {
   #sizeLimit;
   #lastUpload = Promise.resolve();
   #unsent = 0;
+  #unsaved = new Set(); // rows whose translation only this page has
   #polling = 0;
 
   constructor(api, keyForm, sizeLimit) {
     this.#api = api;
     this.#keyForm = keyForm;
     this.#sizeLimit = sizeLimit;
-    addEventListener("beforeunload", (event) => this.#unsent && event.preventDefault());
+    addEventListener("beforeunload", (event) => {
+      if (this.#unsent || this.#unsaved.size) event.preventDefault();
+    });
     for (const id of rememberedJobs()) this.#start(new FileRow(), () => id);
   }
 
@@ -49,14 +52,14 @@ export class Files {
     const rows = files.map((file) => {
       const row = new FileRow({ filename: file.name, ...fields });
       this.#start(row, (send, signal) => {
-        return this.#inTurn(() => this.#upload(file, fields, send), signal);
+        return this.#inTurn(() => this.#upload(row, file, fields, send, signal), signal);
       });
       return row;
     });
     rows[0].scrollIntoView();
   }
 
-  /** Takes a row through its life. `getId(send, signal)` gives the id of its job. */
+  /** Takes a row through its life. `getId(send, signal)` gives the id of its job, if any. */
   async #start(row, getId) {
     const retry = new Retry(this.#keyForm, (...pause) => row.showPause(...pause));
     const removal = new AbortController();
@@ -67,9 +70,10 @@ export class Files {
       removal.abort();
       this.#remove(row, id, retry).catch((error) => row.showError(error.message));
     });
-    const download = async () => this.#api.download(`jobs/${await id}/result`);
-    row.onDownload(() => send(download), showError);
     try {
+      if (!(await id)) return;
+      const download = async () => this.#api.download(`jobs/${await id}/result`);
+      row.onDownload(() => send(download), showError);
       await this.#follow(row, await id, send);
     } catch (error) {
       // A remembered job may have been deleted since, or belong to another key.
@@ -86,7 +90,7 @@ export class Files {
     return id;
   }
 
-  async #upload(file, fields, send) {
+  async #upload(row, file, fields, send, signal) {
     if (file.size > this.#sizeLimit) {
       const [size, limit] = [file.size, this.#sizeLimit].map((n) => n.toLocaleString("en"));
       throw new Error(`The file has ${size} bytes, and the limit is ${limit}.`);
@@ -98,9 +102,29 @@ export class Files {
     const form = new FormData();
     form.set("file", new Blob([content]), file.name);
     for (const [field, value] of Object.entries(fields)) form.set(field, value);
-    const job = await send(() => this.#api.post("jobs", form));
-    rememberJob(job);
-    return job.job_id;
+    try {
+      const job = await send(() => this.#api.post("jobs", form));
+      rememberJob(job);
+      return job.job_id;
+    } catch (error) {
+      if (error.code !== "jobs_unsafe") throw error;
+    }
+    await this.#translateWithoutJob(row, form, send, signal);
+    return null;
+  }
+
+  async #translateWithoutJob(row, form, send, signal) {
+    form.set("stream", "true");
+    const onProgress = (counts) => row.show({ status: "running", ...counts });
+    const request = () => this.#api.stream("translate/file", form, onProgress, signal);
+    const { content, warnings } = await send(request);
+    const blob = new Blob([Uint8Array.from(atob(content), (byte) => byte.charCodeAt(0))]);
+    this.#unsaved.add(row);
+    row.onDownload(async () => {
+      this.#unsaved.delete(row);
+      return blob;
+    });
+    row.show({ status: "done", warnings });
   }
 
   async #follow(row, id, send) {
@@ -128,6 +152,7 @@ export class Files {
       if (error.code !== "unknown_job") throw error;
     }
     forgetJob(id);
+    this.#unsaved.delete(row);
     row.remove();
   }
 }
