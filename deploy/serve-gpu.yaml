@@ -1,5 +1,7 @@
 # Tolka on a Ray cluster of GPU nodes: serve deploy deploy/serve-gpu.yaml
 # docs/operations.md explains each choice, and how to start the cluster with no outbound calls.
+# Start each node with RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S=360, which a Serve config cannot set:
+# Ray otherwise gives a stopping node 30 s, and a request may take 300.
 
 # The proxy and the gateways run on the head, so that losing a worker node fails no request.
 # Behind a load balancer, use EveryNode and remove the gateways' `resources`.

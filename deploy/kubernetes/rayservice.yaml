@@ -7,6 +7,10 @@ metadata:
 spec:
   excludeHeadPodFromServeSvc: true  # so that no request is lost with the head
 
+  # A request may take 300 s (request_timeout). This delay, Ray's drain and the pods' grace period
+  # all outlast it, and must rise with it. Their defaults are 60, 30 and 30 s.
+  rayClusterDeletionDelaySeconds: 360
+
   # deploy/serve-cpu.yaml, with two of each replica so that one pod can be lost.
   serveConfigV2: |
     proxy_location: EveryNode
@@ -86,15 +90,17 @@ spec:
             fsGroup: 10001
             seccompProfile: {type: RuntimeDefault}
           enableServiceLinks: false  # a Service named tolka would set TOLKA_PORT to tcp://...
+          terminationGracePeriodSeconds: &grace 370
           containers:
             - name: ray-head
               image: &image tolka:cpu
               securityContext: *unprivileged
               # The image also holds ~/ray_bootstrap_config.yaml, which keeps Ray from asking cloud
               # metadata addresses. Mount nothing over the home folder itself.
-              env: &quiet
+              env: &variables
                 - {name: RAY_USAGE_STATS_ENABLED, value: "0"}
                 - {name: RAY_USAGE_STATS_REPORT_URL, value: "http://127.0.0.1:9/"}
+                - {name: RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S, value: "360"}
               envFrom: &settings
                 - secretRef: {name: tolka}  # TOLKA_API_KEYS and TOLKA_REDIS_URL
               ports:
@@ -133,6 +139,7 @@ spec:
           spec:
             securityContext: *not-root
             enableServiceLinks: false
+            terminationGracePeriodSeconds: *grace
             automountServiceAccountToken: false
             topologySpreadConstraints:
               - maxSkew: 1
@@ -144,7 +151,7 @@ spec:
               - name: ray-worker
                 image: *image
                 securityContext: *unprivileged
-                env: *quiet
+                env: *variables
                 envFrom: *settings
                 ports:
                   - {name: serve, containerPort: 8000}

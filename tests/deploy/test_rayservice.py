@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from tests.deploy.files import read_yaml
 from tolka.cluster.planning.capacity import check_fit
 from tolka.cluster.ray_internals.environment import OFFLINE
+from tolka.settings import load_settings
 
 MANIFEST = read_yaml("deploy/kubernetes/rayservice.yaml")
 CLUSTER = MANIFEST["spec"]["rayClusterConfig"]
@@ -66,6 +67,18 @@ def test_pods_are_probed_unprivileged_and_report_to_nobody(group):
     assert variables.items() >= {item for item in OFFLINE.items() if "USAGE" in item[0]}
     assert container.keys() >= {"startupProbe", "livenessProbe", "readinessProbe"}
     assert pod["securityContext"]["runAsNonRoot"]
+
+
+@pytest.mark.parametrize("group", [CLUSTER["headGroupSpec"], WORKERS], ids=["head", "workers"])
+def test_a_cluster_or_a_pod_that_is_removed_outlasts_a_request(group):
+    from ray._private import ray_constants
+
+    name = "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S"
+    pod, longest = group["template"]["spec"], load_settings(**APP["args"]).request_timeout
+    variables = {one["name"]: one["value"] for one in pod["containers"][0]["env"]}
+    drain = float(variables.get(name, getattr(ray_constants, name)))
+    assert longest < drain < pod.get("terminationGracePeriodSeconds", 30)
+    assert longest < MANIFEST["spec"].get("rayClusterDeletionDelaySeconds", 60)
 
 
 def closed(schema):
