@@ -15,12 +15,11 @@ _ORDER = [name.lower() for name in DEPLOYMENTS]
 
 
 def status(
-    url: Annotated[
-        str | None, Option(help="The service: http://127.0.0.1:8000. Its key is TOLKA_API_KEY.")
-    ] = None,
+    url: Annotated[str | None, Option(help="The service: http://127.0.0.1:8000.")] = None,
 ) -> None:
-    """Show replicas, nodes, queues and cache use."""
-    with Client(url or load_settings().url, timeout=30, patience=0) as client:
+    """Show replicas, nodes, queues and cache use. The key is TOLKA_ADMIN_KEY or TOLKA_API_KEY."""
+    settings = load_settings()
+    with Client(url or settings.url, settings.admin_key, timeout=30, patience=0) as client:
         report = client.status()
     replicas = sorted(report.get("replicas", []), key=lambda one: _ORDER.index(one["deployment"]))
     console = Console(highlight=False, markup=False)
@@ -37,8 +36,8 @@ def _table(replicas: list[dict[str, Any]]) -> Table:
         used, total = replica["kv_blocks_used"], replica["kv_blocks_total"]
         table.add_row(
             f"{replica['deployment']} {replica['replica']}",
-            f"{replica['address']} {replica['node'][:6]}",
-            str(replica["pid"]),
+            f"{replica.get('address', '')} {replica['node'][:6]}".strip(),
+            str(replica.get("pid", "")),
             _device(replica),
             str(replica["queue"]) if replica["responding"] else "no answer",
             str(replica["running"]) if total else "",

@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+from typer.testing import CliRunner
+
 from tests.fixtures.waiting import wait_until
 from tests.service.gateway.calls import events, metric, refusal, samples, send_raw, translate
+from tolka.cli.main import app
 from tolka.errors import TolkaError
 from tolka.gateway.service import ThisProcess
 
@@ -36,6 +40,37 @@ def test_metrics_and_status_are_the_whole_service_s(gateway):
     assert metric(http, "tolka_replicas") == 3
     idle = {"requests": 0, "queued_characters": 0, "redis": None}
     assert http.get("/status").json() == {"nodes": 2, "gateway": idle}
+
+
+class OneReplica(ThisProcess):
+    async def status(self):
+        counts = "queue running cache_hits cache_lookups kv_blocks_used kv_blocks_total"
+        replica = {"deployment": "gateway", "replica": "r1", "node": "n1", "responding": True}
+        replica |= {"address": "10.1.2.3", "pid": 54321, **dict.fromkeys(counts.split(), 0)}
+        return {"nodes": 1, "replicas": [replica]}
+
+
+@pytest.mark.parametrize(
+    ("settings", "variable", "key", "shown"),
+    [
+        ({"api_keys": "customer"}, "TOLKA_API_KEY", "customer", False),
+        ({"api_keys": "customer", "admin_key": "admin"}, "TOLKA_API_KEY", "customer", False),
+        ({"api_keys": "customer", "admin_key": "admin"}, "TOLKA_ADMIN_KEY", "admin", True),
+        ({"admin_key": "admin"}, "TOLKA_API_KEY", "none-needed", True),
+    ],
+)
+def test_with_keys_only_the_admin_sees_addresses_and_pids(gateway, settings, variable, key, shown):
+    http = gateway(service=OneReplica(), **settings)
+    report = http.get("/status", headers={"Authorization": f"Bearer {key}"}).text
+    command = CliRunner().invoke(app, ["status", "--url", str(http.base_url)], env={variable: key})
+    for text in (report, command.output):
+        assert ("r1" in text, "10.1.2.3" in text, "54321" in text) == (True, shown, shown)
+
+
+def test_the_admin_key_does_not_translate(gateway):
+    http = gateway(api_keys="customer", admin_key="admin")
+    assert refusal(translate(http, "admin")) == (401, "invalid_key")
+    assert refusal(http.get("/status")) == (401, "missing_key")
 
 
 def test_a_request_is_logged_under_its_id(gateway, log):

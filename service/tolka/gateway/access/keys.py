@@ -58,6 +58,10 @@ def owner_aliases(keys: Sequence[str], replaced: Sequence[str]) -> dict[str, lis
     return {account: sorted(owners - {account}) for account, owners in aliases.items()}
 
 
+def is_admin_key(key: str | None, admin_key: str | None) -> bool:
+    return bool(key and admin_key and hmac.compare_digest(_digest(key), _digest(admin_key)))
+
+
 def header_key(request: Request, *other_schemes: str) -> str | None:
     """The key in `Authorization: Bearer <key>`, or after one of the other schemes."""
     scheme, _, key = request.headers.get("authorization", "").partition(" ")

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from tolka.errors import TolkaError
-from tolka.gateway.access.keys import header_key
+from tolka.gateway.access.keys import header_key, is_admin_key
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply
 from tolka.gateway.readiness import Readiness
@@ -15,6 +15,7 @@ from tolka.store.jobs.store import JobStore
 from tolka.store.redis_client import RedisClient
 
 _READY_WAIT_SECONDS = 0.8  # a Kubernetes probe waits for one second by default
+_ADMIN_FIELDS = ("address", "pid")  # of a replica
 
 
 def operations_routes(
@@ -48,13 +49,25 @@ def operations_routes(
 
     @routes.get("/status", responses=error_responses(401, 503), openapi_extra=NEEDS_KEY)
     async def status(request: Request) -> Response:
-        """Replicas, nodes and queues. `gateway` describes the gateway that answered."""
-        handler.authenticate(request, header_key(request))
+        """Replicas, nodes and queues. `gateway` describes the gateway that answered.
+
+        If keys are set, only the admin key gets the replicas' `address` and `pid`.
+        """
+        key, settings = header_key(request), handler.settings
+        is_admin = is_admin_key(key, settings.admin_key)
+        if not is_admin:
+            handler.authenticate(request, key)
         gateway = {
             "requests": handler.admission.requests,
             "queued_characters": handler.admission.work,
             "redis": None if redis is None else "up" if redis.up else "down",
         }
-        return json_reply({**await service.status(), "gateway": gateway})
+        report = {**await service.status(), "gateway": gateway}
+        if settings.api_keys and not is_admin and "replicas" in report:
+            report["replicas"] = [
+                {name: value for name, value in replica.items() if name not in _ADMIN_FIELDS}
+                for replica in report["replicas"]
+            ]
+        return json_reply(report)
 
     return routes
