@@ -23,6 +23,9 @@ services:
       TOLKA_REDIS_URL: redis://redis:6379
       TOLKA_API_KEYS: ${TOLKA_API_KEYS:-}
       TOLKA_REPLACED_KEYS: ${TOLKA_REPLACED_KEYS:-}
+      TOLKA_ADMIN_KEY: ${TOLKA_ADMIN_KEY:-}
+      # The container listens on every address, so only this says where it is published.
+      TOLKA_ALLOWED_HOSTS: ${TOLKA_ALLOWED_HOSTS:-${PUBLISH_TOLKA:-localhost}}
       TOLKA_MODEL: ${TOLKA_MODEL:-}
       TOLKA_LANGUAGES: ${TOLKA_LANGUAGES:-}
     ports: ["${PUBLISH_TOLKA:-127.0.0.1:8000}:8000"]

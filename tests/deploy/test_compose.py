@@ -8,7 +8,8 @@ import redis
 
 from tests.deploy.files import ROOT, output_of
 from tests.fixtures.programs import require_program
-from tests.fixtures.service import free_port, wait_for
+from tests.fixtures.service import clean_environment, free_port, wait_for
+from tolka.settings import load_settings
 
 
 @contextmanager
@@ -64,3 +65,21 @@ def test_compose_accepts_the_files_and_what_they_mount_exists(target):
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", []))
         for volume in service["volumes"]:
             assert volume["type"] == "volume" or Path(volume["source"]).exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("variables", "allowed", "is_loopback_only"),
+    [
+        ({}, "localhost", True),
+        ({"PUBLISH_TOLKA": "127.0.0.1:9000"}, "127.0.0.1:9000", True),
+        ({"PUBLISH_TOLKA": "0.0.0.0:8000"}, "0.0.0.0:8000", False),
+        ({"PUBLISH_TOLKA": "0.0.0.0:8000", "TOLKA_ALLOWED_HOSTS": "a.example"}, "a.example", False),
+    ],
+)
+def test_allowed_hosts_follow_where_tolka_is_published(variables, allowed, is_loopback_only):
+    command = [require_program("docker-compose"), "config", "--format", "json"]
+    config = output_of(*command, cwd=ROOT / "docker", env=clean_environment(**variables))
+    given = json.loads(config)["services"]["tolka"]["environment"]["TOLKA_ALLOWED_HOSTS"]
+    assert given == allowed
+    assert load_settings(host="0.0.0.0", allowed_hosts=given).is_loopback_only is is_loopback_only

@@ -139,6 +139,16 @@ def test_tolka_serve_says_where_a_proxy_that_was_already_there_listens(toy, tmp_
             assert f"ready at http://127.0.0.2:{cluster.port}" in service.output()
 
 
+def test_allowed_hosts_follow_the_proxys_address_and_not_the_host_setting(toy):
+    with ray_cluster({"num_cpus": 2}) as cluster:
+        config = cluster.config("serve-cpu.yaml", toy)
+        config["applications"][0]["args"]["host"] = "0.0.0.0"  # as the image sets it
+        cluster.apply(config)
+        await_ready(cluster)
+        reply = httpx.get(f"{cluster.url}/languages", headers={"Host": "other.example"})
+        assert (reply.status_code, reply.json()["code"]) == (403, "host_not_allowed")
+
+
 def test_tolka_serve_joins_a_cluster_and_leaves_it_as_it_was(toy, tmp_path):
     with ray_cluster({"num_cpus": 0}, {"num_cpus": 2}) as cluster:
         arguments = ("--address", cluster.address, "--model", toy, "--decoders", 1)

@@ -132,7 +132,7 @@ def test_silent_connections_lock_nobody_out_and_are_closed(small):
         address = ("127.0.0.1", small.port)
         silent = [held.enter_context(socket.create_connection(address, 60)) for _ in range(1500)]
         silent[0].sendall(b"POST /translate HTTP/1.1\r\nHost: tol")
-        silent[1].sendall(b"GET /healthz HTTP/1.1\r\nHost: tolka\r\n\r\n")
+        silent[1].sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
         assert silent[1].recv(4096).startswith(b"HTTP/1.1 200")
         reply = httpx.post(f"{small.url}/translate", json=THREE, timeout=60)
         assert reply.json()["translations"][0]["text"] == "drei"
@@ -163,7 +163,7 @@ def test_ctrl_c_answers_the_requests_in_progress_and_leaves_nothing(small):
     body = {"text": texts, "source_lang": "en", "target_lang": "de", "cache": False}
     (encoder,) = (psutil.Process(one["pid"]) for one in replicas(small.url, "encoder"))
     stalled = socket.create_connection(("127.0.0.1", small.port))
-    stalled.sendall(b"POST /translate HTTP/1.1\r\nHost: tolka\r\nContent-Length: 99\r\n\r\n{")
+    stalled.sendall(b"POST /translate HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n{")
     with ThreadPoolExecutor() as pool:
         encoder.suspend()  # so that most of the work is still to do when the service closes
         reply = pool.submit(httpx.post, f"{small.url}/translate", json=body, timeout=TIMEOUT)

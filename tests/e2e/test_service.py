@@ -131,3 +131,8 @@ def test_a_stream_outlives_its_decoder(service_url):
         return len(pids - {victim}) == 2
 
     wait_for(replaced, "a new decoder")
+
+
+def test_a_default_service_refuses_another_sites_name(service_url):
+    reply = httpx.get(f"{service_url}/languages", headers={"Host": "other.example"}, timeout=60)
+    assert (reply.status_code, reply.json()["code"]) == (403, "host_not_allowed")

@@ -1,5 +1,5 @@
-"""Runs around every request: reads its body, cancels it on a disconnect, renders its error,
-and records it in the metrics and the log.
+"""Runs around every request: checks its site, reads its body, cancels it on a disconnect,
+renders its error, and records it in the metrics and the log.
 """
 
 import asyncio
@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tolka.errors import TolkaError
 from tolka.gateway.access.admission import OVERLOADED
 from tolka.gateway.access.keys import Account, Keys, header_key
+from tolka.gateway.access.sites import SiteCheck
 from tolka.gateway.dialects import Dialect
 from tolka.gateway.http.body import BodyReader
 from tolka.gateway.http.context import SCOPE_KEY, RequestContext
@@ -44,6 +45,7 @@ class RequestMiddleware:
         self._app = app
         self._access_log = settings.access_log
         self._keys = keys
+        self._sites = SiteCheck(settings)
         self._bodies = BodyReader(settings)
         self._document_limit = max(
             "max_body_bytes", "max_document_bytes", key=dict(settings).__getitem__
@@ -75,6 +77,7 @@ class RequestMiddleware:
             await send(message)
 
         try:
+            self._sites.check(request)
             account = self._account_in_headers(request)
             limit = self._body_limit(request)
             context.body = await self._bodies.read(request.headers, receive, account, limit)

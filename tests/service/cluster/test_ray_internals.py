@@ -25,7 +25,7 @@ DASHBOARD = "ray.dashboard.modules.serve.sdk:ServeSubmissionClient"
 RELIED_ON = {
     "controller": {
         "ray.serve.context:_get_global_client": "raise_if_no_controller_running",
-        CLIENT: "get_serve_details deploy_apps",
+        CLIENT: "get_serve_details deploy_apps http_config",
         DASHBOARD: "get_serve_details deploy_applications",
         "ray.util.state:list_nodes": "address filters limit",
     },

@@ -33,7 +33,7 @@ def events(response):
 def send_raw(http, length=None, **fields):
     """Send a request without reading its answer. Closing the socket hangs up."""
     body = json.dumps(HOUSE | fields)
-    head = "POST /translate HTTP/1.1\r\nHost: tolka\r\nContent-Type: application/json"
+    head = "POST /translate HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json"
     connection = socket.create_connection((http.base_url.host, http.base_url.port), timeout=120)
     connection.sendall(f"{head}\r\nContent-Length: {length or len(body)}\r\n\r\n{body}".encode())
     return connection

@@ -28,7 +28,7 @@ def table(rows):
 
 def begin_upload(http, path, length, sent=0, key=None):
     connection = socket.create_connection((http.base_url.host, http.base_url.port), timeout=20)
-    head = f"POST {path} HTTP/1.1\r\nHost: tolka\r\nContent-Length: {length}\r\n"
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n"
     head += f"Authorization: Bearer {key}\r\n" if key else ""
     connection.sendall(f"{head}\r\n".encode() + b" " * sent)
     return connection

@@ -1,6 +1,7 @@
 """The Gateway deployment: the FastAPI application, over remote encoders and decoders."""
 
 import logging
+import socket
 import sys
 from collections.abc import AsyncIterator, Set
 from contextlib import aclosing
@@ -19,6 +20,7 @@ from tolka.cluster.deployments.logs import log_to
 from tolka.cluster.dispatch.backend import RemoteBackend
 from tolka.cluster.dispatch.pool import ReplicaPool
 from tolka.cluster.local import shared_socket
+from tolka.cluster.ray_internals.controller import proxy_host
 from tolka.cluster.ray_internals.replicas import ListedReplica, watch_replicas
 from tolka.cluster.secret_settings import with_current_secrets
 from tolka.cluster.telemetry.membership import Membership
@@ -27,6 +29,7 @@ from tolka.gateway.app import create_app
 from tolka.languages.router import Router
 from tolka.languages.served import open_models
 from tolka.settings import Settings
+from tolka.settings.hosts import is_loopback
 
 # While a thread parses a file, the event loop waits this long for the interpreter after each system
 # call. A request makes several, so Python's default of 5 ms would double its time.
@@ -49,6 +52,7 @@ class Gateway(ReportsMetrics):
         settings = with_current_secrets(settings, given)
         listener, terminal = shared_socket.receive()
         log_to(terminal)
+        settings = _with_real_address(settings, listener)
         if not listener and not settings.api_keys:  # `tolka serve` gives its own warning
             advice = "Anyone who can reach Serve's proxy can use the service. Set TOLKA_API_KEYS."
             logger.warning("no_api_keys", extra={"fields": {"advice": advice}})
@@ -110,3 +114,11 @@ class Gateway(ReportsMetrics):
     def _on_gateways_changed(self, running: list[ListedReplica]) -> None:
         self._backend.quarantine.update(running)
         self._drain.update(running)
+
+
+def _with_real_address(settings: Settings, listener: socket.socket | None) -> Settings:
+    """Which hosts are allowed depends on where the service listens, and `host` may not say."""
+    update: dict[str, Any] = {"host": listener.getsockname()[0] if listener else proxy_host()}
+    if is_loopback(update["host"]) and not is_loopback(settings.host) and listener:
+        update["allowed_hosts"] = [*settings.allowed_hosts, settings.host.lower()]  # its own name
+    return settings.model_copy(update=update)

@@ -1,6 +1,5 @@
 """`tolka serve`: checks what can fail early, starts the supervisor, and waits for a signal."""
 
-import ipaddress
 import json
 import select
 import shlex
@@ -24,6 +23,7 @@ from tolka.errors import TolkaError
 from tolka.languages.served import open_models, with_absolute_folders
 from tolka.pipeline.checking.calibration import ordinary_sentences
 from tolka.settings import Settings
+from tolka.settings.hosts import is_loopback
 from tolka_model.checkpoints.checkpoint import Checkpoint
 
 READY_SECONDS = 120  # from running replicas to a first translation
@@ -165,11 +165,7 @@ def _ready_message(url: str, settings: Settings, checkpoints: Sequence[Checkpoin
 
 
 def _warn_if_open(settings: Settings) -> None:
-    try:
-        loopback = ipaddress.ip_address(settings.host).is_loopback
-    except ValueError:
-        loopback = settings.host == "localhost"
-    if not loopback and not settings.api_keys:
+    if not is_loopback(settings.host) and not settings.api_keys:
         _report(
             f"Warning: listening on {settings.host} without API keys, so anyone who can reach "
             "this machine can use the service. Set TOLKA_API_KEYS."

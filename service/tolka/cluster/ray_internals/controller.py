@@ -79,6 +79,12 @@ def connect(address: str) -> Iterator[Controller]:
         ray.shutdown()
 
 
+def proxy_host() -> str:
+    """Called in a replica: the address on which Serve's proxies listen."""
+    client: Any = _get_global_client()
+    return str(client.http_config.host or "0.0.0.0")
+
+
 def _check_port_is_open(address: str) -> None:
     """Fail at once, since Ray would retry a closed port for minutes."""
     try:
