@@ -27,7 +27,7 @@ def take_from_sqlite(
 ) -> Iterator[tuple[Record, Iterable[tuple[str, list[bytes]]]]]:
     """Each record with its parts. The tables are dropped after the last one."""
     tables, parts_query = _SQLITE.get(kind.name, ([], ""))
-    if not tables or not present.issuperset(tables):
+    if not tables or not present >= set(tables):
         return
     for id, owner, head in db.execute(f"SELECT id, owner, head FROM {tables[0]}").fetchall():
         parts = (

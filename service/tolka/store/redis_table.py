@@ -132,13 +132,13 @@ class RedisTable:
         }
         expires = str(math.inf if record.expires is None else record.expires)
         packed = f"{record.revision} {record.owner} {expires} ".encode() + record.head
-        chunks = (chunk for part in appended.values() for chunk in part)
+        added = (chunk for part in appended.values() for chunk in part)
         outcome = 0
         try:
             for name, key in staged.items():
                 await self._stage(key, replaced[name])
-            arguments = record.id, packed, expires, orjson.dumps(plan), *chunks
-            outcome = await self._run(_SWAP, keys, *arguments)
+            arguments = record.id, packed, expires, orjson.dumps(plan)
+            outcome = await self._run(_SWAP, keys, *arguments, *added)
         finally:
             if outcome != 1 and staged:
                 self._redis.send("DEL", *(self._prefix + key for key in staged.values()))

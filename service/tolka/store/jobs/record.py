@@ -13,7 +13,7 @@ result                                                 the translated file
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import orjson
@@ -115,7 +115,7 @@ def pack_head(head: Head) -> Record:
 
 
 def unpack_head(record: Record) -> Head:
-    return Head(**JOBS.unpack(record.head) | {"revision": record.revision})
+    return replace(Head(**JOBS.unpack(record.head)), revision=record.revision)
 
 
 async def unpack_heads(records: Sequence[Record]) -> list[Head]:
