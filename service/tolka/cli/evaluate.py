@@ -4,11 +4,12 @@ import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option, echo
+from typer import Option
 
 from tolka.cli import flags
 from tolka.cli.progress import progress_bar
 from tolka.cli.tables import print_table
+from tolka.cli.terminal import print_lines, say
 from tolka.errors import TolkaError
 
 if TYPE_CHECKING:
@@ -62,18 +63,22 @@ def evaluate(
     comparison = compare(messages, local + served, pair[1], show)
 
     if as_json:
-        echo(json.dumps(asdict(comparison), ensure_ascii=False, indent=2))
+        print_lines(*json.dumps(asdict(comparison), ensure_ascii=False, indent=2).split("\n"))
         return
     print_table(report.score_table(comparison))
     first, *others = comparison.systems
     for other in others:
-        echo(f"\n{report.verdict(first, other)}")
+        print_lines("", report.verdict(first, other))
     if comparison.differences:
-        echo(f"\nThe largest differences{'' if others else ' from the reference'}, with chrF:")
+        print_lines(
+            "", f"The largest differences{'' if others else ' from the reference'}, with chrF:"
+        )
     for table in report.difference_tables(comparison):
-        echo()
+        print_lines("")
         print_table(table)
-    echo(f"\nchrF: {comparison.signatures['chrf']}\nBLEU: {comparison.signatures['bleu']}")
+    print_lines(
+        "", f"chrF: {comparison.signatures['chrf']}", f"BLEU: {comparison.signatures['bleu']}"
+    )
 
 
 def read_messages(
@@ -93,5 +98,5 @@ def read_messages(
     messages = distinct_messages(text.pairs)
     alike = len(text.pairs) - len(messages)
     note = f" {alike:,} differ from another only in spaces or a menu shortcut." if alike else ""
-    echo(text.summary() + note, err=True)
+    say(text.summary() + note)
     return messages, (text.source_lang, text.target_lang)

@@ -1,5 +1,6 @@
 """Gathers the subcommands, and turns a known error into one line."""
 
+import logging
 import sys
 
 import typer
@@ -9,6 +10,7 @@ from tolka.cli.models import models
 from tolka.cli.scale import scale
 from tolka.cli.serve import serve
 from tolka.cli.status import status
+from tolka.cli.terminal import PrintableFormatter, say
 from tolka.cli.train import train
 from tolka.cli.translate import translate
 from tolka.errors import TolkaError
@@ -25,7 +27,10 @@ for command in (serve, translate, train, evaluate, models, status, scale):
 
 
 def main() -> None:
+    if logging.lastResort:  # it prints warnings that quote a model's files
+        logging.lastResort.setFormatter(PrintableFormatter())
     try:
         app(prog_name="tolka")
     except (TolkaError, ModelError) as error:
-        sys.exit(f"tolka: {error}")
+        say(*f"tolka: {error}".split("\n"))
+        sys.exit(1)

@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from typer import Option, echo
+from typer import Option
 
 from tolka.cli import flags
 from tolka.cli.tables import print_table
+from tolka.cli.terminal import print_lines
 from tolka.settings import load_settings
 from tolka.settings.models import ModelSettings
 
@@ -47,8 +48,10 @@ def _list_catalogue() -> None:
         there, back = CATALOGUE[code, PIVOT], CATALOGUE[PIVOT, code]
         rows.append((code, english_name(code), marked(there), marked(back)))
     print_table(rows)
-    echo(f"\nThe default, from English to German, French and Romanian: {marked(DEFAULT_MODEL)}")
-    echo("* is downloaded. To fetch more: tolka models --languages en,zh")
+    print_lines(
+        "", f"The default, from English to German, French and Romanian: {marked(DEFAULT_MODEL)}"
+    )
+    print_lines("* is downloaded. To fetch more: tolka models --languages en,zh")
 
 
 def _download(settings: ModelSettings) -> None:
@@ -63,4 +66,4 @@ def _download(settings: ModelSettings) -> None:
         licence = checkpoint.licence or "not stated"
         rows.append((checkpoint.name, checkpoint.family, licence, size, listed))
     print_table(rows)
-    echo("\nReady for use offline.")
+    print_lines("", "Ready for use offline.")

@@ -6,10 +6,11 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Exit, Option, echo
+from typer import Exit, Option
 
 from tolka.cli import flags
 from tolka.cli.tables import print_table
+from tolka.cli.terminal import print_lines, printable, say
 from tolka.errors import TolkaError
 
 if TYPE_CHECKING:
@@ -62,20 +63,20 @@ def train(
         with bar:
             comparison = train_model(run, messages, _Display(bar))
     except KeyboardInterrupt:
-        echo("Stopped. The same command goes on from here.", err=True)
+        say("Stopped. The same command goes on from here.")
         raise Exit(130) from None
     finally:
         signal.signal(signal.SIGTERM, earlier_handler)
 
     before, after = comparison.systems
-    echo(f"\nOn the {comparison.texts:,} translations that were set aside:\n")
+    print_lines("", f"On the {comparison.texts:,} translations that were set aside:", "")
     print_table(score_table(comparison))
-    echo(f"\n{verdict(before, after)}")
+    print_lines("", verdict(before, after))
     if after.chrf <= before.chrf or (after.chrf_p_value or 1) >= SIGNIFICANT:
-        echo("The model got no better, beyond what may be chance.")
-        echo("More translations may help, and more --minutes if the time was up.")
+        print_lines("The model got no better, beyond what may be chance.")
+        print_lines("More translations may help, and more --minutes if the time was up.")
     else:
-        echo(f"To use it: tolka serve --model {output}")
+        print_lines(f"To use it: tolka serve --model {output}")
 
 
 class _Display:
@@ -86,7 +87,9 @@ class _Display:
         self._task = bar.add_task("Preparing", total=None)
 
     def say(self, line: str) -> None:
-        self._bar.console.print(line, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self._bar.console.print(
+            printable(line), markup=False, highlight=False, emoji=False, soft_wrap=True
+        )
 
     def step(self, progress: "Progress", loss: float, seconds: float) -> None:
         minutes, rest = divmod(round(max(seconds - progress.seconds, 0)), 60)

@@ -36,17 +36,12 @@ def verdict(first: Scores, other: Scores) -> str:
 
 
 def difference_tables(comparison: Comparison) -> list[list[tuple[str, ...]]]:
-    """Each text on one line, with its line breaks and control characters escaped."""
-
-    def line(text: str) -> str:
-        return "".join(c if c.isprintable() or c == "\xa0" else repr(c)[1:-1] for c in text)
-
     return [
         [
-            ("Source", "", line(each.source)),
-            ("Reference", "", line(each.reference)),
+            ("Source", "", each.source),
+            ("Reference", "", each.reference),
             *(
-                (system.name, f"{score:3.0f}", line(text))
+                (system.name, f"{score:3.0f}", text)
                 for system, text, score in zip(
                     comparison.systems, each.translations, each.chrf, strict=True
                 )
