@@ -1,12 +1,12 @@
 """`--memory`: the user's earlier translations, for this process or for a server."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from tolka.cli.files import check_output
+from tolka.cli.terminal import say
 from tolka.client import Client
 from tolka.errors import TolkaError
 from tolka.interface import Interface
@@ -29,7 +29,7 @@ def read_memory_pairs(
 ) -> list[tuple[str, str]]:
     text = read_parallel_text(data, source_lang, target_lang)
     text.drop_longer_than(LONGEST_ENTRY)
-    print(f"Memory: {text.summary()}", file=sys.stderr)
+    say(f"Memory: {text.summary()}")
     return text.pairs
 
 
@@ -39,7 +39,13 @@ def memory_options(translator: Interface, memory: Memory | None) -> Iterator[dic
     if memory is None or not isinstance(translator, Client):
         yield {"memory": memory}
         return
-    memory_id = translator.store_memory(memory, "tolka translate --memory")
+    name = "tolka translate --memory"
+    try:
+        memory_id = translator.store_memory(memory, name, temporary=True)
+    except TolkaError as error:
+        if error.code != "unknown_field":  # which a server of an older release answers
+            raise
+        memory_id = translator.store_memory(memory, name)
     try:
         yield {"memory_id": memory_id}
     finally:

@@ -84,14 +84,19 @@ class Client(Interface):
         with self._request("POST", "/detect", **_json_body({"text": text})) as response:
             return _DETECTIONS.validate_python(read_json(response))
 
-    def store_memory(self, memory: "Memory", name: str) -> str:
-        """Store a copy in the service. The result is the `memory_id` for later calls."""
+    def store_memory(self, memory: "Memory", name: str, *, temporary: bool = False) -> str:
+        """Store a copy in the service. The result is the `memory_id` for later calls.
+
+        A `temporary` one is not listed, and expires 24 hours after its last use.
+        """
         from tolka.memory.export import write_tmx  # slow to import, and seldom needed
 
         pairs, source = memory.pairs(), memory.source_lang
         if source == "auto":
             source = self.detect(" ".join(text[:50] for text, _ in pairs[:100]))[0].language
         fields = {"name": name, "source_lang": source, "target_lang": memory.target_lang}
+        if temporary:
+            fields["temporary"] = "true"
         files = {"file": ("memory.tmx", write_tmx(pairs, source, memory.target_lang))}
         with self._request("POST", "/memories", data=fields, files=files) as response:
             return str(read_json(response)["memory_id"])

@@ -2,7 +2,11 @@ import json
 
 import httpx
 import pytest
+from starlette.applications import Starlette
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
+from tests.fixtures.app import serving
 from tests.service.cli.test_translate import run
 from tolka.errors import TolkaError
 
@@ -48,6 +52,27 @@ def test_earlier_translations_are_used_and_near_ones_reported(folder, start_app,
 def test_a_memorys_file_is_never_overwritten(folder, flag, name):
     with pytest.raises(TolkaError, match="is the input"):
         run(*memories(folder), flag, folder / name, input="Hello.")
+
+
+def test_a_server_without_temporary_memories_still_gets_the_copy(folder):
+    deleted = []
+
+    async def store(request):
+        if "temporary" in await request.form():  # as an older release answers
+            return JSONResponse(
+                {"error": "Unknown field `temporary`.", "code": "unknown_field"}, 400
+            )
+        return JSONResponse({"memory_id": "copy"})
+
+    result = 'event: result\ndata: {"content": "SGk="}\n\n'
+    routes = [
+        Route("/memories", store, methods=["POST"]),
+        Route("/memories/copy", lambda _: deleted.append(True) or Response(), methods=["DELETE"]),
+        Route("/translate/file", Response(result, media_type="text/event-stream")),
+    ]
+    with serving(Starlette(routes=routes)) as url:
+        assert run(*memories(folder), "--from", "en", "--url", url, input="Hello.").stdout == "Hi"
+    assert deleted
 
 
 def test_a_memory_that_cannot_be_used_is_refused(folder):
