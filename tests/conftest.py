@@ -3,6 +3,22 @@ import pytest
 pytest_plugins = ["tests.fixtures.service", "tests.fixtures.redis_server", "tests.fixtures.app"]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _private_state_folder(tmp_path_factory):
+    """Commands keep the files that they replace there. Subprocesses inherit it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture
+def state_folder(tmp_path_factory, monkeypatch):
+    """An empty one for this test."""
+    folder = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder))
+    return folder
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Each group runs in order in one process, so that no two Rays share the cores."""

@@ -2,10 +2,14 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from tolka.cli.terminal import say
 from tolka.errors import TolkaError
-from tolka.project.files import read_file, write_file
+from tolka.project.backups import DAYS, Backups
+from tolka.project.files import read_file
 
 
 def read_input(file: Path | None) -> bytes:
@@ -43,9 +47,23 @@ def check_report(report: Path, file: Path | None, output: Path | None) -> None:
         raise TolkaError(f"{report} is the output. Give --report another name.", "bad_output")
 
 
-def write_output(content: bytes, output: Path | None) -> None:
+@contextmanager
+def keeping_replaced_files() -> Iterator[Backups]:
+    """Says in one line where they are, even if the command fails."""
+    backups = Backups()
+    try:
+        yield backups
+    finally:
+        if len(backups.copies) == 1:
+            say(f"The replaced file is kept for up to {DAYS} days: {backups.copies[0]}")
+        elif count := len(backups.copies):
+            say(f"The {count:,} replaced files are kept for up to {DAYS} days: {backups.folder}")
+        backups.prune()
+
+
+def write_output(content: bytes, output: Path | None, backups: Backups) -> None:
     if output is None:
         sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
     else:
-        write_file(output, content)
+        backups.replace(output, content)

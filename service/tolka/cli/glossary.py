@@ -1,6 +1,6 @@
 """The file of `--glossary`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tolka.cli.files import read_input
@@ -16,8 +16,10 @@ _UNUSED = "unused_term"
 _EMPTY_CELLS = {"", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"}
 
 
-def read_glossary(file: Path, source_lang: str, target_lang: str, text: str) -> dict[str, str]:
-    """Warns of the rows that will not do in `text` what their writer may expect."""
+def read_glossary(
+    file: Path, source_lang: str, target_lang: str, passages: Iterable[str]
+) -> dict[str, str]:
+    """Warns of the rows that will not do in `passages` what their writer may expect."""
     content = read_input(file)
     try:
         pairs = read_table(content, source_lang, target_lang).pairs
@@ -25,7 +27,7 @@ def read_glossary(file: Path, source_lang: str, target_lang: str, text: str) -> 
     except TolkaError as error:
         raise TolkaError(f"{file}: {error}", "bad_glossary") from None
     faults = [(pair, "The row has an empty side.") for pair in pairs if not _is_whole(pair)]
-    faults += _missed_by_capitals(entries, text, standard_tag(source_lang) or "und")
+    faults += _missed_by_capitals(entries, passages, standard_tag(source_lang) or "und")
     print_warnings(
         TranslationWarning(_UNUSED, message, where=f"{file.name} line {pair.line}")
         for pair, message in faults
@@ -54,7 +56,7 @@ def _entries(pairs: list[Pair]) -> dict[str, Pair]:
 
 
 def _missed_by_capitals(
-    entries: dict[str, Pair], text: str, language: str
+    entries: dict[str, Pair], passages: Iterable[str], language: str
 ) -> Iterator[tuple[Pair, str]]:
     """People begin a cell with a capital, which here makes it a name."""
     lowered = {
@@ -62,6 +64,7 @@ def _missed_by_capitals(
         for source, pair in entries.items()
         if source.lower() not in entries and source != pair.target
     }
+    text = "\n".join(passages) if lowered else ""  # a project parses its files for this
     for mark in Glossary({source: source for source in lowered}).find(text, language):
         term = mark.term
         if term and term.written.islower() and (pair := lowered.pop(term.source, None)):

@@ -1,25 +1,26 @@
 """`tolka translate` for many files or languages, or with `--update` or `--check`."""
 
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from typer import Exit
 
-from tolka.cli.files import check_report
+from tolka.cli.files import check_report, keeping_replaced_files
 from tolka.cli.glossary import read_glossary
 from tolka.cli.memory import memory_options, read_memory_pairs
 from tolka.cli.progress import progress_bar
+from tolka.cli.terminal import say
+from tolka.cli.tracked import Locks, check_unedited
 from tolka.cli.warnings import print_warnings
 from tolka.errors import TolkaError
-from tolka.formats import EXTENSIONS
+from tolka.formats import EXTENSIONS, parse_file
 from tolka.interface import Interface
 from tolka.memory.memory import Memory
 from tolka.memory.reading import data_files
-from tolka.project.files import write_file
+from tolka.project.files import read_file
 from tolka.project.lock import Lock, exclusively
 from tolka.project.pattern import Pattern
 from tolka.project.review.files import ReviewedFile
@@ -53,15 +54,16 @@ def translate_project(
     pattern.check(languages)
     if report:
         check_report(report, None, None)
+        Locks(lock_path).check_report(report)
     glossaries = {each: Path(_in_language(glossary, each)) for each in languages if glossary}
     memories = {each: [_in_language(m, each) for m in memory] for each in languages if memory}
     data = [*glossaries.values(), *(file for of in memories.values() for file in data_files(of))]
     written = [*filter(None, [report]), lock_path]
 
-    with ExitStack() as stack:
+    with keeping_replaced_files() as backups, ExitStack() as stack:
         if mode == "update" or (mode == "translate" and lock_path.exists()):
             waiting = f"Waiting for another run in the folder of {lock_path}."
-            stack.enter_context(exclusively(lock_path, lambda: _say(waiting)))
+            stack.enter_context(exclusively(lock_path, lambda: say(waiting)))
         lock = Lock(lock_path)
         recorded = lock.files()
         own = [*data, *written, *(output for output, _ in recorded)]
@@ -72,31 +74,51 @@ def translate_project(
             raise TolkaError(f"Found no file to translate. Tolka reads {endings}.", "bad_file")
         check_outputs(sources.tasks, data, written)
 
-        connect = _connector(open_translator, languages, options, glossaries, memories)
+        connect = _connector(
+            open_translator, sources.tasks, languages, options, glossaries, memories
+        )
         summary = _Summary(keeps_sentences=report is not None)
         for failure in sources.failures:
             summary.fail(str(failure))
         for file in sources.other_languages[:1]:
             count = len(sources.other_languages)
-            _say(f"Passed over {count:,} in other target languages, such as {file}.")
+            say(f"Passed over {count:,} in other target languages, such as {file}.")
         for file in sources.configuration[:1]:
             count = len(sources.configuration)
-            _say(
+            say(
                 f"Passed over {count:,} as configuration, such as {file}. Name one to translate it."
             )
-        project = Project(sources.tasks, orphans, mode, lock, skipped_keys)
+        tasks = sources.tasks
+        if mode == "translate":
+            tasks = list(_without_edited(tasks, lock, summary.fail))
+        project = Project(tasks, orphans, mode, lock, backups, skipped_keys)
         with (
             progress_bar("Checking" if mode == "check" else "Translating") as on_progress,
             closing(Run(project, connect, on_progress).outcomes()) as outcomes,
         ):
             for outcome in outcomes:
                 summary.add(outcome)
+        if report:
+            backups.replace(report, render_report(summary.reviewed(), report))
 
-    if report:
-        write_file(report, render_report(summary.reviewed(), report))
-    _say(summary.text())
+    say(summary.text())
     if summary.files["failed"] or summary.files["out of date"]:
         raise Exit(1)
+
+
+def _without_edited(
+    tasks: Iterable[Task], lock: Lock, on_refusal: Callable[[str], None]
+) -> Iterator[Task]:
+    """A task checks its own lock, but not another, nor its output's other names."""
+    locks = Locks(lock.path)
+    for task in tasks:
+        try:
+            if not lock.records(task.output):
+                check_unedited(task.output, task.language, locks.tracking(task.output))
+        except TolkaError as error:
+            on_refusal(str(error))
+        else:
+            yield task
 
 
 def _languages(to: str) -> list[str]:
@@ -126,8 +148,16 @@ def _check_differ(flag: str, pairs: Mapping[str, Iterable[tuple[str, str]]]) -> 
             )
 
 
+def _passages(tasks: Iterable[Task], language: str) -> Iterator[str]:
+    for source in (task.source for task in tasks if task.language == language):
+        with suppress(TolkaError):  # its task will say why
+            document = parse_file(read_file(source), source.name, language)
+            yield from (passage.text for passage in document.passages)
+
+
 def _connector(
     open_translator: Callable[[], Interface],
+    tasks: Sequence[Task],
     languages: list[str],
     options: dict[str, Any],
     glossaries: Mapping[str, Path],
@@ -135,7 +165,10 @@ def _connector(
 ) -> Callable[[], AbstractContextManager[Ready]]:
     """Glossaries and memories are read at once, so that a bad one is refused before any work."""
     source = options["source_lang"]
-    terms = {each: read_glossary(file, source, each, "") for each, file in glossaries.items()}
+    terms = {
+        each: read_glossary(file, source, each, _passages(tasks, each))
+        for each, file in glossaries.items()
+    }
     _check_differ("--glossary", {each: found.items() for each, found in terms.items()})
     pairs = {each: read_memory_pairs(data, source, each) for each, data in memory_data.items()}
     _check_differ("--memory", pairs)
@@ -169,14 +202,14 @@ class _Summary:
         self.files["failed"] += 1
         if message not in self._failures:  # a bad source fails in each language
             self._failures.add(message)
-            _say(f"tolka: {message}")
+            say(f"tolka: {message}")
 
     def add(self, outcome: Outcome) -> None:
         task = outcome.task
         if outcome.status == "failed":
             return self.fail(outcome.message)
         if outcome.status == "out of date":
-            _say(f"{task.output}: {outcome.message}.")
+            say(f"{task.output}: {outcome.message}.")
         print_warnings(outcome.warnings, f"{task.source} ({task.language})")
         self.files[outcome.status] += 1
         self._texts.update(
@@ -200,7 +233,3 @@ class _Summary:
         sentences += [f"Strings and paragraphs: {texts}."] * bool(texts)
         sentences += [f"Warnings: {self._warnings:,}."] * bool(self._warnings)
         return " ".join(sentences)
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)

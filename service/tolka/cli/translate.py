@@ -10,11 +10,19 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tolka.cli import flags
-from tolka.cli.files import check_output, check_report, read_input, write_output
+from tolka.cli.files import (
+    check_output,
+    check_report,
+    keeping_replaced_files,
+    read_input,
+    write_output,
+)
 from tolka.cli.progress import OnProgress, progress_bar
+from tolka.cli.signals import unwinding_on_signals
 from tolka.cli.warnings import print_warnings
 from tolka.errors import TolkaError
 from tolka.interface import Interface
+from tolka.project.lock import LOCK_NAME
 from tolka.project.pattern import is_pattern
 from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
 
@@ -23,6 +31,7 @@ LINES_PER_REQUEST = 50
 LINES_PER_LOCAL_CALL = 512
 
 
+@unwinding_on_signals()
 def translate(
     to: Annotated[str, Option(help="The target language, such as de, or several: de,fr.")],
     paths: Annotated[
@@ -85,6 +94,8 @@ def translate(
     """Translate files and folders, or standard input."""
     from tolka.cli.glossary import read_glossary
     from tolka.cli.memory import check_not_overwritten, memory_options, read_memory
+    from tolka.cli.project import translate_project
+    from tolka.cli.tracked import Locks, check_unedited
     from tolka.formats import file_format, is_package, parse_file
     from tolka.project.review.files import ReviewedFile
     from tolka.project.review.report import render_report
@@ -105,28 +116,29 @@ def translate(
     settings = {"languages": languages, "device": device, "precision": precision}
     open_translator = partial(_open, url, api_key, model=model or None, **settings)
 
+    run_project = partial(
+        translate_project,
+        excluded=exclude or (),
+        skipped_keys=skip_key or (),
+        report=report,
+        glossary=glossary,
+        memory=memory or (),
+        options=options,
+        open_translator=open_translator,
+    )
     paths = paths or []
     has_many = len(paths) > 1 or "," in to or any(path.is_dir() for path in paths)
     if has_many or is_pattern(str(output)) or update or check or exclude or skip_key or lock:
-        from tolka.cli.project import translate_project
-
         if update and check:
             raise TolkaError("Give --update or --check, not both.", "bad_flags")
         if raw:
             raise TolkaError("--raw is for one file in one language.", "bad_flags")
-        translate_project(
+        run_project(
             paths,
             to,
             output,
             mode="check" if check else "update" if update else "translate",
-            lock_path=lock or Path("tolka.lock"),
-            excluded=exclude or (),
-            skipped_keys=skip_key or (),
-            report=report,
-            glossary=glossary,
-            memory=memory or (),
-            options=options,
-            open_translator=open_translator,
+            lock_path=lock or Path(LOCK_NAME),
         )
         return
 
@@ -138,8 +150,17 @@ def translate(
         check_output(output, glossary)
     if report:
         check_report(report, file, output)
+        Locks().check_report(report)
     check_not_overwritten(memory or (), output, "-o")
     check_not_overwritten(memory or (), report, "--report")
+    tracking = Locks().tracking(output) if output else []
+    if output:
+        check_unedited(output, to, tracking)
+    for known in tracking:
+        if file and output and not raw and known.is_pair(file, output):
+            # The lock must record the new translation, or it would take it for a person's.
+            run_project([file], to, known.output, mode="translate", lock_path=known.lock.path)
+            return
     content = read_input(file)
     filename = file.name if file and not raw else "input.txt"
     document = parse_file(content, filename, to)  # a bad file is refused before a model is loaded
@@ -147,17 +168,16 @@ def translate(
         raise TolkaError("A terminal cannot show this document. Name a file with -o.", "bad_flags")
 
     if glossary:
-        text = "\n".join(passage.text for passage in document.passages)
-        options["glossary"] = read_glossary(glossary, source, to, text)
+        passages = (passage.text for passage in document.passages)
+        options["glossary"] = read_glossary(glossary, source, to, passages)
     if memory and raw:
         raise TolkaError(
             "--raw gives every line to the model, so it takes no --memory.", "bad_flags"
         )
     remembered = read_memory(memory, source, to) if memory else None
-    translator = open_translator()
 
     with (
-        translator,
+        open_translator() as translator,
         memory_options(translator, remembered) as of_memory,
         progress_bar(file.name if file else "Translating") as on_progress,
     ):
@@ -169,12 +189,13 @@ def translate(
             result = translator.translate_file(
                 content, filename, to, on_progress=on_progress, **options
             )
-    write_output(result.content, output)
-    print_warnings(result.warnings)
-    if report:
-        name = str(file or "standard input")
-        reviewed = ReviewedFile(name, to, result.sentences or (), result.warnings)
-        write_output(render_report([reviewed], report), report)
+    with keeping_replaced_files() as backups:
+        write_output(result.content, output, backups)
+        print_warnings(result.warnings)
+        if report:
+            name = str(file or "standard input")
+            reviewed = ReviewedFile(name, to, result.sentences or (), result.warnings)
+            backups.replace(report, render_report([reviewed], report))
 
 
 def _open(url: str | None, api_key: str | None, **settings: Any) -> Interface:

@@ -1,5 +1,6 @@
 """Reading and writing whole files."""
 
+import os
 import shutil
 import uuid
 from pathlib import Path
@@ -28,13 +29,23 @@ def write_file(path: Path, content: bytes) -> None:
         raise TolkaError(f"Cannot write {path}: {error.strerror}.", "bad_output") from None
 
 
+def identity(path: Path) -> object:
+    """The same for all names of a file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino
+
+
 def _replace(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".tolka-{uuid.uuid4().hex}")
     try:
-        draft.write_bytes(content)
-        if path.exists():
-            shutil.copymode(path, draft)
+        with draft.open("wb") as stream:
+            if path.exists():  # first, since the file may be private
+                shutil.copymode(path, draft)
+            stream.write(content)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -36,7 +36,7 @@ def trace(existing: EntryFile, facts: Sequence[Fact], draft: EntryFile) -> list[
         origin = origin or Fact(None, "", "", "", "person")
         source = origin.source if entry.source is None else source_digest(entry)
         author = origin.author if origin.text == text else "person"
-        traced.append(Fact(entry.key, source, text, origin.layout, author))
+        traced.append(Fact(entry.key, source, text, origin.layout, author, origin.written))
     return traced
 
 

@@ -18,7 +18,8 @@ from typing import Literal, NamedTuple, get_args
 from tolka.errors import TolkaError
 from tolka.project.files import write_file
 
-VERSION = 1
+LOCK_NAME = "tolka.lock"
+VERSION = 2  # version 1 lacks `Fact.written`
 
 Author = Literal["tolka", "person", "source"]  # "source": it is a copy
 Cause = Literal["changed", "removed", "between"]
@@ -35,6 +36,7 @@ class Fact(NamedTuple):
     text: str
     layout: str  # of what stands before the entry in the source
     author: Author
+    written: str = ""  # of the entry and what stands before it, as Tolka wrote them; or unknown
 
 
 class Displaced(NamedTuple):
@@ -142,7 +144,7 @@ def _write(name: str, record: Record, counted: bool = False) -> str:
     rows = [
         {"file": name, "source": record.source} | ({"count": len(facts)} if counted else {}),
         *(each._asdict() for each in record.displaced),
-        *facts,
+        *(fact if fact.written else fact[:-1] for fact in facts),
     ]
     text = "".join(json.dumps(row, ensure_ascii=False) + "\n\n" for row in rows)
     return text.encode(errors="backslashreplace").decode()  # a name need not be UTF-8
@@ -165,9 +167,9 @@ def _parse(text: str, path: Path) -> dict[str, list[Record]]:
             row = None
         match row:
             case {"version": int()}:
-                if (version := row["version"]) != VERSION:
+                if (version := row["version"]) not in (1, VERSION):
                     raise TolkaError(
-                        f"{path} has version {version}, and this Tolka reads version {VERSION}. "
+                        f"{path} has version {version}, and this Tolka reads up to {VERSION}. "
                         "Install a newer Tolka.",
                         "bad_lock",
                     )
@@ -179,9 +181,14 @@ def _parse(text: str, path: Path) -> dict[str, list[Record]]:
                 record and cause in get_args(Cause)
             ):
                 record.displaced.append(Displaced(cause, row["where"], row["text"]))
-            case [str() | None, str(), str(), str(), author] if record and author in get_args(
-                Author
-            ):
+            case [str() | None, str(), str(), str(), author] | [
+                str() | None,
+                str(),
+                str(),
+                str(),
+                author,
+                str(),
+            ] if record and author in get_args(Author):
                 record.facts.append(Fact(*row))
             case _:
                 raise TolkaError(

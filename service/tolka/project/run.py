@@ -11,6 +11,7 @@ from typing import Any
 from tolka.errors import TolkaError
 from tolka.formats import parse_file
 from tolka.interface import Interface
+from tolka.project.backups import Backups
 from tolka.project.batch import run_together
 from tolka.project.lock import Lock
 from tolka.project.sources import Task
@@ -33,6 +34,7 @@ class Project:
     orphans: Sequence[Task]  # whose source is gone
     mode: Mode
     lock: Lock
+    backups: Backups
     skipped_keys: Sequence[str] = ()
 
 
@@ -76,7 +78,15 @@ class Run:
 
     def _run(self, task: Task) -> Outcome:
         project, translate = self._project, partial(self._translate, task)
-        work = partial(run_task, task, project.mode, project.lock, project.skipped_keys, translate)
+        work = partial(
+            run_task,
+            task,
+            project.mode,
+            project.lock,
+            project.backups,
+            project.skipped_keys,
+            translate,
+        )
         outcome = _guarded(task, work)
         self._advance(task, 1, 1)
         del self._done_of[task]

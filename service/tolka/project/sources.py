@@ -11,6 +11,7 @@ from babel import localedata
 
 from tolka.errors import TolkaError
 from tolka.formats import EXTENSIONS
+from tolka.project.files import identity
 from tolka.project.pattern import Pattern
 
 _LANGUAGE = r"[a-z]{2}(?:[-_][A-Za-z0-9]{2,4}){0,2}"
@@ -102,23 +103,23 @@ def find_orphans(
 
 def check_outputs(tasks: Sequence[Task], read: Iterable[Path], written: Sequence[Path]) -> None:
     """Nothing is written twice, or over an input. `read` and `written` are the other files."""
-    inputs = {_identity(path) for path in (*read, *(task.source for task in tasks))}
-    taken = inputs | {_identity(task.output) for task in tasks}
+    inputs = {identity(path) for path in (*read, *(task.source for task in tasks))}
+    taken = inputs | {identity(task.output) for task in tasks}
     for path in written:
-        if _identity(path) in taken:
+        if identity(path) in taken:
             message = f"{path} is an input or an output. Give --report or --lock another name."
             raise TolkaError(message, "bad_output")
-        taken.add(_identity(path))
+        taken.add(identity(path))
     writers: dict[object, Task] = {}
     for task in tasks:
-        identity = _identity(task.output)
-        if identity in inputs:
+        output = identity(task.output)
+        if output in inputs:
             raise TolkaError(f"{task.output} is the input. Give -o another name.", "bad_output")
         if task.output.is_dir():
             example = task.output / "{path}"
             message = f"{task.output} is a folder. Give -o a pattern such as '{example}'."
             raise TolkaError(message, "bad_output")
-        if (first := writers.setdefault(identity, task)) is not task:
+        if (first := writers.setdefault(output, task)) is not task:
             raise TolkaError(
                 f"{first.source} and {task.source} would both be written to {task.output}. "
                 "Put {path} in -o, or leave one out with --exclude.",
@@ -167,12 +168,3 @@ def _in_other_languages(
 
 def _whole(path: Path) -> str:
     return os.path.abspath(path)  # noqa: PTH100  (it removes `..`, and follows no link)
-
-
-def _identity(path: Path) -> object:
-    """The same for all names of a file."""
-    try:
-        status = path.stat()
-    except OSError:
-        return os.path.realpath(path)
-    return status.st_dev, status.st_ino

@@ -9,13 +9,14 @@ from tolka.errors import TolkaError
 from tolka.formats import file_format, is_package
 from tolka.formats.entries.entry import Entry
 from tolka.formats.entries.reading import EntryFile, read_draft, read_entries
+from tolka.project.backups import Backups
+from tolka.project.edits import Edits, edits_in, find_edits, refusal
 from tolka.project.files import read_file, write_file
 from tolka.project.lock import Displaced, Lock
 from tolka.project.sources import Task
 from tolka.project.update import Update
 from tolka.project.whole_files import Standing, file_digest, record_of, standing
 from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
-from tolka.text.digests import digest
 
 Mode = Literal["translate", "update", "check"]
 Status = Literal["written", "up to date", "out of date", "deleted", "failed"]
@@ -39,14 +40,19 @@ class Outcome:
 
 
 def run_task(
-    task: Task, mode: Mode, lock: Lock, skipped_keys: Sequence[str], translate: Translate
+    task: Task,
+    mode: Mode,
+    lock: Lock,
+    backups: Backups,
+    skipped_keys: Sequence[str],
+    translate: Translate,
 ) -> Outcome:
     content, name = read_file(task.source), task.source.name
     records = lock.records(task.output)
     is_tracked = mode != "translate" or bool(records)
     if not is_tracked and (not skipped_keys or _is_zipped(task)):
         result = translate(content, "")
-        write_file(task.output, result.content)
+        backups.replace(task.output, result.content)
         warnings, sentences = list(result.warnings), result.sentences or ()
         return Outcome(task, "written", warnings=warnings, sentences=sentences)
 
@@ -58,8 +64,9 @@ def run_task(
     existing = _read_existing(before, task, draft.in_blocks)
     update = Update(content, name, task.language, draft, existing, records, skipped_keys)
     if mode == "translate" and existing:
-        if any(fact.author == "person" for fact in update.old):
-            raise _would_lose_corrections(task)
+        has_corrections = any(fact.author == "person" for fact in update.old)
+        if has_corrections or edits_in(existing, records) == Edits.SOME:
+            raise refusal(task.output, lock.path)
         update = Update(content, name, task.language, draft, None, records, skipped_keys)
 
     source = lock.name(task.source)
@@ -78,7 +85,8 @@ def run_task(
         if is_tracked:
             _check_unchanged(task.output, before)
             lock.announce(task.output, update.present_record(source), record)
-        write_file(task.output, after)
+        is_own = existing is not None and edits_in(existing, records) == Edits.NONE
+        (write_file if is_own else backups.replace)(task.output, after)
         outcome.status, outcome.removed = "written", len(update.gone)
     is_new = outcome.status == "written" or len(records) > 1
     corrections = [_warning(each) for each in record.displaced]
@@ -90,11 +98,11 @@ def run_task(
 
 
 def remove_orphan(task: Task, mode: Mode, lock: Lock) -> Outcome:
-    """Deletes the translation of a file that is gone, unless a person has worked on it."""
+    """Deletes the translation of a file that is gone, unless a person may have worked on it."""
     output, source = task.output, task.source
     content = _read_if_present(output)
-    if content and _has_corrections(content, task, lock):
-        message = f"{source} is gone. This file has a person's translations, so move or delete it."
+    if content and find_edits(content, task.language, lock.records(output)) != Edits.NONE:
+        message = f"{source} is gone. {output} may hold a person's work, so move or delete it."
         warnings = [TranslationWarning("source_removed", message)]
         return Outcome(task, "up to date", warnings=warnings)
     if mode == "check":
@@ -120,7 +128,7 @@ def _run_whole(task: Task, mode: Mode, lock: Lock, content: bytes, translate: Tr
     if mode == "check":
         return Outcome(task, "out of date", "the source has changed" if old else _MISSING)
     if old and old.is_corrected and old.source == fresh.source:
-        raise _would_lose_corrections(task)
+        raise refusal(task.output, lock.path)
     if old and old.is_corrected:
         raise TolkaError(
             f"{task.source} has changed, but a person has edited {task.output}, which is left as "
@@ -140,24 +148,6 @@ def _run_whole(task: Task, mode: Mode, lock: Lock, content: bytes, translate: Tr
 
 def _is_zipped(task: Task) -> bool:
     return is_package(file_format(task.source.name))
-
-
-def _has_corrections(content: bytes, task: Task, lock: Lock) -> bool:
-    own = {f.text for each in lock.records(task.output) for f in each.facts if f.author != "person"}
-    if _is_zipped(task):
-        return file_digest(content) not in own
-    readings = [_read_existing(content, task, in_blocks) for in_blocks in (False, True)]
-    return all(
-        file and any(digest(each.text) not in own for each in file.entries) for file in readings
-    )
-
-
-def _would_lose_corrections(task: Task) -> TolkaError:
-    return TolkaError(
-        f"{task.output} has a person's translations. Add --update to keep them, or delete the "
-        "file.",
-        "bad_output",
-    )
 
 
 def _check_unchanged(output: Path, before: bytes | None) -> None:

@@ -13,6 +13,7 @@ from tolka.errors import TolkaError
 from tolka.formats.entries.entry import Entry
 from tolka.formats.entries.reading import EntryFile, read_entries, untranslated
 from tolka.project.between import kept_gaps, layouts, lost_lines
+from tolka.project.edits import written_digests
 from tolka.project.history import source_digest, trace, true_record
 from tolka.project.lock import Author, Displaced, Fact, Record
 from tolka.project.merging import Edit, added_paragraphs, apply_edits, moved_text
@@ -240,6 +241,7 @@ class Update:
         own = list(_without(texts, added, len(texts) - len(self._sources)))
         rest = EntryFile(written.text, [written.entries[i] for i in own], written.encoding)
         origins = {own[other]: index for index, other in self._partners(rest).items()}
+        before, after = written_digests(self._existing), written_digests(written)
         facts = []
         for number, (entry, text) in enumerate(zip(written.entries, texts, strict=True)):
             if (index := origins.get(number)) is None:
@@ -247,9 +249,13 @@ class Update:
                 continue
             is_copy = index in self._copied and text == digest(self._draft.entries[index].text)
             author: Author = "source" if is_copy else "tolka"
-            if index in self._kept:
-                author = self.old[self._kept[index]].author
-            facts.append(Fact(entry.key, self._sources[index], text, self._layouts[index], author))
+            as_written = after[number]
+            if (old := self._kept.get(index)) is not None:
+                author = self.old[old].author
+                if self.old[old].written != before[old]:  # an edit may have come along
+                    as_written = self.old[old].written
+            source, layout = self._sources[index], self._layouts[index]
+            facts.append(Fact(entry.key, source, text, layout, author, as_written))
         return facts
 
     def _displaced(self) -> list[Displaced]:

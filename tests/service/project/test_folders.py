@@ -53,6 +53,15 @@ def test_each_language_gets_its_own_terms_and_never_those_of_another(tolka, flag
         assert (read("de.txt"), read("fr.txt")) == ("Luke", "hublot")
 
 
+def test_a_term_that_its_capital_keeps_from_matching_is_named(tolka):
+    write("in/a.md", "Close the window.")
+    write("in/bad.json", "{")
+    write("terms.csv", "Window,Luke\n")
+    said = tolka("in", "-o", "{lang}/{path}", "--glossary", "terms.csv", status=1)
+    assert "'Window' has a capital, so it does not match 'window'" in said
+    assert "1 written, 1 failed" in said
+
+
 def test_a_bad_file_is_named_and_the_others_are_done(tolka):
     write("in/bad.json", '{"open": ')
     write("in/good.md", "The house is small.")

@@ -20,19 +20,19 @@ def git(*arguments):
     return subprocess.run(["git", *identity, *arguments], capture_output=True).returncode
 
 
-def test_a_lock_of_version_1_is_written_and_read(tolka):
+def test_a_lock_is_written_and_read(tolka):
     write("in/a.json", '{"open": "Open a file"}')
     tolka(*UPDATE)
     assert read("tolka.lock") == (
-        '{"version": 1}\n\n{"file": "de/a.json", "source": "in/a.json"}\n\n'
-        '["open", "78c5979d8e6b", "f7c1fcfc6915", "386356", "tolka"]\n\n'
+        '{"version": 2}\n\n{"file": "de/a.json", "source": "in/a.json"}\n\n'
+        '["open", "78c5979d8e6b", "f7c1fcfc6915", "386356", "tolka", "c8bdc585"]\n\n'
     )
     write("tolka.lock", "\ufeff" + read("tolka.lock").replace("\n", "\r\n"))
     edit("in/a.json", "a file", "a door")
     assert "correction" not in tolka(*UPDATE)
     assert "DOOR" in read("de/a.json")
-    edit("tolka.lock", '"version": 1', '"version": 2')
-    with pytest.raises(TolkaError, match="has version 2"):
+    edit("tolka.lock", '"version": 2', '"version": 3')
+    with pytest.raises(TolkaError, match="has version 3"):
         tolka(*UPDATE)
 
 
