@@ -126,8 +126,7 @@ def test_files_wait_for_a_key_and_outlast_a_restart(visit, running_app, gate, tm
 
 
 def test_a_file_is_translated_when_the_store_is_unsafe_for_jobs(visit, gateway, redis_server):
-    redis_server.client.config_set("maxmemory", "1gb")
-    redis_server.client.config_set("maxmemory-policy", "allkeys-lru")
+    redis_server.client.config_set("appendonly", "no")
     page = visit(gateway(redis_url=redis_server.url, redis_timeout=60).base_url)
     replies = []
     page.on("response", lambda reply: replies.append((reply.url.split("/")[-1], reply.status)))
