@@ -75,6 +75,8 @@ def test_each_file_has_its_row_and_a_bad_one_stops_no_other(visit, gateway, tmp_
 def test_files_are_found_again_by_their_own_browser_only(visit, gateway, gate, tmp_path):
     http = gateway()
     page = visit(http.base_url, **PHONE)
+    accepted = []  # without keys, nobody can list them
+    page.on("response", lambda reply: reply.status == 202 and accepted.append(reply))
     long_name = f"{'minutes-of-the-meeting-' * 3}.md"
     choose(page, {"unsure.md": f"{HOUSE}\n\n{UNSURE}\n", "gone.txt": HOUSE})
     expect(page.get_by_text("Download").filter(visible=True)).to_have_count(2)
@@ -83,7 +85,8 @@ def test_files_are_found_again_by_their_own_browser_only(visit, gateway, gate, t
     expect(row(page, long_name)).to_be_in_viewport()
     expect(row(page, long_name)).to_contain_text("1 of 2 sentences")
     expect(row(page, "later.txt")).not_to_contain_text("Sending")
-    http.delete(f"/jobs/{http.get('/jobs').json()['jobs'][1]['job_id']}")
+    jobs = [f"/jobs/{reply.json()['job_id']}" for reply in accepted]
+    http.delete(jobs[1])
 
     page.reload()
     expect(names(page)).to_have_text(["unsure.md", long_name, "later.txt"])
@@ -95,7 +98,7 @@ def test_files_are_found_again_by_their_own_browser_only(visit, gateway, gate, t
 
     row(page, "later.txt").get_by_role("button", name="Remove").tap()
     expect(row(page, "later.txt")).to_have_count(0)
-    assert [job["filename"] for job in http.get("/jobs").json()["jobs"]] == ["unsure.md", long_name]
+    assert [http.get(job).status_code for job in jobs] == [200, 404, 200, 404]
     gate.open = True
     assert "Katze" in download(page, long_name)[1]
 

@@ -71,6 +71,7 @@ def test_another_pages_form_and_image_do_nothing(profile, gateway, gate, name, p
         with page.expect_response("**/v2/glossaries") as sent:
             page.click("button")
         assert sent.value.status == 403
+        page.wait_for_url("**/v2/glossaries")  # closing a page while it navigates can hang
     assert (glossaries(http), list(gate.requests)) == ([], [])
 
 
