@@ -22,7 +22,7 @@ def read_glossary(
     """Warns of the rows that will not do in `passages` what their writer may expect."""
     content = read_input(file)
     try:
-        pairs = read_table(content, source_lang, target_lang).pairs
+        pairs = read_table(content, source_lang, target_lang, name=file.name).pairs
         entries = _entries(pairs)
     except TolkaError as error:
         raise TolkaError(f"{file}: {error}", "bad_glossary") from None

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from typer import Option
 
+from tolka.cli.terminal import printable
 from tolka.client import Client
 from tolka.settings import load_settings
 from tolka.settings.cluster import DEPLOYMENTS
@@ -34,7 +35,7 @@ def _table(replicas: list[dict[str, Any]]) -> Table:
     table = Table(*columns, box=None, pad_edge=False)
     for replica in replicas:
         used, total = replica["kv_blocks_used"], replica["kv_blocks_total"]
-        table.add_row(
+        cells = (
             f"{replica['deployment']} {replica['replica']}",
             f"{replica.get('address', '')} {replica['node'][:6]}".strip(),
             str(replica.get("pid", "")),
@@ -43,6 +44,7 @@ def _table(replicas: list[dict[str, Any]]) -> Table:
             str(replica["running"]) if total else "",
             f"{used}/{total}" if total else "",
         )
+        table.add_row(*map(printable, cells))
     return table
 
 

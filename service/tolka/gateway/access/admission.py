@@ -20,12 +20,13 @@ _RETRY_SECONDS = 1
 def estimate_work(characters: int, texts: int, beams: int, options: Options) -> int:
     """The unit is one character of greedy search. `texts` includes the elements of markup.
 
+    Alternatives have a search of their own.
     Beams share the encoder's pass, so each further beam costs half. Each hypothesis that is
     aligned goes through the model again, and placing tags in an alternative needs its alignment.
     """
     aligns_alternatives = options.alignment or options.format != "text"
     aligned = options.alignment + options.alternatives * aligns_alternatives
-    passes = (1 + beams) / 2 + _PASSES_PER_ALIGNMENT * aligned
+    passes = (1 + beams) / 2 + bool(options.alternatives) + _PASSES_PER_ALIGNMENT * aligned
     size = characters + _CHARACTERS_PER_TEXT * texts
     return int(size * passes) + sum(map(len, options.glossary)) // _GLOSSARY_DISCOUNT
 
