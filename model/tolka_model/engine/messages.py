@@ -25,6 +25,8 @@ class Request:
     no_repeat_ngram: int = 0  # if positive, no run of this many tokens is generated twice
     attention: bool = False  # return the best hypothesis's cross-attention
     background: bool = False  # it gives way to other requests, and is not streamed
+    revision: str = ""  # Checkpoint.revision. Empty: whichever is loaded under the name
+    full_precision: bool = False  # run the model in float32, whatever the engine's precision
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +79,8 @@ class Finished:
 class Failed:
     id: str
     # invalid: no retry can help. mismatch: encode again. internal: the computation raised.
-    cause: Literal["invalid", "mismatch", "internal"]
+    # unavailable: the model cannot be loaded.
+    cause: Literal["invalid", "mismatch", "internal", "unavailable"]
     message: str
 
 

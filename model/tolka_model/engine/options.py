@@ -20,6 +20,8 @@ class EngineOptions:
     batch_rows: int = 256  # beams in one decoder step
     kv_cache_mb: int | None = None  # for each model. None: see `cpu_cache_bytes`; GPU: the rest
     gpu_share: float = 1.0  # the part of the GPU's memory that this stage may use
+    model_memory_mb: int | None = None  # for the loaded models and the KV cache
+    pack_apart: bool = False  # pack weights in a child process, so that this one stays quick
 
 
 def cpu_cache_bytes(spec: Spec, options: EngineOptions) -> int:

@@ -25,6 +25,11 @@ class EngineSettings(BaseModel):
         description="KV cache for each model in each decoder. By default what is free on a GPU, "
         "and on a CPU 128, or what the largest request needs.",
     )
+    model_memory_mb: int | None = Field(
+        default=None,
+        ge=1,
+        description="What the loaded models and their KV cache may take in each replica.",
+    )
 
     def engine_options(self) -> EngineOptions:
         names = EngineSettings.model_fields.keys() - {"beam_size"}  # that one is per request

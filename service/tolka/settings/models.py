@@ -1,17 +1,49 @@
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from tolka.settings.fields import CommaList
+
+CATALOGUES = ("opus", "firefox")
+_MOZILLA = "https://storage.googleapis.com/moz-fx-translations-data--303e-prod-translations-data"
 
 
 class ModelSettings(BaseModel):
     model: CommaList = Field(
         default=[],
         description="Hub names (`NAME@REVISION` too) or folders of the models to serve. "
-        "`NAME=en:de` states a model's languages. With no model and no languages, "
-        "`google-t5/t5-small` is served.",
+        "`NAME=en:de` states a model's languages. With no model and no languages, every pair of "
+        "the catalogues is served.",
     )
     languages: CommaList = Field(
         default=[],
-        description="Serve every pair among these languages, with OPUS-MT models for the pairs "
-        "that the named models lack.",
+        description="Serve every pair among these languages, with the catalogues' models for the "
+        "pairs that the named models lack.",
     )
+    catalogue: CommaList = Field(
+        default=[],
+        description="Where models come from, best first: `opus`, `firefox` or both. "
+        "With no named model, or with `languages`, the default is `opus`.",
+    )
+    firefox_registry: str = Field(
+        default=f"{_MOZILLA}/db/models.json",
+        description="The address of the `firefox` catalogue's `models.json`: Mozilla's, or a "
+        "mirror's.",
+    )
+    self_test: bool = Field(
+        default=True, description="Test each model on a few sentences before it serves a pair."
+    )
+    max_model_mb: int = Field(
+        default=2000, ge=1, description="The largest download of a catalogue's model."
+    )
+    model_cache_mb: int = Field(
+        default=30_000,
+        ge=1,
+        description="What the catalogues' models may take on the disk, with their packed weights.",
+    )
+
+    @field_validator("catalogue")
+    @classmethod
+    def _are_catalogues(cls, names: list[str]) -> list[str]:
+        names = [name.lower() for name in names]
+        if not set(names) <= set(CATALOGUES):
+            raise ValueError(f"expected some of {', '.join(CATALOGUES)}")
+        return list(dict.fromkeys(names))

@@ -1,0 +1,1 @@
+"""The catalogues, downloads, the self-test, and which model serves a pair."""
