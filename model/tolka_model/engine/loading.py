@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from tolka_model.checkpoints.checkpoint import Checkpoint
+from tolka_model.checkpoints.memory import Part, weight_bytes
 from tolka_model.engine.cuda.memory import is_out_of_memory, keep_to_share, must_fit
 from tolka_model.engine.decoding.table import BeamTable
 from tolka_model.engine.options import EngineOptions
@@ -22,7 +23,7 @@ from tolka_model.engine.precision import activation_dtype
 from tolka_model.errors import ModelError
 from tolka_model.kernels.swap import swap_modules
 from tolka_model.transformer.attention import ScaledDotProductAttention
-from tolka_model.transformer.model import Decoder, Transformer
+from tolka_model.transformer.model import Decoder, Encoder, Transformer
 from tolka_model.transformer.spec import Spec
 
 if TYPE_CHECKING:
@@ -45,6 +46,24 @@ def load_model(checkpoint: Checkpoint, options: EngineOptions) -> Transformer:
             f"{checkpoint.name} overflows in float16. Use --precision bfloat16 or float32."
         )
     return build_model(checkpoint.spec, weights)
+
+
+def load_encoder(
+    checkpoint: Checkpoint, options: EngineOptions, load: Loader = load_model
+) -> Encoder:
+    """Ready to run. `options` are resolved."""
+    return prepare(load(checkpoint, options).encoder, options)
+
+
+def load_decoder(
+    checkpoint: Checkpoint, options: EngineOptions, load: Loader = load_model
+) -> Decoder:
+    return prepare_decoder(checkpoint, load(checkpoint, options), options)
+
+
+def half_bytes(checkpoint: Checkpoint, options: EngineOptions, part: Part) -> int:
+    """The memory that a half will take, known before it is loaded."""
+    return weight_bytes(checkpoint.spec, options.precision, part)
 
 
 def prepare(half: Half, options: EngineOptions) -> Half:
