@@ -1,42 +1,50 @@
 """Reads the layout from before records, in which each kind had tables and keys of its own.
 
-The heads and the parts' bytes are the same in both. A move is one transaction in SQLite, and one
-script for each record in Redis, so a kill leaves a record whole in one layout or the other.
+The heads and the parts' bytes are the same in both. A move is one script for each record in Redis,
+and a series of transactions in SQLite, which the next connection ends. So a kill loses nothing.
 """
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Set
 
 import orjson
 
 from tolka.store.records import CHUNK_BYTES, Kind, Record, chunked
 
-# By kind: its tables, with that of the heads first, and the query for one record's parts.
+# By kind: the table of its heads, that of its parts, and the columns of a part's name and bytes.
 _SQLITE = {
-    "glossaries": (["glossaries"], "SELECT 'terms', body FROM glossaries WHERE id = ?"),
-    "memories": (
-        ["heads", "parts"],
-        "SELECT 'entries', part FROM parts WHERE id = ? ORDER BY number",
-    ),
-    "jobs": (["heads", "parts"], "SELECT name, bytes FROM parts WHERE id = ? ORDER BY rowid"),
+    "glossaries": ("glossaries", "glossaries", "'terms', body"),
+    "memories": ("heads", "parts", "'entries', part"),
+    "jobs": ("heads", "parts", "name, bytes"),
 }
 
 
-def take_from_sqlite(
-    db: sqlite3.Connection, kind: Kind, present: Set[str]
-) -> Iterator[tuple[Record, Iterable[tuple[str, list[bytes]]]]]:
-    """Each record with its parts. The tables are dropped after the last one."""
-    tables, parts_query = _SQLITE.get(kind.name, ([], ""))
-    if not tables or not present >= set(tables):
-        return
-    for id, owner, head in db.execute(f"SELECT id, owner, head FROM {tables[0]}").fetchall():
-        parts = (
-            (name, [content] if name == "entries" else chunked(content))  # each is a JSON list
-            for name, content in db.execute(parts_query, [id]).fetchall()
-        )
-        yield Record(id, owner, head, 1, orjson.loads(head).get("expires")), parts
-    for table in tables:
+def move_in_sqlite(
+    db: sqlite3.Connection,
+    kind: Kind,
+    present: Set[str],
+    room: int,
+    insert_head: Callable[[sqlite3.Connection, Record], None],
+    append: Callable[[sqlite3.Connection, str, str, list[bytes]], None],
+) -> bool:
+    """Move about `room` bytes, whose pages the next step reuses. False if nothing was left."""
+    heads, parts, columns = _SQLITE.get(kind.name, ("", "", ""))
+    if not present >= {heads, parts}:
+        return False
+    for id, owner, head in db.execute(f"SELECT id, owner, head FROM {heads}").fetchall():
+        insert_head(db, Record(id, owner, head, 1, orjson.loads(head).get("expires")))
+    if heads != parts:  # so that a gateway of that release never reads half of a record
+        db.execute(f"DELETE FROM {heads}")
+    first = f"SELECT rowid, id, {columns} FROM {parts} ORDER BY rowid LIMIT 1"
+    while row := db.execute(first).fetchone():
+        rowid, id, name, content = row
+        append(db, id, name, [content] if name == "entries" else chunked(content))  # a JSON list
+        db.execute(f"DELETE FROM {parts} WHERE rowid = ?", [rowid])
+        if (room := room - len(content)) <= 0:
+            return True
+    for table in {heads, parts}:
         db.execute(f"DROP TABLE {table}")
+    return True
 
 
 def redis_heads_key(kind: Kind, owner: str | None) -> str | None:

@@ -13,7 +13,8 @@ import orjson
 
 from tolka.errors import TolkaError
 
-CHUNK_BYTES = 256 << 10
+# With its header a chunk must fit in 256 KB, or Redis allocates 320 KB for it.
+CHUNK_BYTES = (256 << 10) - 64
 
 Parts = Mapping[str, Sequence[bytes]]
 
@@ -31,6 +32,10 @@ class Kind:
     unavailable_code: str
     unsafe_code: str
     too_new_code: str
+    reserve: str | None = None  # a part that only keeps room, for the write that empties it
+
+    def spends_reserve(self, replaced: Parts) -> bool:
+        return any(name == self.reserve and not part for name, part in replaced.items())
 
     def unavailable(self, cause: str, is_full: bool = False) -> TolkaError:
         message = f"{self.name.title()} cannot be read or stored just now: {cause}."

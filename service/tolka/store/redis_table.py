@@ -16,10 +16,11 @@ import orjson
 
 from tolka.errors import TolkaError
 from tolka.store import migration
-from tolka.store.records import CHUNK_BYTES, Kind, Parts, Record
+from tolka.store.records import CHUNK_BYTES, Kind, Parts, Record, StoreFull
 from tolka.store.redis_client import RedisClient, RedisUnavailable
 
 _VERSION = 1  # of the layout
+_LARGEST_TRADE = 8 * CHUNK_BYTES  # more would keep Redis from other calls for too long
 
 # KEYS begin with `records` and `expiry`.
 _GET = "return redis.call('HGET', KEYS[1], ARGV[1])"
@@ -54,13 +55,14 @@ return length
 # Further KEYS: the owner's set, the parts and their staged copies. ARGV: the id, the record, its
 # expiry, the plan as JSON with places in KEYS, and the chunks to append.
 # A full Redis refuses a script only at its first write, and never a deletion. So appending comes
-# first, and a write that only changes the head begins by deleting that.
+# first, unless it spends a reserve, and a write that only changes the head begins by deleting that.
 _SWAP = """
 local plan, stored = cjson.decode(ARGV[4]), redis.call('HGET', KEYS[1], ARGV[1])
 if string.match(stored or '0', '^%d+') + 1 ~= plan.revision then return 0 end
 for _, part in ipairs(plan.replaced) do
     if redis.call('LLEN', KEYS[part.staged]) ~= part.length then return -1 end
 end
+for _, key in ipairs(plan.cleared) do redis.call('DEL', KEYS[key]) end
 for n, key in ipairs(plan.appended) do redis.call('RPUSH', KEYS[key], ARGV[4 + n]) end
 if stored then redis.call('HDEL', KEYS[1], ARGV[1]) end
 redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
@@ -118,12 +120,25 @@ class RedisTable:
         return {name for name, exists in zip(self._kind.parts, exist, strict=True) if exists}
 
     async def swap(self, record: Record, replaced: Parts, appended: Parts) -> bool:
+        try:
+            return await self._swap(record, replaced, appended)
+        except StoreFull:
+            size = sum(len(chunk) for part in replaced.values() for chunk in part)
+            if not self._kind.spends_reserve(replaced) or size > _LARGEST_TRADE:
+                raise
+        # In one script, so that no other write can take the reserve's room.
+        return await self._swap(record, {}, {**replaced, **appended}, cleared=list(replaced))
+
+    async def _swap(
+        self, record: Record, replaced: Parts, appended: Parts, cleared: Sequence[str] = ()
+    ) -> bool:
         staged = {name: f"staged:{secrets.token_hex()}" for name in replaced}
         keys = [f"owner:{record.owner}", *self._part_keys(record.id), *staged.values()]
         place = {key: number for number, key in enumerate(keys, start=3)}
         place |= {name: place[f"part:{record.id}:{name}"] for name in self._kind.parts}
         plan = {
             "revision": record.revision,
+            "cleared": [place[name] for name in cleared],
             "replaced": [
                 {"key": place[name], "staged": place[staged[name]], "length": len(chunks)}
                 for name, chunks in replaced.items()
@@ -158,10 +173,16 @@ class RedisTable:
             fault = f"Redis's maxmemory-policy is {policy}, which may evict {name}."
             raise TolkaError(f"{fault} Set it to volatile-lru.", self._kind.unsafe_code)
         if durable and not (self._is_durable or info.get("aof_enabled")):
-            message = (
+            fault = (
                 f"Redis shows no append-only file in `INFO persistence`, so a crash would lose "
-                f"{name}. Set `appendonly yes` in it. If it keeps every write in another way, as a "
-                "managed one may, set TOLKA_REDIS_IS_DURABLE=true."
+                f"{name}. Set `appendonly yes` in it."
+                if info
+                else f"Redis refuses `INFO`, which tells whether a crash would lose {name}. Allow "
+                "it, as with `+info` in the ACL."
+            )
+            message = (
+                f"{fault} If it keeps every write anyway, as a managed one may, set "
+                "TOLKA_REDIS_IS_DURABLE=true."
             )
             raise TolkaError(message, self._kind.unsafe_code)
 

@@ -248,3 +248,10 @@ def test_a_cache_that_cannot_be_evicted_is_named_as_the_cause(gateway, redis_ser
     redis_server.client.config_set("maxmemory", 1, "maxmemory-policy", "noeviction")
     reply = post_memory(http)
     assert (reply.status_code, "noeviction" in reply.text) == (503, True)
+
+
+def test_an_acl_without_info_is_named_as_the_cause(gateway, redis_server):
+    redis_server.client.execute_command("ACL", "SETUSER", "default", "-info")
+    reply = post_memory(gateway(**on(redis_server)))
+    assert (reply.status_code, "+info" in reply.text) == (400, True)
+    assert store_each_kind(gateway(redis_is_durable=True, **on(redis_server)))

@@ -60,7 +60,7 @@ class JobQueue:
         return await self._write(new)
 
     async def finish(self, head: Head, ending: Ending) -> Head | None:
-        """In a full store, the job first gives up the room that it reserved."""
+        """If the store cannot trade the reserve for the result at once, it takes two writes."""
         try:
             return await self._end(replace(head, status="done", **ending.fields), ending.parts)
         except StoreFull:

@@ -36,6 +36,7 @@ JOBS = Kind(
     unavailable_code="jobs_unavailable",
     unsafe_code="jobs_unsafe",
     too_new_code="job_too_new",
+    reserve="reserve",
 )
 RESULT_PARTS: tuple[Part, ...] = ("warnings", "sentences", "result")
 
