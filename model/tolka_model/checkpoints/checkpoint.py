@@ -3,9 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from tolka_model.transformer.spec import Spec
+
+# Which of the decoder's attention to the source shows where a token came from.
+Alignment = Literal[
+    "upper_layers",  # all heads of the upper half; for a model of which nothing more is known
+    "upper_and_lower_layers",  # and of the lowest third, one step later
+    "guided_head",  # the last layer's first head, which Marian can train on word alignments
+]
 
 
 class Piece(NamedTuple):
@@ -61,6 +68,7 @@ class Checkpoint:
     banned_tokens: tuple[int, ...] = ()  # the engine never chooses these
     overflows_float16: bool = False
     licence: str | None = None  # as the model card spells it
+    alignment: Alignment = "upper_layers"
 
     @property
     def non_commercial(self) -> bool:

@@ -68,6 +68,7 @@ def _read(files: Files, pairs: Sequence[Pair]) -> Checkpoint:
         banned_tokens=banned_tokens,
         overflows_float16=family.overflows_float16,
         licence="-or-".join(licence) if isinstance(licence, list) else licence,
+        alignment=family.alignment,
     )
 
 

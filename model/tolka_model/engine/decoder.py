@@ -114,8 +114,7 @@ class ModelDecoder:
         (sentence,) = sentences
         request, attention = sentence.job.request, None
         if request.attention:
-            start_token = self._checkpoint.start_token
-            attention = align(self._decoder, self._cache.layers, sentence, start_token)
+            attention = align(self._decoder, self._cache.layers, sentence, self._checkpoint)
         self._scheduler.remove(sentence.job.id)
         hypotheses = tuple(sentence.ended[: request.hypotheses])
         return [Finished(sentence.job.id, Result(hypotheses, attention))]

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any, ClassVar
 
-from tolka_model.checkpoints.checkpoint import Prompt
+from tolka_model.checkpoints.checkpoint import Alignment, Prompt
 from tolka_model.checkpoints.files import Files
 from tolka_model.checkpoints.prompts import EveryPair, Pair
 from tolka_model.checkpoints.tags import without_region
@@ -37,6 +37,7 @@ class Family(ABC):
     settings_file: ClassVar[str] = "config.json"
     usual_licence: ClassVar[str | None] = None  # for a copy that has no model card
     overflows_float16: ClassVar[bool] = False
+    alignment: ClassVar[Alignment] = "upper_layers"
     # Regular expressions that turn our name for a weight into theirs, applied in order.
     renames: ClassVar[Mapping[str, str]] = {}
 

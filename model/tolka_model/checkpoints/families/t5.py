@@ -24,6 +24,7 @@ TARGET_TOKEN = re.compile(r"<2([\w-]+)>")  # MADLAD's, such as <2de>
 class T5(Family):
     name = "t5"
     overflows_float16 = True
+    alignment = "upper_and_lower_layers"
     renames: ClassVar = {
         r"position_bias": "block.0.layer.0.SelfAttention.relative_attention_bias",
         r"final_norm": "final_layer_norm",

@@ -7,21 +7,23 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from tolka_model.checkpoints.checkpoint import Alignment, Checkpoint
 from tolka_model.engine.decoding.sentence import Sentence
 from tolka_model.transformer.model import Decoder, DecoderBatch
 from tolka_model.transformer.view import int32_tensor, make_view
 
 
 def align(
-    decoder: Decoder, cache: Sequence[Tensor], sentence: Sentence, start_token: int
+    decoder: Decoder, cache: Sequence[Tensor], sentence: Sentence, checkpoint: Checkpoint
 ) -> NDArray[np.float16]:
     """[target tokens, source tokens] for the best hypothesis of a finished sentence."""
     tokens = sentence.ended[0].tokens
     if not tokens:
         return np.zeros((0, len(sentence.source_slots)), np.float16)
-    inputs = (start_token, *tokens)[: len(sentence.target_slots)]  # a cut-off output has no room
+    room = len(sentence.target_slots)  # a cut-off output has none for its last token
+    inputs = (checkpoint.start_token, *tokens)[:room]
     weights = _cross_attention(decoder, cache, sentence, inputs)
-    return _combine(weights, len(tokens)).half().cpu().numpy()
+    return combine(weights, len(tokens), checkpoint.alignment).half().cpu().numpy()
 
 
 def _cross_attention(
@@ -45,13 +47,18 @@ def _cross_attention(
     return torch.stack(layers).float()
 
 
-def _combine(weights: Tensor, count: int) -> Tensor:
-    """A token is seen twice: at the step that writes it, and at the next, which reads it.
+def combine(weights: Tensor, count: int, alignment: Alignment) -> Tensor:
+    """From [layers, steps, heads, source tokens] to [count, source tokens].
 
-    The upper layers look for the source of the token to be written. The lower layers still deal
-    with the token just read, and look at its source, which is the sharper sign of the two.
+    A token is seen twice: at the step that writes it, and at the next, which reads it. The upper
+    layers look for the source of the token to be written. T5's lower layers still deal with the
+    token just read, and look at its source, which is the sharper sign of the two.
     """
+    if alignment == "guided_head":
+        return weights[-1, :count, 0]
     layers, steps = weights.shape[:2]
     writing = weights[layers // 2 :].mean(dim=(0, 2))[:count]
+    if alignment == "upper_layers":
+        return writing
     reading = weights[: max(layers // 3, 1)].mean(dim=(0, 2))[1:]
     return (writing + 2 * torch.cat([reading, writing[steps - 1 :]])) / 3
