@@ -1,0 +1,126 @@
+"""Has a model translate ordinary sentences before it serves a pair, and judges what it wrote.
+
+The same run gives the model's `Scale`. The verdict is kept beside the packed weights.
+"""
+
+import asyncio
+import hashlib
+import json
+import logging
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+
+from tolka.models.references import likeness, ordinary_sentences
+from tolka.pipeline.backend import Backend
+from tolka.pipeline.checking.confidence import Scale, fit_scale
+from tolka_model.checkpoints.cache import model_folder
+from tolka_model.checkpoints.checkpoint import Checkpoint
+from tolka_model.checkpoints.prompts import Pair
+from tolka_model.engine.messages import Request, TokenScores
+
+__all__ = ["Verdict", "calibrate", "ordinary_sentences", "self_test"]
+
+log = logging.getLogger(__name__)
+
+VERSION = 1  # of a kept verdict's format, and of the rules that led to it
+_FEWEST = 8  # sentences; with fewer that it can read, a model gets the default scale
+_LEAST_LIKENESS = 20.0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    scale: Scale
+    full_precision: bool = False  # the model must run in float32
+    failure: str | None = None  # a sentence that says what is wrong with its translations
+
+
+class _Translation(NamedTuple):
+    source: str
+    text: str
+    scores: TokenScores
+    is_ordinary: bool  # the model could read all of the source, and had room for its answer
+
+
+async def calibrate(checkpoint: Checkpoint, pair: Pair, backend: Backend) -> Verdict:
+    """Only the scale: nothing is judged, and nothing is kept."""
+    return Verdict(_scale(await _translate_all(checkpoint, pair, backend)))
+
+
+async def self_test(checkpoint: Checkpoint, pair: Pair, backend: Backend) -> Verdict:
+    """The kept verdict, or a new one. An error of the backend is raised."""
+    path = _verdict_path(checkpoint, pair, getattr(backend, "precision", ""))
+    with suppress(OSError, ValueError):
+        return TypeAdapter(Verdict).validate_json(path.read_bytes())
+    translations = await _translate_all(checkpoint, pair, backend)
+    references = ordinary_sentences(pair[1])
+    failure = None
+    if translations and references:
+        score = likeness([each.text for each in translations], references)
+        if score < _LEAST_LIKENESS:
+            failure = f"Its translations of ordinary sentences scored {score:.0f} out of 100."
+    verdict = Verdict(_scale(translations), False, failure)
+    _keep(verdict, path)
+    return verdict
+
+
+async def _translate_all(
+    checkpoint: Checkpoint, pair: Pair, backend: Backend, full_precision: bool = False
+) -> list[_Translation]:
+    prompt, tokenizer = checkpoint.prompts[pair], checkpoint.tokenizer
+    positions = checkpoint.spec.max_positions
+
+    async def translate(sentence: str) -> _Translation:
+        source = (*prompt.prefix, *tokenizer.tokens(sentence), *prompt.suffix)
+        if len(source) > positions:
+            return _Translation(sentence, "", (), False)
+        limit = 3 * len(source)
+        request = Request(
+            checkpoint.name,
+            source,
+            min(limit, positions),
+            forced=prompt.forced,
+            revision=checkpoint.revision,
+            full_precision=full_precision,
+        )
+        best = (await backend.generate(request, cache=None)).hypotheses[0]
+        text, scores = tokenizer.decode(best.tokens), best.token_scores[len(prompt.forced) :]
+        is_ordinary = tokenizer.unknown_token not in source and limit <= positions
+        return _Translation(sentence, text, scores, is_ordinary)
+
+    tasks = [asyncio.ensure_future(translate(each)) for each in ordinary_sentences(pair[0])]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:  # after one has failed
+            task.cancel()
+
+
+def _scale(translations: Sequence[_Translation]) -> Scale:
+    usable = [each[:3] for each in translations if each.is_ordinary and each.text and each.scores]
+    return fit_scale(usable) if len(usable) >= _FEWEST else Scale()
+
+
+def _verdict_path(checkpoint: Checkpoint, pair: Pair, precision: str) -> Path:
+    """Named for all that a verdict depends on, so that a change in any of it asks for a new one."""
+    sentences = [ordinary_sentences(language) for language in pair]
+    key = json.dumps([pair, asdict(checkpoint.prompts[pair]), precision, sentences])
+    digest = hashlib.sha256(key.encode()).hexdigest()[:16]
+    return model_folder(checkpoint.revision) / f"self-test-v{VERSION}-{digest}.json"
+
+
+def _keep(verdict: Verdict, path: Path) -> None:
+    draft = path.with_name(f".{uuid.uuid4().hex}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(json.dumps(asdict(verdict)), "utf-8")
+        draft.replace(path)
+    except OSError as error:
+        log.info("The self-test's verdict cannot be kept in %s: %s", path.parent, error.strerror)
+        with suppress(OSError):
+            draft.unlink()
