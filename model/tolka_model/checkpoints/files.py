@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,15 @@ class MissingFileError(ModelError):
     pass
 
 
+def content_hash(paths: Iterable[Path]) -> str:
+    """A folder's revision: copies on other machines agree in it, and edits do not."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:40]
+
+
 class Files:
     def __init__(self, name: str, folder: Path) -> None:
         self.name = name
@@ -30,6 +40,9 @@ class Files:
     def find(self, filename: str) -> Path | None:
         path = self.folder / filename
         return path if path.is_file() else None
+
+    def matching(self, pattern: str) -> list[Path]:
+        return [path for path in sorted(self.folder.glob(pattern)) if self.find(path.name)]
 
     def require(self, *filenames: str) -> Path:
         """The first of these that the checkpoint has."""
@@ -62,12 +75,7 @@ class Files:
         return [self.require(shard) for shard in shards]
 
     def revision(self, settings_file: str) -> str:
-        """A hash of the content, so that copies on other machines agree and edits do not."""
-        digest = hashlib.sha256()
-        for path in (self.require(settings_file), *self.weights()):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()[:40]
+        return content_hash([self.require(settings_file), *self.weights()])
 
     def card(self) -> dict[str, Any]:
         """The YAML at the top of the model card, which holds the licence and the languages."""

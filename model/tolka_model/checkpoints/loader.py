@@ -11,7 +11,6 @@ from tolka_model.checkpoints.files import Files, MissingFileError
 from tolka_model.checkpoints.hub import Download, cached_snapshot
 from tolka_model.checkpoints.origin import stated_pairs
 from tolka_model.checkpoints.prompts import Pair
-from tolka_model.checkpoints.truncation import check_whole
 from tolka_model.errors import ModelError
 from tolka_model.transformer.spec import Spec
 
@@ -47,9 +46,7 @@ def _read(files: Files, pairs: Sequence[Pair]) -> Checkpoint:
             raise ValueError(f"a control token is outside its vocabulary of {spec.output_size}.")
         licence = files.card().get("license") or family.usual_licence
         # The weights come last, so that a model that cannot work costs no long download.
-        for path in files.weights():
-            check_whole(path)
-        revision = files.revision(family.settings_file)
+        revision = family.revision()
     except KeyError as error:
         raise ModelError(f"{files.name}: its configuration lacks {error}.") from error
     except (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError) as error:

@@ -20,7 +20,8 @@ def weight_bytes(spec: Spec, precision: Precision, part: Part | None = None) -> 
     else:
         embedded = spec.output_size * spec.width
         output_layer = embedded
-        multiplied = spec.decoder_layers * (2 * attention + feed_forward) + output_layer
+        own = 2 * spec.width**2 if spec.recurrent_decoder else attention
+        multiplied = spec.decoder_layers * (own + attention + feed_forward) + output_layer
     if precision in ("auto", "int8"):
         # Embeddings stay in 16 bits. So does a copy of an untied output layer, as gated T5 has.
         tables = 2 if part == "decoder" and spec.gated else 1

@@ -1,5 +1,6 @@
 """Writes a trained model: a new one in our own format, and a fine-tuned one in its base's."""
 
+import json
 import shutil
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -13,9 +14,11 @@ from torch import Tensor
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.checkpoints.families import find_family
 from tolka_model.checkpoints.families.family import TABLES
+from tolka_model.checkpoints.families.firefox import CONFIGURATION, LANGUAGE_KEYS, METADATA, Firefox
 from tolka_model.checkpoints.families.native import FORMAT_VERSION, Manifest, Native, PairEntry
 from tolka_model.checkpoints.files import LICENCE_FILES, WEIGHT_FILES, Files
 from tolka_model.checkpoints.loader import open_checkpoint
+from tolka_model.checkpoints.marian_file import from_weight, write_items
 from tolka_model.checkpoints.origin import write_origin
 from tolka_model.checkpoints.prompts import Pair
 from tolka_model.checkpoints.weights import read_stored
@@ -79,7 +82,7 @@ def save_fine_tuned(
             replacements |= dict.fromkeys(names, part.to("cpu", copy=True))
 
     weights: dict[int, tuple[str, Tensor]] = {}  # by address: a tied table is stored once
-    stored = read_stored(files)
+    stored = read_stored(family)
     for name, old in stored.items():
         new = replacements.get(name.removeprefix("model."), old)
         weights.setdefault(new.data_ptr(), (name, new.reshape(old.shape).contiguous()))
@@ -90,7 +93,10 @@ def save_fine_tuned(
             shutil.copyfile(path, folder / path.name)
     write_origin(folder, base, stated)
     (folder / "README.md").write_text(_model_card(base, files), "utf-8")
-    _save_weights(dict(weights.values()), folder, permissions_of="README.md")
+    if isinstance(family, Firefox):
+        _save_for_marian(dict(weights.values()), folder, family)
+    else:
+        _save_weights(dict(weights.values()), folder, permissions_of="README.md")
     open_checkpoint(str(folder))
     return folder
 
@@ -100,6 +106,17 @@ def _save_weights(weights: dict[str, Tensor], folder: Path, permissions_of: str)
     path = folder / WEIGHT_FILES[0]
     safetensors.torch.save_file(weights, path, {"format": "pt"})
     shutil.copymode(folder / permissions_of, path)
+
+
+def _save_for_marian(weights: dict[str, Tensor], folder: Path, base: Firefox) -> None:
+    """In float32, since most of what was learned is smaller than a step of the base's int8."""
+    items = {name: from_weight(name, weight.numpy()) for name, weight in weights.items()}
+    pair = base.model_file.name.split(".")[1]
+    items[CONFIGURATION] = base.items[CONFIGURATION]
+    write_items(folder / f"model.{pair}.float32.bin", items)
+    if metadata := base.files.json(METADATA, optional=True):  # the rest describes the base's file
+        languages = {key: value for key, value in metadata.items() if key in LANGUAGE_KEYS}
+        (folder / METADATA).write_text(json.dumps(languages, indent=2) + "\n", "utf-8")
 
 
 def _model_card(base: Checkpoint, files: Files) -> str:

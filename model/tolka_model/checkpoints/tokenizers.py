@@ -202,7 +202,10 @@ class SentencePieceTokenizer(PlainTokenizer):
         return [piece.token for piece in self.split(text)]
 
     def _token(self, piece: str, target: bool) -> int | None:
-        return (self._target if target else self._source).ids.get(piece)
+        ids = (self._target if target else self._source).ids
+        if len(piece) == 1 and piece.isascii() and piece not in ids:
+            return ids.get(f"<0x{ord(piece):02X}>")  # with byte fallback
+        return ids.get(piece)
 
     def _join(self, tokens: list[int]) -> str:
         pieces = [self._spellings[token] for token in tokens if token in self._spellings]

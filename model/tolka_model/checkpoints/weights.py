@@ -13,8 +13,10 @@ from torch import Tensor
 
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.checkpoints.families import find_family
-from tolka_model.checkpoints.families.family import TABLES
+from tolka_model.checkpoints.families.family import TABLES, Family
+from tolka_model.checkpoints.families.firefox import Firefox
 from tolka_model.checkpoints.files import Files
+from tolka_model.checkpoints.marian_file import to_weight
 from tolka_model.errors import ModelError
 from tolka_model.transformer.model import Transformer
 from tolka_model.transformer.positions import sinusoids
@@ -25,9 +27,8 @@ LAYER = re.compile(r"(en|de)coder\.(layers|block)\.\d+\.")
 
 def load_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
     """In the precision of the files, and mapped from them where possible."""
-    files = Files(checkpoint.name, checkpoint.folder)
-    family = find_family(files)
-    stored = {name.removeprefix("model."): t for name, t in read_stored(files).items()}
+    family = find_family(Files(checkpoint.name, checkpoint.folder))
+    stored = {name.removeprefix("model."): t for name, t in read_stored(family).items()}
     no_bias = torch.zeros(checkpoint.spec.output_size)
     stored[OUTPUT_BIAS] = stored.get(OUTPUT_BIAS, no_bias).flatten()
 
@@ -57,9 +58,12 @@ def load_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
     return weights
 
 
-def read_stored(files: Files) -> dict[str, Tensor]:
+def read_stored(family: Family) -> dict[str, Tensor]:
     """Under the checkpoint's own names."""
-    return {name: tensor for path in files.weights() for name, tensor in _read(path).items()}
+    if isinstance(family, Firefox):
+        items = family.weights().items()
+        return {name: torch.from_numpy(to_weight(name, item)) for name, item in items}
+    return {name: t for path in family.files.weights() for name, t in _read(path).items()}
 
 
 def _check_sinusoids(checkpoint: Checkpoint, stored: Mapping[str, Tensor]) -> None:

@@ -27,8 +27,9 @@ def make_norm(spec: Spec, wanted: bool = True) -> nn.Module:
 class Embedding(nn.Module):
     """A token's vector plus its position's (sections 3.4 and 3.5)."""
 
-    def __init__(self, spec: Spec, vocab_size: int) -> None:
+    def __init__(self, spec: Spec, vocab_size: int, embed_first: bool = True) -> None:
         super().__init__()
+        self.embed_first = embed_first
         self.scale = spec.width**0.5 if spec.scale_embeddings else 1.0
         bound = (3 / spec.width) ** 0.5  # unit variance once scaled
         table = torch.empty(vocab_size, spec.width).uniform_(-bound, bound)
@@ -41,6 +42,8 @@ class Embedding(nn.Module):
 
     def forward(self, tokens: Tensor, position: Tensor) -> Tensor:
         x = self.tokens(tokens) * self.scale
+        if not self.embed_first:
+            x = x * (position[:, None] > 0)
         if self.positions is not None:
             x = x + self.positions(position)
         embedded: Tensor = self.dropout(self.norm(x))

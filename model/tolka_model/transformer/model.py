@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from tolka_model.transformer.attention import CrossAttention, SelfAttention
 from tolka_model.transformer.layers import Embedding, FeedForward, OutputLayer, make_norm
 from tolka_model.transformer.positions import RelativePositionBias
+from tolka_model.transformer.recurrence import RecurrentUnit
 from tolka_model.transformer.spec import Spec
 from tolka_model.transformer.view import View, make_view, packed_slots
 
@@ -32,10 +33,12 @@ class DecoderBatch:
 class Layer(nn.Module):
     """What encoder and decoder layers share."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, recurrent: bool = False) -> None:
         super().__init__()
         self.norm_first = spec.norm_first
-        self.self_attention = SelfAttention(spec)
+        self.self_attention: RecurrentUnit | SelfAttention = (
+            RecurrentUnit(spec) if recurrent else SelfAttention(spec)
+        )
         self.self_attention_norm = make_norm(spec)
         self.feed_forward = FeedForward(spec)
         self.feed_forward_norm = make_norm(spec)
@@ -59,7 +62,7 @@ class EncoderLayer(Layer):
 
 class DecoderLayer(Layer):
     def __init__(self, spec: Spec) -> None:
-        super().__init__(spec)
+        super().__init__(spec, spec.recurrent_decoder)
         self.cross_attention = CrossAttention(spec)
         self.cross_attention_norm = make_norm(spec)
 
@@ -97,12 +100,13 @@ class Decoder(nn.Module):
     """Its KV cache is an argument: for each layer, [slots, 2 * heads * head_width].
 
     A slot holds the key and the value of one token, be it of the source or of the target.
+    In a recurrent decoder, a target token's slot holds its state instead.
     """
 
     def __init__(self, spec: Spec) -> None:
         super().__init__()
         self.output_scale = spec.width**-0.5 if spec.scale_output else 1.0
-        self.embedding = Embedding(spec, spec.output_size)
+        self.embedding = Embedding(spec, spec.output_size, spec.embed_start_token)
         self.position_bias = _position_bias(spec, causal=True)
         self.layers = nn.ModuleList(DecoderLayer(spec) for _ in range(spec.decoder_layers))
         self.final_norm = make_norm(spec, spec.final_norm)

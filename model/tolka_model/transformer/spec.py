@@ -47,6 +47,13 @@ class Spec:
     scale_attention: bool = True  # by 1 / sqrt(head_width)
     scale_output: bool = False  # by 1 / sqrt(width), before the output layer
 
+    recurrent_decoder: bool = False  # a recurrent unit in place of its self-attention (Firefox)
+    embed_start_token: bool = True  # or else the decoder's first input is its position alone
+
+    def __post_init__(self) -> None:
+        if self.recurrent_decoder and self.attention_width != self.width:
+            raise ValueError("a recurrent decoder needs heads * head_width to equal width.")
+
     @property
     def attention_width(self) -> int:
         return self.heads * self.head_width

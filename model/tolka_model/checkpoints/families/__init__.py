@@ -2,6 +2,7 @@
 
 from tolka_model.checkpoints.families.bart import Bart
 from tolka_model.checkpoints.families.family import Family
+from tolka_model.checkpoints.families.firefox import MODEL_FILE, Firefox
 from tolka_model.checkpoints.families.marian import Marian
 from tolka_model.checkpoints.families.multilingual import M2M100, MBart50, Nllb
 from tolka_model.checkpoints.families.native import Native
@@ -9,6 +10,7 @@ from tolka_model.checkpoints.families.t5 import T5
 from tolka_model.checkpoints.files import Files
 from tolka_model.errors import ModelError
 
+SETTINGS_FILES = (Native.settings_file, Family.settings_file)
 BY_MODEL_TYPE: dict[str, type[Family]] = {
     "marian": Marian,
     "m2m_100": M2M100,
@@ -20,7 +22,9 @@ BY_MODEL_TYPE: dict[str, type[Family]] = {
 
 
 def find_family(files: Files) -> Family:
-    if files.require("tolka.json", "config.json").name == Native.settings_file:
+    if files.matching(f"{MODEL_FILE}*") and not any(map(files.find, SETTINGS_FILES)):
+        return Firefox(files)
+    if files.require(*SETTINGS_FILES).name == Native.settings_file:
         return Native(files)
     model_type = str(files.json("config.json").get("model_type"))
     if model_type not in BY_MODEL_TYPE:

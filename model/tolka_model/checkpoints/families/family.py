@@ -12,6 +12,7 @@ from tolka_model.checkpoints.files import Files
 from tolka_model.checkpoints.prompts import EveryPair, Pair
 from tolka_model.checkpoints.tags import without_region
 from tolka_model.checkpoints.tokenizers import PlainTokenizer
+from tolka_model.checkpoints.truncation import check_whole
 from tolka_model.errors import ModelError
 from tolka_model.transformer.spec import Activation, Spec
 
@@ -113,6 +114,12 @@ class Family(ABC):
 
     def banned_tokens(self) -> tuple[int, ...]:
         return ()
+
+    def revision(self) -> str:
+        """Raises unless the weights are whole. In a download, it is what fetches them."""
+        for path in self.files.weights():
+            check_whole(path)
+        return self.files.revision(self.settings_file)
 
     def activation(self, name: str) -> Activation:
         if name not in ACTIVATIONS:
