@@ -11,11 +11,14 @@ from tolka_model.checkpoints.files import Files, MissingFileError
 from tolka_model.checkpoints.hub import Download, cached_snapshot
 from tolka_model.checkpoints.origin import stated_pairs
 from tolka_model.checkpoints.prompts import Pair
+from tolka_model.checkpoints.transfer import Watch
 from tolka_model.errors import ModelError
 from tolka_model.transformer.spec import Spec
 
 
-def open_checkpoint(name: str, pairs: Sequence[Pair] = ()) -> Checkpoint:
+def open_checkpoint(
+    name: str, pairs: Sequence[Pair] = (), watch: Watch | None = None
+) -> Checkpoint:
     """Open a folder, or a hub name with an optional `@revision`.
 
     What is cached is used without asking the hub. `pairs`, if given, are the ones to serve,
@@ -23,18 +26,18 @@ def open_checkpoint(name: str, pairs: Sequence[Pair] = ()) -> Checkpoint:
     """
     folder = Path(name).expanduser()
     if name and folder.is_dir():
-        return _read(Files(name, folder.resolve()), pairs)
+        return read_checkpoint(Files(name, folder.resolve()), pairs)
     if folder.is_file():
         raise ModelError(f"{name} is a file. Give the folder that holds the checkpoint.")
     if name.startswith(("/", ".", "~")) or name.partition("@")[0].count("/") > 1:
         raise ModelError(f"Unknown model {name}: there is no such folder.")
     if snapshot := cached_snapshot(name):
         with suppress(MissingFileError):  # cached by a program that needed other files
-            return _read(snapshot, pairs)
-    return _read(Download(name), pairs)
+            return read_checkpoint(snapshot, pairs)
+    return read_checkpoint(Download(name, watch), pairs)
 
 
-def _read(files: Files, pairs: Sequence[Pair]) -> Checkpoint:
+def read_checkpoint(files: Files, pairs: Sequence[Pair]) -> Checkpoint:
     try:
         family = find_family(files)
         spec, tokenizer = _checked(family.spec()), family.tokenizer

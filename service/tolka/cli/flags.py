@@ -6,6 +6,9 @@ from typer import Argument, Option
 
 Model = Annotated[list[str] | None, Option(help="A hub name or a folder. May be repeated.")]
 Languages = Annotated[str | None, Option(help="Serve every pair among these, such as en,de,zh.")]
+Catalogue = Annotated[
+    str | None, Option(help="Where models come from, best first: opus, firefox or both.")
+]
 Device = Annotated[str | None, Option(help="auto, cpu or cuda.")]
 Precision = Annotated[str | None, Option(help="auto, int8, float32, bfloat16 or float16.")]
 BeamSize = Annotated[int | None, Option(help="Beams, 1 to 8. More is better and slower.")]

@@ -1,0 +1,173 @@
+"""From a catalogue's entry to its checkpoint on this machine. Everything here blocks."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock
+from huggingface_hub import constants, get_token
+
+from tolka.models import catalogue, firefox, refusals
+from tolka.models.entry import Entry
+from tolka.models.records import LimitError, Record, lock_path
+from tolka.settings.models import ModelSettings
+from tolka_model.checkpoints.checkpoint import Checkpoint
+from tolka_model.checkpoints.files import MissingFileError
+from tolka_model.checkpoints.hub import Download, cached_snapshot
+from tolka_model.checkpoints.loader import open_checkpoint, read_checkpoint
+from tolka_model.checkpoints.memory import weight_bytes
+from tolka_model.checkpoints.prompts import Pair
+from tolka_model.checkpoints.transfer import OnProgress, UnreachableError, Watch, in_turn
+from tolka_model.errors import ModelError
+
+
+def is_downloaded(entry: Entry) -> bool:
+    if entry.registry:
+        return firefox.folder(entry.name).is_dir()
+    return cached_snapshot(entry.name) is not None
+
+
+def fetch(
+    entry: Entry, settings: ModelSettings, on_progress: OnProgress | None = None, revision: str = ""
+) -> Checkpoint:
+    """With prompts for the entry's pairs. What is on the disk is used without asking any host."""
+    if checkpoint := _from_disk(entry, revision):
+        _adopt(checkpoint)
+    else:
+        checkpoint = _download_once(entry, settings, on_progress or Watch().on_progress, revision)
+    return _exactly(checkpoint, entry.name, revision)
+
+
+def fetch_named(
+    name: str, pairs: Sequence[Pair] = (), on_progress: OnProgress | None = None
+) -> Checkpoint:
+    """A folder or a hub model that the user named: with no limit, and no memory of refusals."""
+    return open_checkpoint(name, pairs, Watch(on_progress) if on_progress else None)
+
+
+def find(settings: ModelSettings, name: str, revision: str) -> Checkpoint:
+    """For an engine: the model that a request names, at that revision unless it is empty."""
+    is_folder = Path(name).expanduser().is_dir()
+    if not is_folder and all(name != named.partition("=")[0] for named in settings.model):
+        is_firefox = name.startswith(firefox.PREFIX) and "firefox" in settings.catalogue
+        for entry in catalogue.entries(["firefox" if is_firefox else "opus"], settings):
+            if entry.name == name:
+                return fetch(entry, settings, revision=revision)
+    checkpoint = open_checkpoint(name if is_folder else _pinned(name, revision))
+    return _exactly(checkpoint, name, revision)
+
+
+def recent_refusal(entry: Entry, revision: str = "") -> str | None:
+    """Why a download would not be tried now."""
+    if cause := refusals.recall(_refusal_key(entry, revision)):
+        return cause
+    if not is_downloaded(entry) and (cause := refusals.recall(_host(entry))):
+        source = "Firefox's registry" if entry.registry else constants.ENDPOINT
+        return f"Cannot download {entry.name} from {source}: {cause}."
+    return None
+
+
+def remove(entry: Entry) -> None:
+    """The packed weights go too. Files that another program put in the hub's cache stay."""
+    with _explained(f"remove {entry.name}"), in_turn(lock_path(entry.name), Watch().on_progress):
+        record = Record.of(entry.name)
+        if not entry.registry and (snapshot := cached_snapshot(entry.name)):
+            record.packed.setdefault(snapshot.folder.name, 0)
+        record.discard()
+    refusals.forget_all()  # one may have been a full disk
+
+
+def _from_disk(entry: Entry, revision: str) -> Checkpoint | None:
+    if entry.registry:
+        return firefox.read(entry) if is_downloaded(entry) else None
+    if snapshot := cached_snapshot(_pinned(entry.name, revision)):
+        with suppress(MissingFileError):  # cached by a program that needed other files
+            return read_checkpoint(snapshot, entry.pairs)
+    return None
+
+
+def _adopt(checkpoint: Checkpoint) -> None:
+    """Whoever downloaded a model, its packed weights count against the limit."""
+    name = checkpoint.name.partition("@")[0]
+    if checkpoint.revision not in Record.of(name).packed:
+        with suppress(OSError), FileLock(lock_path(name), timeout=0):  # the cache may be read-only
+            Record.of(name).finish(checkpoint.revision, weight_bytes(checkpoint.spec, "int8"))
+
+
+def _download_once(
+    entry: Entry, settings: ModelSettings, on_progress: OnProgress, revision: str
+) -> Checkpoint:
+    with (
+        _explained(f"download {entry.name}"),
+        in_turn(lock_path(entry.name), on_progress) as report,
+    ):
+        # Whoever had the turn before has the model, or the reason why not.
+        if checkpoint := _from_disk(entry, revision):
+            return checkpoint
+        if cause := recent_refusal(entry, revision):
+            raise ModelError(cause)
+        try:
+            return _download(entry, settings, report, revision)
+        except UnreachableError as error:
+            refusals.remember(_host(entry), error.reason)
+            raise
+        except ModelError as error:
+            # What a setting forbids is allowed as soon as the setting changes.
+            is_offline = constants.HF_HUB_OFFLINE and not entry.registry
+            if not is_offline and not isinstance(error, LimitError):
+                refusals.remember(_refusal_key(entry, revision), str(error))
+            raise
+
+
+def _download(
+    entry: Entry, settings: ModelSettings, on_progress: OnProgress, revision: str
+) -> Checkpoint:
+    record = Record.of(entry.name)
+    record.discard_partial()
+    watch = Watch(on_progress, functools.partial(record.reserve, settings))
+    try:
+        with _explained(f"download {entry.name}"):
+            if entry.registry:
+                checkpoint = firefox.download(entry, entry.registry, watch)
+            else:
+                files = Download(_pinned(entry.name, revision), watch)
+                checkpoint = read_checkpoint(files, entry.pairs)
+    except BaseException:
+        with suppress(OSError):
+            record.discard_partial()
+        raise
+    record.finish(checkpoint.revision, weight_bytes(checkpoint.spec, "int8"))
+    return checkpoint
+
+
+def _exactly(checkpoint: Checkpoint, name: str, revision: str) -> Checkpoint:
+    if revision and checkpoint.revision != revision:
+        raise ModelError(
+            f"{name} is at revision {checkpoint.revision} on this machine, and {revision} was "
+            "asked for. Give every machine the same files, and start the service again."
+        )
+    return replace(checkpoint, name=name)
+
+
+def _pinned(name: str, revision: str) -> str:
+    return f"{name.partition('@')[0]}@{revision}" if revision else name
+
+
+def _host(entry: Entry) -> str:
+    return entry.registry or constants.ENDPOINT
+
+
+def _refusal_key(entry: Entry, revision: str) -> str:
+    """Another host or another token deserves another try."""
+    return f"{_host(entry)} {get_token()} {entry.name} {revision}"
+
+
+@contextmanager
+def _explained(action: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        raise ModelError(f"Cannot {action}: {error.strerror or error}{place}.") from error
