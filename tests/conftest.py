@@ -11,6 +11,26 @@ def _private_state_folder(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _default_scale_for_fakes():
+    """A test's own backend has no scores to calibrate by, and sees only that test's requests."""
+    from tolka.pipeline.checking.calibration import Calibration
+    from tolka.pipeline.checking.confidence import Scale
+
+    measured = Calibration.scale
+
+    async def scale(self, leg):
+        backend = self
+        while inner := vars(backend).get("backend") or vars(backend).get("_backend"):
+            backend = inner
+        is_real = type(backend).__module__.startswith("tolka.")
+        return await measured(self, leg) if is_real else Scale()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Calibration, "scale", scale)
+        yield
+
+
 @pytest.fixture
 def state_folder(tmp_path_factory, monkeypatch):
     """An empty one for this test."""

@@ -5,6 +5,7 @@ from itertools import islice
 
 from tolka.formats.passage import TranslatedPassage
 from tolka.languages.router import Route
+from tolka.pipeline.adapter import AdaptersOf
 from tolka.pipeline.outcome import Outcome, join_outcomes, least_confidence
 from tolka.pipeline.plan import PassagePlan, Plan
 from tolka.pipeline.review import describe_sentences, placed_warnings, rounded
@@ -15,7 +16,7 @@ from tolka.text.words import has_letters
 from tolka_model.checkpoints.tags import english_name
 
 
-def assemble(plan: Plan, sentences: list[Outcome]) -> Translation:
+def assemble(plan: Plan, sentences: list[Outcome], adapters_of: AdaptersOf) -> Translation:
     """`sentences` has an outcome for each of `plan.sentences()`."""
     options, route, rest = plan.options, plan.route, iter(sentences)
     passages = [_join(each, list(islice(rest, len(each.spans)))) for each in plan.passages]
@@ -36,7 +37,7 @@ def assemble(plan: Plan, sentences: list[Outcome]) -> Translation:
         text=text,
         source_lang=route.source_lang,
         target_lang=route.target_lang,
-        models=tuple(dict.fromkeys(leg.checkpoint.name for each in routes for leg in each.legs)),
+        models=tuple(dict.fromkeys(model.name for each in routes for model in adapters_of(each))),
         warnings=summarised(warnings),
         alternatives=tuple(dict.fromkeys([text, *others]))[1:] if options.alternatives else None,
         alignment=tuple(passages[0].best.links) if options.alignment else None,

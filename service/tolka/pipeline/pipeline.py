@@ -3,8 +3,8 @@
 plan.py       parses each text, picks its models, protects spans and splits it into sentences
 remembered.py takes a sentence from the translation memory, if that has it
 sentence.py   takes one sentence through each model of its route
-leg.py        for one model: decodes the sentence, checks the answer and repairs it
-checking/     the table of faults, with the repairs and the warning of each
+adapter.py    is all that is known of a model here
+checking/     the faults that an adapter checks its candidates for, and the warning of each
 assemble.py   puts the translated sentences back into their text
 review.py     lists them beside their sources, and gives warnings their places
 """
@@ -17,15 +17,16 @@ from dataclasses import replace
 from functools import partial
 from itertools import accumulate, count, islice
 
+from tolka.adapters.encoder_decoder import EncoderDecoder
 from tolka.errors import TolkaError
 from tolka.formats import file_format, parse_file
-from tolka.languages.router import Router
+from tolka.languages.router import Leg, Route, Router
 from tolka.memory.memory import Memory
+from tolka.pipeline.adapter import Adapter, AdaptersOf
 from tolka.pipeline.assemble import assemble, nothing_translated
 from tolka.pipeline.backend import Backend
 from tolka.pipeline.checking.calibration import Calibration
 from tolka.pipeline.compute import compute, map_concurrently
-from tolka.pipeline.decoding.alphabet import Alphabet
 from tolka.pipeline.options import Options
 from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.plan import OVERHEAD, Plan, Sentence, parse_text, plan_texts, planning_size
@@ -57,7 +58,7 @@ class Pipeline:
         self._window = window
         self._background_window = Window(window)
         self._calibration = Calibration(backend)
-        self._alphabets = {each.name: Alphabet(each.tokenizer) for each in router.checkpoints}
+        self._adapters: dict[tuple[str, str, str], Adapter] = {}  # by model and pair
 
     def with_backend(self, backend: Backend) -> "Pipeline":
         """For a wrapper of this one's backend. The two share what is known of the models."""
@@ -107,14 +108,21 @@ class Pipeline:
     def _open(self, options: Options) -> Session:
         self.router.check(options.source_lang, options.target_lang, options.model)
         options.check()
-        return Session(
-            self.backend,
-            self._alphabets,
-            self._calibration,
-            options,
-            self._beam_size,
-            self._background_window if options.background else Window(self._window),
-        )
+        window = self._background_window if options.background else Window(self._window)
+        return Session(self.backend, options, self._beam_size, window)
+
+    async def _resolve(self, plans: list[Plan]) -> AdaptersOf:
+        """The one place where legs become adapters. In a request, a pair has one route."""
+        routes = {_pair(r): r for plan in plans for each in plan.passages for r in each.routes}
+        found = {pair: [await self._adapter(leg) for leg in r.legs] for pair, r in routes.items()}
+        return lambda route: found[_pair(route)]
+
+    async def _adapter(self, leg: Leg) -> Adapter:
+        pair = leg.source_lang, leg.target_lang
+        if (key := (leg.checkpoint.name, *pair)) not in self._adapters:
+            scale = await self._calibration.scale(leg)
+            self._adapters[key] = EncoderDecoder(leg.checkpoint, *pair, scale)
+        return self._adapters[key]
 
     async def _translate_plans(
         self,
@@ -126,16 +134,22 @@ class Pipeline:
         streams = [Stream(plan, on_delta and partial(on_delta, i)) for i, plan in enumerate(plans)]
         total, done = sum(plan.sentence_count for plan in plans), count(1)
         memory, raw = session.options.memory, session.options.raw
+        size = sum(plan.characters + OVERHEAD for plan in plans) + OVERHEAD * total
+        adapters_of = await self._resolve(plans)
+        if raw:
+            await compute(size, _check_fit, plans, adapters_of)
         if memory and session.options.sentences and not memory.words.is_current:
             await asyncio.to_thread(memory.words.update)  # not `compute`, as the index is shared
 
         async def translate(item: tuple[Stream, Sentence, bool]) -> Outcome:
             stream, sentence, is_printf = item
+            adapters = adapters_of(sentence.route)
             if memory:
-                outcome = await _translate_with_memory(sentence, session, memory)
+                outcome = await _translate_with_memory(sentence, adapters, session, memory)
             else:
-                outcome = await translate_sentence(sentence, session, stream.listener(sentence))
-            if is_printf and sentence.route.legs and not (outcome.is_remembered or raw):
+                on_text = stream.listener(sentence)
+                outcome = await translate_sentence(sentence, adapters, session, on_text)
+            if is_printf and adapters and not (outcome.is_remembered or raw):
                 outcome = outcome.changed(partial(with_signs_doubled, source=sentence.draft))
             stream.update(sentence.index, outcome.best.text, finished=True)
             if on_progress:
@@ -144,11 +158,13 @@ class Pipeline:
 
         def assemble_all(outcomes: list[Outcome]) -> tuple[Translation, ...]:
             rest = iter(outcomes)
-            return tuple(assemble(plan, list(islice(rest, plan.sentence_count))) for plan in plans)
+            return tuple(
+                assemble(plan, list(islice(rest, plan.sentence_count)), adapters_of)
+                for plan in plans
+            )
 
         if on_progress:
             on_progress(0, total)
-        size = sum(plan.characters + OVERHEAD for plan in plans) + OVERHEAD * total
         in_printf = iter(await compute(size, _in_format_strings, plans))
         items = ((s, each, next(in_printf)) for s in streams for each in s.plan.sentences())
         outcomes = await map_concurrently(translate, items, max(1, self._window // session.beams))
@@ -156,6 +172,16 @@ class Pipeline:
         for stream, translation in zip(streams, translations, strict=True):
             stream.finish(translation.text)
         return translations
+
+
+def _pair(route: Route) -> tuple[str, str]:
+    return route.source_lang, route.target_lang
+
+
+def _check_fit(plans: list[Plan], adapters_of: AdaptersOf) -> None:
+    for sentence in (each for plan in plans for each in plan.sentences()):
+        if adapters := adapters_of(sentence.route):
+            adapters[0].check_fits(sentence.draft.text)
 
 
 def _in_format_strings(plans: list[Plan]) -> list[bool]:
@@ -174,11 +200,13 @@ def _in_format_strings(plans: list[Plan]) -> list[bool]:
     return answers
 
 
-async def _translate_with_memory(sentence: Sentence, session: Session, memory: Memory) -> Outcome:
+async def _translate_with_memory(
+    sentence: Sentence, adapters: Sequence[Adapter], session: Session, memory: Memory
+) -> Outcome:
     await session.yield_if_due()
     if outcome := recall(memory, sentence.draft, sentence.offset, sentence.align):
         return outcome
-    outcome = await translate_sentence(sentence, session)
+    outcome = await translate_sentence(sentence, adapters, session)
     if not session.options.sentences:
         return outcome
     await session.yield_if_due()

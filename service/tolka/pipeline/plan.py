@@ -10,7 +10,6 @@ from tolka.formats.limits import MAX_SIZE
 from tolka.formats.markup.tagged_text import parse_tagged_text
 from tolka.formats.passage import Document, Passage
 from tolka.languages.router import Route, Router, is_auto
-from tolka.pipeline.decoding.raw import check_fits
 from tolka.pipeline.options import Options
 from tolka.pipeline.remembered import remembered_span
 from tolka.results import Span
@@ -145,8 +144,6 @@ def _plan_passage(
         route = route_of(text.strip())
         if route.legs and passage.kept:
             raise TolkaError("raw cannot keep this file's markup.", "invalid_request")
-        if route.legs:
-            check_fits(text, route.legs[0])
         return PassagePlan(passage, draft, [(0, len(text))], [route], align)
     draft, spans, routes = mark_passage(draft, 0, glossary, language), [], []
     memory = options.memory

@@ -1,13 +1,12 @@
 """One sentence through each model of its route, and then its ICU choices and terms."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from tolka.languages.router import Route
+from tolka.pipeline.adapter import Adapter, OnText
 from tolka.pipeline.compute import compute
-from tolka.pipeline.decoding.raw import OnText, translate_raw
-from tolka.pipeline.leg import LegTranslator
 from tolka.pipeline.outcome import Outcome, join_outcomes, untranslated
 from tolka.pipeline.plan import Sentence
 from tolka.pipeline.session import Session
@@ -26,15 +25,19 @@ Nesting = tuple[bool, ...]  # for each choice around a sentence, whether it give
 
 
 async def translate_sentence(
-    sentence: Sentence, session: Session, on_text: OnText | None = None, nesting: Nesting = ()
+    sentence: Sentence,
+    adapters: Sequence[Adapter],
+    session: Session,
+    on_text: OnText | None = None,
+    nesting: Nesting = (),
 ) -> Outcome:
     source, route = sentence.draft, sentence.route
     draft = source.linked(sentence.offset) if sentence.align else source
-    if not route.legs:
+    if not adapters:
         return Outcome((draft,), tuple(route.warnings))
-    translate = partial(_through_legs, route, session, on_text)
+    translate = partial(_through_legs, adapters, session, on_text)
     if any(mark.term for mark in source.marks):
-        outcome = await translate_with_terms(draft, route, session, translate)
+        outcome = await translate_with_terms(draft, route, adapters, session, translate)
     else:
         outcome = await translate(draft)
     if nesting:
@@ -45,7 +48,9 @@ async def translate_sentence(
     choices = {}
     for mark in source.marks:
         if mark.kind == "choice":
-            choices[mark.origin] = await _translate_choice(mark, sentence, session, nesting)
+            choices[mark.origin] = await _translate_choice(
+                mark, sentence, adapters, session, nesting
+            )
             outcome = outcome.after(choices[mark.origin])
     ranks = range(max(len(each.drafts) for each in (outcome, *choices.values())))
     drafts = (_filled_in(outcome.draft(rank), choices, rank, sentence.align) for rank in ranks)
@@ -53,22 +58,18 @@ async def translate_sentence(
 
 
 async def _through_legs(
-    route: Route, session: Session, on_text: OnText | None, source: Draft
+    adapters: Sequence[Adapter], session: Session, on_text: OnText | None, source: Draft
 ) -> Outcome:
+    *first, last = adapters  # two, if the route goes through English
     outcome = Outcome((source,))
-    for leg in route.legs:  # two, if the route goes through English
-        draft, is_last = outcome.best, leg is route.legs[-1]
-        if session.options.raw:  # nothing is repaired, so its words can be sent as they come
-            translated = await translate_raw(draft, leg, session, on_text if is_last else None)
-        else:
-            draft = await show_terms(draft, leg, session) if is_last and draft.marks else draft
-            translated = await LegTranslator(leg, session).translate(draft)
-        outcome = translated.after(outcome)
-    return outcome
+    for adapter in first:
+        outcome = (await adapter.translate(outcome.best, session)).after(outcome)
+    draft = show_terms(outcome.best) if outcome.best.marks else outcome.best
+    return (await last.translate(draft, session, on_text)).after(outcome)
 
 
 async def _translate_choice(
-    mark: Mark, around: Sentence, session: Session, nesting: Nesting
+    mark: Mark, around: Sentence, adapters: Sequence[Adapter], session: Session, nesting: Nesting
 ) -> Outcome:
     """Each branch of `{n, plural, one {…} other {…}}` is a passage of its own."""
     assert mark.content is not None and mark.origin is not None
@@ -89,7 +90,9 @@ async def _translate_choice(
         offset = mark.origin[0] + start
         branch, spans = await compute(end - start, split, choice.cut(start, end), offset)
         sentences = (replace(around, draft=branch.cut(a, b), offset=offset + a) for a, b in spans)
-        translated = [await translate_sentence(each, session, None, nesting) for each in sentences]
+        translated = [
+            await translate_sentence(each, adapters, session, None, nesting) for each in sentences
+        ]
         outcomes.append(join_outcomes(branch, spans, translated, respace=True))
     return join_outcomes(choice, branches, outcomes)
 

@@ -3,38 +3,24 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Hashable, Mapping
+from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import replace
 
-from tolka.languages.router import Leg
 from tolka.pipeline.backend import Backend, OnTokens
-from tolka.pipeline.checking.calibration import Calibration
-from tolka.pipeline.checking.confidence import Scale
-from tolka.pipeline.decoding.alphabet import Alphabet
 from tolka.pipeline.options import Options
 from tolka.pipeline.window import Window
 from tolka.results import Usage
-from tolka_model.engine.messages import Hypothesis, Request, Result
+from tolka_model.engine.messages import Request, Result
 
 _TIME_SLICE = 0.002  # seconds for which one request may hold the event loop
 
 
 class Session:
-    def __init__(
-        self,
-        backend: Backend,
-        alphabets: Mapping[str, Alphabet],
-        calibration: Calibration,
-        options: Options,
-        beam_size: int,
-        window: Window,
-    ) -> None:
-        self.alphabets = alphabets  # by model
+    def __init__(self, backend: Backend, options: Options, beam_size: int, window: Window) -> None:
         self.options = options
         self.hypotheses = 1 + options.alternatives
         self.beams = options.beam_size or beam_size
         self._backend = backend
-        self._calibration = calibration
         self._source_tokens = self._target_tokens = 0
         self._answers: dict[Hashable, list[str]] = {}
         self._asking: defaultdict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -68,10 +54,6 @@ class Session:
             if key not in self._answers:
                 self._answers[key] = await ask()
             return self._answers[key]
-
-    async def scale(self, leg: Leg, hypothesis: Hypothesis) -> Scale:
-        """What the scores of this hypothesis are measured by, if it has any."""
-        return await self._calibration.scale(leg) if hypothesis.token_scores else Scale()
 
     def usage(self, characters: int) -> Usage:
         return Usage(characters, self._source_tokens, self._target_tokens)

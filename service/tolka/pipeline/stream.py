@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from tolka.pipeline.decoding.raw import OnText
+from tolka.pipeline.adapter import OnText
 from tolka.pipeline.plan import Plan, Sentence
 from tolka.text.sentences import spacing
 

@@ -1,16 +1,17 @@
-"""Sentence pairs as tokens. The steps are those of `LegTranslator`, up to its call of the model."""
+"""Sentence pairs as tokens. The steps are those of the adapter, up to its call of the model."""
 
 from collections import Counter
 
+from tolka.adapters.encoder_decoder.alphabet import Alphabet
+from tolka.adapters.encoder_decoder.habits import habits_of
+from tolka.adapters.encoder_decoder.placeholders import Masked
+from tolka.adapters.encoder_decoder.spelling import fill_holes
 from tolka.evaluation.messages import Message
 from tolka.languages.pairs import Leg
-from tolka.pipeline.decoding.alphabet import Alphabet
 from tolka.text.casing import without_capitals
 from tolka.text.draft import Draft
-from tolka.text.spelling import fill_holes
-from tolka.text.standins import LETTERS, Masked
 from tolka.text.words import HOLE, has_letters
-from tolka.training.sentences import SentencePair, pair_sentences, with_standins
+from tolka.training.sentences import SentencePair, pair_sentences, with_placeholders
 from tolka_model.training.batches import Example
 
 LONGEST = 150  # tokens on either side; the pipeline splits a source well before that
@@ -26,6 +27,7 @@ class ExampleMaker:
         self.leg = leg
         self.skipped: Counter[str] = Counter()  # by reason
         self._tokenizer = leg.checkpoint.tokenizer
+        self._habits = habits_of(leg.checkpoint)
         self._alphabet = Alphabet(self._tokenizer)
 
     def examples(self, message: Message) -> list[Example]:
@@ -66,8 +68,8 @@ class ExampleMaker:
             raise _Unusable("not translated")
         if source.text != pair.source.text:  # its translation in ordinary case is not known
             raise _Unusable("in capitals")
-        masked = mask(source, self.leg.source_lang)
-        target = with_standins(pair.target, masked)
+        masked = Masked(source, numerals=self._habits.has_numerals(self.leg.source_lang))
+        target = with_placeholders(pair.target, masked)
         if target is None:
             raise _Unusable("whose placeholders or names differ")
         return self._alphabet.simplify(masked.draft).text, target
@@ -82,10 +84,7 @@ class ExampleMaker:
             holes = Draft(text).splice(
                 (start, end, Draft(HOLE)) for token, start, end in pieces if token == unknown
             )
-            if fill_holes(holes.text, self.leg.target_lang, self._alphabet.knows) != text:
+            stems = self._habits.stems(self.leg.target_lang)
+            if fill_holes(holes.text, stems, self._alphabet.knows) != text:
                 raise _Unusable("with characters that the model cannot write")
         return [piece.token for piece in pieces]
-
-
-def mask(source: Draft, language: str) -> Masked:
-    return Masked(source, LETTERS[0], numerals=language.partition("-")[0] == "en")

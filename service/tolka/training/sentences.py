@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tolka.adapters.encoder_decoder.placeholders import Masked, hidden_spans
 from tolka.evaluation.messages import Message
 from tolka.results import Span
 from tolka.text.draft import Draft
 from tolka.text.glossary import Glossary
 from tolka.text.marking import mark_passage
 from tolka.text.sentences import core, split_sentences
-from tolka.text.standins import Masked, hidden_spans
 from tolka.text.words import OBJECT, joins_words, pattern
 
 # Each language wraps its lines elsewhere, so such lines are not translations of each other.
@@ -40,7 +40,7 @@ def pair_sentences(message: Message, source_lang: str, target_lang: str) -> list
     ]
 
 
-def with_standins(target: Draft, masked: Masked) -> str | None:
+def with_placeholders(target: Draft, masked: Masked) -> str | None:
     """The translation as the model should write it: `Hallo X1!` for `Hi X1!`.
 
     None if it lacks a span that the source protects, or has a placeholder that the source lacks.

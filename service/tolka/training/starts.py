@@ -7,13 +7,13 @@ from pathlib import Path
 
 import tokenizers
 
+from tolka.adapters.encoder_decoder.placeholders import Masked
 from tolka.errors import TolkaError
 from tolka.evaluation.messages import Message
 from tolka.languages.pairs import Leg, Pairs
 from tolka.languages.served import open_models, parse_models
 from tolka.settings.models import ModelSettings
-from tolka.training.examples import mask
-from tolka.training.sentences import pair_sentences, with_standins
+from tolka.training.sentences import pair_sentences, with_placeholders
 from tolka.training.vocabulary import learn_vocabulary
 from tolka.training.workspace import move_into_place
 from tolka_model.checkpoints.checkpoint import Checkpoint
@@ -81,8 +81,8 @@ class FromNothing:
         texts = []
         for message in messages:
             for source, target in pair_sentences(message, *self._pair):
-                masked = mask(source, self._pair[0])
-                texts += [masked.draft.text, with_standins(target, masked) or ""]
+                masked = Masked(source)
+                texts += [masked.draft.text, with_placeholders(target, masked) or ""]
         if not any(texts):
             raise TolkaError("The data has no sentences to learn from.", "bad_document")
         return texts

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from tests.fixtures import published
+from tolka.adapters.encoder_decoder.alphabet import Alphabet
 from tolka.languages.router import Router
-from tolka.pipeline.decoding.alphabet import Alphabet
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
 from tolka.text.draft import Draft

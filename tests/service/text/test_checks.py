@@ -2,10 +2,11 @@
 
 import pytest
 
+from tolka.adapters.encoder_decoder.habits import T5
+from tolka.adapters.encoder_decoder.spelling import fill_holes
 from tolka.text.loops import find_loop, settled_length
 from tolka.text.numbers import changed_numbers, invents_number
 from tolka.text.plausibility import breaks_off, is_copy, is_implausible_length
-from tolka.text.spelling import fill_holes
 from tolka.text.warnings import TRUNCATED, summarised
 from tolka.text.words import HOLE
 
@@ -138,12 +139,14 @@ def test_a_copied_name_is_no_fault():
 )
 def test_holes(language, holed, filled):
     text = holed.replace("_", HOLE)
-    assert fill_holes(text, language, str.isascii) == filled.replace("_", HOLE)
+    assert fill_holes(text, T5.stems(language), str.isascii) == filled.replace("_", HOLE)
 
 
 def test_a_letter_that_the_model_can_write_fills_no_hole():
     text = f"{HOLE}nderung {HOLE}ffnung"
-    assert fill_holes(text, "de", lambda letter: letter == "Ä") == f"{HOLE}nderung Öffnung"
+    assert (
+        fill_holes(text, T5.stems("de"), lambda letter: letter == "Ä") == f"{HOLE}nderung Öffnung"
+    )
 
 
 def test_many_warnings_of_a_kind_are_counted():

@@ -19,7 +19,7 @@ def test_each_file_is_found_and_its_patterns_compile(tag):
     assert rules_for(tag) != Rules()
     for key, value in asdict(rules_for(tag)).items():
         assert type(value) is type(getattr(Rules(), key))
-        if isinstance(value, str) and key not in ("rare_letter_stems", "plural_example"):
+        if isinstance(value, str) and key != "plural_example":
             assert not pattern(value).fullmatch("")
 
 

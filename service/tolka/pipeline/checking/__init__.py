@@ -1,1 +1,1 @@
-"""What can be wrong with a model's answer, and what is done about it. Start at `checks.py`."""
+"""What can be wrong with a translation, whatever model wrote it. Start at `checks.py`."""

@@ -1,22 +1,35 @@
-"""A translation that competes with others for the same sentence, and a fault that it may have."""
+"""A translation that competes with others for the same sentence."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from enum import IntEnum
-from typing import TYPE_CHECKING
+from enum import Enum, IntEnum, auto
+from functools import cached_property
 
-from tolka.pipeline.checking.answer import Answer
-from tolka.pipeline.decoding.resuming import Resume
-from tolka.results import TranslationWarning
-from tolka.text.draft import Draft
-from tolka.text.warnings import WarningKind
+from tolka.languages.detector import shared_detector
+from tolka.pipeline.checking.confidence import Scale
+from tolka.results import Span, TranslationWarning
+from tolka.text.day_periods import Time, changed_times
+from tolka.text.draft import Draft, Mark
+from tolka.text.names import missing_names, without_names
+from tolka.text.numbers import changed_numbers
 
-if TYPE_CHECKING:
-    from tolka.pipeline.leg import LegTranslator
 
-# Is given the source and the best candidate so far, and offers more candidates.
-Repair = Callable[["LegTranslator", Draft, "Candidate"], Awaitable[list["Candidate"]]]
-Confirm = Callable[["LegTranslator", Answer], Awaitable[bool]]
+class Fault(Enum):
+    INVENTED = auto()
+    LOST_SPAN = auto()  # or no words at all
+    MISSING_TERM = auto()
+    MOVED_SPAN = auto()
+    MOVED_VALUE = auto()
+    COPY = auto()
+    SAME_WORDS = auto()
+    WRONG_LANGUAGE = auto()
+    TRUNCATED = auto()
+    CHANGED_TIME = auto()
+    CHANGED_NUMBER = auto()
+    DROPPED_WORD = auto()  # one with a letter that the model could not write
+    DROPPED_LOOP = auto()
+    IMPLAUSIBLE_LENGTH = auto()
+    LOST_NAME = auto()
+    LOW_CONFIDENCE = auto()
 
 
 class Severity(IntEnum):
@@ -25,33 +38,24 @@ class Severity(IntEnum):
     SUSPICIOUS = 1  # worth a repair, but often no fault at all
     UNSURE = 2
     WRONG = 4
-    FATAL = 1000  # an answer with this fault is never shipped
-
-
-@dataclass(frozen=True)
-class Check:
-    """A row of the table in `checks.py`."""
-
-    finds: Callable[[Answer], object]  # true if the answer has this fault
-    repairs: tuple[Repair, ...]  # each starts the sentence afresh; the most fluent comes first
-    warning: WarningKind | None  # given if the fault remains
-    severity: Severity = Severity.WRONG
-    resume: Resume | None = None  # comes before the repairs, and keeps the answer's beginning
-    confirm: Confirm | None = None  # asks the model whether what was found is a fault
+    FATAL = 1000  # a candidate with this fault is never shipped
 
 
 @dataclass(frozen=True)
 class Candidate:
-    draft: Draft
+    languages: tuple[str, str]
+    source: Draft  # `Hi {name}!`
+    draft: Draft  # `Hallo {name}!`
     confidence: float | None
     warnings: tuple[TranslationWarning, ...] = ()
+    severity: int = 0
     # Only for a candidate that is a single answer of the model:
-    faults: tuple[Check, ...] = ()  # the gravest first
-    answer: Answer | None = None
-
-    @property
-    def severity(self) -> int:
-        return sum(fault.severity for fault in self.faults) or Severity.WRONG * len(self.warnings)
+    faults: tuple[Fault, ...] = ()  # once it is checked, the gravest first
+    asked: str = ""  # `Hi X1!`
+    written: str = ""  # `Hallo X1!`
+    missing_terms: tuple[Mark, ...] = ()  # of the source, which were shown to the model
+    marker: str = ""  # what was put before both texts, and is gone again
+    usual_length_ratio: float = Scale.length_ratio
 
     @property
     def usable(self) -> bool:
@@ -61,3 +65,36 @@ class Candidate:
     def rank(self) -> tuple[int, float]:
         """Lower is better. Candidates without a fault keep the order of the search."""
         return self.severity, -(self.confidence or 0) if self.severity else 0
+
+    def rival(
+        self, draft: Draft, confidence: float | None, *warnings: TranslationWarning
+    ) -> "Candidate":
+        """Another translation of the source, which is made of parts or is the source itself."""
+        severity = Severity.WRONG * len(warnings)
+        return Candidate(self.languages, self.source, draft, confidence, warnings, severity)
+
+    @cached_property
+    def source_words(self) -> str:
+        """The source with its marks blanked out."""
+        return self.source.blanked()
+
+    @cached_property
+    def target_words(self) -> str:
+        return self.draft.blanked()
+
+    @cached_property
+    def is_wrong_language(self) -> bool:
+        prose = without_names(self.target_words, self.source_words)
+        return shared_detector().rules_out(prose, self.languages[1])
+
+    @cached_property
+    def missing_numbers(self) -> list[Span]:
+        return changed_numbers(self.source_words, self.target_words, self.languages[1])
+
+    @cached_property
+    def changed_times(self) -> list[Time]:
+        return changed_times(self.source_words, self.target_words, *self.languages)
+
+    @cached_property
+    def missing_names(self) -> list[Span]:
+        return missing_names(self.source_words, self.target_words, self.languages[0])

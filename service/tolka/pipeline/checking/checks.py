@@ -1,12 +1,10 @@
-"""Every fault that a model's answer is checked for. A new check is a new row of `CHECKS`."""
+"""Every fault that a candidate is checked for, whatever model wrote it."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 
-from tolka.pipeline.checking import repairs
-from tolka.pipeline.checking.answer import Answer
-from tolka.pipeline.checking.candidate import Candidate, Check, Severity
-from tolka.pipeline.checking.confidence import INVENTED, SURE, UNSURE
-from tolka.pipeline.decoding import resuming
+from tolka.pipeline.checking.candidate import Candidate, Fault, Severity
+from tolka.pipeline.checking.confidence import UNSURE
 from tolka.text import plausibility, warnings
 from tolka.text.day_periods import swaps_day_period
 from tolka.text.numbers import invents_number
@@ -14,173 +12,121 @@ from tolka.text.separators import lost_part, moved_outer_value
 from tolka.text.warnings import WarningKind
 from tolka.text.words import WORD
 
-if TYPE_CHECKING:
-    from tolka.pipeline.leg import LegTranslator
 
-_LEAST_INVENTION = 8  # the least surprisal of an invented answer; one uncertain word stays below it
-_LEAST_STOCK_PHRASE = 6  # the same, for the likeliest invention that a wide search can find
-
-
-def may_be_stock_phrase(answer: Answer) -> bool:
-    """Whether an answer from a wide search is too doubtful to compete with the greedy one.
-
-    A model gives some fluent sentences a fair probability whatever the source is. Beams find them,
-    and they pass the checks. A marker, or stand-ins that must be copied, keep them out.
-    """
-    is_anchored = bool(answer.marker or answer.source.marks)
-    return not is_anchored and answer.surprisal >= _LEAST_STOCK_PHRASE and answer.confidence < SURE
+@dataclass(frozen=True)
+class Check:
+    fault: Fault
+    warning: WarningKind | None  # given if the fault remains
+    finds: Callable[[Candidate], object] | None = None  # None: only the adapter can tell
+    severity: Severity = Severity.WRONG
 
 
-def _is_invented(answer: Answer) -> bool:
-    if answer.surprisal < _LEAST_INVENTION:
-        return False
-    if answer.confidence >= UNSURE:
-        return answer.is_other_text_in_source_language
-    return answer.confidence < INVENTED or answer.is_wrong_language
+def _is_copy(candidate: Candidate) -> bool:
+    return plausibility.is_copy(candidate.asked, candidate.written)
 
 
-def _is_copy(answer: Answer) -> bool:
-    return plausibility.is_copy(answer.asked, answer.written)
-
-
-def _changes_number(answer: Answer) -> bool:
-    from_english = answer.leg.source_lang.partition("-")[0] == "en"
-    return bool(answer.missing_numbers) or (
-        from_english and invents_number(answer.source_words, answer.target_words)
+def _changes_number(candidate: Candidate) -> bool:
+    from_english = candidate.languages[0].partition("-")[0] == "en"
+    return bool(candidate.missing_numbers) or (
+        from_english and invents_number(candidate.source_words, candidate.target_words)
     )
 
 
-def _changes_time_of_day(answer: Answer) -> bool:
-    texts = answer.source_words, answer.target_words
-    return bool(answer.changed_times) or swaps_day_period(*texts, *answer.languages)
+def _changes_time_of_day(candidate: Candidate) -> bool:
+    texts = candidate.source_words, candidate.target_words
+    return bool(candidate.changed_times) or swaps_day_period(*texts, *candidate.languages)
 
 
-def _has_implausible_length(answer: Answer) -> bool:
+def _has_implausible_length(candidate: Candidate) -> bool:
+    texts = candidate.asked, candidate.written
     return (
-        plausibility.is_implausible_length(answer.asked, answer.written)
-        or plausibility.breaks_off(answer.asked, answer.written)
-        or plausibility.seems_incomplete(answer.asked, answer.written, answer.scale.length_ratio)
-        or lost_part(answer.source, answer.restored.draft)
+        plausibility.is_implausible_length(*texts)
+        or plausibility.breaks_off(*texts)
+        or plausibility.seems_incomplete(*texts, candidate.usual_length_ratio)
+        or lost_part(candidate.source, candidate.draft)
     )
 
 
-async def _has_lost_name(leg: "LegTranslator", answer: Answer) -> bool:
-    return bool(await repairs.lost_names(leg, answer))
-
-
-# The gravest fault comes first, and its repairs are the ones that are tried.
+# The gravest fault comes first.
 CHECKS = (
+    Check(Fault.INVENTED, None, severity=Severity.FATAL),
+    Check(Fault.LOST_SPAN, None, lambda each: not WORD.search(each.target_words), Severity.FATAL),
+    Check(Fault.MISSING_TERM, warnings.TERM_MISSING, lambda each: each.missing_terms),
+    Check(Fault.MOVED_SPAN, warnings.PROTECTED_SPAN_MOVED),
     Check(
-        finds=_is_invented,
-        repairs=(*repairs.WITH_MARKERS, repairs.in_doubtful_parts, repairs.keep_source),
-        warning=None,
-        severity=Severity.FATAL,
+        Fault.MOVED_VALUE,
+        warnings.PROTECTED_SPAN_MOVED,
+        lambda each: moved_outer_value(each.source, each.draft),
+    ),
+    Check(Fault.COPY, warnings.UNTRANSLATED, _is_copy),
+    Check(
+        Fault.SAME_WORDS,
+        None,  # the source's own words are often right for a label
+        lambda each: plausibility.has_same_words(each.asked, each.written),
+        Severity.SUSPICIOUS,
     ),
     Check(
-        finds=lambda answer: answer.restored.lost or not WORD.search(answer.target_words),
-        repairs=(repairs.more_beams, repairs.other_standins, repairs.in_parts, repairs.last_resort),
-        warning=None,
-        severity=Severity.FATAL,
+        Fault.WRONG_LANGUAGE,
+        WarningKind("wrong_language", "The translation of {} is not in the target language."),
+        lambda each: each.is_wrong_language and not _is_copy(each),
+    ),
+    Check(Fault.TRUNCATED, warnings.TRUNCATED),
+    Check(
+        Fault.CHANGED_TIME,
+        WarningKind("number_changed", "A time of day in {} differs in its translation."),
+        _changes_time_of_day,
     ),
     Check(
-        finds=lambda answer: answer.restored.missing_terms,
-        repairs=(repairs.more_beams,),  # `leg.py` then tries `hide_terms`, after any fault
-        warning=warnings.TERM_MISSING,
-    ),
-    Check(
-        finds=lambda answer: answer.restored.mended,
-        repairs=(repairs.more_beams, repairs.other_standins, repairs.in_parts),
-        warning=warnings.PROTECTED_SPAN_MOVED,
-    ),
-    Check(
-        finds=lambda answer: moved_outer_value(answer.source, answer.restored.draft),
-        repairs=(repairs.without_outer_values,),
-        warning=warnings.PROTECTED_SPAN_MOVED,
-    ),
-    Check(
-        finds=_is_copy,
-        repairs=(repairs.more_beams, *repairs.WITH_MARKERS, repairs.other_standins),
-        warning=warnings.UNTRANSLATED,
-    ),
-    Check(  # The source's own words are often right for a label, so there is no warning.
-        finds=lambda answer: plausibility.has_same_words(answer.asked, answer.written),
-        repairs=(repairs.item_by_item, repairs.WITH_MARKERS[0]),
-        warning=None,
-        severity=Severity.SUSPICIOUS,
-    ),
-    Check(
-        finds=lambda answer: answer.is_wrong_language and not _is_copy(answer),
-        repairs=(*repairs.WITH_MARKERS, repairs.in_parts),
-        warning=WarningKind(
-            "wrong_language", "The translation of {} is not in the target language."
-        ),
-    ),
-    Check(
-        finds=lambda answer: answer.hypothesis.truncated,
-        resume=resuming.with_more_tokens,
-        repairs=(repairs.protect_numbers, repairs.in_parts),
-        warning=warnings.TRUNCATED,
-    ),
-    Check(
-        finds=_changes_time_of_day,
-        repairs=(repairs.with_24_hours, repairs.more_beams, repairs.WITH_MARKERS[0]),
-        warning=WarningKind("number_changed", "A time of day in {} differs in its translation."),
-    ),
-    Check(
-        finds=_changes_number,
-        repairs=(repairs.protect_numbers, repairs.in_parts),
-        warning=WarningKind(
+        Fault.CHANGED_NUMBER,
+        WarningKind(
             "number_changed",
             "The numbers or currencies of {} differ from those of its translation.",
         ),
+        _changes_number,
     ),
+    Check(Fault.DROPPED_WORD, warnings.UNWRITABLE_WORD),
     Check(
-        finds=lambda answer: answer.dropped_word,
-        resume=resuming.with_another_word,
-        repairs=(repairs.in_parts,),
-        warning=warnings.UNWRITABLE_WORD,
-    ),
-    Check(
-        finds=lambda answer: answer.dropped_loop,
-        resume=resuming.without_repeats,
-        repairs=(repairs.in_parts,),
-        warning=WarningKind(
+        Fault.DROPPED_LOOP,
+        WarningKind(
             "repetition",
             "The model repeated itself while translating {}; the repetition was removed.",
         ),
     ),
     Check(
-        finds=_has_implausible_length,
-        repairs=(repairs.WITH_MARKERS[0], repairs.in_parts),
-        warning=WarningKind(
+        Fault.IMPLAUSIBLE_LENGTH,
+        WarningKind(
             "implausible_length",
             "The translation of {} is too short or too long to be complete and true.",
         ),
+        _has_implausible_length,
     ),
     Check(
-        finds=lambda answer: answer.missing_names,
-        confirm=_has_lost_name,
-        repairs=(repairs.protect_names,),
-        warning=WarningKind("low_confidence", "A name in {} is missing from its translation."),
+        Fault.LOST_NAME,
+        WarningKind("low_confidence", "A name in {} is missing from its translation."),
     ),
     Check(
-        finds=lambda answer: answer.confidence < UNSURE,
-        repairs=(repairs.WITH_MARKERS[0],),
-        warning=warnings.LOW_CONFIDENCE,
-        severity=Severity.UNSURE,
+        Fault.LOW_CONFIDENCE,
+        warnings.LOW_CONFIDENCE,
+        lambda each: each.confidence is not None and each.confidence < UNSURE,
+        Severity.UNSURE,
     ),
 )
 
 
-async def check(leg: "LegTranslator", answer: Answer) -> Candidate:
-    """A model may be sure of a faulty answer, so each fault halves the confidence."""
-    faults = [
-        each
-        for each in CHECKS
-        if each.finds(answer) and (not each.confirm or await each.confirm(leg, answer))
-    ]
-    wrong = [each for each in faults if each.severity is Severity.WRONG]
-    kinds = (each.warning for each in wrong or faults)  # a definite fault replaces low_confidence
-    found = tuple(kind.about(answer.source.text) for kind in kinds if kind)
-    confidence = answer.confidence / 2 ** len(wrong)
-    return Candidate(answer.restored.draft, confidence, found, tuple(faults), answer)
+def check(candidate: Candidate, seen: Collection[Fault] = ()) -> Candidate:
+    """The candidate with its faults and warnings. `seen` are those that its adapter has found.
+
+    A model may be sure of a faulty answer, so each fault halves the confidence.
+    """
+    failed = [c for c in CHECKS if c.fault in seen or (c.finds and c.finds(candidate))]
+    if not failed:
+        return candidate
+    wrong = [each for each in failed if each.severity is Severity.WRONG]
+    kinds = (each.warning for each in wrong or failed)  # a definite fault replaces low_confidence
+    return replace(
+        candidate,
+        confidence=candidate.confidence and candidate.confidence / 2 ** len(wrong),
+        warnings=tuple(kind.about(candidate.source.text) for kind in kinds if kind),
+        severity=sum(each.severity for each in failed),
+        faults=tuple(each.fault for each in failed),
+    )

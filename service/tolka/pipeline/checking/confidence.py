@@ -12,9 +12,7 @@ from statistics import fmean, quantiles
 from tolka.text.plausibility import copied_share, length_in_letters
 from tolka_model.engine.messages import TokenScores
 
-SURE = 75.0  # below this, the answer of a wide search may be invented
 UNSURE = 50.0  # a confidence below this gets a warning
-INVENTED = 20.0  # and a translation below this is taken to have nothing to do with its source
 
 _USUAL_DOUBT = 0.075  # T5's, on the calibration sentences; the thresholds were set with it
 _UNSURE_DOUBT = 0.32  # where confidence is 50

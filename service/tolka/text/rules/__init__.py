@@ -23,7 +23,6 @@ class Rules:
     number_words: str = _NEVER  # words that a translation may write in digits
     plural_after_count: str = _NEVER  # ` files`
     singular_after_count: str = _NEVER  # ` file`
-    rare_letter_stems: str = ""  # with the letter in brackets; ^ and $ are the ends of the word
 
     # For glossary terms. An ending is written as what goes, `>`, and what comes, with no accents.
     endings: str = r"\p{L}{0,2} > \p{L}{0,3}"  # of nouns and adjectives; `y>ies`

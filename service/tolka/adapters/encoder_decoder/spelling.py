@@ -7,14 +7,13 @@ that way. Few words of a language have each such letter, so the letters around t
 from collections.abc import Callable
 from functools import lru_cache
 
-from tolka.text.rules import rules_for
 from tolka.text.words import HOLE, WORD
 
 
-def fill_holes(text: str, language: str, can_write: Callable[[str], bool]) -> str:
+def fill_holes(text: str, stems: str, can_write: Callable[[str], bool]) -> str:
     """The text at the same length, with a letter in each hole that has only one answer.
 
-    A hole never stands for a letter that the model's tokeniser `can_write`.
+    `stems` are those of `Habits`. A hole never stands for a letter that the model `can_write`.
     """
     if HOLE not in text:
         return text
@@ -22,7 +21,7 @@ def fill_holes(text: str, language: str, can_write: Callable[[str], bool]) -> st
     def filled(word: str) -> str:
         if word.count(HOLE) == 1:
             whole = f"^{word.lower()}$"
-            for stem, letter in _stems(language):
+            for stem, letter in _holed(stems):
                 if stem in whole and not can_write(letter):
                     return word.replace(HOLE, letter)
         return word
@@ -31,8 +30,8 @@ def fill_holes(text: str, language: str, can_write: Callable[[str], bool]) -> st
 
 
 @lru_cache(maxsize=1024)
-def _stems(language: str) -> list[tuple[str, str]]:
+def _holed(stems: str) -> list[tuple[str, str]]:
     """Each stem with a hole for its letter, and that letter; the longest first."""
-    parts = (s.replace("]", "[").split("[") for s in rules_for(language).rare_letter_stems.split())
-    stems = [(before + HOLE + after, letter) for before, letter, after in parts]
-    return sorted(stems, key=lambda entry: -len(entry[0]))
+    parts = (s.replace("]", "[").split("[") for s in stems.split())
+    holed = [(before + HOLE + after, letter) for before, letter, after in parts]
+    return sorted(holed, key=lambda entry: -len(entry[0]))

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from tolka.languages.router import Leg
+from tolka.adapters.encoder_decoder.links import link_words
+from tolka.adapters.encoder_decoder.model import Model
 from tolka.pipeline.backend import OnTokens
-from tolka.pipeline.decoding.links import link_words
 from tolka.pipeline.session import Session
 from tolka.text.draft import Draft
 from tolka.text.words import HOLE
-from tolka_model.checkpoints.checkpoint import Piece
+from tolka_model.checkpoints.checkpoint import Checkpoint, Piece, Prompt
 from tolka_model.engine.messages import Hypothesis, Request, Result, Tokens
 
 
@@ -20,30 +20,31 @@ class Output:
     result: Result  # of which it is a part
 
 
-def room_for_text(leg: Leg) -> int:
-    """How many tokens a text may have beside the model's prompt."""
-    return leg.checkpoint.spec.max_positions - len(leg.prompt.prefix) - len(leg.prompt.suffix)
-
-
-def with_marker(leg: Leg, marker: str) -> Leg:
-    """A leg whose prompt puts `marker` before the source, and forces it in the output."""
-    tokenizer, prompt = leg.checkpoint.tokenizer, leg.prompt
-    prefix = (*prompt.prefix, *tokenizer.tokens(marker))
-    forced = (*prompt.forced, *(piece.token for piece in tokenizer.encode_target(marker)))
-    return replace(leg, prompt=replace(prompt, prefix=prefix, forced=forced)) if marker else leg
+def room_for_text(checkpoint: Checkpoint, prompt: Prompt) -> int:
+    """How many tokens a text may have beside the prompt."""
+    return checkpoint.spec.max_positions - len(prompt.prefix) - len(prompt.suffix)
 
 
 class Segment:
-    def __init__(self, source: Draft, leg: Leg, session: Session) -> None:
+    """A `marker` goes before the source, and the output is made to begin with it."""
+
+    def __init__(self, source: Draft, model: Model, session: Session, marker: str = "") -> None:
+        checkpoint, prompt = model.checkpoint, model.prompt
         self.source = source
-        self.leg = leg
-        self.tokenizer = leg.checkpoint.tokenizer
-        self.tokens = self.tokenizer.tokens(source.text)
+        self.model = model
+        self.marker = marker
+        self.tokenizer = tokenizer = checkpoint.tokenizer
+        self.tokens = tokenizer.tokens(source.text)
         self._session = session
-        prompt, positions = leg.prompt, leg.checkpoint.spec.max_positions
-        self.room = room_for_text(leg)
+        if marker:
+            forced = (*prompt.forced, *(piece.token for piece in tokenizer.encode_target(marker)))
+            prompt = Prompt((*prompt.prefix, *tokenizer.tokens(marker)), prompt.suffix, forced)
+        self.prompt, positions = prompt, checkpoint.spec.max_positions
+        self.room = room_for_text(checkpoint, prompt)
         self.request = Request(
-            model=leg.checkpoint.name,
+            model=checkpoint.name,
+            revision=checkpoint.revision,
+            full_precision=model.full_precision,
             source=(*prompt.prefix, *self.tokens, *prompt.suffix),
             max_tokens=min(len(prompt.forced) + 2 * len(self.tokens) + 16, positions),
             beams=session.beams,
@@ -96,7 +97,7 @@ class Segment:
             result = await self._session.call_model(forced)
         if result.attention is None:
             return Draft(output.text)
-        first = len(self.leg.prompt.prefix)
+        first = len(self.prompt.prefix)
         attention = result.attention[: len(tokens), first : first + len(self.tokens)]
         pieces = self.decode_pieces(tokens)[1][: len(attention)]
         links = link_words(self.source, self.pieces, output.text, pieces, attention)

@@ -1,23 +1,19 @@
 """Repairs that keep the sound beginning of an answer, and have the model go on from there."""
 
-from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
-from tolka.pipeline.decoding.segment import Output, Segment
+from tolka.adapters.encoder_decoder.segment import Output, Segment
+from tolka.adapters.encoder_decoder.spelling import fill_holes
 from tolka.text.loops import settled_length
-from tolka.text.spelling import fill_holes
 from tolka.text.words import HOLE, WORD
 from tolka_model.engine.messages import Request, Tokens
-
-# Is given a request and its best output. Gives the next request, or None if it sees no fault.
-Resume = Callable[[Segment, Request, Output], Awaitable[Request | None]]
 
 _MOST_RESUMES = 3
 _NO_REPEAT = 4  # tokens
 _LONGEST_WORD = 8  # tokens
 
 
-async def decode(segment: Segment, resumes: Sequence[Resume]) -> list[Output]:
+async def decode(segment: Segment) -> list[Output]:
     """The hypotheses, best first. Where resuming fails, holes and loops remain."""
 
     def can_write(letter: str) -> bool:
@@ -26,15 +22,17 @@ async def decode(segment: Segment, resumes: Sequence[Resume]) -> list[Output]:
 
     async def run(request: Request) -> list[Output]:
         outputs = await segment.run(request)
-        language = segment.leg.target_lang
-        return [replace(o, text=fill_holes(o.text, language, can_write)) for o in outputs]
+        stems = segment.model.habits.stems(segment.model.target_lang)
+        return [replace(o, text=fill_holes(o.text, stems, can_write)) for o in outputs]
 
     request = segment.request
     outputs = await run(request)
     for _ in range(_MOST_RESUMES):
-        for resume in resumes:
-            if following := await resume(segment, request, outputs[0]):
-                break
+        following = (  # each gives the next request, or None if it sees no fault
+            _with_more_tokens(segment, request, outputs[0])
+            or await _with_another_word(segment, request, outputs[0])
+            or _without_repeats(segment, request, outputs[0])
+        )
         if not following or following is request or len(following.forced) >= following.max_tokens:
             break
         request, repaired = following, await run(following)
@@ -44,23 +42,23 @@ async def decode(segment: Segment, resumes: Sequence[Resume]) -> list[Output]:
     return outputs
 
 
-async def with_more_tokens(segment: Segment, request: Request, output: Output) -> Request | None:
+def _with_more_tokens(segment: Segment, request: Request, output: Output) -> Request | None:
     """Some languages need more tokens than the usual limit allows for."""
-    longer = min(2 * segment.request.max_tokens, segment.leg.checkpoint.spec.max_positions)
+    longer = min(2 * segment.request.max_tokens, segment.model.checkpoint.spec.max_positions)
     is_sound = HOLE not in output.text and not _ran_away(output)
     if not (output.hypothesis.truncated and is_sound and request.max_tokens < longer):
         return None
     return replace(request, forced=output.hypothesis.tokens, max_tokens=longer)
 
 
-async def without_repeats(segment: Segment, request: Request, output: Output) -> Request | None:
+def _without_repeats(segment: Segment, request: Request, output: Output) -> Request | None:
     if request.no_repeat_ngram or not _ran_away(output):
         return None
     forced = _tokens_up_to(segment, request, output, _settled(segment, output))
     return replace(request, forced=forced, no_repeat_ngram=_NO_REPEAT)
 
 
-async def with_another_word(segment: Segment, request: Request, output: Output) -> Request | None:
+async def _with_another_word(segment: Segment, request: Request, output: Output) -> Request | None:
     """For a word with a letter that the model cannot write. The same request, if that fails."""
     if HOLE not in output.text:
         return None

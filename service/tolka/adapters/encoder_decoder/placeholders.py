@@ -1,10 +1,11 @@
 """Hides marked spans from the model behind short labels, and puts them back afterwards.
 
-A glossary term may be shown in the target language instead: see `pipeline/terms/`.
+A glossary term may be shown in the target language instead: see `pipeline/terms.py`.
 """
 
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import NamedTuple
 
 from tolka.results import Link, Span
 from tolka.text.draft import Draft, Mark
@@ -44,18 +45,17 @@ class _Hidden:
         return any(mark.kind == "ordered" for mark in self.draft.marks)
 
 
-@dataclass(frozen=True)
-class Restored:
+class Restored(NamedTuple):
     draft: Draft  # has no label, and no span twice
     lost: int = 0  # spans that it lacks
     mended: int = 0  # labels that were doubled, invented or out of order, and tags left empty
-    missing_terms: tuple[Mark, ...] = ()  # of the source, which were shown to the model
 
 
 class Masked:
     """`Hi {name}!` as `Hi X1!`. `numerals` may be asked for only if the source is English."""
 
     def __init__(self, source: Draft, letter: str = LETTERS[0], numerals: bool = False) -> None:
+        self.source = source
         self._letter = letter
         self._empty_elements = len(_EMPTY_ELEMENT.findall(source.text))
         self._hidden: dict[str, _Hidden] = {}  # by label, in the source's order

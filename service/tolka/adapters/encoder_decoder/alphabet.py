@@ -3,6 +3,7 @@
 import unicodedata
 from functools import lru_cache
 from typing import Literal
+from weakref import WeakValueDictionary
 
 from tolka.results import TranslationWarning
 from tolka.text.draft import Draft, Mark
@@ -63,8 +64,8 @@ class Alphabet:
         """A vocabulary spells acronyms best in capitals, and ordinary words in small letters."""
         return 3 * len(self._tokens(capitals.lower())) <= 2 * len(self._tokens(capitals))
 
-    def is_common_word(self, word: str) -> bool:
-        """A vocabulary has `court` as one token, and only spells out `london`."""
+    def is_one_token(self, word: str) -> bool:
+        """In lower case. T5 has `court` as one token, and only spells out `london`."""
         return len(self._tokens(word.lower())) == 1
 
     def _reads(self, word: str) -> bool:
@@ -94,3 +95,13 @@ class Alphabet:
         others = {"", " ", unicodedata.normalize("NFD", character)[0]}
         same = any(tokens == self._tokens(f"a{other}a") for other in others - {character})
         return "altered" if same else "read"
+
+
+# By the `id` of its tokeniser, which it keeps alive for as long as it is listed.
+_ALPHABETS: WeakValueDictionary[int, Alphabet] = WeakValueDictionary()
+
+
+def shared_alphabet(tokenizer: Tokenizer) -> Alphabet:
+    """What it learns serves every pair of a checkpoint, and goes with the last of them."""
+    alphabet = _ALPHABETS.get(id(tokenizer))
+    return alphabet or _ALPHABETS.setdefault(id(tokenizer), Alphabet(tokenizer))

@@ -1,7 +1,7 @@
+from tolka.adapters.encoder_decoder.placeholders import Masked
 from tolka.text.draft import Draft
 from tolka.text.glossary import Glossary
 from tolka.text.marking import mark_passage
-from tolka.text.standins import Masked
 
 
 def masked(text, **options):

@@ -1,0 +1,1 @@
+"""Each kind of model, behind the `Adapter` of `pipeline/adapter.py`."""

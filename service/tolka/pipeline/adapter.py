@@ -1,0 +1,38 @@
+"""All that the pipeline knows of a model. `tolka.adapters` has the kinds that there are."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from tolka.languages.router import Route
+from tolka.pipeline.outcome import Outcome
+from tolka.pipeline.session import Session
+from tolka.text.draft import Draft
+
+OnText = Callable[[str], None]  # is given all the text that is certain so far
+
+
+class Adapter(Protocol):
+    """One model for one language pair. It keeps nothing of a request."""
+
+    name: str
+    source_lang: str
+    target_lang: str
+
+    async def translate(
+        self, sentence: Draft, session: Session, on_text: OnText | None = None
+    ) -> Outcome:
+        """The best candidate, and up to `session.options.alternatives` others.
+
+        Every mark of the sentence comes back once. That of a term which `is_shown` may come back
+        as words of the translation. With `raw`, nothing is checked or repaired, so `on_text` may
+        be given the words as they come.
+        """
+
+    async def look_up(self, term: str, session: Session) -> list[str]:
+        """The model's own words for a term, best first. Empty if it is better told them."""
+
+    def check_fits(self, text: str) -> None:
+        """Raise `TolkaError` if the text is too long to be sent whole, as `raw` does."""
+
+
+AdaptersOf = Callable[[Route], Sequence[Adapter]]  # one for each leg

@@ -1,1 +1,0 @@
-"""Between text and one model's tokens."""
