@@ -32,7 +32,7 @@ class Term:
     written: str  # `tickets`
     is_plural: bool = False
     is_verb: bool = False
-    is_shown: bool = False  # the model sees it in the target language, and no stand-in
+    is_shown: bool = False  # the model sees it in the target language, and no placeholder
     plural_target: str = ""  # `Vorgänge`, if it is needed and the model knows it
 
     @property

@@ -1,6 +1,6 @@
 """`tolka train`: from a user's translations to a model folder. Start reading at `run.py`.
 
-sentences.py    messages as pairs of sentences, with the same stand-ins on both sides
+sentences.py    messages as pairs of sentences, with the same placeholders on both sides
 examples.py     those as tokens, exactly as the pipeline will present them
 vocabulary.py   the subwords of a new model
 replay.py       a model's own translations, so that it keeps its other languages

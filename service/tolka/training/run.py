@@ -108,7 +108,7 @@ def _make_examples(
             break
         examples += maker.examples(message)
 
-    # Two messages may share a sentence, or differ only in what stand-ins hide.
+    # Two messages may share a sentence, or differ only in what placeholders hide.
     examples = list(dict.fromkeys(examples))
     seen = {example.source for example in examples}
     held_out = [example for example in held_out if example.source not in seen] or held_out

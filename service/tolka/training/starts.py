@@ -77,7 +77,7 @@ class FromNothing:
         save_checkpoint(folder, model, tokenizer, [self._pair])
 
     def _texts(self, messages: Sequence[Message]) -> list[str]:
-        """Both sides, with stand-ins: no token is spent on addresses and identifiers."""
+        """Both sides, with placeholders: no token is spent on addresses and identifiers."""
         texts = []
         for message in messages:
             for source, target in pair_sentences(message, *self._pair):

@@ -104,7 +104,7 @@ async def test_the_term_is_shown_if_the_sentence_gets_another_word(translate, sc
     assert sources(backend)[1:] == ["Open the tray now", "Open the Ablage now"]
 
 
-async def test_a_term_that_the_model_rewrites_gets_a_standin(translate, scripted):
+async def test_a_term_that_the_model_rewrites_gets_a_placeholder(translate, scripted):
     backend = scripted(dictionary(tray="Schale", Ablage="Schale"))
     result = await translate("Open the tray now", backend, glossary=GERMAN)
     assert (result.text, result.warnings) == ("Wähle die Ablage jetzt", ())
