@@ -6,7 +6,7 @@ Its answers are those that a real model gave, so a gateway's checks and repairs 
 import asyncio
 import time
 from collections import OrderedDict, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tolka.gateway.readiness import Readiness
@@ -70,6 +70,9 @@ class SimulatedEncoder:
     def add(self, job: Job) -> None:
         self._waiting[job.id] = job
 
+    def on_work(self, wake: Callable[[], None]) -> None:
+        """Only `add` gives it work."""
+
     def cancel(self, job_id: str) -> None:
         self._waiting.pop(job_id, None)
 
@@ -104,6 +107,9 @@ class SimulatedDecoder:
 
     def add(self, encoded: Encoded) -> None:
         self._waiting[encoded.job.id] = encoded.job
+
+    def on_work(self, wake: Callable[[], None]) -> None:
+        """Only `add` gives it work."""
 
     def cancel(self, job_id: str) -> None:
         self._waiting.pop(job_id, None)

@@ -1,6 +1,7 @@
 """The decoder stage: encoder states in, tokens out, by continuous batching."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -16,11 +17,11 @@ from tolka_model.engine.decoding.step import Stepper
 from tolka_model.engine.decoding.table import BeamTable
 from tolka_model.engine.hosting import SharedStage
 from tolka_model.engine.isolation import isolate
-from tolka_model.engine.kv_cache import KVCache, cache_budgets
-from tolka_model.engine.loading import Loader, load_model, prepare_decoder, record_graphs
+from tolka_model.engine.kv_cache import KVCache
+from tolka_model.engine.loading import Loader, load_decoder, record_graphs
 from tolka_model.engine.messages import Encoded, Failed, Finished, Load, Progress, Result, Update
 from tolka_model.engine.options import EngineOptions, fingerprint
-from tolka_model.engine.precision import activation_dtype, cache_dtype, resolve
+from tolka_model.engine.precision import activation_dtype, cache_dtype
 from tolka_model.transformer.model import Decoder
 
 # So many go on beside interactive sentences. On a CPU each one makes a step about a tenth longer.
@@ -31,17 +32,23 @@ class ModelDecoder:
     """One model's decoder. Each step admits what fits, and gives every live beam one token."""
 
     def __init__(
-        self, checkpoint: Checkpoint, decoder: Decoder, options: EngineOptions, cache_bytes: int
+        self, checkpoint: Checkpoint, decoder: Decoder, options: EngineOptions, cache: KVCache
     ) -> None:
         self._checkpoint = checkpoint
         self._decoder = decoder
         self._options = options
         self._fingerprint = fingerprint(checkpoint.revision, options.precision)
-        self._cache = KVCache(checkpoint.spec, cache_bytes, cache_dtype(options), options.device)
-        self._table = BeamTable(options.batch_rows, self._cache.usable_blocks, checkpoint)
-        self._scheduler = Scheduler(self._table, _BACKGROUND_SENTENCES[options.device])
-        self._stepper = Stepper(decoder, self._cache.layers, self._table)
-        self._graphs = record_graphs(decoder, self._cache.layers, self._table, options)
+        self._cache = cache
+        self._blocks, self._layers = cache.view(checkpoint.spec, cache_dtype(options))
+        self._table = BeamTable(options.batch_rows, self._blocks.highest, checkpoint)
+        self._scheduler = Scheduler(
+            self._table, self._blocks, _BACKGROUND_SENTENCES[options.device]
+        )
+        self._stepper = Stepper(decoder, self._layers, self._table)
+        cache.switch_to(self._blocks, writes_padding=True)
+        self._graphs = record_graphs(decoder, self._layers, self._table, options)
+        # The int8 kernels keep the scratch of their largest call, for as long as they are loaded.
+        self._source_tokens = options.batch_tokens if options.precision == "int8" else math.inf
         self._batch_size = 0
 
     @property
@@ -63,7 +70,7 @@ class ModelDecoder:
             return Failed(job.id, "mismatch", why)
         if fault := find_fault(job.request, spec):
             return Failed(job.id, "invalid", fault)
-        too_large = blocks_needed(job.request) > self._scheduler.blocks.total
+        too_large = not self._blocks.could_hold(blocks_needed(job.request))
         if too_large or job.request.beams > self._options.batch_rows:
             why = "The decoder cannot hold this sentence. Use fewer beams, or a larger KV cache."
             return Failed(job.id, "invalid", why)
@@ -78,7 +85,10 @@ class ModelDecoder:
     @torch.inference_mode()
     def step(self, contended: bool = False) -> list[Update]:
         scheduler = self._scheduler
-        updates = list(isolate(self._remember_sources, scheduler.admit(contended), self._fail))
+        self._cache.switch_to(self._blocks, writes_padding=self._graphs is not None)
+        updates: list[Update] = []
+        for admitted in _batches(scheduler.admit(contended), self._source_tokens):
+            updates += isolate(self._remember_sources, admitted, self._fail)
         running = scheduler.stepping()
         self._batch_size = len(running)
         if not (running and self._graphs and self._graphs.step(scheduler.batch(running))):
@@ -91,7 +101,7 @@ class ModelDecoder:
         return updates
 
     def load(self) -> Load:
-        scheduler, pool = self._scheduler, self._scheduler.blocks
+        scheduler, pool = self._scheduler, self._cache.pool
         waiting = len(scheduler.waiting) + len(scheduler.waiting_background)
         return Load(waiting, len(scheduler.running), self._batch_size, pool.used, pool.total)
 
@@ -102,7 +112,7 @@ class ModelDecoder:
         self._decoder.remember_source(
             upload(states.view(len(slots), -1), self._options.device),
             upload(slots.long(), self._options.device),
-            self._cache.layers,
+            self._layers,
         )
         return []
 
@@ -114,7 +124,7 @@ class ModelDecoder:
         (sentence,) = sentences
         request, attention = sentence.job.request, None
         if request.attention:
-            attention = align(self._decoder, self._cache.layers, sentence, self._checkpoint)
+            attention = align(self._decoder, self._layers, sentence, self._checkpoint)
         self._scheduler.remove(sentence.job.id)
         hypotheses = tuple(sentence.ended[: request.hypotheses])
         return [Finished(sentence.job.id, Result(hypotheses, attention))]
@@ -124,20 +134,22 @@ class ModelDecoder:
         return Failed(sentence.job.id, "internal", reason)
 
 
+def _batches(sentences: Sequence[Sentence], most_tokens: float) -> Iterator[Sequence[Sentence]]:
+    start = tokens = 0
+    for index, sentence in enumerate(sentences):
+        tokens += len(sentence.source_slots)
+        if index > start and tokens > most_tokens:
+            yield sentences[start:index]
+            start, tokens = index, len(sentence.source_slots)
+    yield sentences[start:]
+
+
 class DecoderStage(SharedStage[Encoded, Update]):
-    def __init__(
-        self, checkpoints: Sequence[Checkpoint], options: EngineOptions, load: Loader = load_model
-    ) -> None:
-        self.options = options = resolve(options)
-        # Weights first: on a GPU, the caches share what they leave.
-        halves = [prepare_decoder(c, load(c, options), options) for c in checkpoints]
-        budgets = cache_budgets(options, [checkpoint.spec for checkpoint in checkpoints])
-        decoders = {
-            checkpoint.name: ModelDecoder(checkpoint, half, options, budget)
-            for checkpoint, half, budget in zip(checkpoints, halves, budgets, strict=True)
-        }
-        super().__init__(
-            decoders,
-            job_of=lambda encoded: encoded.job,
-            refuse=lambda encoded: decoders[encoded.job.request.model].refuse(encoded),
-        )
+    parts = ("decoder",)
+
+    @staticmethod
+    def _read(checkpoint: Checkpoint, options: EngineOptions, load: Loader) -> Decoder:
+        return load_decoder(checkpoint, options, load)
+
+    def _start(self, checkpoint: Checkpoint, read: Decoder, options: EngineOptions) -> ModelDecoder:
+        return ModelDecoder(checkpoint, read, options, self._cache)

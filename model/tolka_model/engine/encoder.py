@@ -9,10 +9,10 @@ from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.checks import find_fault
 from tolka_model.engine.hosting import SharedStage
 from tolka_model.engine.isolation import isolate
-from tolka_model.engine.loading import Loader, load_model, prepare
+from tolka_model.engine.loading import Loader, load_encoder
 from tolka_model.engine.messages import Encoded, Failed, Job, Load
 from tolka_model.engine.options import EngineOptions, fingerprint
-from tolka_model.engine.precision import resolve
+from tolka_model.transformer.model import Encoder
 
 _BACKGROUND_SHARE = 4  # its batches are short, since an interactive job may have to wait for one
 
@@ -23,11 +23,11 @@ class ModelEncoder:
     Background jobs have batches of their own, when no interactive job waits.
     """
 
-    def __init__(self, checkpoint: Checkpoint, options: EngineOptions, load: Loader) -> None:
+    def __init__(self, checkpoint: Checkpoint, encoder: Encoder, options: EngineOptions) -> None:
         self._spec = checkpoint.spec
         self._options = options
         self._fingerprint = fingerprint(checkpoint.revision, options.precision)
-        self._encoder = prepare(load(checkpoint, options).encoder, options)
+        self._encoder = encoder
         self._waiting: OrderedDict[str, Job] = OrderedDict()
         self._background: OrderedDict[str, Job] = OrderedDict()
         self._batch_size = 0
@@ -86,13 +86,11 @@ def _take_batch(queue: OrderedDict[str, Job], budget: int) -> list[Job]:
 
 
 class EncoderStage(SharedStage[Job, Encoded | Failed]):
-    def __init__(
-        self, checkpoints: Sequence[Checkpoint], options: EngineOptions, load: Loader = load_model
-    ) -> None:
-        self.options = resolve(options)
-        encoders = {c.name: ModelEncoder(c, self.options, load) for c in checkpoints}
-        super().__init__(
-            encoders,
-            job_of=lambda job: job,
-            refuse=lambda job: encoders[job.request.model].refuse(job),
-        )
+    parts = ("encoder",)
+
+    @staticmethod
+    def _read(checkpoint: Checkpoint, options: EngineOptions, load: Loader) -> Encoder:
+        return load_encoder(checkpoint, options, load)
+
+    def _start(self, checkpoint: Checkpoint, read: Encoder, options: EngineOptions) -> ModelEncoder:
+        return ModelEncoder(checkpoint, read, options)

@@ -1,27 +1,32 @@
-"""Both stages in one process."""
+"""Both stages in one process, within one budget."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from tolka_model.checkpoints.checkpoint import Checkpoint
-from tolka_model.engine.decoder import DecoderStage
-from tolka_model.engine.encoder import EncoderStage
-from tolka_model.engine.loading import Loader, load_model
+from tolka_model.engine.decoder import ModelDecoder
+from tolka_model.engine.encoder import ModelEncoder
+from tolka_model.engine.hosting import SharedStage
+from tolka_model.engine.loading import Loader, load_decoder, load_encoder
 from tolka_model.engine.messages import Failed, Job, Load, Update
 from tolka_model.engine.options import EngineOptions
+from tolka_model.transformer.model import Decoder, Encoder
 
 
-class Engine:
-    def __init__(
-        self, checkpoints: Sequence[Checkpoint], options: EngineOptions, load: Loader = load_model
-    ) -> None:
-        self._encoder = EncoderStage(checkpoints, options, load)
-        self.options = self._encoder.options
-        self._decoder = DecoderStage(checkpoints, self.options, load)
+class WholeModel:
+    def __init__(self, encoder: ModelEncoder, decoder: ModelDecoder) -> None:
+        self._encoder = encoder
+        self._decoder = decoder
 
     @property
     def busy(self) -> bool:
         return self._encoder.busy or self._decoder.busy
+
+    @property
+    def has_interactive(self) -> bool:
+        return self._encoder.has_interactive or self._decoder.has_interactive
+
+    def refuse(self, job: Job) -> Failed | None:
+        return self._encoder.refuse(job)
 
     def add(self, job: Job) -> None:
         self._encoder.add(job)
@@ -30,15 +35,39 @@ class Engine:
         self._encoder.cancel(job_id)
         self._decoder.cancel(job_id)
 
-    def step(self) -> list[Update]:
+    def step(self, contended: bool) -> list[Update]:
         updates: list[Update] = []
-        for output in self._encoder.step():
+        encoder = self._encoder
+        for output in encoder.step(encoder.has_interactive) if encoder.busy else ():
             if isinstance(output, Failed):
                 updates.append(output)
+            elif refusal := self._decoder.refuse(output):
+                updates.append(refusal)
             else:
                 self._decoder.add(output)
-        return updates + self._decoder.step()
+        return updates + self._decoder.step(contended)
 
     def load(self) -> Load:
         load = self._decoder.load()
+        if not self._encoder.busy:
+            return load
         return replace(load, waiting=load.waiting + self._encoder.load().waiting)
+
+
+class Engine(SharedStage[Job, Update]):
+    parts = ("encoder", "decoder")
+
+    @staticmethod
+    def _read(
+        checkpoint: Checkpoint, options: EngineOptions, load: Loader
+    ) -> tuple[Encoder, Decoder]:
+        return load_encoder(checkpoint, options, load), load_decoder(checkpoint, options, load)
+
+    def _start(
+        self, checkpoint: Checkpoint, read: tuple[Encoder, Decoder], options: EngineOptions
+    ) -> WholeModel:
+        encoder, decoder = read
+        return WholeModel(
+            ModelEncoder(checkpoint, encoder, options),
+            ModelDecoder(checkpoint, decoder, options, self._cache),
+        )

@@ -1,57 +1,49 @@
-"""The memory behind the block pool, allocated once."""
-
-from collections.abc import Sequence
+"""The memory behind the page pool, allocated once for all models."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from tolka_model.engine.blocks import BLOCK_SLOTS, block_bytes, blocks_for
-from tolka_model.engine.cuda.memory import MB, must_fit, no_room, spare_bytes
-from tolka_model.engine.options import EngineOptions, cpu_cache_bytes
-from tolka_model.engine.precision import cache_dtype
+from tolka_model.engine.blocks import BLOCK_SLOTS, PAGE_BYTES, ModelBlocks, PagePool, block_bytes
+from tolka_model.engine.budget import MB
+from tolka_model.engine.cuda.memory import must_fit
 from tolka_model.errors import ModelError
 from tolka_model.transformer.spec import Spec
 
-
-def cache_budgets(options: EngineOptions, specs: Sequence[Spec]) -> list[int]:
-    """Bytes for each model's cache. On a GPU, call it once the weights are there."""
-    if options.device == "cpu":
-        return [cpu_cache_bytes(spec, options) for spec in specs]
-    spare = spare_bytes(options, specs)
-    if options.kv_cache_mb:
-        if options.kv_cache_mb * MB * len(specs) > spare:
-            most = spare // len(specs) // MB
-            raise ModelError(
-                f"The GPU has room for {most} MB of KV cache for each model. "
-                "Lower TOLKA_KV_CACHE_MB, or leave it unset."
-            )
-        return [options.kv_cache_mb * MB for _ in specs]
-
-    # What one row takes at most: the longest source and the longest output. Plus block 0.
-    padding = [block_bytes(spec, cache_dtype(options).itemsize) for spec in specs]
-    row_bytes = [
-        blocks_for(2 * spec.max_positions) * block
-        for spec, block in zip(specs, padding, strict=True)
-    ]
-    rows = min(options.batch_rows, (spare - sum(padding)) / sum(row_bytes))  # more would lie idle
-    if rows < 1:
-        raise no_room("the KV cache")
-    return [int(rows * row) + block for row, block in zip(row_bytes, padding, strict=True)]
+_PADDING_BYTES = 32 * MB  # any model's block 0: twice that of MADLAD-10B in float32
 
 
 class KVCache:
-    def __init__(self, spec: Spec, budget_bytes: int, dtype: torch.dtype, device: str) -> None:
-        row_bytes = 2 * spec.attention_width * dtype.itemsize
-        blocks = budget_bytes // block_bytes(spec, dtype.itemsize)
-        if blocks < 2:
-            raise ModelError("The KV cache has no room for one sentence. Raise TOLKA_KV_CACHE_MB.")
-        self.usable_blocks = blocks - 1
+    """Raw bytes. A sentence reads only slots that it has written, and slot 0, which pads."""
 
-        shape = (spec.decoder_layers, blocks * BLOCK_SLOTS, row_bytes)
+    def __init__(self, size: int, device: str, page_bytes: int = PAGE_BYTES) -> None:
+        padding = min(size, _PADDING_BYTES) // page_bytes
+        self.pool = PagePool(size // page_bytes, page_bytes, padding)
+        size = (padding + self.pool.total) * page_bytes
         if device == "cpu":  # NumPy's zeros take memory only once they are written to
-            raw = torch.from_numpy(np.zeros(shape, np.uint8))
+            self._bytes = torch.from_numpy(np.zeros(size, np.uint8))
         else:
             with must_fit("the KV cache"):
-                raw = torch.zeros(shape, dtype=torch.uint8, device=device)
-        self.layers: list[Tensor] = list(raw.view(dtype))  # each [slots, 2 * attention_width]
+                self._bytes = torch.zeros(size, dtype=torch.uint8, device=device)
+        self._padded_by: ModelBlocks | None = None
+
+    def view(self, spec: Spec, dtype: torch.dtype) -> tuple[ModelBlocks, list[Tensor]]:
+        """A model's blocks, and its layers, each [slots, 2 * attention_width].
+
+        Each layer starts 16 rows after the last, so the layers interleave within every block.
+        """
+        blocks = ModelBlocks(self.pool, spec.decoder_layers, block_bytes(spec, dtype.itemsize))
+        if blocks.block_bytes > self.pool.padding * self.pool.page_bytes:
+            raise ModelError("The KV cache has no room for one sentence. Raise TOLKA_KV_CACHE_MB.")
+        row_bytes = 2 * spec.attention_width * dtype.itemsize
+        count = len(self._bytes) // row_bytes
+        rows = self._bytes[: count * row_bytes].view(dtype).view(count, -1)
+        slots = (1 + blocks.highest) * BLOCK_SLOTS
+        return blocks, [rows[n * BLOCK_SLOTS :][:slots] for n in range(spec.decoder_layers)]
+
+    def switch_to(self, blocks: ModelBlocks, writes_padding: bool) -> None:
+        """Call before a model computes. A graph's idle rows write to slot 0, and another model
+        could read those bytes as NaN, which no mask removes."""
+        if self._padded_by is not None and self._padded_by is not blocks:
+            self._bytes[: self._padded_by.block_bytes].zero_()
+        self._padded_by = blocks if writes_padding else None

@@ -1,13 +1,21 @@
 """What goes into the engine and what comes out. Plain data that pickles without torch."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Tokens = tuple[int, ...]
 TokenScores = tuple[float | None, ...]  # log-probabilities; None for a token that was forced
+
+
+class ModelKey(NamedTuple):
+    """Tells one loaded model from another."""
+
+    name: str
+    revision: str
+    full_precision: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,5 +102,7 @@ class Load:
     waiting: int = 0  # jobs
     running: int = 0
     batch_size: int = 0  # sentences in the last step
-    blocks_used: int = 0
+    blocks_used: int = 0  # pages of the KV cache
     blocks_total: int = 0
+    without_model: int = 0  # those of the waiting jobs whose model is not loaded yet
+    models: frozenset[ModelKey] = frozenset()  # the loaded ones

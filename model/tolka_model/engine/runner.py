@@ -3,6 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Generic, Protocol, TypeVar
 
 from tolka_model.engine.messages import Load
@@ -16,7 +17,11 @@ class Stage(Protocol[In, Out]):
     """An encoder, a decoder, or both in a row. Not thread-safe."""
 
     @property
-    def busy(self) -> bool: ...
+    def busy(self) -> bool:
+        """Whether a step has work. A job that waits for its model to load is none."""
+
+    def on_work(self, wake: Callable[[], None], /) -> None:
+        """Have `wake` called, from any thread, when the stage becomes busy by itself."""
 
     def add(self, item: In, /) -> None: ...
 
@@ -47,6 +52,7 @@ class Runner(Generic[In, Out]):
         self._deliver = deliver
         self._on_crash = on_crash
         self._inbox: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        stage.on_work(partial(self._inbox.put, lambda: None))
         self._thread = threading.Thread(target=self._run, name="tolka-engine", daemon=True)
         self._thread.start()
 

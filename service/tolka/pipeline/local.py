@@ -8,10 +8,10 @@ from contextlib import suppress
 
 import torch
 
-from tolka.errors import TolkaError
-from tolka.pipeline.backend import OnTokens
+from tolka.pipeline.backend import OnTokens, failure_error
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.engine import Engine
+from tolka_model.engine.hosting import Finder
 from tolka_model.engine.messages import Failed, Finished, Job, Progress, Request, Result, Update
 from tolka_model.engine.options import EngineOptions, fingerprint
 from tolka_model.engine.runner import Runner
@@ -20,9 +20,13 @@ from tolka_model.engine.runner import Runner
 class LocalBackend:
     """A `Backend` that any event loop may call."""
 
-    def __init__(self, checkpoints: Sequence[Checkpoint], options: EngineOptions) -> None:
-        engine = Engine(checkpoints, options)
+    def __init__(
+        self, checkpoints: Sequence[Checkpoint], options: EngineOptions, find: Finder | None = None
+    ) -> None:
+        engine = Engine(checkpoints, options, find=find)
+        self._engine: Engine | None = engine
         precision = engine.options.precision
+        self.precision: str = precision
         self.fingerprints = {c.name: fingerprint(c.revision, precision) for c in checkpoints}
         self._ids = map(str, itertools.count())
         self._callers: dict[str, tuple[asyncio.AbstractEventLoop, asyncio.Queue[Update]]] = {}
@@ -53,16 +57,19 @@ class LocalBackend:
             del self._callers[job.id]
         if isinstance(update, Finished):
             return update.result
-        if update.cause == "invalid":
-            raise TolkaError(update.message, "invalid_request")
-        raise TolkaError(update.message, "engine_failed", 500)
+        raise failure_error(update)
+
+    def loaded_models(self) -> set[str]:
+        runner = self._runner
+        return {model.name for model in runner.load.models} if runner else set()
 
     def close(self) -> None:
         """Stop the engine, and free its weights and caches."""
         self._stop("it was closed")
-        if self._runner:
+        if self._runner and self._engine:
             self._runner.close()
-        self._runner = None
+            self._engine.close()
+        self._runner = self._engine = None
         gc.collect()  # the engine's parts refer to each other
         torch.cuda.empty_cache()  # does nothing if CUDA was never used
 

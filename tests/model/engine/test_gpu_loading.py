@@ -8,13 +8,14 @@ import pytest
 import torch
 
 from tests.fixtures import gpu
-from tolka_model.engine import loading, precision
+from tolka_model.engine import hosting, loading, precision
+from tolka_model.engine.budget import MB, divide
 from tolka_model.engine.cuda import memory as gpu_memory
-from tolka_model.engine.cuda.memory import DRIVER_BYTES, MB, working_bytes
+from tolka_model.engine.cuda.memory import DRIVER_BYTES, spare_bytes, working_bytes
 from tolka_model.engine.decoding.sentence import blocks_needed
 from tolka_model.engine.decoding.table import BeamTable
 from tolka_model.engine.engine import Engine
-from tolka_model.engine.kv_cache import KVCache, cache_budgets
+from tolka_model.engine.kv_cache import KVCache
 from tolka_model.engine.messages import Failed, Request, Result
 from tolka_model.engine.options import EngineOptions
 from tolka_model.errors import ModelError
@@ -88,36 +89,43 @@ def test_a_float16_overflow_fails_only_its_own_request():
     assert isinstance(outcomes["huge"], Failed)
 
 
+def gpu_budget(options, specs, sizes):
+    return divide(options, ["decoder"], specs, sizes, spare_bytes(options, specs))
+
+
 def test_the_pool_is_no_larger_than_a_full_batch_can_use(card):
-    (budget,) = cache_budgets(CUDA, [BASE])
-    longest = Request("", (0,) * BASE.max_positions, BASE.max_positions)
-    cache = KVCache(BASE, budget, torch.bfloat16, "meta")
-    assert cache.usable_blocks == CUDA.batch_rows * blocks_needed(longest)
+    longest = blocks_needed(Request("", (0,) * BASE.max_positions, BASE.max_positions))
+    cache = KVCache(gpu_budget(CUDA, [BASE], [GB]).cache, "meta")
+    blocks, _ = cache.view(BASE, torch.bfloat16)
+    assert blocks.could_hold(CUDA.batch_rows * longest)
+    assert not blocks.could_hold(CUDA.batch_rows * (longest + 2))
 
 
-def test_pools_fill_the_share_but_leave_room_to_work(card):
+def test_the_budget_fills_the_share_but_leaves_room_to_work(card):
     options, specs = replace(CUDA, gpu_share=0.1), [BASE, Spec()]
-    budgets = cache_budgets(options, specs)
-    taken = DRIVER_BYTES + card.ours + working_bytes(options, specs) + sum(budgets)
+    budget = gpu_budget(options, specs, [GB, GB])
+    taken = DRIVER_BYTES + card.ours + working_bytes(options, specs) + sum(budget)
     assert 8 * GB - MB < taken <= 8 * GB
-    assert budgets[0] == pytest.approx(3 * budgets[1])  # the same number of slots
+    assert budget.models - 2 * GB == pytest.approx(budget.cache)  # for models on demand
 
 
-def test_the_pool_yields_to_other_programs(card):
+def test_the_budget_yields_to_other_programs(card):
     card.free = 2 * GB
-    assert cache_budgets(CUDA, [BASE])[0] <= 2 * GB - working_bytes(CUDA, [BASE])
+    assert sum(gpu_budget(CUDA, [BASE], [GB])) <= 2 * GB - working_bytes(CUDA, [BASE])
 
 
 @pytest.mark.parametrize("share", [0.001, 0.025])
-def test_a_share_with_no_room_for_one_sentence_is_refused(card, share):
-    with pytest.raises(ModelError, match="no room for the KV cache"):
-        cache_budgets(replace(CUDA, gpu_share=share), [BASE])
+def test_a_share_with_no_room_for_a_model_is_refused(card, monkeypatch, share):
+    monkeypatch.setattr(hosting, "KVCache", lambda size, _: KVCache(size, "meta"))
+    with pytest.raises(ModelError, match=r"share of it, has no room for seeded"):
+        Engine([gpu.bare_checkpoint(BASE)], replace(CUDA, gpu_share=share))
 
 
 def test_a_stated_size_is_taken_or_refused(card):
-    assert cache_budgets(replace(CUDA, kv_cache_mb=100), [BASE, BASE]) == [100 * MB] * 2
-    with pytest.raises(ModelError, match=r"room for 3\d{4} MB .* Lower TOLKA_KV_CACHE_MB"):
-        cache_budgets(replace(CUDA, kv_cache_mb=50000), [BASE, BASE])
+    assert gpu_budget(replace(CUDA, kv_cache_mb=100), [BASE, BASE], [GB, GB]).cache == 100 * MB
+    assert sum(gpu_budget(replace(CUDA, model_memory_mb=5000), [], [])) == 5000 * MB
+    with pytest.raises(ModelError, match=r"room for 7\d{4} MB .* Lower TOLKA_KV_CACHE_MB"):
+        gpu_budget(replace(CUDA, kv_cache_mb=90000), [BASE], [GB])
 
 
 def test_only_a_shared_gpu_limits_the_process(card):

@@ -32,18 +32,18 @@ def test_joins_cancels_and_a_full_pool_leak_no_block_and_change_no_answer(seed):
     rng = random.Random(seed)
     blocks, rows = rng.choice([14, 24, 36]), rng.choice([8, 64])
     decoder = hash_decoder(blocks, rows)
-    scheduler, waiting = decoder._scheduler, []
+    scheduler, pages, waiting = decoder._scheduler, decoder._cache.pool, []
 
     def check_pools():
-        for name, total in (("blocks", blocks), ("rows", rows)):
+        for name, pool, first in (("blocks", pages, pages.padding), ("rows", scheduler.rows, 1)):
             held = [n for sentence in scheduler.running.values() for n in getattr(sentence, name)]
-            assert len(held) == len(set(held)) == getattr(scheduler, name).used
-            assert all(1 <= number <= total for number in held)
+            assert len(held) == len(set(held)) == pool.used
+            assert all(first <= number < first + pool.total for number in held)
         waiting.append(len(scheduler.waiting))
 
     run_at_random(decoder, rng, 60, check_pools)
     assert any(waiting)
-    assert sorted(scheduler.blocks.reserve(blocks)) == list(range(1, blocks + 1))
+    assert pages.has_run(blocks)
 
 
 @pytest.mark.parametrize("seed", range(40))

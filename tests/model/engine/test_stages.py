@@ -9,6 +9,7 @@ import torch
 from tests.fixtures.toy import write_toy_checkpoint
 from tests.model.tiny import run_to_end
 from tolka_model.checkpoints.loader import open_checkpoint
+from tolka_model.engine.budget import divide
 from tolka_model.engine.decoder import DecoderStage
 from tolka_model.engine.decoding.sentence import blocks_needed
 from tolka_model.engine.decoding.step import Stepper
@@ -16,7 +17,7 @@ from tolka_model.engine.encoder import EncoderStage
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.kv_cache import KVCache
 from tolka_model.engine.messages import Failed, Finished, Job, Progress, Request
-from tolka_model.engine.options import EngineOptions, cpu_cache_bytes
+from tolka_model.engine.options import EngineOptions
 from tolka_model.engine.runner import Runner
 from tolka_model.transformer.spec import Spec
 
@@ -64,7 +65,7 @@ def test_a_short_job_joins_a_running_batch_and_leaves_first(models):
 
 
 def test_a_busy_model_does_not_starve_another(models):
-    engine = Engine(models, OPTIONS)
+    engine = Engine(models, replace(OPTIONS, kv_cache_mb=32))
     for index in range(300):
         engine.add(Job(str(index), endless(models[0], 40)))
     engine.add(Job("other", endless(models[1], 3)))
@@ -105,9 +106,9 @@ def test_a_request_larger_than_the_pool_is_refused(models):
 
 def test_the_default_pool_holds_a_large_models_largest_request():
     spec = Spec(decoder_layers=32, heads=16, head_width=128)
-    budget = cpu_cache_bytes(spec, EngineOptions())
-    cache = KVCache(spec, budget, torch.float16, "cpu")
-    assert cache.usable_blocks >= blocks_needed(Request("large", (0,) * 512, 512, beams=8))
+    budget = divide(EngineOptions(), ["decoder"], [spec], [0])
+    blocks, _ = KVCache(budget.cache, "cpu").view(spec, torch.float16)
+    assert blocks.could_hold(blocks_needed(Request("large", (0,) * 512, 512, beams=8)))
 
 
 def test_states_of_another_revision_are_refused(models):

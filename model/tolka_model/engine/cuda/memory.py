@@ -6,11 +6,11 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
+from tolka_model.engine.budget import MB, graph_bytes, token_bytes
 from tolka_model.engine.options import EngineOptions
 from tolka_model.errors import ModelError
 from tolka_model.transformer.spec import Spec
 
-MB = 2**20
 DRIVER_BYTES = 768 * MB  # a process's CUDA context and kernels, which torch does not count
 SLACK_BYTES = 256 * MB  # cuBLAS workspaces, and gaps between allocations
 
@@ -23,7 +23,7 @@ def keep_to_share(options: EngineOptions) -> None:
 
 
 def spare_bytes(options: EngineOptions, specs: Sequence[Spec]) -> int:
-    """What the KV caches may take, once the weights are on the GPU."""
+    """What the models and the KV cache may take. Call it before they are on the GPU."""
     torch.cuda.empty_cache()
     free, total = torch.cuda.mem_get_info()
     unused = _allowance(options, total) - torch.cuda.memory_reserved()
@@ -31,15 +31,12 @@ def spare_bytes(options: EngineOptions, specs: Sequence[Spec]) -> int:
 
 
 def working_bytes(options: EngineOptions, specs: Sequence[Spec]) -> int:
-    """Room for usual batches. One that needs more is halved until it fits."""
-    total = SLACK_BYTES
-    for spec in specs:
-        token = 4 * (3 * spec.feed_forward_width + 6 * max(spec.width, spec.attention_width))
-        encoder = token * max(options.batch_tokens, spec.max_positions)
-        # Once held by the graphs, and twice more for a step without them.
-        decoder = 3 * options.batch_rows * (token + 4 * spec.output_size)
-        total += encoder + decoder
-    return total
+    """Room for usual batches of one model at a time. One that needs more is halved till it fits."""
+    return SLACK_BYTES + max(
+        token_bytes(spec) * max(options.batch_tokens, spec.max_positions)
+        + 2 * graph_bytes(spec, options)  # for a step without a graph
+        for spec in specs or [Spec()]
+    )
 
 
 def _allowance(options: EngineOptions, total: int) -> int:
@@ -55,7 +52,7 @@ def upload(tensor: Tensor, device: torch.device | str) -> Tensor:
 
 @contextmanager
 def must_fit(what: str) -> Iterator[None]:
-    """At start, running out of memory is a refusal that says what to change."""
+    """While loading, running out of memory is a refusal that says what to change."""
     try:
         yield
     except RuntimeError as error:

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from tolka_model.engine.blocks import Pool
+from tolka_model.engine.blocks import ModelBlocks, PagePool, Pool
 from tolka_model.engine.decoding.batch import Batch
 from tolka_model.engine.decoding.sentence import Sentence, blocks_needed
 from tolka_model.engine.decoding.table import BeamTable
@@ -20,8 +20,11 @@ class Scheduler:
     `background_sentences` go on. The rest pause, and lose their place if that is needed.
     """
 
-    def __init__(self, table: BeamTable, background_sentences: int = 1) -> None:
-        self.blocks = Pool(table.blocks)
+    def __init__(
+        self, table: BeamTable, blocks: ModelBlocks | None = None, background_sentences: int = 1
+    ) -> None:
+        """Without `blocks`, it has a pool to itself."""
+        self.blocks = blocks or ModelBlocks(PagePool(table.blocks, page_bytes=1), 1, 1)
         self.rows = Pool(table.max_rows)
         self.waiting: OrderedDict[str, Encoded] = OrderedDict()
         self.waiting_background: OrderedDict[str, Encoded] = OrderedDict()
@@ -51,15 +54,21 @@ class Scheduler:
             self._batch = None
         self._contended = contended
 
+        while self._background and self.blocks.another_needs_room():
+            self._preempt()
         admitted = []
         while queue := self.waiting or self.waiting_background:
             request = next(iter(queue.values())).job.request
-            if self._fits(request):
+            if self._has_rows(request) and self._has_blocks(request):
                 admitted.append(self._start(queue.popitem(last=False)[1]))
             elif self._background and not request.background:
-                self._preempt(next(reversed(self._background.values())))
+                self._preempt()
             else:
                 break  # nobody overtakes, or a long sentence could wait for ever
+        if admitted or not (queue and self._has_rows(request)):
+            self.blocks.leave_line()
+        if queue and self._has_rows(request):
+            self.blocks.join_line(blocks_needed(request), request.background)
         return admitted
 
     def stepping(self) -> list[Sentence]:
@@ -91,6 +100,8 @@ class Scheduler:
         """The one way out, whether a job finished, failed or was cancelled."""
         self.waiting.pop(job_id, None)
         self.waiting_background.pop(job_id, None)
+        if not (self.waiting or self.waiting_background):
+            self.blocks.leave_line()
         if sentence := self.running.pop(job_id, None):
             for subset in (self.streaming, self._background, self._paused):
                 subset.pop(job_id, None)
@@ -99,12 +110,12 @@ class Scheduler:
             self.rows.release(sentence.rows)
             self.blocks.release(sentence.blocks)
 
-    def _fits(self, request: Request) -> bool:
+    def _has_rows(self, request: Request) -> bool:
         would_pause = self._contended and len(self._background) >= self._most_background
-        if request.background and would_pause:
-            return False
-        rows, blocks = request.beams, blocks_needed(request)
-        return self.rows.can_reserve(rows) and self.blocks.can_reserve(blocks)
+        return not (request.background and would_pause) and self.rows.can_reserve(request.beams)
+
+    def _has_blocks(self, request: Request) -> bool:
+        return self.blocks.can_reserve(blocks_needed(request), request.background)
 
     def _start(self, encoded: Encoded) -> Sentence:
         job = encoded.job
@@ -119,7 +130,8 @@ class Scheduler:
         self._is_first[rows[0]], self._batch = True, None
         return sentence
 
-    def _preempt(self, sentence: Sentence) -> None:
-        """It will start again, before the other background sentences that wait."""
+    def _preempt(self) -> None:
+        """The newest background sentence will start again, before the others that wait."""
+        sentence = next(reversed(self._background.values()))
         self.add(sentence.encoded)
         self.waiting_background.move_to_end(sentence.job.id, last=False)

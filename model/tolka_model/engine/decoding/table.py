@@ -41,7 +41,7 @@ class BeamTable:
 
     def __init__(self, max_rows: int, blocks: int, checkpoint: Checkpoint) -> None:
         self.max_rows = max_rows
-        self.blocks = blocks  # of the KV cache
+        self.blocks = blocks  # the highest number of one
         self.checkpoint = checkpoint
         size, columns = 1 + max_rows, 1 + checkpoint.spec.max_positions
         self.records = records = np.zeros(size, record_type(columns))

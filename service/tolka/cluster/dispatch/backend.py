@@ -16,7 +16,7 @@ from tolka.cluster.dispatch.protocol import Lost, Output, Superseded
 from tolka.cluster.dispatch.quarantine import Quarantine
 from tolka.cluster.dispatch.replica import PendingJob
 from tolka.errors import TolkaError
-from tolka.pipeline.backend import OnTokens
+from tolka.pipeline.backend import OnTokens, failure_error
 from tolka_model.engine.messages import Failed, Finished, Job, Progress, Request, Result, Tokens
 
 # A crash fails a whole batch, and does not show which segment caused it. After two crashes a
@@ -88,8 +88,8 @@ class RemoteBackend:
             match output:
                 case Finished(result=result):
                     return result
-                case Failed(cause="invalid", message=message):
-                    raise TolkaError(message, "invalid_request")
+                case Failed(cause="invalid" | "unavailable"):
+                    raise failure_error(output)
                 case Failed(cause="mismatch", message=message):
                     if not mismatched:
                         logger.warning("states_refused", extra={"fields": {"reason": message}})

@@ -12,7 +12,7 @@ from tolka.errors import TolkaError
 from tolka.settings import Settings
 from tolka.settings.cluster import ClusterSettings, Replicas
 from tolka_model.checkpoints.memory import Part, weight_bytes
-from tolka_model.engine.options import cpu_cache_bytes
+from tolka_model.engine.budget import divide
 from tolka_model.transformer.spec import Spec
 
 IMPORT_PATH = "tolka.cluster.app:build"
@@ -119,5 +119,5 @@ def _engine_bytes(settings: Settings, specs: Sequence[Spec], part: Part) -> int:
         return _TORCH_BYTES["cuda"]
     models = sum(weight_bytes(spec, settings.precision, part) for spec in specs)
     if part == "decoder":
-        models += sum(cpu_cache_bytes(spec, settings.engine_options()) for spec in specs)
+        models += divide(settings.engine_options(), [part], specs, [models]).cache
     return _TORCH_BYTES["cpu"] + models

@@ -242,12 +242,14 @@ def test_an_overflow_fails_only_its_own_request(beams):
 @interpreted
 def test_padding_and_idle_rows_write_to_slot_0_only():
     graphed, cache = with_graphs(partial(engine, gpu.T5))
-    assert not cache[0][1:].any()
+    first_layer = torch.arange(len(cache[0])) // 16 % len(cache) == 0  # the layers interleave
+    assert not cache[0][first_layer][1:].any()
     gpu.run(graphed, {0: {str(n): request(2, 2, banned=(1,)) for n in range(4)}})
     cache[0].zero_()
     gpu.run(graphed, {0: {str(n): request(2, 2, banned=(1,)) for n in range(3)}})
-    written = cache[0].any(dim=1).nonzero().flatten().tolist()
-    assert written == [0, *(16 * block + slot for block in (1, 2, 3) for slot in range(4))]
+    zero, *written = (cache[0].any(dim=1) & first_layer).nonzero().flatten().tolist()
+    assert (zero, [slot % 16 for slot in written]) == (0, [0, 1, 2, 3] * 3)
+    assert written[0] >= 16 * len(cache)
 
 
 @interpreted
