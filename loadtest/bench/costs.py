@@ -19,7 +19,7 @@ from tolka_model.engine.engine import Engine
 from tolka_model.engine.options import EngineOptions
 from tolka_model.kernels.cpu.library import native_library
 from tolka_model.kernels.cpu.modules import Int8Decoder
-from tolka_model.kernels.cpu.packing import Packer
+from tolka_model.kernels.cpu.packing import pack_half
 from tolka_model.kernels.cpu.screen import screen_rank
 from tolka_model.transformer.model import Decoder
 from tolka_model.transformer.spec import Spec
@@ -31,7 +31,7 @@ def product_ceiling(seconds: float = 3) -> float:
     """Operations a second of our int8 product alone, with all its data in the cache."""
     rows, width = 132 * torch.get_num_threads(), 512
     reference = Decoder(Spec(vocab_size=1, decoder_layers=1)).requires_grad_(False)
-    decoder = Int8Decoder(reference, Packer(native_library()))
+    decoder = Int8Decoder(native_library(), pack_half(native_library(), reference))
     states, cache = torch.randn(rows, width), torch.empty(rows, 2 * width, dtype=torch.float16)
     slots, began, calls = torch.arange(rows), time.perf_counter(), 0
     while time.perf_counter() - began < seconds:

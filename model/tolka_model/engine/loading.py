@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -52,13 +52,17 @@ def load_encoder(
     checkpoint: Checkpoint, options: EngineOptions, load: Loader = load_model
 ) -> Encoder:
     """Ready to run. `options` are resolved."""
+    if options.precision == "int8":
+        return cast(Encoder, _load_int8(checkpoint, options, load, "encoder"))
     return prepare(load(checkpoint, options).encoder, options)
 
 
 def load_decoder(
     checkpoint: Checkpoint, options: EngineOptions, load: Loader = load_model
 ) -> Decoder:
-    return prepare_decoder(checkpoint, load(checkpoint, options), options)
+    if options.precision == "int8":
+        return cast(Decoder, _load_int8(checkpoint, options, load, "decoder"))
+    return prepare(load(checkpoint, options).decoder, options)
 
 
 def half_bytes(checkpoint: Checkpoint, options: EngineOptions, part: Part) -> int:
@@ -66,35 +70,42 @@ def half_bytes(checkpoint: Checkpoint, options: EngineOptions, part: Part) -> in
     return weight_bytes(checkpoint.spec, options.precision, part)
 
 
-def prepare(half: Half, options: EngineOptions) -> Half:
-    """Put the encoder or the decoder on its device, with the kernels for its precision."""
-    if options.threads:
+def _load_int8(
+    checkpoint: Checkpoint, options: EngineOptions, load: Loader, part: Part
+) -> nn.Module:
+    from tolka_model.kernels.cpu.library import native_library
+    from tolka_model.kernels.cpu.modules import Int8Decoder, Int8Encoder
+    from tolka_model.kernels.cpu.store import cached_image, pack
+
+    _use_threads(options)
+    if load is load_model:
+        read = partial(load_model, options=options)
+        image = cached_image(checkpoint, part, read, apart=options.pack_apart)
+    else:  # the revision says nothing of another loader's weights, so they are not kept
+        image = pack(checkpoint, load(checkpoint, options), part)
+    if part == "encoder":
+        return Int8Encoder(native_library(), image)
+    decoder = Int8Decoder(native_library(), image)
+    how = "screened" if decoder.output.screened else "unscreened"
+    logger.info("%s runs %s.", checkpoint.name, how)
+    return decoder
+
+
+def _use_threads(options: EngineOptions) -> None:
+    """For this thread, and for those that have not used torch yet."""
+    if options.threads and options.threads != torch.get_num_threads():
         torch.set_num_threads(options.threads)
+
+
+def prepare(half: Half, options: EngineOptions) -> Half:
+    """Put a half on its device, with the kernels for a floating-point precision."""
+    _use_threads(options)
     if options.device == "cuda":
         with must_fit("the weights"):
             keep_to_share(options)
             use_triton_kernels(half.to("cuda", activation_dtype(options)))
         return half
-    if options.precision == "int8":
-        from tolka_model.kernels.cpu.library import native_library
-        from tolka_model.kernels.cpu.modules import int8_stand_in
-
-        return swap_modules(half, partial(int8_stand_in, native_library()))
     return half.to(activation_dtype(options))
-
-
-def prepare_decoder(checkpoint: Checkpoint, model: Transformer, options: EngineOptions) -> Decoder:
-    """As `prepare`. In int8 the output layer is screened, if that suits the model."""
-    if options.precision != "int8":
-        return prepare(model.decoder, options)
-    from tolka_model.kernels.cpu.calibration import find_screen
-    from tolka_model.kernels.cpu.library import native_library
-    from tolka_model.kernels.cpu.modules import int8_stand_in
-
-    if options.threads:
-        torch.set_num_threads(options.threads)
-    screen = find_screen(checkpoint, model, native_library())
-    return swap_modules(model.decoder, partial(int8_stand_in, native_library(), screen=screen))
 
 
 def use_triton_kernels(half: nn.Module) -> None:

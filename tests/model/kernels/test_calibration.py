@@ -10,11 +10,11 @@ from loadtest.corpus import read_corpus
 from tests.model.tiny import PAPER, run_to_end, seeded_model
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.engine import Engine
-from tolka_model.engine.loading import load_model
+from tolka_model.engine.loading import load_decoder, load_model
 from tolka_model.engine.messages import Request
 from tolka_model.engine.options import EngineOptions
 from tolka_model.kernels.cpu import calibration
-from tolka_model.kernels.cpu.calibration import calibrate, find_screen
+from tolka_model.kernels.cpu.calibration import calibrate
 from tolka_model.kernels.cpu.library import native_library
 
 NAME = "google-t5/t5-small"
@@ -34,15 +34,14 @@ def checkpoint():
 
 @pytest.fixture(scope="module")
 def screened(checkpoint):
-    assert find_screen(checkpoint, load_model(checkpoint, INT8), native_library()) is not None
+    assert load_decoder(checkpoint, INT8).output.screened
     return Engine([checkpoint], INT8)
 
 
 @pytest.fixture
-def seeded(checkpoint, monkeypatch, tmp_path):
-    """A model whose states use every direction, and an empty cache."""
+def seeded(checkpoint):
+    """A model whose states use every direction."""
     kernels = native_library()
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     spec = replace(PAPER, vocab_size=calibration.FEWEST_TOKENS + 1000)
     return replace(checkpoint, spec=spec, prompts={}), seeded_model(spec), kernels
 
@@ -59,7 +58,7 @@ def test_a_screen_keeps_answers_and_probabilities(checkpoint, screened, monkeypa
     batch = [request(checkpoint, text, code) for text in texts for code in ("de", "fr", "ro")]
     ours, full = (
         [result.hypotheses[0] for result in run_to_end(engine, batch)]
-        for engine in (screened, Engine([checkpoint], INT8))
+        for engine in (screened, Engine([checkpoint], INT8, lambda *given: load_model(*given)))
     )
     same = [(a, b) for a, b in zip(ours, full, strict=True) if a.tokens == b.tokens]
     assert len(same) >= len(batch) - 1
@@ -82,7 +81,8 @@ def test_bans_and_forced_tokens_hold(checkpoint, screened):
 
 def test_a_model_that_it_does_not_suit_runs_unscreened(seeded, caplog):
     caplog.set_level(logging.INFO)
-    assert find_screen(*seeded) is None
+    checkpoint, model, _ = seeded
+    assert not load_decoder(checkpoint, INT8, lambda *_: model).output.screened
     assert "runs unscreened" in caplog.text
 
 
@@ -96,26 +96,3 @@ def test_threads_leave_no_trace(seeded):
     finally:
         torch.set_num_threads(threads)
     assert all(map(torch.equal, *results))
-
-
-def test_it_is_calibrated_once_and_again_if_the_file_is_damaged(seeded, tmp_path):
-    find_screen(*seeded)
-    (path,) = (tmp_path / "tolka/screens").iterdir()
-    content, inode = path.read_bytes(), path.stat().st_ino
-    find_screen(*seeded)
-    assert path.stat().st_ino == inode
-    path.write_bytes(content[:1000])
-    find_screen(*seeded)
-    assert path.read_bytes() == content
-
-
-def test_it_needs_no_cache(seeded, tmp_path, caplog):
-    (tmp_path / "tolka").write_text("not a folder")
-    find_screen(*seeded)
-    assert "each start calibrates again" in caplog.text
-
-
-def test_a_kept_screen_is_checked_against_the_weights(checkpoint, screened):
-    model = load_model(checkpoint, INT8)
-    model.decoder.output.weight = torch.nn.Parameter(model.decoder.output.weight.roll(1, 0), False)
-    assert find_screen(checkpoint, model, native_library()) is None

@@ -15,7 +15,7 @@ from tolka_model.engine.precision import resolve
 from tolka_model.errors import ModelError
 from tolka_model.kernels.cpu.library import load_library, native_library
 from tolka_model.kernels.cpu.modules import Int8OutputLayer, int8_stand_in
-from tolka_model.kernels.cpu.packing import Packer
+from tolka_model.kernels.cpu.packing import pack_output
 from tolka_model.kernels.cpu.screen import fit_screen
 from tolka_model.kernels.swap import swap_modules
 from tolka_model.transformer.layers import OutputLayer
@@ -117,7 +117,7 @@ def test_best_tokens_match_softmax_and_honour_bans(library):
     states = 4 * torch.randn(140, 96)
     banned = layer(states).topk(3).indices.int()
     banned[::2, 1:] = -1
-    scores, tokens = Int8OutputLayer(layer, Packer(library)).best(states, 16, banned)
+    scores, tokens = Int8OutputLayer(library, pack_output(library, layer)).best(states, 16, banned)
 
     all_scores, order = layer.best(states, 1003, banned)
     by_token = torch.empty_like(all_scores).scatter_(1, order, all_scores)
@@ -131,7 +131,7 @@ def test_fewer_tokens_than_wanted_are_padded_with_no_probability(library):
     states = torch.randn(3, 32)
     states[2, 7] = torch.nan
     banned = torch.tensor([[0, 3, -1, -1, -1], [0, 1, 2, 3, 4], [-1] * 5], dtype=torch.int32)
-    scores, tokens = Int8OutputLayer(layer, Packer(library)).best(states, 4, banned)
+    scores, tokens = Int8OutputLayer(library, pack_output(library, layer)).best(states, 4, banned)
     assert sorted(tokens[0, :3].tolist()) == [1, 2, 4]
     assert scores[0].exp().sum() == pytest.approx(1, abs=1e-4)
     assert scores[0, 3] == -torch.inf
@@ -143,7 +143,8 @@ def test_a_screen_keeps_the_best_tokens_and_their_probabilities(library):
     layer = OutputLayer(96, 5003).requires_grad_(False)
     layer.weight += 3 * torch.randn(96)  # what all tokens share changes no probability
     states = torch.randn(1140, 20) @ torch.randn(20, 96) + 0.5 * torch.randn(1140, 96) + 1
-    screened = Int8OutputLayer(layer, Packer(library), fit_screen(layer, states[140:]))
+    image = pack_output(library, layer, fit_screen(layer, states[140:]))
+    screened = Int8OutputLayer(library, image)
     banned = layer(states[:140]).topk(2).indices.int()
     scores, tokens = screened.best(states[:140], 8, banned)
 

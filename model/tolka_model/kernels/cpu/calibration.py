@@ -1,23 +1,16 @@
 """Finds a model's screen, with no text to go by: the model translates seeded random tokens."""
 
-import hashlib
 import logging
-import tempfile
 from ctypes import CDLL
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from platformdirs import user_cache_path
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from tolka_model.checkpoints.checkpoint import Checkpoint, Prompt
-from tolka_model.kernels.cpu.build import SOURCES
 from tolka_model.kernels.cpu.modules import Int8Decoder, Int8Encoder, Int8OutputLayer
-from tolka_model.kernels.cpu.packing import Packer
+from tolka_model.kernels.cpu.packing import pack_half, pack_output
 from tolka_model.kernels.cpu.screen import Screen, fit_screen
 from tolka_model.transformer.model import DecoderBatch, Transformer
 from tolka_model.transformer.view import make_view, packed_slots
@@ -48,32 +41,23 @@ def find_screen(checkpoint: Checkpoint, model: Transformer, kernels: CDLL) -> Sc
     spec = checkpoint.spec
     if spec.output_size < FEWEST_TOKENS or spec.max_positions < 2 * LENGTH:
         return None
-    path = _cache_path(checkpoint)
-    try:
-        saved = load_file(path)
-    except (OSError, SafetensorError):
-        screen, answers = calibrate(checkpoint, model, kernels)
-        _save(path, screen._asdict() | answers._asdict())
-    else:
-        screen = Screen(*(saved[name] for name in Screen._fields))
-        answers = Answers(*(saved[name] for name in Answers._fields))
-
-    layer = Int8OutputLayer(model.decoder.output, Packer(kernels), screen)
+    screen, answers = calibrate(checkpoint, model, kernels)
+    layer = Int8OutputLayer(kernels, pack_output(kernels, model.decoder.output, screen))
     found = _answer(layer, answers.states)
     same = found.tokens == answers.tokens
     missed = float((found.log_probabilities.isfinite() & same).logical_not().float().mean())
     error = float((found.log_probabilities - answers.log_probabilities)[same].abs().mean())
     suits = len(same) >= FEWEST_CHECKED and missed <= MOST_MISSED and error <= MOST_ERROR
     logger.info(
-        "%s runs %s. Its screen missed %.1f%% of %d best tokens; log-probabilities moved by %.3f.",
-        *(checkpoint.name, "screened" if suits else "unscreened", 100 * missed, len(same), error),
+        "The screen of %s missed %.1f%% of %d best tokens; log-probabilities moved by %.3f.",
+        *(checkpoint.name, 100 * missed, len(same), error),
     )
     return screen if suits else None
 
 
 def calibrate(checkpoint: Checkpoint, model: Transformer, kernels: CDLL) -> tuple[Screen, Answers]:
-    encoder = Int8Encoder(model.encoder, Packer(kernels))
-    decoder = Int8Decoder(model.decoder, Packer(kernels))
+    encoder = Int8Encoder(kernels, pack_half(kernels, model.encoder))
+    decoder = Int8Decoder(kernels, pack_half(kernels, model.decoder))
     random = np.random.RandomState(0)  # the one generator that NumPy never changes
     prompts = _some_prompts(checkpoint, random)
     batches = [
@@ -135,21 +119,3 @@ def _translate_noise(
 def _answer(layer: Int8OutputLayer, states: Tensor) -> Answers:
     no_bans = torch.empty(len(states), 0, dtype=torch.int32)
     return Answers(states, *layer.best(states, 1, no_bans))
-
-
-def _cache_path(checkpoint: Checkpoint) -> Path:
-    """Any change to the kernels gives another, as a new node would calibrate with them."""
-    digest = hashlib.sha256(f"{checkpoint.revision} {checkpoint.spec}".encode())
-    for source in sorted([*SOURCES.glob("*.[ch]"), *SOURCES.parent.glob("*.py")]):
-        digest.update(source.read_bytes())
-    return user_cache_path("tolka") / "screens" / f"{digest.hexdigest()[:24]}.safetensors"
-
-
-def _save(path: Path, tensors: dict[str, Tensor]) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            save_file(tensors, written := Path(folder, path.name))
-            written.replace(path)  # atomic, as replicas start together
-    except (OSError, SafetensorError) as error:
-        logger.warning("Cannot keep %s, so each start calibrates again (%s).", path, error)

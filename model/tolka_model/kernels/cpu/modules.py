@@ -6,27 +6,24 @@ Activations are contiguous float32. The KV cache is float16.
 from collections.abc import Callable, Sequence
 from ctypes import CDLL, Array, addressof, c_void_p
 from functools import partial
-from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from tolka_model.kernels.cpu import library as c
-from tolka_model.kernels.cpu.packing import Packer, huge_pages
-from tolka_model.kernels.cpu.screen import Screen
-from tolka_model.transformer.layers import OutputLayer
-from tolka_model.transformer.model import Decoder, DecoderBatch, DecoderLayer, Encoder
+from tolka_model.kernels.cpu.image import Image, huge_pages
+from tolka_model.kernels.cpu.packing import Half, pack_half
+from tolka_model.transformer.attention import ScaledDotProductAttention
+from tolka_model.transformer.model import Decoder, DecoderBatch, Encoder
 from tolka_model.transformer.view import View, make_view, packed_slots
 
 
-def int8_stand_in(
-    library: CDLL, module: nn.Module, screen: Screen | None = None
-) -> nn.Module | None:
+def int8_stand_in(library: CDLL, module: nn.Module) -> nn.Module | None:
     match module:
         case Encoder():
-            return Int8Encoder(module, Packer(library))
+            return Int8Encoder(library, pack_half(library, module))
         case Decoder():
-            return Int8Decoder(module, Packer(library), screen)
+            return Int8Decoder(library, pack_half(library, module))
     return None
 
 
@@ -51,16 +48,17 @@ class Scratch:
 class Int8Stack(nn.Module):
     """Embedding, layers and final norm in one call."""
 
-    def __init__(self, reference: Encoder | Decoder, packer: Packer) -> None:
+    def __init__(self, kernels: CDLL, image: Image) -> None:
         super().__init__()
-        self.packer = packer
-        self.packed = packer.stack(reference)
-        self.scratch = Scratch(partial(packer.kernels.scratch_bytes, self.packed.layers))
+        self.kernels = kernels
+        self.image = image  # owns the memory that `packed` points to
+        self.packed = image.root(Half).stack
+        self.scratch = Scratch(partial(kernels.scratch_bytes, self.packed.layers))
 
     def run(self, tokens: Tensor, batch: c.Batch) -> Tensor:
         tokens = tokens.int()
         states = torch.empty(batch.count, self.packed.width, dtype=torch.float32)
-        if self.packer.kernels.run_stack(
+        if self.kernels.run_stack(
             addressof(self.packed),
             tokens.data_ptr(),
             addressof(batch),
@@ -79,13 +77,14 @@ class Int8Encoder(Int8Stack):
 
 
 class Int8Decoder(Int8Stack):
-    def __init__(self, reference: Decoder, packer: Packer, screen: Screen | None = None) -> None:
-        super().__init__(reference, packer)
-        self.attend = cast(DecoderLayer, reference.layers[0]).cross_attention.attend
-        self.output = Int8OutputLayer(reference.output, packer, screen)
+    def __init__(self, kernels: CDLL, image: Image) -> None:
+        super().__init__(kernels, image)
+        cross = self.packed.layers[0].cross_attention
+        self.attend = ScaledDotProductAttention(cross.heads, cross.head_width, cross.scale)
+        self.output = Int8OutputLayer(kernels, image)
 
     def remember_source(self, states: Tensor, slots: Tensor, cache: Sequence[Tensor]) -> None:
-        self.packer.kernels.remember_source(
+        self.kernels.remember_source(
             addressof(self.packed),
             states.data_ptr(),
             len(states),
@@ -112,20 +111,23 @@ class Int8Decoder(Int8Stack):
 
 
 class Int8OutputLayer(nn.Module):
-    def __init__(
-        self, reference: OutputLayer, packer: Packer, screen: Screen | None = None
-    ) -> None:
+    def __init__(self, kernels: CDLL, image: Image) -> None:
         super().__init__()
-        self.packer = packer
-        self.packed = packer.output(reference, screen)
-        self.scratch = Scratch(partial(packer.kernels.output_scratch_bytes, addressof(self.packed)))
+        self.kernels = kernels
+        self.image = image  # owns the memory that `packed` points to
+        self.packed = image.root(Half).output
+        self.scratch = Scratch(partial(kernels.output_scratch_bytes, addressof(self.packed)))
+
+    @property
+    def screened(self) -> bool:
+        return bool(self.packed.projection.panels)
 
     def best(self, states: Tensor, count: int, banned: Tensor) -> tuple[Tensor, Tensor]:
         """At most `MOST_WANTED` tokens, which is enough for 8 beams."""
         rows, count = states.shape[0], min(count, c.MOST_WANTED)
         log_probabilities = torch.empty(rows, count, dtype=torch.float32)
         tokens = torch.empty(rows, count, dtype=torch.int64)
-        self.packer.kernels.best_tokens(
+        self.kernels.best_tokens(
             addressof(self.packed),
             states.data_ptr(),
             rows,

@@ -1,20 +1,36 @@
 """Turns float weights into the structures that the C kernels read."""
 
-import mmap
-from contextlib import suppress
-from ctypes import CDLL
+from ctypes import CDLL, Structure
 from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from tolka_model.kernels.cpu import library as c
+from tolka_model.kernels.cpu.image import Image, ImageBuilder
 from tolka_model.kernels.cpu.screen import CANDIDATES, Screen
 from tolka_model.transformer.attention import CrossAttention, SelfAttention
 from tolka_model.transformer.layers import Embedding, FeedForward, OutputLayer
 from tolka_model.transformer.model import Decoder, DecoderLayer, Encoder, Layer
 
-_CHUNK_BYTES = 64 * 2**20
+
+class Half(Structure):
+    """The root of an image. An encoder has no output."""
+
+    _fields_ = (("stack", c.Stack), ("output", c.Output))
+
+
+def pack_half(kernels: CDLL, half: Encoder | Decoder, screen: Screen | None = None) -> Image:
+    packer = Packer(kernels)
+    root = Half(packer.stack(half))
+    if isinstance(half, Decoder):
+        root.output = packer.output(half.output, screen)
+    return packer.image.finish(root)
+
+
+def pack_output(kernels: CDLL, layer: OutputLayer, screen: Screen | None = None) -> Image:
+    packer = Packer(kernels)
+    return packer.image.finish(Half(output=packer.output(layer, screen)))
 
 
 def _round_up(size: int, multiple: int) -> int:
@@ -22,20 +38,20 @@ def _round_up(size: int, multiple: int) -> int:
 
 
 class Packer:
-    """Owns the memory that its structures point to, so it must outlive them."""
+    """Its structures hold offsets into the image, and not yet addresses."""
 
     def __init__(self, kernels: CDLL) -> None:
         self.kernels = kernels
-        self._kept: list[Tensor] = []
-        self._free = torch.empty(0, dtype=torch.uint8)
-        self._last_table = torch.empty(0)
+        self.image = ImageBuilder()
+        self._keep = self.image.add_tensor
+        self._last_table, self._last_offset = torch.empty(0), 0
 
     def stack(self, half: Encoder | Decoder) -> c.Stack:
         embedding = self._embedding(half.embedding)
         layers = [self._layer(cast(Layer, layer)) for layer in half.layers]
         packed = c.Stack(
             embedding=embedding,
-            layers=(c.Layer * len(layers))(*layers),
+            layers=self.image.add_structures(layers),
             layer_count=len(layers),
             width=layers[0].width,
             final_norm=self._norm(half.final_norm),
@@ -50,8 +66,8 @@ class Packer:
         """A float16 copy. An output layer that is tied to the embedding shares its copy."""
         table = weight.half()
         if not torch.equal(table, self._last_table):
-            self._last_table = self._copy(table)
-        return self._last_table.data_ptr()
+            self._last_table, self._last_offset = table, self._keep(table)
+        return self._last_offset
 
     def output(self, layer: OutputLayer, screen: Screen | None) -> c.Output:
         bias = torch.zeros(layer.out_features) if layer.bias is None else layer.bias.float()
@@ -104,12 +120,14 @@ class Packer:
         weight = weight.float().contiguous()
         columns, depth = weight.shape
         padded = _round_up(columns, self.kernels.panel_width())
-        panels = self._keep(torch.full((padded, _round_up(depth, c.SPAN)), 128, dtype=torch.uint8))
-        scales = self._keep(torch.zeros(padded))
-        self.kernels.pack_weights(weight.data_ptr(), columns, depth, panels, scales)
+        panels = torch.full((padded, _round_up(depth, c.SPAN)), 128, dtype=torch.uint8)
+        scales = torch.zeros(padded)
+        self.kernels.pack_weights(
+            weight.data_ptr(), columns, depth, panels.data_ptr(), scales.data_ptr()
+        )
         padded_bias = torch.full((padded,), -torch.inf)  # padding is never the best token
         padded_bias[:columns] = 0 if bias is None else bias
-        return c.Matrix(panels, scales, self._keep(padded_bias), columns, depth)
+        return c.Matrix(*map(self._keep, (panels, scales, padded_bias)), columns, depth)
 
     def _sparse_matrix(self, linear: nn.Linear) -> c.SparseMatrix:
         weight = linear.weight.float().T  # a row for each hidden unit
@@ -152,22 +170,3 @@ class Packer:
         else:
             packed.contract = self.matrix(module.contract)
         return packed
-
-    def _keep(self, tensor: Tensor) -> int:
-        return self._copy(tensor).data_ptr()
-
-    def _copy(self, tensor: Tensor) -> Tensor:
-        """To the next aligned address. A step then reads the weights front to back."""
-        size = _round_up(tensor.nbytes, 64)
-        if size > len(self._free):
-            self._free = huge_pages(max(size, _CHUNK_BYTES))
-            self._kept.append(self._free)
-        place, self._free = self._free[: tensor.nbytes], self._free[size:]
-        return place.view(tensor.dtype).view(tensor.shape).copy_(tensor)
-
-
-def huge_pages(size: int) -> Tensor:
-    memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
-    with suppress(AttributeError, OSError):  # only a hint, and only on Linux
-        memory.madvise(mmap.MADV_HUGEPAGE)
-    return torch.frombuffer(memory, dtype=torch.uint8)
