@@ -1,14 +1,32 @@
-"""Ordinary sentences in many languages, and whether translations of them make sense."""
+"""Ordinary sentences in many languages, and whether translations of them make sense.
+
+A translation's likeness to a reference is the share of character n-grams that they have in common.
+Some languages share many n-grams between any two sentences, so a *score* is the likeness to the
+right reference less that to the others. Nonsense scores about 0 in any script.
+"""
 
 import tomllib
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from statistics import fmean
 
+from tolka.text.loops import find_loop
+from tolka.text.plausibility import is_copy, is_implausible_length
 from tolka.text.words import has_ideographs
-from tolka_model.checkpoints.tags import without_region
+from tolka_model.checkpoints.prompts import Pair
+from tolka_model.checkpoints.tags import english_name, without_region
+
+LEAST_SCORE = 15.0  # nonsense gets under 10, and usable models get 30 to 70
+_RIVAL_LEAD = 1.4  # a close language, such as Bosnian to Croatian, can score a little higher
+
+
+@dataclass(frozen=True)
+class Grade:
+    score: float | None  # up to 100. None: the language has no references
+    failure: str | None
 
 
 @cache
@@ -21,13 +39,56 @@ def ordinary_sentences(language: str) -> Sequence[str]:
     return sentences_by_language().get(without_region(language), ())
 
 
-def likeness(translations: Sequence[str], references: Sequence[str]) -> float:
-    """From 0 to 100: the share of character n-grams that each has in common with its reference."""
-    pairs = zip(map(_ngrams, translations), map(_ngrams, references), strict=False)
-    return 100 * fmean(2 * len(a & b) / (len(a) + len(b) or 1) for a, b in pairs)
+def grade(translations: Sequence[str], pair: Pair) -> Grade:
+    """`translations` are of the source language's ordinary sentences, in their order."""
+    source, target = map(without_region, pair)
+    sources = ordinary_sentences(source)
+    if not sources:
+        return Grade(None, None)
+
+    def count(has_fault: Callable[[str, str], object], fault: str) -> str | None:
+        found = sum(bool(has_fault(*each)) for each in zip(sources, translations, strict=True))
+        is_common = 3 * found > len(sources)
+        return f"{fault} in {found} of {len(sources)} ordinary sentences." if is_common else None
+
+    loops = count(lambda sentence, text: find_loop(text, sentence), "It repeated itself")
+    written = [_ngrams(text) for text in translations]
+    scores = {tag: _score(written, each) for tag, each in sentences_by_language().items()}
+    # `sr` may be written as `sr-Latn`, but not the reverse.
+    own = [score for tag, score in scores.items() if target in (tag, tag.partition("-")[0])]
+    if not own:
+        copies = count(is_copy, "It copied its source")
+        lengths = count(is_implausible_length, "It wrote far too much or too little")
+        return Grade(None, loops or copies or lengths)
+
+    score, rival = max(own), max(scores, key=scores.__getitem__)
+    if scores[rival] > _RIVAL_LEAD * max(score, LEAST_SCORE):
+        fault = "copied its source" if rival == source else "wrote the wrong language"
+        return Grade(
+            score,
+            f"It {fault}: its translations of ordinary sentences scored {scores[rival]:.0f} as "
+            f"{english_name(rival)} and {score:.0f} as {english_name(target)}.",
+        )
+    if score < LEAST_SCORE:
+        return Grade(
+            score,
+            f"Its translations of ordinary sentences scored {int(score)} of 100 against their "
+            f"references, and a usable model scores at least {LEAST_SCORE:.0f}.",
+        )
+    return Grade(score, loops)
+
+
+def _score(written: Sequence[set[str]], references: Sequence[str]) -> float:
+    right, others = [], []
+    for row, expected in enumerate(map(_ngrams, references[: len(written)])):
+        for column, found in enumerate(written[: len(references)]):
+            likeness = 2 * len(found & expected) / (len(found) + len(expected))
+            (right if row == column else others).append(likeness)
+    return max(100 * (fmean(right) - fmean(others)), 0.0)
 
 
 def _ngrams(text: str) -> set[str]:
+    # Decomposed, a Korean syllable is its letters. An ideograph says as much as several letters.
     letters = "".join(unicodedata.normalize("NFKD", text.casefold()).split())
     sizes = (1, 2) if has_ideographs(text) else (3, 4)
     return {letters[i : i + n] for n in sizes for i in range(len(letters) - n + 1)}

@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from tolka.models.references import likeness, ordinary_sentences
+from tolka.errors import TolkaError
+from tolka.models.references import Grade, grade, ordinary_sentences
 from tolka.pipeline.backend import Backend
 from tolka.pipeline.checking.confidence import Scale, fit_scale
 from tolka_model.checkpoints.cache import model_folder
@@ -28,9 +29,10 @@ __all__ = ["Verdict", "calibrate", "ordinary_sentences", "self_test"]
 
 log = logging.getLogger(__name__)
 
-VERSION = 1  # of a kept verdict's format, and of the rules that led to it
+VERSION = 2  # of a kept verdict's format, and of the rules that led to it
 _FEWEST = 8  # sentences; with fewer that it can read, a model gets the default scale
-_LEAST_LIKENESS = 20.0
+_GOOD_SCORE = 55.0  # with this, float32 is not tried, since it costs a load and much memory
+_CLEAR_GAP = 10.0  # in score; rounding alone changes a few words, and so a few points
 
 
 @dataclass(frozen=True)
@@ -54,19 +56,52 @@ async def calibrate(checkpoint: Checkpoint, pair: Pair, backend: Backend) -> Ver
 
 async def self_test(checkpoint: Checkpoint, pair: Pair, backend: Backend) -> Verdict:
     """The kept verdict, or a new one. An error of the backend is raised."""
-    path = _verdict_path(checkpoint, pair, getattr(backend, "precision", ""))
+    verdict = await _find_verdict(checkpoint, pair, backend)
+    if verdict.full_precision:
+        log.warning(
+            "%s runs in float32 from %s to %s, which is slower, since it translated clearly "
+            "worse in %s.",
+            checkpoint.name,
+            *pair,
+            getattr(backend, "precision", ""),
+        )
+    return verdict
+
+
+async def _find_verdict(checkpoint: Checkpoint, pair: Pair, backend: Backend) -> Verdict:
+    precision = getattr(backend, "precision", "")
+    path = _verdict_path(checkpoint, pair, precision)
     with suppress(OSError, ValueError):
         return TypeAdapter(Verdict).validate_json(path.read_bytes())
-    translations = await _translate_all(checkpoint, pair, backend)
-    references = ordinary_sentences(pair[1])
-    failure = None
-    if translations and references:
-        score = likeness([each.text for each in translations], references)
-        if score < _LEAST_LIKENESS:
-            failure = f"Its translations of ordinary sentences scored {score:.0f} out of 100."
-    verdict = Verdict(_scale(translations), False, failure)
+
+    scale, result = await _run(checkpoint, pair, backend)
+    verdict = Verdict(scale, failure=result.failure)
+    is_doubtful = result.failure or (result.score is not None and result.score < _GOOD_SCORE)
+    if is_doubtful and precision != "float32":
+        try:
+            full_scale, full = await _run(checkpoint, pair, backend, full_precision=True)
+        except TolkaError as error:
+            if error.code != "model_unavailable":
+                raise
+            log.info("%s was not compared with its float32 form. %s", checkpoint.name, error)
+            return verdict  # not kept, since there may be room another time
+        if _is_clearly_better(full, result):
+            verdict = Verdict(full_scale, full_precision=True)
     _keep(verdict, path)
     return verdict
+
+
+async def _run(
+    checkpoint: Checkpoint, pair: Pair, backend: Backend, full_precision: bool = False
+) -> tuple[Scale, Grade]:
+    translations = await _translate_all(checkpoint, pair, backend, full_precision)
+    texts = [each.text for each in translations]
+    return _scale(translations), await asyncio.to_thread(grade, texts, pair)
+
+
+def _is_clearly_better(one: Grade, other: Grade) -> bool:
+    gap = (one.score or 0) - (other.score or 0)
+    return not one.failure and (bool(other.failure) or gap >= _CLEAR_GAP)
 
 
 async def _translate_all(
