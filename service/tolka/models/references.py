@@ -19,7 +19,9 @@ from tolka.text.words import has_ideographs
 from tolka_model.checkpoints.prompts import Pair
 from tolka_model.checkpoints.tags import english_name, without_region
 
-LEAST_SCORE = 15.0  # nonsense gets under 10, and usable models get 30 to 70
+# Nonsense gets under 8, a correct translation that avoids the reference's words about 18, and
+# published models 30 to 70.
+_LEAST_SCORE = 12.0
 _RIVAL_LEAD = 1.4  # a close language, such as Bosnian to Croatian, can score a little higher
 
 
@@ -62,18 +64,18 @@ def grade(translations: Sequence[str], pair: Pair) -> Grade:
         return Grade(None, loops or copies or lengths)
 
     score, rival = max(own), max(scores, key=scores.__getitem__)
-    if scores[rival] > _RIVAL_LEAD * max(score, LEAST_SCORE):
+    if scores[rival] > _RIVAL_LEAD * max(score, _LEAST_SCORE):
         fault = "copied its source" if rival == source else "wrote the wrong language"
         return Grade(
             score,
             f"It {fault}: its translations of ordinary sentences scored {scores[rival]:.0f} as "
             f"{english_name(rival)} and {score:.0f} as {english_name(target)}.",
         )
-    if score < LEAST_SCORE:
+    if score < _LEAST_SCORE:
         return Grade(
             score,
             f"Its translations of ordinary sentences scored {int(score)} of 100 against their "
-            f"references, and a usable model scores at least {LEAST_SCORE:.0f}.",
+            f"references, and a usable model scores at least {_LEAST_SCORE:.0f}.",
         )
     return Grade(score, loops)
 

@@ -29,7 +29,7 @@ __all__ = ["Verdict", "calibrate", "ordinary_sentences", "self_test"]
 
 log = logging.getLogger(__name__)
 
-VERSION = 2  # of a kept verdict's format, and of the rules that led to it
+VERSION = 3  # of a kept verdict's format, and of the rules that led to it
 _FEWEST = 8  # sentences; with fewer that it can read, a model gets the default scale
 _GOOD_SCORE = 55.0  # with this, float32 is not tried, since it costs a load and much memory
 _CLEAR_GAP = 10.0  # in score; rounding alone changes a few words, and so a few points
