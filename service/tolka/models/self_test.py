@@ -18,7 +18,7 @@ from pydantic import TypeAdapter
 
 from tolka.errors import TolkaError
 from tolka.models.references import Grade, grade, ordinary_sentences
-from tolka.pipeline.backend import Backend
+from tolka.pipeline.backend import Backend, EngineBackend
 from tolka.pipeline.checking.confidence import Scale, fit_scale
 from tolka_model.checkpoints.cache import model_folder
 from tolka_model.checkpoints.checkpoint import Checkpoint
@@ -54,7 +54,7 @@ async def calibrate(checkpoint: Checkpoint, pair: Pair, backend: Backend) -> Ver
     return Verdict(_scale(await _translate_all(checkpoint, pair, backend)))
 
 
-async def self_test(checkpoint: Checkpoint, pair: Pair, backend: Backend) -> Verdict:
+async def self_test(checkpoint: Checkpoint, pair: Pair, backend: EngineBackend) -> Verdict:
     """The kept verdict, or a new one. An error of the backend is raised."""
     verdict = await _find_verdict(checkpoint, pair, backend)
     if verdict.full_precision:
@@ -63,13 +63,13 @@ async def self_test(checkpoint: Checkpoint, pair: Pair, backend: Backend) -> Ver
             "worse in %s.",
             checkpoint.name,
             *pair,
-            getattr(backend, "precision", ""),
+            backend.precision,
         )
     return verdict
 
 
-async def _find_verdict(checkpoint: Checkpoint, pair: Pair, backend: Backend) -> Verdict:
-    precision = getattr(backend, "precision", "")
+async def _find_verdict(checkpoint: Checkpoint, pair: Pair, backend: EngineBackend) -> Verdict:
+    precision = backend.precision
     path = _verdict_path(checkpoint, pair, precision)
     with suppress(OSError, ValueError):
         return TypeAdapter(Verdict).validate_json(path.read_bytes())

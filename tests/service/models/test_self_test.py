@@ -115,7 +115,7 @@ async def test_a_fine_tune_on_program_messages_passes(t5, tmp_path):
 
 async def test_the_firefox_toy_fails(tmp_path):
     toy = open_checkpoint(str(copy_toy(tmp_path / "toy")))
-    assert "a usable model scores at least" in (await verdict_of(toy)).failure
+    assert "a usable model scores at least" in (await verdict_of(toy, "float32")).failure
 
 
 @pytest.mark.parametrize(
