@@ -33,15 +33,21 @@ T5 = replace(
     scale_attention=False,
     scale_output=True,
 )
+RECURRENT = replace(PAPER, recurrent_decoder=True, embed_start_token=False, output_bias=True)
 SPECS = {
     "paper": PAPER,
     "t5": T5,
     "gated": replace(T5, gated=True, activation="gelu_tanh"),
     "bart": replace(PAPER, activation="gelu", positions="learned", embedding_norm=True),
+    **{
+        f"recurrent {head_width}": replace(RECURRENT, width=4 * head_width, head_width=head_width)
+        for head_width in (16, 32, 48, 64)
+    },
     # No size is a multiple of a vector's.
     "odd silu": replace(
         PAPER, activation="silu", width=50, heads=3, head_width=7, output_bias=True
     ),
+    "odd recurrent": replace(RECURRENT, width=42, heads=3, head_width=14, norm_first=True),
     "odd relu": replace(PAPER, width=270, heads=1, head_width=150, feed_forward_width=77),
 }
 

@@ -7,7 +7,7 @@
 
 enum { WIDTH = 72, HEADS = 2, HEAD_WIDTH = 36, HIDDEN = 200, VOCABULARY = 500, ROWS = 9 };
 
-void pack_weights(const float *, long, long, uint8_t *, float *);
+long pack_weights(const float *, long, long, uint8_t *, float *);
 
 static float *noise(long count, float size) {
     static uint32_t state = 1;
@@ -67,7 +67,7 @@ int main(void) {
         store_half(table + i, load(weights + i, LANES), LANES);
     Matrix rough = matrix(weights, VOCABULARY, WIDTH);
     rough.columns = CEIL_DIV(VOCABULARY, PANEL) * PANEL;
-    Output output = {rough, table, rough.bias, WIDTH, 32};
+    Output output = {rough, table, rough.bias, WIDTH, 32, 1};
     float scores[ROWS * 16];
     int64_t tokens[ROWS * 16];
     best_tokens(&output, x, ROWS, NULL, 0, 16, scores, tokens, aligned_alloc(64, 1 << 20), 1);

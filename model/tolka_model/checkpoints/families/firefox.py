@@ -25,6 +25,7 @@ END = "</s>"
 RESERVED = re.compile(r"__(source|target|done|start|end|sep|misc\d)__")
 MAX_POSITIONS = 256  # Firefox reads up to 128 pieces at once, and writes up to twice as many
 
+SIZES = ("dim-emb", "transformer-heads", "transformer-dim-ffn", "enc-depth", "dec-depth")
 # Marian's settings that change the arithmetic, and the one value of each that we run.
 REQUIRED = {
     "type": "transformer",
@@ -59,6 +60,7 @@ Shapes = dict[str, tuple[int, int]]  # by Marian's names
 class Firefox(Family):
     name = "firefox"
     usual_licence = "mpl-2.0"
+    alignment = "guided_head"
 
     def __init__(self, files: Files) -> None:
         self.files = files
@@ -68,8 +70,6 @@ class Firefox(Family):
 
     def spec(self) -> Spec:
         width, heads = self.config["dim-emb"], self.config["transformer-heads"]
-        if width % heads or width % 2:
-            raise ValueError(f"its dim-emb of {width} does not suit {heads} transformer-heads.")
         source_size, target_size = self.config["dim-vocabs"]
         return Spec(
             vocab_size=source_size,
@@ -164,7 +164,20 @@ class Firefox(Family):
         for key, wanted in known.items():
             if (found := config.get(key, DEFAULTS.get(key))) != wanted:
                 raise ModelError(f"{where} has {key}: {found!r}. Tolka runs only {wanted!r}.")
+        self._check_sizes(config)
         return config
+
+    def _check_sizes(self, config: Mapping[str, Any]) -> None:
+        for key in SIZES:
+            if not (isinstance(config[key], int) and config[key] > 0):
+                raise ValueError(f"its {key} is {config[key]!r}.")
+        if not isinstance(sizes := config["dim-vocabs"], list) or len(sizes) != 2:
+            raise ValueError(f"its dim-vocabs is {sizes!r}.")
+        width, heads = config["dim-emb"], config["transformer-heads"]
+        if width % heads or width % 2:
+            raise ValueError(f"its dim-emb of {width} does not suit {heads} transformer-heads.")
+        if config["enc-depth"] + config["dec-depth"] > len(self.items):
+            raise ValueError("it has fewer layers than its enc-depth and dec-depth say.")
 
     @cached_property
     def _vocabulary_files(self) -> tuple[Path, Path]:
@@ -185,9 +198,7 @@ class Firefox(Family):
         return dict(_layout(self.spec()))
 
     def _check_weights(self) -> None:
-        where, weights, spec = self.files.name, self.weights(), self.spec()
-        if spec.encoder_layers + spec.decoder_layers > len(weights):
-            raise ModelError(f"{where} has fewer layers than its enc-depth and dec-depth say.")
+        where, weights = self.files.name, self.weights()
         wanted = {name: shape for parts in self._layout.values() for name, shape in parts.items()}
         for name, shape in wanted.items():
             if (item := weights.get(name)) is None:

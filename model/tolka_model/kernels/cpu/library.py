@@ -19,7 +19,7 @@ def _fields(*groups: tuple[str, Any]) -> list[tuple[str, Any]]:
 
 
 class Matrix(Structure):
-    _fields_ = _fields(("panels scales bias", c_void_p), ("columns depth", c_long))
+    _fields_ = _fields(("panels scales bias", c_void_p), ("columns depth needs_wide_sums", c_long))
 
 
 class SparseMatrix(Structure):
@@ -47,6 +47,10 @@ class Attention(Structure):
     )
 
 
+class RecurrentUnit(Structure):
+    _fields_ = _fields(("norm", Norm), ("candidate forget", Matrix))
+
+
 class FeedForward(Structure):
     _fields_ = _fields(
         ("norm", Norm),
@@ -59,6 +63,7 @@ class FeedForward(Structure):
 class Layer(Structure):
     _fields_ = _fields(
         ("self_attention cross_attention", Attention),
+        ("recurrent_unit", RecurrentUnit),
         ("feed_forward", FeedForward),
         ("width norm_first", c_long),
     )
@@ -97,6 +102,7 @@ class Output(Structure):
         ("rough", Matrix),
         ("weights bias", c_void_p),
         ("width candidates", c_long),
+        ("weights_scale", c_float),
         ("projection", Matrix),
         ("mean_weights", c_void_p),
     )
@@ -104,7 +110,7 @@ class Output(Structure):
 
 _SIGNATURES = {  # the result, and the arguments as p for a pointer and n for a long
     "panel_width": (c_long, ""),
-    "pack_weights": (None, "pnnpp"),
+    "pack_weights": (c_long, "pnnpp"),
     "scratch_bytes": (c_long, "pn"),
     "run_stack": (c_int, "pppppn"),
     "remember_source": (None, "ppnpppn"),

@@ -9,8 +9,10 @@ from torch import Tensor, nn
 
 from tolka_model.kernels.cuda.attention import KEYS_AT_ONCE, attend
 from tolka_model.kernels.cuda.best_tokens import BANS_AT_ONCE, CHUNK, best_of_chunk, best_of_row
+from tolka_model.kernels.cuda.recurrence import step_cell
 from tolka_model.transformer.attention import ScaledDotProductAttention
 from tolka_model.transformer.layers import OutputLayer
+from tolka_model.transformer.recurrence import Cell
 from tolka_model.transformer.view import View
 
 _ALIGNED_COLUMNS = 16  # cuBLAS has its fast products only for rows that start on a round address
@@ -31,6 +33,23 @@ class PagedAttention(ScaledDotProductAttention):
             view.slots, view.group, view.visible, view.position,
             query.stride(0), memory.stride(0), view.slots.stride(0), reach, self.scale,
             self.heads, self.head_width, triton.next_power_of_2(self.head_width), KEYS_AT_ONCE,
+        )  # fmt: skip
+        return out
+
+
+class FusedCell(Cell):
+    """A step in one kernel. Only alignment runs whole sentences, and takes the plain way."""
+
+    def forward(
+        self, candidate: Tensor, forget: Tensor, view: View, cache: Tensor, new_slots: Tensor
+    ) -> Tensor:
+        if view.largest_group > 1:
+            return super().forward(candidate, forget, view, cache, new_slots)
+        out = candidate.new_empty(candidate.shape)
+        rows, width = out.shape
+        step_cell[(rows,)](
+            candidate, forget, cache, out, view.slots, view.group, view.position, new_slots,
+            cache.stride(0), view.slots.stride(0), width, triton.next_power_of_2(width),
         )  # fmt: skip
         return out
 
@@ -83,4 +102,6 @@ def triton_stand_in(module: nn.Module) -> nn.Module | None:
             return FusedOutputLayer(module)
         case ScaledDotProductAttention():
             return PagedAttention(module)
+        case Cell():
+            return FusedCell()
     return None

@@ -1,15 +1,17 @@
 """Tries the kernels on this very device before they are trusted. That also compiles them."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tolka_model.kernels.cuda.modules import FusedOutputLayer, PagedAttention
+from tolka_model.kernels.cuda.modules import FusedCell, FusedOutputLayer, PagedAttention
 from tolka_model.transformer.attention import ScaledDotProductAttention
 from tolka_model.transformer.layers import OutputLayer
 from tolka_model.transformer.positions import RelativePositionBias
+from tolka_model.transformer.recurrence import Cell
 from tolka_model.transformer.view import int32_tensor, make_view
 
 _TOLERANCE = 0.02  # a few roundings to bfloat16
@@ -25,6 +27,8 @@ def try_kernels(half: nn.Module) -> None:
     _try_attention(attention, None, like)
     if position_bias := modules.get(RelativePositionBias):
         _try_attention(attention, position_bias(), like)
+    if Cell in modules:
+        _try_cell(attention.heads * attention.head_width, like)
     if isinstance(output := modules.get(OutputLayer), OutputLayer):
         _try_output(output, like)
 
@@ -36,6 +40,17 @@ def _try_attention(reference: ScaledDotProductAttention, bias: Tensor | None, li
     view = make_view([np.arange(149, 9, -1), np.arange(1, 4)], [1, 2], like.device)
     found = PagedAttention(reference)(query, memory, view, bias)
     _compare("attention", found, reference(query.float(), memory, view, bias))
+
+
+def _try_cell(width: int, like: Tensor) -> None:
+    candidate, forget = _noise(like, 2, 2, width)
+    view = make_view([[4], [1, 2, 3]], [1, 1], like.device)
+    view = replace(view, position=view.visible - 1)
+    new_slots = int32_tensor([4, 3], like.device).long()
+    cache, expected_cache = _noise(like, 5, 2 * width), _noise(like, 5, 2 * width)
+    found = FusedCell()(candidate, forget, view, cache, new_slots)
+    _compare("cell", found, Cell()(candidate.float(), forget, view, expected_cache, new_slots))
+    _compare("cell", cache, expected_cache.float())
 
 
 def _try_output(reference: OutputLayer, like: Tensor) -> None:

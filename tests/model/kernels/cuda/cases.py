@@ -15,10 +15,11 @@ from tolka_model.engine.engine import Engine
 from tolka_model.engine.options import EngineOptions
 from tolka_model.kernels.cuda import modules
 from tolka_model.kernels.cuda.best_tokens import BANS_AT_ONCE, CHUNK
-from tolka_model.kernels.cuda.modules import FusedOutputLayer, PagedAttention
+from tolka_model.kernels.cuda.modules import FusedCell, FusedOutputLayer, PagedAttention
 from tolka_model.kernels.cuda.trial import try_kernels
 from tolka_model.transformer.attention import ScaledDotProductAttention
 from tolka_model.transformer.layers import OutputLayer
+from tolka_model.transformer.recurrence import Cell
 from tolka_model.transformer.view import View, int32_tensor, make_view, packed_slots
 
 INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
@@ -62,7 +63,7 @@ def test_a_step_reads_scattered_slots_and_nothing_else(dtype):
     check_attention(noise(5, 128, dtype=dtype), memory, view, noise(2, 257, dtype=dtype), heads=2)
 
 
-@pytest.mark.parametrize(("causal", "head_width"), [(False, 24), (True, 16)])
+@pytest.mark.parametrize(("causal", "head_width"), [(False, 24), (True, 16), (False, 48)])
 def test_packed_sentences_attend_to_themselves(causal, head_width):
     lengths, width = [9, 1, 4], 2 * head_width
     query, memory = noise(14, 3 * width).split_with_sizes([width, 2 * width], dim=1)
@@ -90,6 +91,22 @@ def test_slots_beyond_two_billion_values():
     found = PagedAttention(reference)(query, memory, view, None)
     expected = reference(query.float(), memory, view, None)
     torch.testing.assert_close(found.float(), expected, atol=2e-3, rtol=0)
+
+
+@every_dtype
+def test_a_cell_reads_its_last_slot_and_writes_its_new_one(dtype):
+    view = make_view([[7], [5, 2], [5, 3], [1, 8, 4]], [1] * 4, DEVICE)
+    view = View(view.slots, view.group, view.visible, view.visible - 1, 1)
+    new_slots, cache = int32_tensor([7, 2, 3, 4], DEVICE).long(), noise(9, 96, dtype=dtype)
+    cache[[0, 1, 2, 3, 4, 6, 7]] = torch.nan
+    candidate, forget = noise(2, 4, 48, dtype=dtype)
+    exact_cache = cache.to(torch.float32, copy=True)
+    expected = Cell()(candidate.float(), forget, view, exact_cache, new_slots)
+    found = FusedCell()(candidate, forget, view, cache, new_slots)
+    tolerance = TOLERANCES[dtype]
+    torch.testing.assert_close(found.float(), expected, atol=tolerance, rtol=tolerance)
+    states, exact = (each.float().view(9, 2, 48).sum(1) for each in (cache, exact_cache))
+    torch.testing.assert_close(states, exact, atol=1e-4, rtol=0, equal_nan=True)
 
 
 def output_layers(size, dtype=torch.float32, bias=True):
@@ -165,6 +182,16 @@ def test_the_trial_notices_a_kernel_that_ignores_the_position_bias(monkeypatch):
         try_kernels(gpu.seeded_model(gpu.T5).encoder.to(DEVICE))
 
 
+@every_dtype
+def test_the_trial_passes_a_cell_and_notices_one_that_forgets(dtype, monkeypatch):
+    decoder = gpu.seeded_model(gpu.RECURRENT).decoder.to(DEVICE, dtype)
+    with monkeypatch.context() as patch, pytest.raises(ArithmeticError, match="cell"):
+        patch.setattr(FusedCell, "forward", lambda _, candidate, *rest: candidate.relu())
+        try_kernels(decoder)
+    loading.use_triton_kernels(decoder)
+    assert isinstance(decoder.layers[1].self_attention.cell, FusedCell)
+
+
 def test_the_trial_notices_a_kernel_that_ignores_bans(monkeypatch):
     best = FusedOutputLayer.best
     monkeypatch.setattr(FusedOutputLayer, "best", lambda *given: best(*given[:-1], bans([], [])))
@@ -173,7 +200,9 @@ def test_the_trial_notices_a_kernel_that_ignores_bans(monkeypatch):
 
 
 @pytest.mark.skipif(not INTERPRETED, reason="graph_cases.py runs the engine on a GPU")
-@pytest.mark.parametrize("spec", [gpu.T5, slow(gpu.PAPER)], ids=["t5", "paper"])
+@pytest.mark.parametrize(
+    "spec", [gpu.T5, gpu.RECURRENT, slow(gpu.PAPER)], ids=["t5", "recurrent", "paper"]
+)
 def test_the_engine_with_kernels_and_the_search_on_the_device(spec, monkeypatch):
     def with_kernels(checkpoint, options):
         model = gpu.seeded_model(spec)

@@ -200,7 +200,7 @@ def test_only_new_rows_are_uploaded_and_the_host_is_one_step_behind(monkeypatch)
 
 
 @interpreted
-@gpu.both_families
+@gpu.every_family
 def test_joins_leaves_beams_and_bans(spec):
     expected = gpu.run(engine(spec), ARRIVALS, CANCELLATIONS)
     gpu.assert_same_results(gpu.run(taped(spec), ARRIVALS, CANCELLATIONS), expected)
@@ -268,7 +268,7 @@ def test_buckets_end_at_the_largest_batch(max_rows):
 
 
 @pytest.mark.skipif(INTERPRETED, reason="needs a CUDA GPU")
-@gpu.both_families
+@gpu.every_family
 def test_real_graphs_on_another_thread_than_recorded_them(spec, plain_steps):
     graphed, found = engine(spec, replace(OPTIONS, device="cuda")), {}
     thread = threading.Thread(

@@ -27,6 +27,8 @@ MODEL_KERNELS = (modules.attend, modules.best_of_chunk, modules.best_of_row)
 SEARCH_KERNELS = (search.advance, search.ban_repeats)
 REAL_HEADS = replace(gpu.T5, heads=12, head_width=64, vocab_size=32128, relative_max_distance=128)
 
+FIREFOX = replace(gpu.RECURRENT, width=384, heads=8, head_width=48, vocab_size=32000)
+
 
 @pytest.fixture
 def compile_for(monkeypatch, tmp_path):
@@ -47,7 +49,7 @@ def compile_for(monkeypatch, tmp_path):
         def only_compile(run, *arguments, **keywords):
             compiled.add(run(*arguments, **{**keywords, "warmup": True}))
 
-        for kernel in MODEL_KERNELS + SEARCH_KERNELS:
+        for kernel in (*MODEL_KERNELS, *SEARCH_KERNELS, modules.step_cell):
             monkeypatch.setattr(kernel, "device_caches", defaultdict(kernel.create_binder))
             monkeypatch.setattr(kernel, "run", partial(only_compile, kernel.run))
         return compiled
@@ -71,21 +73,25 @@ def spilled_bytes(kernel, folder):
     ],
     ids=str,
 )
-def test_all_that_serving_launches_is_compiled_once(compile_for, architecture, dtype, tmp_path):
-    compiled, model = compile_for(architecture), gpu.seeded_model(REAL_HEADS).to(dtype)
+@pytest.mark.parametrize("spec", [REAL_HEADS, FIREFOX], ids=["t5", "firefox"])
+def test_all_that_serving_launches_is_compiled_once(
+    compile_for, architecture, dtype, spec, tmp_path
+):
+    compiled, model = compile_for(architecture), gpu.seeded_model(spec).to(dtype)
     trial.try_kernels(model.encoder)
     trial.try_kernels(model.decoder)
     at_start = set(compiled)
-    assert {kernel.name for kernel in at_start} == {k.fn.__name__ for k in MODEL_KERNELS}
+    kernels = (*MODEL_KERNELS, *[modules.step_cell] * spec.recurrent_decoder)
+    assert {kernel.name for kernel in at_start} == {k.fn.__name__ for k in kernels}
 
     swap_modules(model, modules.triton_stand_in)
-    cache = [torch.zeros(16, 2 * REAL_HEADS.attention_width, dtype=dtype) for _ in range(2)]
+    cache = [torch.zeros(16, 2 * spec.attention_width, dtype=dtype) for _ in range(2)]
     for rows in (1, 3, 16):
         model.encoder(torch.zeros(rows, dtype=torch.int64), [rows])
-        states = torch.zeros(rows, REAL_HEADS.width, dtype=dtype)
+        states = torch.zeros(rows, spec.width, dtype=dtype)
         model.decoder.output.best(states, rows, torch.zeros(rows, rows - 1, dtype=torch.int32))
     assert compiled == at_start
-    table = BeamTable(16, 1, gpu.bare_checkpoint(REAL_HEADS))
+    table = BeamTable(16, 1, gpu.bare_checkpoint(spec))
     GraphStepper(model.decoder, cache, table, lambda work: work())
     assert sorted(kernel.name for kernel in compiled - at_start) == ["advance", "ban_repeats"]
 

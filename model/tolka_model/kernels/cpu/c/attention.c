@@ -126,9 +126,11 @@ void attention(const Attention *module, const float *in, long count, const half 
         Keys keys = keys_of(view, first, memory, width), next = {0};
         if (after < count && view->group[after] != view->group[first])
             next = keys_of(view, after, memory, width);
-        // Nearly every model has heads of 64, and constants unroll the loops.
-        if (head_width != 64) attend(TOGETHER, &queries, keys, next, module, head_width, bias);
-        else if (n > 1) attend(TOGETHER, &queries, keys, next, module, 64, bias);
-        else attend(1, &queries, keys, next, module, 64, bias);
+        // Nearly every model has heads of one of these widths, and constants unroll the loops.
+#define ATTEND(n, head_width) attend(n, &queries, keys, next, module, head_width, bias)
+        if (head_width == 64) n > 1 ? ATTEND(TOGETHER, 64) : ATTEND(1, 64);
+        else if (head_width == 48) n > 1 ? ATTEND(TOGETHER, 48) : ATTEND(1, 48);
+        else if (head_width == 32) n > 1 ? ATTEND(TOGETHER, 32) : ATTEND(1, 32);
+        else ATTEND(TOGETHER, head_width);
     }
 }

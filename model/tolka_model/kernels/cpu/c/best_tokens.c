@@ -34,7 +34,7 @@ static void rescore(const Output *output, const float *x, const int32_t *tokens,
         rows[i] = output->weights + tokens[i < count ? i : 0] * output->width;
         logits[i] = i < count ? output->bias[tokens[i]] : -INFINITY;
     }
-    logits += dot_rows(1, &x, rows, 0, output->width);
+    logits += dot_rows(1, &x, rows, 0, output->width) * output->weights_scale;
 
     float old_top = leaders->logits[0];
     EACH_BIT(lane, lanes_above(logits, leaders->logits[leaders->count - 1]))

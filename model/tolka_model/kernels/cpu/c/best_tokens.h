@@ -10,6 +10,7 @@ typedef struct {
     const half *weights;  // [tokens][width]
     const float *bias;
     long width, candidates;
+    float weights_scale;  // not 1 where `weights` are the model's own integers
     // With a screen (screen.py), `rough` reads the states' projection to fewer dimensions, and its
     // logits lack the states' dot product with `mean_weights`.
     Matrix projection;

@@ -8,7 +8,7 @@ typedef struct {
 
 // Returns the bytes that it takes. The feed-forward's part lies over attention's.
 static long lay_out(Scratch *scratch, char *base, const Layer *layer, long count) {
-    long attention_width = layer->self_attention.query.columns;
+    long attention_width = MAX(layer->self_attention.query.columns, layer->cross_attention.query.columns);
     long hidden_width = layer->feed_forward.expand.columns;
     long depth = MAX(layer->width, MAX(attention_width, hidden_width));
     long quantized = CEIL_DIV(rows_bytes(count, depth), 64) * 64;
@@ -47,6 +47,18 @@ static void self_attend(const Layer *layer, float *x, const Batch *batch, Positi
     norm_after(layer, &module->norm, x, batch->count);
 }
 
+// Attention is as wide as x in such a layer, so its scratch memory fits.
+static void recur(const Layer *layer, float *x, const Batch *batch, Scratch *scratch) {
+    const RecurrentUnit *module = &layer->recurrent_unit;
+    float *candidate = scratch->queries, *forget = scratch->attended;
+    read_input(layer, &module->norm, x, scratch);
+    linear(&scratch->rows, &module->candidate, (Sink){SET, candidate});
+    linear(&scratch->rows, &module->forget, (Sink){SET, forget});
+    add_cell(candidate, forget, batch->count, layer->width, scratch->memory, &batch->view,
+             batch->new_slots, x);
+    norm_after(layer, &module->norm, x, batch->count);
+}
+
 static void cross_attend(const Layer *layer, float *x, const Batch *batch, Scratch *scratch) {
     const Attention *module = &layer->cross_attention;
     read_input(layer, &module->norm, x, scratch);
@@ -78,7 +90,8 @@ void run_layer(const Layer *layer, long index, float *x, const Batch *batch, Pos
     Scratch scratch;
     lay_out(&scratch, scratch_memory, layer, batch->count);
     if (batch->caches) scratch.memory = batch->caches[index];
-    self_attend(layer, x, batch, bias, &scratch);
+    if (layer->recurrent_unit.candidate.columns) recur(layer, x, batch, &scratch);
+    else self_attend(layer, x, batch, bias, &scratch);
     if (batch->source_queries)
         scratch.queries = batch->source_queries + index * batch->count * layer->cross_attention.query.columns;
     if (batch->caches) cross_attend(layer, x, batch, &scratch);

@@ -10,7 +10,13 @@ typedef struct {
 } FeedForward;
 
 typedef struct {
+    Norm norm;
+    Matrix candidate, forget;
+} RecurrentUnit;
+
+typedef struct {
     Attention self_attention, cross_attention;
+    RecurrentUnit recurrent_unit;  // if it has columns, it takes self-attention's place
     FeedForward feed_forward;
     long width, norm_first;
 } Layer;

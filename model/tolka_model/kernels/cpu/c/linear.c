@@ -1,11 +1,6 @@
 // activation(x W + b)
 #include "steps.h"
 
-INLINE vec sigmoid(vec x) {
-    vec small = exp_negative(-vec_abs(x));
-    return choose(x > 0, splat(1), small) / (1 + small);
-}
-
 // The normal distribution's, by formula 7.1.26 of Abramowitz and Stegun.
 INLINE vec cumulative_normal(vec x) {
     vec t = 1 / (1 + 0.3275911f * 0.70710678f * vec_abs(x));

@@ -80,13 +80,16 @@ void quantize_row(Rows *rows, long row, const float *x, long depth) {
     rows->totals[row] = total;
 }
 
-// `weights` is [columns][depth], as torch keeps it.
-void pack_weights(const float *weights, long columns, long depth, uint8_t *panels, float *scales) {
-    long quads = CEIL_DIV(depth, SPAN) * SPAN / 4;
+// `weights` is [columns][depth], as torch keeps it. A column's scale is chosen here if it is 0.
+// Returns the matrix's `needs_wide_sums`.
+long pack_weights(const float *weights, long columns, long depth, uint8_t *panels, float *scales) {
+    long quads = CEIL_DIV(depth, SPAN) * SPAN / 4, needs_wide_sums = 0;
     for (long column = 0; column < columns; column++) {
         const float *w = weights + column * depth;
         uint8_t *to = panels + (column / PANEL * quads * PANEL + column % PANEL) * 4;
-        scales[column] = choose_scale(w, depth, 0);
+        float smallest = choose_scale(w, depth, 0);
+        if (!scales[column]) scales[column] = smallest;
+        needs_wide_sums |= smallest > 1.001f * scales[column];
         for (long k = 0; k < depth; k += SPAN) {
             Span span;
             quantize_span(&span, w + k, depth - k, 1 / scales[column]);
@@ -96,15 +99,17 @@ void pack_weights(const float *weights, long columns, long depth, uint8_t *panel
             }
         }
     }
+    return needs_wide_sums;
 }
 
 // While we multiply, each tile of a block fetches its share of the next panel from memory.
-INLINE void sum_tile(int rows, const Span *spans, long span_count, const uint8_t *weights,
+INLINE void sum_tile(int rows, int wide, const Span *spans, long span_count, const uint8_t *weights,
                      const uint8_t *ahead, long ahead_lines, Sums sums) {
     EACH_ROW EACH_VECTOR sums[row][v] = (ivec){0};
     for (long span = 0; span < span_count; span++) {
         for (long line = 0; line < ahead_lines; line++, ahead += 64) __builtin_prefetch(ahead, 0, 2);
-        add_span(rows, spans + span * TILE_ROWS, weights + span * SPAN * PANEL, sums);
+        if (wide) add_span_widely(rows, spans + span * TILE_ROWS, weights + span * SPAN * PANEL, sums);
+        else add_span(rows, spans + span * TILE_ROWS, weights + span * SPAN * PANEL, sums);
     }
 }
 
@@ -120,15 +125,18 @@ void multiply_tile(const Rows *rows, long first, const Matrix *matrix, long pane
     const uint8_t *ahead = weights + panel_bytes + from * span_count * 64;
 
     Sums sums __attribute__((aligned(64)));
-    int count = MIN(TILE_ROWS, rows->count - first);
+    int count = MIN(TILE_ROWS, rows->count - first), wide = SUMS_IN_16_BITS && matrix->needs_wide_sums;
     // A constant count of rows lets the compiler keep the tile in registers.
-    UNROLL for (int constant = 1; constant <= TILE_ROWS; constant++)
-        if (count == constant) sum_tile(constant, spans, span_count, weights, ahead, to - from, sums);
+    UNROLL for (int constant = 1; constant <= TILE_ROWS; constant++) {
+        if (count != constant) continue;
+        if (wide) sum_tile(constant, 1, spans, span_count, weights, ahead, to - from, sums);
+        else sum_tile(constant, 0, spans, span_count, weights, ahead, to - from, sums);
+    }
 
     const vec *scales = (const vec *)(matrix->scales + panel * PANEL);
     const vec *bias = (const vec *)(matrix->bias + panel * PANEL);
     for (int row = 0; row < count; row++) {
-        int32_t correction = CORRECTS_BY_ROW ? -128 * rows->totals[first + row] : 0;
+        int32_t correction = CORRECTS_BY_ROW || wide ? -128 * rows->totals[first + row] : 0;
         float scale = rows->scales[first + row];
         EACH_VECTOR {
             vec sum = __builtin_convertvector(sums[row][v] + correction, vec);

@@ -7,6 +7,7 @@ typedef struct {
     const float *scales;    // [columns], padded to whole panels
     const float *bias;      // likewise
     long columns, depth;
+    long needs_wide_sums;  // its integers came with the model, and may overflow a sum in 16 bits
 } Matrix;
 
 typedef struct {

@@ -185,3 +185,8 @@ INLINE vec exp_negative(vec x) {
     vec taylor = 1 + r * (1 + r * (0.5f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f)))));
     return taylor * (vec)((((ivec)shifted + 127) & 0xff) << 23);
 }
+
+INLINE vec sigmoid(vec x) {
+    vec small = exp_negative(-vec_abs(x));
+    return choose(x > 0, splat(1), small) / (1 + small);
+}

@@ -48,5 +48,7 @@ void normalize(const Norm *norm, float *x, long count, long width);
 void quantize(Rows *rows, const Norm *norm_or_null, const float *x, long width);
 void linear(const Rows *rows, const Matrix *matrix, Sink sink);
 void add_sparse_product(const float *x, long count, const SparseMatrix *matrix, float *out);
+void add_cell(const float *candidate, const float *forget, long count, long width, half *cache,
+              const View *view, const int64_t *new_slots, float *out);
 void attention(const Attention *module, const float *queries, long count, const half *memory,
                const View *view, PositionBias bias, float *out);

@@ -74,6 +74,18 @@ INLINE void add_span(int rows, const Span *spans, const uint8_t *weights, Sums s
     __asm__("" ::: "memory");  // the wide sums stay in memory, to leave the registers free
 }
 
+// For weights that allow no such promise. The + 128 is taken back once for each row.
+#define SUMS_IN_16_BITS 1
+INLINE void add_span_widely(int rows, const Span *spans, const uint8_t *weights, Sums sums) {
+    for (int quad = 0; quad < SPAN / 4; quad++) {
+        const bytes *w = (const bytes *)weights + quad * TILE_VECTORS;
+        EACH_ROW {
+            bytes a = X86(set1_epi32)(four_bytes(spans[row].values + 4 * quad));
+            EACH_VECTOR sums[row][v] += (ivec)X86(madd_epi16)(X86(maddubs_epi16)(w[v], a), X86(set1_epi16)(1));
+        }
+    }
+}
+
 #elif defined(__aarch64__)
 
 INLINE int32x4_t dot_quads(int32x4_t sums, int8x16_t w, int8x16_t a) {
@@ -114,4 +126,8 @@ INLINE void add_span(int rows, const Span *spans, const uint8_t *weights, Sums s
 
 #ifndef CORRECTS_BY_ROW
 #define CORRECTS_BY_ROW 0
+#endif
+#ifndef SUMS_IN_16_BITS
+#define SUMS_IN_16_BITS 0
+#define add_span_widely add_span
 #endif
