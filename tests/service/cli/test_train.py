@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 import tolka
-from tests.fixtures import published
+from tests.fixtures import firefox, published
 from tests.fixtures.toy import toy_sentences, write_toy_checkpoint
 from tests.fixtures.waiting import wait_until
 from tolka.cli.main import app
@@ -203,3 +203,20 @@ def test_a_server_is_scored_beside_a_model(app_url, base, tmp_path):
     assert lines[0].split() == ["Model", "chrF", "BLEU", "Warnings", "Texts/s"]
     assert lines[4].startswith(f"{app_url} is better than {base}")
     assert any(line.startswith(app_url) and "Haus" in line for line in lines)
+
+
+def test_a_firefox_model_is_fine_tuned_and_keeps_its_format(tmp_path, monkeypatch, steps):
+    lines = [(source, target.replace("Hund", "Vogel")) for source, target in firefox.toy_lines()]
+    recipe = Recipe(1000, learning_rate=0.002, warmup_steps=5, dropout=0.0)
+    monkeypatch.setattr(starts.FromBase, "recipe", recipe)
+    steps(60)
+    data, output = write_data(tmp_path / "data.tsv", lines), tmp_path / "tuned"
+    result = run("train", data, *PAIR, "--model", firefox.TOY, "-o", output)
+    assert result.exit_code == 0, result.output
+
+    tuned = open_checkpoint(str(output))
+    assert (tuned.family, tuned.licence) == ("firefox", "mpl-2.0")
+    assert list(tuned.prompts) == [("en", "de")]
+    with tolka.Translator(model=[str(output)]) as translator:
+        found = translator.translate("The cat hears the dog.", source_lang="en", target_lang="de")
+    assert found.text == "Die Katze hört den Vogel."
