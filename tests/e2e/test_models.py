@@ -7,7 +7,7 @@ from contextlib import closing
 import httpx
 import pytest
 
-from tests.fixtures import app, published, service
+from tests.fixtures import app, firefox, published, service
 from tests.fixtures.toy import toy_sentences, write_toy_checkpoint
 from tolka.gateway.app import create_app
 from tolka.languages.router import Router
@@ -85,3 +85,12 @@ def test_several_models_and_a_pivot_under_mixed_load(english_to_german, tmp_path
         "en": ["de", "fr"],
         "de": ["es", "it"],
     }
+
+
+def test_firefoxs_toy_is_served_as_marian_writes_it(tmp_path):
+    sources, answers = zip(*firefox.toy_lines(), strict=True)
+    environment = service.clean_environment(TOLKA_DATA_DIR=str(tmp_path / "data"))
+    flags = ["--precision", "int8", "--model", str(firefox.TOY)]
+    with service.serving(tmp_path, *flags, env=environment) as running:
+        found = translate(running.url, text=sources, source_lang="en", target_lang="de")
+    assert tuple(translation["text"] for translation in found) == answers
