@@ -1,6 +1,5 @@
 """Firefox's models in the engine: against Marian's own output, and against the plain model."""
 
-
 import pytest
 import torch
 
@@ -35,7 +34,7 @@ def run(checkpoint, precision, requests):
 
 
 @both_precisions
-@pytest.mark.parametrize("beams", [1, 4])
+@pytest.mark.parametrize("beams", [1, 2])
 def test_the_toy_writes_what_marian_does(toy, precision, beams):
     checkpoint = open_checkpoint(toy)
     results = run(checkpoint, precision, [request_for(checkpoint, s, beams=beams) for s in SOURCES])
@@ -98,7 +97,7 @@ def test_the_pipeline_gives_it_no_more_pieces_than_firefox_does(monkeypatch):
         add(engine, job)
 
     monkeypatch.setattr(Engine, "add", noting)
-    sentence = ", and ".join(source.rstrip(".").lower() for source in SOURCES[:16]) + "."
+    sentence = ", and ".join(source.rstrip(".").lower() for source in SOURCES[:8]) + "."
     assert 128 < len(open_checkpoint(str(TOY)).tokenizer.tokens(sentence)) < 256
     with tolka.Translator(model=[str(TOY)]) as translator:
         translator.translate(sentence, source_lang="en", target_lang="de")

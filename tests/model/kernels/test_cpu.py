@@ -1,6 +1,8 @@
 """The C kernels against the plain modules, for each instruction set that this processor runs."""
 
 import copy
+import ctypes
+import math
 import platform
 from dataclasses import replace
 from functools import partial
@@ -186,3 +188,51 @@ def test_without_a_compiler_auto_is_float32_and_int8_is_refused(monkeypatch, cap
     assert "C compiler" in caplog.text
     with pytest.raises(ModelError, match="no-such-compiler"):
         resolve(EngineOptions(precision="int8"))
+
+
+def on_int8_grid(integers, scale):
+    integers.view(-1)[:2] = torch.tensor([1, 127])
+    return integers.float() * scale
+
+
+def test_published_integers_are_multiplied_exactly(library):
+    """Even rows that are all 127, which a sum in 16 bits could not hold."""
+    torch.manual_seed(0)
+    model = seeded_model(replace(SPECS["paper"], width=64, heads=1, head_width=40))
+    integers = torch.randint(-127, 128, (2, 40, 64))
+    integers[:, 1], integers[:, 2], integers[:, 3] = 127, -127, integers[:, 3] // 30
+    projection = model.decoder.layers[0].cross_attention.key_value
+    projection.weight.copy_(torch.cat([*map(on_int8_grid, integers, (0.013, 0.0007))]))
+    # Rows whose values are all as large lose nothing in int8, but for one factor.
+    rows = torch.cat([torch.ones(1, 64), torch.eye(64), torch.randn(7, 64).sign()])
+    projection.bias.zero_()
+    cache = torch.zeros(model.spec.decoder_layers, len(rows), 80, dtype=torch.float16)
+    in_int8(model, library).decoder.remember_source(rows, torch.arange(len(rows)), cache)
+    found, expected = cache[0].float(), projection(rows)
+    factor = found[:, 1:2] / expected[:, 1:2]
+    known = expected[:, 1] != 0
+    assert factor[known].sub(1).abs().max() < 0.02
+    torch.testing.assert_close(found[known], (expected * factor)[known], rtol=2e-3, atol=1e-5)
+
+
+def test_published_integers_are_kept_in_the_sparse_product_and_the_tables(library):
+    torch.manual_seed(0)
+    model = seeded_model(SPECS["paper"])
+    table, contract = torch.randint(-127, 128, (203, 64)), torch.randint(-40, 41, (64, 160))
+    decoder = model.decoder
+    decoder.output.weight.copy_(on_int8_grid(table, 0.013))
+    decoder.embedding.tokens.weight.copy_(decoder.output.weight)
+    decoder.layers[0].feed_forward.contract.weight.copy_(on_int8_grid(contract, 0.007))
+    packed = in_int8(model, library).decoder
+
+    def stored(address, dtype, *shape):
+        content = bytearray(ctypes.string_at(address, math.prod(shape) * dtype.itemsize))
+        return torch.frombuffer(content, dtype=dtype).view(shape).long()
+
+    rows = packed.packed.layers[0].feed_forward.sparse_contract.rows
+    assert torch.equal(stored(rows, torch.int8, 160, 256)[:, :64], contract.T)
+    assert packed.packed.embedding.tokens == packed.output.packed.weights
+    assert torch.equal(stored(packed.output.packed.weights, torch.float16, 203, 64), table)
+    states = torch.randn(5, 64)
+    found, expected = (half.output.best(states, 4, NO_BANS[:5])[0] for half in (packed, decoder))
+    torch.testing.assert_close(found.diff(), expected.diff(), atol=1e-4, rtol=0)

@@ -72,7 +72,7 @@ class Layer(Structure):
 class Embedding(Structure):
     _fields_ = _fields(
         ("tokens positions", c_void_p),
-        ("token_count position_count", c_long),
+        ("token_count position_count embed_first", c_long),
         ("scale", c_float),
         ("norm", Norm),
     )

@@ -5,7 +5,7 @@
 typedef struct {
     const half *tokens;      // [token_count][width]
     const float *positions;  // [position_count][width], or none
-    long token_count, position_count;
+    long token_count, position_count, embed_first;
     float scale;
     Norm norm;
 } Embedding;
@@ -27,13 +27,15 @@ static int can_embed(const Embedding *module, long token, long position) {
 static void embed(const Embedding *module, const int32_t *tokens, const Batch *batch, long width,
                   float *x) {
 #pragma omp for
-    for (long row = 0; row < batch->count; row++)
+    for (long row = 0; row < batch->count; row++) {
+        float scale = module->embed_first || batch->view.position[row] ? module->scale : 0;
         for (long k = 0; k < width; k += LANES) {
-            vec y = load_half(module->tokens + tokens[row] * width + k, width - k) * module->scale;
+            vec y = load_half(module->tokens + tokens[row] * width + k, width - k) * scale;
             if (module->positions)
                 y += load(module->positions + batch->view.position[row] * width + k, width - k);
             store(x + row * width + k, y, width - k);
         }
+    }
     normalize(&module->norm, x, batch->count, width);
 }
 
