@@ -2,7 +2,7 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import httpx
 import pytest
@@ -29,19 +29,34 @@ def translate(url, **request):
     return reply.json()["translations"]
 
 
-def test_the_papers_model_trained_here_translates_through_the_int8_engine(
-    english_to_german, tmp_path
-):
-    settings = Settings(model=[english_to_german], precision="int8", data_dir=tmp_path)
+@contextmanager
+def gateway_without_ray(model, precision, data_dir):
+    settings = Settings(model=[str(model)], precision=precision, data_dir=data_dir)
     checkpoints = open_models(settings)
-    sources, answers = zip(*toy_sentences(40), strict=True)
     with closing(LocalBackend(checkpoints, settings.engine_options())) as backend:
         router = Router(checkpoints)
         gateway = create_app(settings, router, backend, fingerprints=backend.fingerprints)
         with app.serving(gateway) as url:
-            for beams in (1, 4):
-                found = translate(url, text=sources, target_lang="de", beam_size=beams)
-                assert tuple(translation["text"] for translation in found) == answers
+            yield url
+
+
+def test_the_papers_model_trained_here_translates_through_the_int8_engine(
+    english_to_german, tmp_path
+):
+    sources, answers = zip(*toy_sentences(40), strict=True)
+    with gateway_without_ray(english_to_german, "int8", tmp_path) as url:
+        for beams in (1, 4):
+            found = translate(url, text=sources, target_lang="de", beam_size=beams)
+            assert tuple(translation["text"] for translation in found) == answers
+
+
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+@pytest.mark.parametrize("write", [firefox.copy_toy, firefox.write_split_toy])
+def test_firefoxs_toy_gives_marians_lines_over_http(write, precision, tmp_path, tmp_path_factory):
+    sources, answers = zip(*firefox.toy_lines(), strict=True)
+    with gateway_without_ray(write(tmp_path_factory.mktemp("toy")), precision, tmp_path) as url:
+        found = translate(url, text=sources, target_lang="de")
+    assert tuple(translation["text"] for translation in found) == answers
 
 
 def test_several_models_and_a_pivot_under_mixed_load(english_to_german, tmp_path):
@@ -87,7 +102,7 @@ def test_several_models_and_a_pivot_under_mixed_load(english_to_german, tmp_path
     }
 
 
-def test_firefoxs_toy_is_served_as_marian_writes_it(tmp_path):
+def test_firefoxs_toy_gives_marians_lines_on_a_cluster(tmp_path):
     sources, answers = zip(*firefox.toy_lines(), strict=True)
     environment = service.clean_environment(TOLKA_DATA_DIR=str(tmp_path / "data"))
     flags = ["--precision", "int8", "--model", str(firefox.TOY)]
