@@ -14,7 +14,7 @@ from tolka.memory.reading.parallel_text import closeness, language_tags
 from tolka.memory.tags import has_markup, tagged_phrases, without_tags
 from tolka.memory.values import find_values, normalised, replace_values, shape
 from tolka.results import NearMatch
-from tolka.text.draft import Draft, Mark
+from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.words import OBJECT, has_letters
 
 LONGEST_ENTRY = 10_000  # characters of a source; a longer text is not looked up
@@ -142,7 +142,7 @@ class Memory:
 
         def value(index: int, written: str) -> Draft:
             origin = kept.pop(new[index].start, None) if written == OBJECT else None
-            return Draft(written, (Mark(0, 1, "kept", origin),) if origin else ())
+            return Draft(written, (ProtectedSpan(0, 1, "kept", origin),) if origin else ())
 
         draft = Draft(spaced).splice((at.start, at.end, value(n, s)) for at, n, s in edits)
         return None if kept or draft.text.count(OBJECT) != text.text.count(OBJECT) else draft

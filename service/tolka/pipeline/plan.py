@@ -14,7 +14,7 @@ from tolka.pipeline.options import Options
 from tolka.pipeline.remembered import remembered_span
 from tolka.results import Span
 from tolka.text.digests import line_digests
-from tolka.text.draft import Draft, Mark
+from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.glossary import Glossary
 from tolka.text.marking import mark_passage
 from tolka.text.sentences import split_paragraphs, split_sentences
@@ -137,7 +137,7 @@ def _plan_passage(
     glossary: Glossary,
 ) -> PassagePlan:
     text, align = passage.text, options.alignment or passage.align
-    draft = Draft(text, tuple(Mark(*span, "kept", origin=span) for span in passage.kept))
+    draft = Draft(text, tuple(ProtectedSpan(*span, "kept", origin=span) for span in passage.kept))
     if not text.strip() or is_skipped(text):
         return PassagePlan(passage, draft, [], [], align)
     if options.raw:

@@ -9,7 +9,7 @@ from tolka.formats.passage import Position, TranslatedPassage
 from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.plan import Plan
 from tolka.results import Origin, Span, TranslatedSentence, TranslationWarning
-from tolka.text.draft import Draft, Mark
+from tolka.text.draft import Draft, ProtectedSpan
 
 _LONGEST_KEPT = 200  # characters shown of one kept span, which may be a whole inline image
 
@@ -38,7 +38,7 @@ def describe_sentences(
         for start, end in each.spans:
             outcome, warnings = next(results)
             kept = passage.kept[slice(*(bisect_left(passage.kept, (at,)) for at in (start, end)))]
-            marks = tuple(Mark(*span, "kept", origin=span).moved(-start) for span in kept)
+            marks = tuple(ProtectedSpan(*span, "kept", origin=span).moved(-start) for span in kept)
             source = Draft(passage.text[start:end], marks)
             by_model = outcome.confidence or outcome.best.text != source.text
             origin: Origin = "model" if by_model else "unchanged"

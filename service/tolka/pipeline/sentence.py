@@ -12,7 +12,7 @@ from tolka.pipeline.plan import Sentence
 from tolka.pipeline.session import Session
 from tolka.pipeline.terms import show_terms, translate_with_terms
 from tolka.results import Link, Span
-from tolka.text.draft import Draft, Mark
+from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.marking import mark_passage
 from tolka.text.marking.icu import counts, find_branches
 from tolka.text.marking.protected import words_run_together
@@ -69,7 +69,11 @@ async def _through_legs(
 
 
 async def _translate_choice(
-    mark: Mark, around: Sentence, adapters: Sequence[Adapter], session: Session, nesting: Nesting
+    mark: ProtectedSpan,
+    around: Sentence,
+    adapters: Sequence[Adapter],
+    session: Session,
+    nesting: Nesting,
 ) -> Outcome:
     """Each branch of `{n, plural, one {…} other {…}}` is a passage of its own."""
     assert mark.content is not None and mark.origin is not None
@@ -113,7 +117,9 @@ def _filled_in(draft: Draft, choices: dict[Span | None, Outcome], rank: int, lin
             content = choices[mark.origin].draft(rank)
         else:
             text = mark.term.translation if mark.term else draft.text[mark.start : mark.end]
-            kept = (Mark(0, len(text), "kept", mark.origin),) if mark.kind == "kept" else ()
+            kept = (
+                (ProtectedSpan(0, len(text), "kept", mark.origin),) if mark.kind == "kept" else ()
+            )
             content = Draft(text, kept, (Link(mark.origin, (0, len(text)), 1),) if link else ())
         edits.append((mark.start, mark.end, content))
     return draft.splice(edits)

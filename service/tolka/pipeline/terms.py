@@ -15,7 +15,7 @@ from tolka.languages.router import Route
 from tolka.pipeline.adapter import Adapter
 from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.session import Session
-from tolka.text.draft import Draft, Mark, Term
+from tolka.text.draft import Draft, ProtectedSpan, Term
 from tolka.text.glossary.forms import find_forms, find_terms, is_words, spelt_like, verb_root
 from tolka.text.glossary.places import is_verb
 from tolka.text.rules import Rules, rules_for
@@ -49,8 +49,8 @@ def show_terms(source: Draft) -> Draft:
 
 
 def mark_terms(
-    translation: Draft, marks: Sequence[Mark], language: str
-) -> tuple[Draft, tuple[Mark, ...]]:
+    translation: Draft, marks: Sequence[ProtectedSpan], language: str
+) -> tuple[Draft, tuple[ProtectedSpan, ...]]:
     """The translation with the terms of these source marks marked, and the marks that it lacks."""
     text, terms = translation.text, [mark.term for mark in marks if mark.term]
     places, edits = find_terms(translation.blanked(), terms, language), []
@@ -61,7 +61,7 @@ def mark_terms(
         was_first_word = mark.start == 0 and has_letters(text[: place[0]])
         form = spelt_like(term.target, text[slice(*place)], keep_capital=not was_first_word)
         form = form.upper() if term.is_in_capitals else form
-        edits.append((*place, Draft(form, (Mark(0, len(form), "term", mark.origin),))))
+        edits.append((*place, Draft(form, (ProtectedSpan(0, len(form), "term", mark.origin),))))
     missing = tuple(mark for place, mark in zip(places, marks, strict=True) if not place)
     return translation.splice(sorted(edits, key=lambda edit: edit[0])), missing
 
@@ -103,7 +103,7 @@ async def _is_own(term: Term, adapters: Sequence[Adapter], session: Session) -> 
 
 
 async def _in_own_words(
-    source: Draft, own: list[Mark], language: str, translate: Translate
+    source: Draft, own: list[ProtectedSpan], language: str, translate: Translate
 ) -> Outcome | None:
     """Translates these terms as ordinary words. None if the best translation then lacks one."""
     starts = {mark.start for mark in own}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from tolka.results import Span
-from tolka.text.draft import Draft, Mark
+from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.rules import any_language, rules_for
 from tolka.text.words import OBJECT, pattern
 
@@ -66,7 +66,7 @@ def to_sentence_case(sentence: Draft, spans: Sequence[Span]) -> Draft:
 def to_upper_case(sentence: Draft, language: str, origins: set[Span] | None = None) -> Draft:
     """Every word, or those that are linked mostly to these words of the passage."""
 
-    def filler(mark: Mark) -> str:
+    def filler(mark: ProtectedSpan) -> str:
         return " " if mark.kind == "verbatim" else OBJECT
 
     shares: defaultdict[Span, float] = defaultdict(float)

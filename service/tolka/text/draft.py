@@ -60,7 +60,7 @@ class Term:
 
 
 @dataclass(frozen=True, slots=True)
-class Mark:
+class ProtectedSpan:
     """A span that the model must not touch."""
 
     start: int
@@ -74,8 +74,10 @@ class Mark:
     def is_shown(self) -> bool:
         return self.term is not None and self.term.is_shown
 
-    def moved(self, by: int) -> "Mark":
-        return Mark(self.start + by, self.end + by, self.kind, self.origin, self.content, self.term)
+    def moved(self, by: int) -> "ProtectedSpan":
+        return ProtectedSpan(
+            self.start + by, self.end + by, self.kind, self.origin, self.content, self.term
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +85,7 @@ class Draft:
     """Marks and links follow their text through every cut and join."""
 
     text: str
-    marks: tuple[Mark, ...] = ()  # in order and disjoint
+    marks: tuple[ProtectedSpan, ...] = ()  # in order and disjoint
     links: Sequence[Link] = ()  # from the passage to this text, in this text's order
 
     def cut(self, start: int, end: int | None = None) -> "Draft":
@@ -102,7 +104,7 @@ class Draft:
     @staticmethod
     def join(parts: Iterable["Draft"]) -> "Draft":
         texts: list[str] = []
-        marks: list[Mark] = []
+        marks: list[ProtectedSpan] = []
         links: list[Link] = []
         length = 0
         for part in parts:
@@ -129,7 +131,7 @@ class Draft:
             tuple(replace(k, target=(at[k.target[0]], at[k.target[1]])) for k in self.links),
         )
 
-    def marked(self, marks: Iterable[Mark]) -> "Draft":
+    def marked(self, marks: Iterable[ProtectedSpan]) -> "Draft":
         """With further marks, which overlap none of the present ones."""
         everything = sorted([*self.marks, *marks], key=lambda mark: mark.start)
         return Draft(self.text, tuple(everything), self.links)
@@ -144,7 +146,7 @@ class Draft:
         """The same in less memory, for one that waits while the rest of its text is translated."""
         return Draft(self.text, self.marks, PackedLinks(self.links)) if self.links else self
 
-    def blanked(self, filler: Callable[[Mark], str] = lambda _: OBJECT) -> str:
+    def blanked(self, filler: Callable[[ProtectedSpan], str] = lambda _: OBJECT) -> str:
         """The text at the same length, with each mark overwritten by one repeated character."""
         parts, done = [], 0
         for mark in self.marks:

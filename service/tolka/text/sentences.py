@@ -7,7 +7,7 @@ from typing import Literal
 import sentencex
 
 from tolka.results import Span
-from tolka.text.draft import Draft, Mark
+from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.rules import any_language, rules_for
 from tolka.text.words import IDEOGRAPH, UNSPACED, pattern, trimmed
 
@@ -117,7 +117,7 @@ def _paragraphs(text: str, split: Split) -> list[Span]:
     return [(start, end) for start, end in spans if start < end]
 
 
-def _filler(mark: Mark) -> str:
+def _filler(mark: ProtectedSpan) -> str:
     return {"symbol": _SYMBOL, "emoji": _EMOJI}.get(mark.kind, _NAME)
 
 

@@ -13,7 +13,7 @@ from tolka.formats import parse_file, parse_markup
 from tolka.formats.limits import MAX_SIZE
 from tolka.formats.passage import TranslatedPassage
 from tolka.results import Link
-from tolka.text.draft import Draft, Mark
+from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.glossary import Glossary
 from tolka.text.marking import mark_passage
 from tolka.text.sentences import split_sentences
@@ -48,7 +48,7 @@ DOCUMENTS = {  # the start, what is repeated, and the end
 
 
 def translate(passage):
-    kept = tuple(Mark(*span, "kept", span) for span in passage.kept)
+    kept = tuple(ProtectedSpan(*span, "kept", span) for span in passage.kept)
     marked = mark_passage(Draft(passage.text, kept), 0, Glossary({}))
     split_sentences(marked, "en", "lines_and_sentences")
     links = [Link(span, span, 1) for span in word_spans(passage.text)] if passage.align else []

@@ -6,7 +6,7 @@ from typing import Literal
 from weakref import WeakValueDictionary
 
 from tolka.results import TranslationWarning
-from tolka.text.draft import Draft, Mark
+from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.warnings import WarningKind
 from tolka.text.words import SPACED, pattern
 from tolka_model.checkpoints.checkpoint import Tokenizer
@@ -44,7 +44,8 @@ class Alphabet:
             return sentence, []
         units = [unit for unit in _UNIT.finditer(text) if not self._reads(unit[0])]
         marked = sentence.marked(
-            Mark(*unit.span(), "verbatim" if unit[0][0].isalnum() else "symbol") for unit in units
+            ProtectedSpan(*unit.span(), "verbatim" if unit[0][0].isalnum() else "symbol")
+            for unit in units
         )
         # A name needs no translation, but a word in lower case does.
         words = (unit[0] for unit in units if len(unit[0]) > 2 and not unit[0][0].isupper())

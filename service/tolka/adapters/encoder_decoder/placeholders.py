@@ -8,7 +8,7 @@ from itertools import count
 from typing import NamedTuple
 
 from tolka.results import Link, Span
-from tolka.text.draft import Draft, Mark
+from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.rules import rules_for
 from tolka.text.words import has_letters, joins_words, pattern
 
@@ -123,7 +123,7 @@ def hidden_spans(source: Draft) -> list[Span]:
     return spans
 
 
-def _shown(source: Draft, mark: Mark) -> Draft:
+def _shown(source: Draft, mark: ProtectedSpan) -> Draft:
     """The target term in ordinary case, and apart from what touches it."""
     assert mark.term is not None
     term, text = mark.term, source.text

@@ -7,7 +7,7 @@ from tolka.adapters.encoder_decoder.segment import Segment
 from tolka.pipeline.checking.candidate import Candidate, Fault
 from tolka.pipeline.terms import mark_terms
 from tolka.results import Span
-from tolka.text.draft import Draft, Mark
+from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.glossary.forms import find_terms
 from tolka.text.loops import added_bullet, find_loop
 from tolka.text.words import HOLE, OBJECT, WORD, pattern
@@ -34,7 +34,7 @@ def read_output(
         faults += dropped + [Fault.LOST_SPAN] * bool(lost) + [Fault.MOVED_SPAN] * bool(mended)
 
     scores = hypothesis.token_scores
-    missing: tuple[Mark, ...] = ()
+    missing: tuple[ProtectedSpan, ...] = ()
     if shown := [mark for mark in source.marks if mark.is_shown]:
         if draft is not source:  # which a mere copy is, with its marks in place
             draft, missing = mark_terms(draft, shown, model.target_lang)

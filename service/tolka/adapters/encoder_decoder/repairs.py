@@ -10,7 +10,7 @@ from tolka.pipeline.checking.candidate import Candidate, Fault
 from tolka.pipeline.outcome import Outcome, join_outcomes
 from tolka.results import Span
 from tolka.text.day_periods import find_times
-from tolka.text.draft import Draft, Mark
+from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.sentences import as_clause, split_in_two
 from tolka.text.separators import label_items, split_off_outer_values
 from tolka.text.warnings import LOW_CONFIDENCE, PROTECTED_SPAN_MOVED, UNTRANSLATED, WarningKind
@@ -125,7 +125,9 @@ class Repairs:
         return await self.keep_source(UNTRANSLATED)
 
     async def _protect(self, spans: list[Span]) -> list[Candidate]:
-        return await self.attempts.retry(self.source.marked(Mark(*s, "verbatim") for s in spans))
+        return await self.attempts.retry(
+            self.source.marked(ProtectedSpan(*s, "verbatim") for s in spans)
+        )
 
     async def _apart(self, parts: list[Span]) -> list[Candidate]:
         if not parts:

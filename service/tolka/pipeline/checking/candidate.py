@@ -8,7 +8,7 @@ from tolka.languages.detector import shared_detector
 from tolka.pipeline.checking.confidence import Scale
 from tolka.results import Span, TranslationWarning
 from tolka.text.day_periods import Time, changed_times
-from tolka.text.draft import Draft, Mark
+from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.names import missing_names, without_names
 from tolka.text.numbers import changed_numbers
 
@@ -53,7 +53,7 @@ class Candidate:
     faults: tuple[Fault, ...] = ()  # once it is checked, the gravest first
     asked: str = ""  # `Hi X1!`
     written: str = ""  # `Hallo X1!`
-    missing_terms: tuple[Mark, ...] = ()  # of the source, which were shown to the model
+    missing_terms: tuple[ProtectedSpan, ...] = ()  # of the source, which were shown to the model
     marker: str = ""  # what was put before both texts, and is gone again
     usual_length_ratio: float = Scale.length_ratio
 

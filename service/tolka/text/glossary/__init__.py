@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tolka.errors import TolkaError
-from tolka.text.draft import Mark, Term
+from tolka.text.draft import ProtectedSpan, Term
 from tolka.text.glossary.forms import has_ending, is_plural, stem
 from tolka.text.words import SPACED, pattern
 
@@ -60,7 +60,7 @@ class Glossary:
         self._roots: list[_Node] = [root] if entries else []
         self._roots += [tree for other in prepared for tree in other._roots]
 
-    def find(self, text: str, language: str) -> Iterator[Mark]:
+    def find(self, text: str, language: str) -> Iterator[ProtectedSpan]:
         """Each match, in order. The longest term wins, and then one that is not inflected."""
         if not self._roots:
             return
@@ -85,7 +85,7 @@ class Glossary:
                 term = _look_up(_entries(exact), written)
                 term = term or _look_up_inflected(_entries(inflected), written, is_name, language)
                 if term:
-                    longest = Mark(start, end, "term", term=term)
+                    longest = ProtectedSpan(start, end, "term", term=term)
             if longest:
                 done = longest.end
                 yield longest

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from tolka.text.draft import Draft, Mark
+from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.glossary import Glossary
 from tolka.text.glossary.places import find_commands
 from tolka.text.marking.icu import find_choices
@@ -24,12 +24,12 @@ def mark_passage(
     which `#` is a placeholder if it is `counted`.
     """
     if choices := list(find_choices(passage.blanked())):
-        marks = [Mark(*span, "choice", content=passage.cut(*span)) for span in choices]
+        marks = [ProtectedSpan(*span, "choice", content=passage.cut(*span)) for span in choices]
         passage = Draft(passage.text, tuple(_outside(passage.marks, marks))).marked(marks)
     text = passage.blanked()
     protected = list(find_protected(text))
     if counted:
-        counts = (Mark(*found.span(), "name") for found in _COUNT.finditer(text))
+        counts = (ProtectedSpan(*found.span(), "name") for found in _COUNT.finditer(text))
         protected = sorted([*protected, *_outside(counts, protected)], key=lambda m: m.start)
     literals = [m for m in find_literals(text) if not _cuts_one(protected, m.start, m.end)]
     # A term may contain an identifier, as `S3 bucket` does, but is never part of a URL.
@@ -40,7 +40,7 @@ def mark_passage(
         and not _cuts_one(protected, mark.start, mark.end)
     ]
     if terms:
-        commands = [Mark(*span, "name") for span in find_commands(text)]
+        commands = [ProtectedSpan(*span, "name") for span in find_commands(text)]
         terms = [
             t for t in terms if not any(_is_part(text, t, each) for each in (commands, literals))
         ]
@@ -55,16 +55,16 @@ def mark_passage(
     return Draft(passage.text, tuple(marks))
 
 
-def _around(marks: Sequence[Mark], index: int) -> Mark | None:
+def _around(marks: Sequence[ProtectedSpan], index: int) -> ProtectedSpan | None:
     after = bisect_right(marks, index, key=lambda mark: mark.start)
     return marks[after - 1] if after and index < marks[after - 1].end else None
 
 
-def _cuts_one(marks: Sequence[Mark], start: int, end: int) -> bool:
+def _cuts_one(marks: Sequence[ProtectedSpan], start: int, end: int) -> bool:
     return any((mark := _around(marks, at)) and mark.start < at for at in (start, end))
 
 
-def _is_part(text: str, term: Mark, marks: Sequence[Mark]) -> bool:
+def _is_part(text: str, term: ProtectedSpan, marks: Sequence[ProtectedSpan]) -> bool:
     """Whether the term is in one of these marks, and is not all of it."""
     outer = _around(marks, term.start)
     if outer is None or term.end > outer.end:
@@ -73,9 +73,11 @@ def _is_part(text: str, term: Mark, marks: Sequence[Mark]) -> bool:
     return is_inflected or has_letters(text[outer.start : term.start] + text[term.end : outer.end])
 
 
-def _overlaps(marks: Sequence[Mark], other: Mark) -> bool:
+def _overlaps(marks: Sequence[ProtectedSpan], other: ProtectedSpan) -> bool:
     return any(_around(marks, at) for at in range(other.start, other.end))
 
 
-def _outside(marks: Iterable[Mark], others: Sequence[Mark]) -> list[Mark]:
+def _outside(
+    marks: Iterable[ProtectedSpan], others: Sequence[ProtectedSpan]
+) -> list[ProtectedSpan]:
     return [mark for mark in marks if _around(others, mark.start) is None]

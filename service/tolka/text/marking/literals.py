@@ -6,7 +6,7 @@ is around it, or if it is listed with an identifier. `Click "Save"` is a label, 
 
 from collections.abc import Iterator
 
-from tolka.text.draft import Mark
+from tolka.text.draft import ProtectedSpan
 from tolka.text.rules import any_language
 from tolka.text.words import pattern
 
@@ -24,7 +24,7 @@ _ARTICLE = pattern(rf"(?ri) \b {any_language('before_named_value')} \x20")
 _AFTER = pattern(rf"\x20 {any_language('after_named_value')} \b".replace("<noun>", _NOUN))
 
 
-def find_literals(text: str) -> Iterator[Mark]:
+def find_literals(text: str) -> Iterator[ProtectedSpan]:
     """In order and disjoint. Straight quotes belong to the value, and others to the language."""
     for found in _LIST.finditer(text):
         spans = found.spans("quoted")
@@ -36,4 +36,4 @@ def find_literals(text: str) -> Iterator[Mark]:
         ):
             for start, end in spans:
                 curly = not text[start].isascii()
-                yield Mark(start + curly, end - curly, "name")
+                yield ProtectedSpan(start + curly, end - curly, "name")

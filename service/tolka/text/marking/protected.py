@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tolka.text import printf
-from tolka.text.draft import Draft, Kind, Mark
+from tolka.text.draft import Draft, Kind, ProtectedSpan
 from tolka.text.rules import any_language
 from tolka.text.words import OBJECT, SPACED, UNSPACED, pattern
 
@@ -221,9 +221,9 @@ def words_run_together(sentence: Draft) -> list[str]:
     return [name for name in names if len(name) >= _LONGEST_WORD and name.isalpha()]
 
 
-def find_protected(text: str) -> Iterator[Mark]:
+def find_protected(text: str) -> Iterator[ProtectedSpan]:
     """In order and disjoint."""
     for found in SCANNER.finditer(text):
         rule = _BY_NAME[str(found.lastgroup)]
         if rule.kind and (length := rule.length(found[0])):
-            yield Mark(found.start(), found.start() + length, rule.kind)
+            yield ProtectedSpan(found.start(), found.start() + length, rule.kind)
