@@ -124,6 +124,8 @@ def test_a_service_without_jobs(status):
 def test_ctrl_c_deletes_the_commands_jobs(start_app, tmp_path, languages, output):
     gate = Gate()
     url = start_app(wrap=gate.wrap)
+    with Client(url) as client:
+        client.translate("Hello", "fr", source_lang="en")  # so no calibration waits at the gate
     gate.open = False
     (tmp_path / "a.md").write_bytes(LARGE)
     command = [sys.executable, "-m", "tolka", "translate", "a.md", "--url", url]

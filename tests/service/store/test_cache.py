@@ -58,7 +58,7 @@ async def test_cache_false_neither_reads_nor_writes(cached, gate):
 
 
 def test_the_key_covers_the_scope_the_fingerprint_and_every_field():
-    other = Request("n", (1, 2), 8, 2, 2, 0.5, (7,), (7,), 3, True, True)
+    other = Request("n", (1, 2), 8, 2, 2, 0.5, (7,), (7,), 3, True, True, "other", True)
     keys = {entry_key("", "one", REQUEST), entry_key("", "two", REQUEST)}
     fields = dataclasses.asdict(other)
     keys |= {

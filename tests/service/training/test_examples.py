@@ -38,12 +38,13 @@ def written(maker, source, target):
 
 
 @pytest.mark.parametrize(("source", "target", "expected"), LEARNED)
-async def test_an_example_has_the_pipelines_request_and_its_standins(
+async def test_an_example_has_the_pipelines_request_and_its_placeholders(
     source, target, expected, maker, served_checkpoints, local_backend
 ):
     assert written(maker, source, target) == expected
     gate = Gate(local_backend)
-    await Pipeline(Router(served_checkpoints), gate).translate([source], Options("de", "en"))
+    pipeline = Pipeline(Router(served_checkpoints), local_backend).with_backend(gate)
+    await pipeline.translate([source], Options("de", "en"))
     first_requests = {request.source for request in gate.requests[: len(expected)]}
     assert {each.source for each in maker.examples(Message(source, target))} == first_requests
 
