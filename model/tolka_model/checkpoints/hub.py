@@ -6,17 +6,22 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import huggingface_hub
 from huggingface_hub import constants, errors
-from huggingface_hub.hf_api import RepoSibling
-from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
+from huggingface_hub.utils import (  # type: ignore[attr-defined]
+    build_hf_headers,
+    hf_raise_for_status,
+)
 
 from tolka_model.checkpoints import transfer
 from tolka_model.checkpoints.files import LICENCE_FILES, Files, MissingFileError
 from tolka_model.checkpoints.truncation import check_whole
 from tolka_model.errors import ModelError
+
+if TYPE_CHECKING:
+    from huggingface_hub.hf_api import RepoSibling
 
 COMMIT = re.compile(r"[0-9a-f]{40}")
 SHA256 = re.compile(r"[0-9a-f]{64}")
@@ -156,7 +161,7 @@ def _partial(path: Path) -> Path:
     return path.parents[2] / "blobs" / f"{path.name}.incomplete"
 
 
-def _digest(listed: RepoSibling, response: Any) -> str | None:
+def _digest(listed: "RepoSibling", response: Any) -> str | None:
     if listed.lfs:
         return listed.lfs.sha256
     if listed.blob_id and listed.size is not None:

@@ -14,12 +14,15 @@ from tolka.models.entry import Entry
 from tolka.models.records import LimitError, Record, lock_path
 from tolka.settings.models import ModelSettings
 from tolka_model.checkpoints.checkpoint import Checkpoint
+from tolka_model.checkpoints.families.firefox import MODEL_FILE
 from tolka_model.checkpoints.files import MissingFileError
 from tolka_model.checkpoints.hub import Download, cached_snapshot
 from tolka_model.checkpoints.loader import open_checkpoint, read_checkpoint
+from tolka_model.checkpoints.marian_file import read_items
 from tolka_model.checkpoints.memory import weight_bytes
 from tolka_model.checkpoints.prompts import Pair
 from tolka_model.checkpoints.transfer import OnProgress, UnreachableError, Watch, in_turn
+from tolka_model.checkpoints.truncation import check_whole
 from tolka_model.errors import ModelError
 
 
@@ -27,6 +30,20 @@ def is_downloaded(entry: Entry) -> bool:
     if entry.registry:
         return firefox.folder(entry.name).is_dir()
     return cached_snapshot(entry.name) is not None
+
+
+def is_damaged(entry: Entry) -> bool:
+    """Whether a downloaded model's weights were cut short since."""
+    try:
+        if entry.registry:
+            for path in firefox.folder(entry.name).glob(MODEL_FILE):
+                read_items(path)
+        elif snapshot := cached_snapshot(entry.name):
+            for path in snapshot.weights():
+                check_whole(path)
+    except ModelError:
+        return True
+    return False
 
 
 def fetch(
@@ -59,14 +76,10 @@ def find(settings: ModelSettings, name: str, revision: str) -> Checkpoint:
     return _exactly(checkpoint, name, revision)
 
 
-def recent_refusal(entry: Entry, revision: str = "") -> str | None:
-    """Why a download would not be tried now."""
-    if cause := refusals.recall(_refusal_key(entry, revision)):
-        return cause
-    if not is_downloaded(entry) and (cause := refusals.recall(_host(entry))):
-        source = "Firefox's registry" if entry.registry else constants.ENDPOINT
-        return f"Cannot download {entry.name} from {source}: {cause}."
-    return None
+def recent_refusal(entry: Entry) -> str | None:
+    """Why a model that is not downloaded would not be asked for again yet."""
+    cause = _remembered(entry, "")
+    return None if cause and is_downloaded(entry) else cause
 
 
 def remove(entry: Entry) -> None:
@@ -106,7 +119,7 @@ def _download_once(
         # Whoever had the turn before has the model, or the reason why not.
         if checkpoint := _from_disk(entry, revision):
             return checkpoint
-        if cause := recent_refusal(entry, revision):
+        if cause := _remembered(entry, revision):
             raise ModelError(cause)
         try:
             return _download(entry, settings, report, revision)
@@ -157,6 +170,13 @@ def _pinned(name: str, revision: str) -> str:
 
 def _host(entry: Entry) -> str:
     return entry.registry or constants.ENDPOINT
+
+
+def _remembered(entry: Entry, revision: str) -> str | None:
+    if reason := refusals.recall(_host(entry)):
+        source = "Firefox's registry" if entry.registry else constants.ENDPOINT
+        return f"Cannot download {entry.name} from {source}: {reason}."
+    return refusals.recall(_refusal_key(entry, revision))
 
 
 def _refusal_key(entry: Entry, revision: str) -> str:

@@ -247,9 +247,15 @@ def _chunks(name: str, url: str, on_progress: transfer.OnProgress) -> Iterator[I
         with httpx.Client() as client, transfer.get(client, url) as response:
             if response.status_code != 200:
                 raise transfer.TransferError(f"answered {response.status_code}")
-            sent = io.BufferedReader(_Stream(transfer.body(response, on_progress)))
+            stream = _Stream(transfer.body(response, on_progress))
+            sent = io.BufferedReader(stream)
             file = gzip.GzipFile(fileobj=sent) if sent.peek(1).startswith(b"\x1f") else sent
-            yield iter(lambda: file.read(transfer.CHUNK_BYTES), b"")
+
+            def read() -> bytes:
+                stream.allowed = 2 * transfer.CHUNK_BYTES  # gzip can go on for ever, and be empty
+                return file.read(transfer.CHUNK_BYTES)
+
+            yield iter(read, b"")
     except (httpx.RequestError, httpx.InvalidURL) as error:
         raise transfer.UnreachableError(name, _shown(url), error) from error
     except transfer.TransferError as error:
@@ -264,6 +270,7 @@ class _Stream(io.RawIOBase):
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks, self._rest = chunks, b""
+        self.allowed = transfer.CHUNK_BYTES
 
     def readable(self) -> bool:
         return True
@@ -272,4 +279,7 @@ class _Stream(io.RawIOBase):
         chunk = self._rest or next(self._chunks, b"")
         size = min(len(chunk), len(buffer))
         buffer[:size], self._rest = chunk[:size], chunk[size:]
+        self.allowed -= size
+        if self.allowed < 0:
+            raise gzip.BadGzipFile
         return size

@@ -66,7 +66,7 @@ class Record(BaseModel):
             )
         with FileLock(_folder() / "all.lock"):
             self.partial[path] = size
-            others = sum(record.bytes() for record in _swept() if record.name != self.name)
+            others = sum(record.bytes() for record in _swept(but=self.name))
             if others + self.bytes() > settings.model_cache_mb * MB:
                 raise LimitError(
                     f"Cannot download {self.name}: the models would take more than the "
@@ -117,9 +117,11 @@ def _records() -> Iterator[Record]:
             yield Record.model_validate_json(path.read_bytes())
 
 
-def _swept() -> Iterator[Record]:
+def _swept(but: str) -> Iterator[Record]:
     """Without what killed downloads left. Nobody holds their locks."""
     for record in _records():
+        if record.name == but:
+            continue
         if record.partial:
             with suppress(Timeout), FileLock(lock_path(record.name), timeout=0):
                 record = Record.of(record.name)
