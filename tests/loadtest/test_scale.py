@@ -11,7 +11,7 @@ from tolka_model.engine.messages import Hypothesis, Job, Request, Result
 def test_a_simulated_sentence_holds_a_row_for_each_token_of_its_answer():
     device = Device(step_seconds=0, batch_rows=2, state_bytes=8)
     answers = {Request("m", (7,) * n, 9): Result((Hypothesis((5,) * n, 0),)) for n in (3, 1, 2)}
-    encoder, decoder = SimulatedEncoder(device), SimulatedDecoder(device, answers)
+    encoder, decoder = SimulatedEncoder(device, answers), SimulatedDecoder(device, answers)
     for request in answers:
         encoder.add(Job(str(len(request.source)), request))
     for encoded in encoder.step():

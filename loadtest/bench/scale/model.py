@@ -16,7 +16,7 @@ from tolka.pipeline.backend import OnTokens
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
 from tolka.settings import Settings
-from tolka_model.engine.messages import Encoded, Finished, Job, Load, Request, Result
+from tolka_model.engine.messages import Encoded, Finished, Job, Load, ModelKey, Request, Result
 
 Answers = Mapping[Request, Result]
 
@@ -58,9 +58,14 @@ def steps_for(result: Result) -> int:
     return len(result.hypotheses[0].tokens) + 1  # the end token
 
 
+def _models_of(answers: Answers) -> frozenset[ModelKey]:
+    return frozenset(ModelKey(one.model, one.revision, one.full_precision) for one in answers)
+
+
 class SimulatedEncoder:
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, answers: Answers) -> None:
         self._device = device
+        self._models = _models_of(answers)
         self._waiting: OrderedDict[str, Job] = OrderedDict()
 
     @property
@@ -87,7 +92,7 @@ class SimulatedEncoder:
         return outputs
 
     def load(self) -> Load:
-        return Load(waiting=len(self._waiting))
+        return Load(waiting=len(self._waiting), models=self._models)
 
 
 class SimulatedDecoder:
@@ -96,6 +101,7 @@ class SimulatedDecoder:
     def __init__(self, device: Device, answers: Answers) -> None:
         self._device = device
         self._answers = answers
+        self._models = _models_of(answers)
         self._waiting: OrderedDict[str, Job] = OrderedDict()
         self._running: set[str] = set()
         self._endings: defaultdict[int, list[Finished]] = defaultdict(list)  # by step
@@ -128,4 +134,5 @@ class SimulatedDecoder:
         return ended
 
     def load(self) -> Load:
-        return Load(len(self._waiting), len(self._running), batch_size=len(self._running))
+        running = len(self._running)
+        return Load(len(self._waiting), running, batch_size=running, models=self._models)

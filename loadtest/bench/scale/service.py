@@ -86,7 +86,7 @@ class SimulatedService:
         async def run() -> None:
             metadata = await load()
             collect_rarely()
-            sender.send({"edition": EDITION, **metadata})
+            sender.send({"edition": EDITION, "precision": "simulated", **metadata})
             await asyncio.Event().wait()
 
         process = FORK.Process(target=lambda: uvloop.run(run()), daemon=True)
@@ -96,7 +96,7 @@ class SimulatedService:
         self._replicas[kind].append(replica)
 
     async def _encoder(self) -> dict[str, Any]:
-        host = StageHost("encoder", SimulatedEncoder(self._device))
+        host = StageHost("encoder", SimulatedEncoder(self._device, self._answers))
         return {"endpoint": asdict(await host.listen("127.0.0.1"))}
 
     async def _decoder(self) -> dict[str, Any]:

@@ -29,6 +29,8 @@ Finder = Callable[[str, str], Checkpoint]  # by name and revision; it may block 
 # A GPU takes one, so that no other thread of the stage uses it while graphs are recorded.
 _LOADS_AT_ONCE = {"cpu": 2, "cuda": 1}
 _LOOK_AGAIN_SECONDS = 0.05  # while a model waits for room
+# A float32 variant is several times as large, and most are loaded only to be compared with int8.
+_FULL_PRECISION_IDLE_SECONDS = 60.0
 
 logger = logging.getLogger(__name__)
 
@@ -270,6 +272,16 @@ class SharedStage(Generic[In, Out]):
         self._loaded[key] = _Loaded(stage, self._residency.residents[key])
         self._models |= {key}
         self._residency.loaded(key)
+        if key.full_precision:
+            self._expire(self._residency.residents[key])
+
+    def _expire(self, resident: Resident, _: object = None) -> None:
+        left = resident.used + _FULL_PRECISION_IDLE_SECONDS - time.monotonic()
+        if left > 0:
+            self._events.run(partial(time.sleep, left), SharedStage._expire, resident)
+        else:
+            resident.leaving = True
+            self._arrange()
 
     def _add_again(self, key: ModelKey) -> None:
         for job_id, item in self._wanted.pop(key).items.items():

@@ -31,7 +31,7 @@ def status(
 
 
 def _table(replicas: list[dict[str, Any]]) -> Table:
-    columns = ("replica", "node", "pid", "device", "queue", "running", "KV cache")
+    columns = ("replica", "node", "pid", "device", "queue", "running", "KV cache", "models")
     table = Table(*columns, box=None, pad_edge=False)
     for replica in replicas:
         used, total = replica["kv_blocks_used"], replica["kv_blocks_total"]
@@ -43,6 +43,7 @@ def _table(replicas: list[dict[str, Any]]) -> Table:
             str(replica["queue"]) if replica["responding"] else "no answer",
             str(replica["running"]) if total else "",
             f"{used}/{total}" if total else "",
+            str(len(replica["models"])) if "models" in replica else "",
         )
         table.add_row(*map(printable, cells))
     return table

@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from tests.fixtures import gpu
-from tolka_model.engine import residency
+from tolka_model.engine import hosting, residency
 from tolka_model.engine.budget import MB
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.messages import Failed, Finished, Job, ModelKey
@@ -169,6 +169,15 @@ def test_full_precision_is_a_float32_model_beside_the_other():
         assert service.ask("a").result != expected
         assert service.ask("a", full_precision=True).result == expected
         assert service.runner.load.models == {("a", "0", False), ("a", "0", True)}
+
+
+def test_an_unused_float32_variant_is_dropped(monkeypatch):
+    monkeypatch.setattr(hosting, "_FULL_PRECISION_IDLE_SECONDS", 0.2)
+    with Service(3) as service:
+        service.ask("a", full_precision=True)
+        while ("a", "0", True) in service.runner.load.models:
+            assert isinstance(service.ask("a"), Finished)
+        assert isinstance(service.ask("a", full_precision=True), Finished)
 
 
 def test_a_request_without_a_revision_gets_the_one_that_is_found():

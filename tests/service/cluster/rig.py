@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import threading
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from tests.fixtures.waiting import eventually
 from tolka.cluster.deployments.stage_host import DecoderHost, StageHost
@@ -57,7 +57,7 @@ class LocalReplica:
 
     def __init__(self, name, kind, stage, edition, on_crash):
         self.name = name
-        self.metadata = {"edition": edition}
+        self.metadata = {"edition": edition, "precision": stage.options.precision}
         self.stage = stage
         self.batch_sizes = []
         self.silent = False
@@ -108,6 +108,7 @@ class Rig:
 
     def __init__(self, checkpoint):
         self.checkpoint = checkpoint
+        self.find = lambda name, revision: replace(checkpoint, name=name)
         self.poison = {"encoder": set(), "decoder": set()}
         self.crashes = 0
         self.listed = {"encoder": [], "decoder": []}
@@ -124,6 +125,7 @@ class Rig:
         rig.encoder = await rig.add("encoder")
         rig.decoders = [await rig.add("decoder") for _ in range(decoders)]
         await eventually(lambda: len(rig.pool.replicas) == rig.encoder.clients == decoders)
+        await eventually(lambda: all(one.models for one in rig.pool.replicas))
         return rig
 
     def add_gateway(self):
@@ -134,9 +136,8 @@ class Rig:
         return gateway
 
     async def add(self, kind, edition="first", checkpoint=None):
-        stage = ControlledStage(
-            STAGES[kind]([checkpoint or self.checkpoint], OPTIONS), self.poison[kind]
-        )
+        named, find = [checkpoint or self.checkpoint], lambda *model: self.find(*model)
+        stage = ControlledStage(STAGES[kind](named, OPTIONS, find=find), self.poison[kind])
         name = f"{kind}-{next(self._names)}"
         replica = LocalReplica(name, kind, stage, edition, lambda one: self._replace(kind, one))
         replica.metadata["endpoint"] = asdict(await replica.host.listen("127.0.0.1"))

@@ -21,9 +21,10 @@ NODE = {"CPU": 2, "memory": 16 * GB}
 DEPLOY = Path(__file__).parents[3] / "deploy"
 
 
-def plan(cores=2, memory=16, gpus=0, **settings):
+def plan(cores=2, memory=16, gpus=0, model="base", **settings):
     node = {"CPU": cores, "memory": memory * GB, "GPU": gpus}
-    return layout.plan(load_settings(**{"threads": None, **settings}), [Spec()], [node])
+    settings = load_settings(**{"threads": None, "model": model or [], **settings})
+    return layout.plan(settings, [Spec()] * len(settings.model), [node])
 
 
 def counts(app):
@@ -52,6 +53,29 @@ def test_defaults_shrink_to_the_memory_but_an_explicit_count_is_refused():
     assert counts(plan(memory=1.8)) == [1, 1, 1]
     with pytest.raises(TolkaError, match=r"no room for 2 decoders.*GB of memory"):
         plan(memory=1.8, decoders=2)
+
+
+def reserved_mb(app):
+    return [one["ray_actor_options"]["memory"] >> 20 for one in app["deployments"][1:]]
+
+
+@pytest.mark.parametrize(
+    ("memory", "replicas", "budget"),
+    [(16, [1, 1, 2], None), (3.5, [1, 1, 2], 640), (2.5, [1, 1, 1], 640), (1.7, [1, 1, 1], 256)],
+)
+def test_the_room_for_the_catalogues_shrinks_to_the_memory(memory, replicas, budget):
+    app = plan(memory=memory, model=None)
+    assert (counts(app), app["args"].get("model_memory_mb")) == (replicas, budget)
+    assert reserved_mb(app)[1] == 400 + (budget or 1024 + 128)
+
+
+def test_a_stated_budget_is_reserved_or_refused():
+    assert reserved_mb(plan(model=None, model_memory_mb=2000)) == [2400, 2400]
+    assert reserved_mb(plan(model_memory_mb=2000)) == reserved_mb(plan())  # it cannot be filled
+    with pytest.raises(TolkaError, match="GB of memory"):
+        plan(memory=4, model=None, model_memory_mb=2000)
+    with pytest.raises(TolkaError, match="Lower TOLKA_KV_CACHE_MB"):
+        plan(model_memory_mb=200, kv_cache_mb=200)
 
 
 @pytest.mark.parametrize(

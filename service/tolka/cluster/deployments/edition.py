@@ -1,10 +1,9 @@
-"""An edition is a hash of weights and arithmetic. Only replicas that share one work together."""
+"""An edition is a hash of arithmetic and the named models. Replicas work only with their own."""
 
 import asyncio
 import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from tolka.cluster.telemetry.membership import Membership
@@ -13,14 +12,16 @@ from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.options import EngineOptions
 
 _DEPLOYMENTS = ("gateway", "encoder", "decoder")
-_MESSAGE_VERSION = 3  # raise it when what gateways, encoders and decoders send each other changes
+_MESSAGE_VERSION = 4  # raise it when what gateways, encoders and decoders send each other changes
 
 
 def edition_of(checkpoints: Sequence[Checkpoint], options: EngineOptions) -> str:
-    """A rolling update runs two editions side by side, and a request stays within one."""
-    arithmetic = replace(
-        options, threads=None, batch_tokens=0, batch_rows=0, kv_cache_mb=None, gpu_share=1.0
-    )
+    """A rolling update runs two editions side by side, and a request stays within one.
+
+    `checkpoints` are the named models, since a folder cannot be fetched again by its revision.
+    A catalogue's model can, so each request names the revision that it wants.
+    """
+    arithmetic = options.device, options.precision
     models = sorted((checkpoint.name, checkpoint.revision) for checkpoint in checkpoints)
     described = repr((models, arithmetic, _MESSAGE_VERSION))
     return hashlib.sha256(described.encode()).hexdigest()[:12]

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import ray
@@ -20,6 +21,7 @@ from tolka.cluster.ray_internals.replicas import watch_replicas
 from tolka.cluster.telemetry.membership import Membership
 from tolka.cluster.telemetry.replica import MetricsReporter, ReportsMetrics
 from tolka.languages.served import open_models
+from tolka.models.downloads import find
 from tolka.settings import Settings
 from tolka_model.engine.options import fingerprint
 from tolka_model.engine.runner import Stage
@@ -50,13 +52,14 @@ class _EngineReplica(ReportsMetrics):
                 # Use only the reserved cores: threads that share one waste it in spin locks.
                 threads=settings.threads or max(1, int(reserved.get("CPU", 1))),
                 gpu_share=min(1.0, reserved.get("GPU", 1.0)),
+                pack_apart=True,
             )
         )
         stage_class = EncoderStage if self.stage_name == "encoder" else DecoderStage
-        stage = stage_class(checkpoints, options)
+        stage = stage_class(checkpoints, options, find=partial(find, settings))
         os.nice(_NICENESS)
         edition = edition_of(checkpoints, settings.engine_options())
-        self._host = self._make_host(stage, edition)
+        host = self._host = self._make_host(stage, edition)
         endpoint = await self._host.listen(ray.util.get_node_ip_address())  # type: ignore[no-untyped-call]
         fingerprints = {
             checkpoint.name: fingerprint(checkpoint.revision, options.precision)
@@ -65,12 +68,14 @@ class _EngineReplica(ReportsMetrics):
         self._metadata = {
             "edition": edition,
             "fingerprints": fingerprints,
+            "precision": options.precision,
             "endpoint": asdict(endpoint),
         }
         collect_rarely()
         membership = Membership()
         self.reporter = MetricsReporter(
             membership,
+            lambda: {"models": sorted(host.models)},
             edition=edition,
             device=options.device,
             precision=options.precision,

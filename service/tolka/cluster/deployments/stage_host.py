@@ -9,9 +9,18 @@ from typing import Any
 from tolka import metrics
 from tolka.cluster.dispatch.channel import Channel, Endpoint, listen
 from tolka.cluster.dispatch.pool import ReplicaPool
-from tolka.cluster.dispatch.protocol import Cancel, Lost, Output, Ping, StageName, Submit, job_id
+from tolka.cluster.dispatch.protocol import (
+    Cancel,
+    Lost,
+    Models,
+    Output,
+    Ping,
+    StageName,
+    Submit,
+    job_id,
+)
 from tolka.cluster.dispatch.replica import PendingJob
-from tolka_model.engine.messages import Encoded, Failed, Job, Progress
+from tolka_model.engine.messages import Encoded, Failed, Job, ModelKey, Progress
 from tolka_model.engine.runner import Runner, Stage
 
 STALL_SECONDS = 120.0  # no step takes this long
@@ -32,7 +41,7 @@ class StageHost:
     """Feeds the engine's thread from the event loop, and sends each output to its client."""
 
     def __init__(self, name: StageName, stage: Stage[Any, Any]) -> None:
-        self.segments = 0  # in the engine
+        self._started = 0  # jobs in the engine
         self._name = name
         self._loop = asyncio.get_running_loop()
         self._server: asyncio.Server | None = None
@@ -41,8 +50,15 @@ class StageHost:
         self._fault: str | None = None
         self._last_step = time.monotonic()
         self._seconds = metrics.STAGE_SECONDS.labels(name)
+        self._reported = stage.load().models  # only the engine's thread reads it
+        self.models = frozenset(model.name for model in self._reported)  # the loaded ones
         self._runner = Runner(stage, self._after_step, self._after_crash)
         metrics.record_load(name, self._runner.load)
+
+    @property
+    def segments(self) -> int:
+        """Those in the engine that it can work on. One that waits for a download is no load."""
+        return max(0, self._started - self._runner.load.without_model)
 
     async def listen(self, host: str) -> Endpoint:
         self._server, endpoint = await listen(host, self._serve)
@@ -62,6 +78,7 @@ class StageHost:
 
     async def _serve(self, client: Channel) -> None:
         try:
+            client.send(Models(self.models))
             while not self._fault:
                 self._clients[client] = time.monotonic()
                 match await client.receive():
@@ -83,7 +100,7 @@ class StageHost:
         now = time.monotonic()
         if not self.segments:
             self._last_step = now
-        self.segments += len(items)
+        self._started += len(items)
         for key in items:
             self._jobs[key].started = now
         self._runner.submit(items.values())
@@ -91,16 +108,25 @@ class StageHost:
     def cancel(self, ids: list[str]) -> None:
         known = [key for key in ids if key in self._jobs]
         for key in known:
-            self.segments -= self._jobs.pop(key).started is not None
+            self._started -= self._jobs.pop(key).started is not None
         if known:
             self._runner.cancel(known)
 
     def _after_step(self, outputs: list[Output]) -> None:
         """On the engine's thread."""
         self._last_step = time.monotonic()
-        metrics.record_load(self._name, self._runner.load)
+        load = self._runner.load
+        metrics.record_load(self._name, load)
+        if load.models is not self._reported:
+            self._reported = load.models
+            self._loop.call_soon_threadsafe(self._report_models, load.models)
         if outputs:
             self._loop.call_soon_threadsafe(self._send, outputs)
+
+    def _report_models(self, models: frozenset[ModelKey]) -> None:
+        self.models = frozenset(model.name for model in models)
+        for client in self._clients:
+            client.send(Models(self.models))
 
     def _after_crash(self, error: BaseException) -> None:
         """On the engine's thread."""
@@ -117,7 +143,7 @@ class StageHost:
             if not isinstance(output, Progress):
                 del self._jobs[key]
                 if job.started is not None:
-                    self.segments -= 1
+                    self._started -= 1
                     self._seconds.observe(time.monotonic() - job.started)
         for client, message in messages.items():
             client.send(message)

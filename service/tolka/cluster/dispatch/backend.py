@@ -5,6 +5,7 @@ import itertools
 import logging
 import math
 import uuid
+from collections import Counter
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 
@@ -27,8 +28,8 @@ BLOCK_SECONDS = 600  # a segment that used up its tries is refused this long, as
 MISMATCH_SECONDS = 0.25  # the pause after a decoder refuses states made with other weights
 
 # An encoder reads its weights once for a batch, so segments wait for each other.
-# The smallest batch is an eighth of those in flight, so an idle gateway sends at once. Background
-# segments are counted apart, so that an interactive one never waits because of them.
+# The smallest batch is an eighth of the model's in flight, so an idle gateway sends at once.
+# Background segments are counted apart, so that an interactive one never waits because of them.
 BATCH_DIVISOR = 8
 
 # Replicas may share cores, where a job in one slows a request in another. So a background segment
@@ -42,7 +43,8 @@ class RemoteBackend:
     """Has no timeout of its own: the request's deadline cancels a call that waits too long."""
 
     def __init__(self, decoders: ReplicaPool) -> None:
-        self._in_flight = {False: 0, True: 0}  # segments, by whether they are background ones
+        self._in_flight: Counter[tuple[str, bool]] = Counter()  # by model, and `background`
+        self._interactive = 0
         self._no_interactive = asyncio.Event()
         self._no_interactive.set()
         self.quarantine = Quarantine()
@@ -52,18 +54,28 @@ class RemoteBackend:
 
     @property
     def in_flight(self) -> int:
-        return sum(self._in_flight.values())
+        """Segments, but for those whose model is not loaded yet."""
+        loaded = self.loaded_models()
+        return sum(count for (model, _), count in self._in_flight.items() if model in loaded)
+
+    @property
+    def precision(self) -> str:
+        return str(self._decoders.metadata["precision"])
+
+    def loaded_models(self) -> set[str]:
+        return self._decoders.models
 
     async def generate(
         self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
     ) -> Result:
         stream = _ResumableStream(on_tokens) if on_tokens else None
         if not request.background:
+            self._interactive += 1
             self._no_interactive.clear()
         elif not self._no_interactive.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._no_interactive.wait(), GIVE_WAY_SECONDS)
-        self._in_flight[request.background] += 1
+        self._in_flight[request.model, request.background] += 1
         try:
             result = await self._with_retries(request, stream)
             if stream and not stream.is_prefix_of(result):
@@ -71,8 +83,9 @@ class RemoteBackend:
                 result = await self._with_retries(replace(request, forced=stream.sent), stream)
             return result
         finally:
-            self._in_flight[request.background] -= 1
-            if not self._in_flight[False]:
+            self._in_flight[request.model, request.background] -= 1
+            self._interactive -= not request.background
+            if not self._interactive:
                 self._no_interactive.set()
 
     async def _with_retries(self, request: Request, stream: "_ResumableStream | None") -> Result:
@@ -82,7 +95,7 @@ class RemoteBackend:
             async with self.quarantine.turn() if quarantined else nullcontext():
                 # Others wait for a turn in quarantine, so its segment must not wait in an engine.
                 sent = replace(request, background=False) if quarantined else request
-                peers = 0 if quarantined else self._in_flight[request.background]
+                peers = 0 if quarantined else self._in_flight[request.model, request.background]
                 on_tokens = stream.restart() if stream else None
                 output = await self._try(sent, on_tokens, peers // BATCH_DIVISOR)
             match output:

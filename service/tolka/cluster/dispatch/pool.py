@@ -3,15 +3,22 @@
 import asyncio
 import math
 import random
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from hashlib import blake2b
 from typing import Any, Protocol
+
+from cachetools import TTLCache
 
 from tolka.cluster.dispatch.channel import Endpoint
 from tolka.cluster.dispatch.protocol import StageName, Superseded
 from tolka.cluster.dispatch.replica import PendingJob, Replica
+from tolka_model.engine.messages import Job, Request
 
 BATCH_WAIT_SECONDS = 0.3  # the longest that a segment waits for its batch to fill
 MIN_SPLIT = 8  # a busy pool splits a batch into parts of at least this many segments
+HOT_RATIO = 4  # a model spreads when its replicas have this many times the jobs of another
+SPREAD_SECONDS = 1.0  # and to one more replica in this time
 
 
 class Listed(Protocol):
@@ -33,6 +40,7 @@ class ReplicaPool:
         self._superseded = False  # only replicas of other editions are running
         self._draining = False
         self._queue: dict[str, PendingJob] = {}  # by job id
+        self._spreading: TTLCache[str, None] = TTLCache(math.inf, SPREAD_SECONDS)  # by model
         self._next_flush: asyncio.Handle | None = None
         self._loop = asyncio.get_running_loop()
 
@@ -40,6 +48,11 @@ class ReplicaPool:
     def replicas(self) -> list[Replica]:
         """The replicas in use."""
         return [one for one in self._replicas.values() if one.wanted and one.connected]
+
+    @property
+    def models(self) -> set[str]:
+        """The names of those that any replica in use has loaded."""
+        return {model for one in self.replicas for model in one.models}
 
     def update(self, running: Sequence[Listed]) -> None:
         """Follow Serve's list of running replicas."""
@@ -102,7 +115,7 @@ class ReplicaPool:
         self._next_flush = self._loop.call_soon(self._flush)
 
     def _flush(self) -> None:
-        """Send the queue to the least loaded replicas, so that their loads become about equal."""
+        """Send each job of the queue to a replica that has its model, if there is one."""
         self._next_flush = None
         replicas = [one for one in self.replicas if one.responsive]
         if not replicas and self._may_recover():
@@ -113,9 +126,45 @@ class ReplicaPool:
                 pending.deliver(Superseded(pending.job.id))
             return
         random.shuffle(replicas)  # so that clients do not all break a tie the same way
-        even_load = math.ceil((len(jobs) + sum(one.load for one in replicas)) / len(replicas))
-        while jobs:
-            replica = min(replicas, key=lambda replica: replica.load)
-            share = max(even_load - replica.load, min(even_load, MIN_SPLIT))
-            replica.submit(jobs[:share])
-            del jobs[:share]
+        by_model: dict[str, list[PendingJob]] = defaultdict(list)
+        for pending in jobs:
+            by_model[pending.job.request.model].append(pending)
+        for model, own in by_model.items():
+            if holders := [one for one in replicas if model in one.models]:
+                _balance(own, holders)
+                self._spread_if_hot(own[0].job, holders, replicas)
+            else:
+                _first_holder(model, replicas).submit(own)
+
+    def _spread_if_hot(self, job: Job, holders: list[Replica], replicas: list[Replica]) -> None:
+        """Have a far less busy replica load the model too, by a job that nobody waits for."""
+        model = job.request.model
+        others = [one for one in replicas if model not in one.models]
+        if not others or model in self._spreading:
+            return
+        other = min(others, key=lambda one: one.load)
+        is_hot = min(one.load for one in holders) >= HOT_RATIO * max(1, other.load)
+        if is_hot and not any(model in one.jobs_by_model for one in others):
+            self._spreading[model] = None
+            revision, full_precision = job.request.revision, job.request.full_precision
+            least = Request(model, (0,), 1, revision=revision, full_precision=full_precision)
+            other.submit([PendingJob(Job(f"{job.id}-load", least), lambda output: None)])
+
+
+def _balance(jobs: list[PendingJob], replicas: list[Replica]) -> None:
+    """Send the jobs to the least loaded replicas, so that their loads become about equal."""
+    even_load = math.ceil((len(jobs) + sum(one.load for one in replicas)) / len(replicas))
+    while jobs:
+        replica = min(replicas, key=lambda replica: replica.load)
+        share = max(even_load - replica.load, min(even_load, MIN_SPLIT))
+        replica.submit(jobs[:share])
+        jobs = jobs[share:]
+
+
+def _first_holder(model: str, replicas: list[Replica]) -> Replica:
+    """The one that is loading it. Or else a hash picks, so that all clients pick the same."""
+
+    def rank(replica: Replica) -> tuple[bool, bytes]:
+        return model in replica.jobs_by_model, blake2b(f"{replica.name} {model}".encode()).digest()
+
+    return max(replicas, key=rank)

@@ -1,4 +1,4 @@
-"""What a client sends to a replica, and what comes back: always a list of outputs."""
+"""What a client sends to a replica, and what comes back: a list of outputs, or its models."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -21,6 +21,13 @@ class Cancel:
 @dataclass(frozen=True, slots=True)
 class Ping:
     """A healthy replica answers with an empty list."""
+
+
+@dataclass(frozen=True, slots=True)
+class Models:
+    """The names of a replica's loaded models. It sends them first, and whenever they change."""
+
+    names: frozenset[str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,11 +2,21 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from tolka.cluster.dispatch.channel import Channel, Endpoint, connect
-from tolka.cluster.dispatch.protocol import Cancel, Lost, Output, Ping, StageName, Submit, job_id
+from tolka.cluster.dispatch.protocol import (
+    Cancel,
+    Lost,
+    Models,
+    Output,
+    Ping,
+    StageName,
+    Submit,
+    job_id,
+)
 from tolka_model.engine.messages import Job, Progress
 
 # A frozen process or a lost machine closes no connection, so only unanswered pings find it.
@@ -38,8 +48,10 @@ class Replica:
         self.listed = True  # by Serve, as running
         self.wanted = False
         self.ended = False  # its port has closed
+        self.name = name
+        self.models: frozenset[str] = frozenset()  # the loaded ones
+        self.jobs_by_model: Counter[str] = Counter()
         self._stage = stage
-        self._name = name
         self._endpoint = endpoint
         self._on_change = on_change
         self._on_loss = on_loss
@@ -52,7 +64,8 @@ class Replica:
 
     @property
     def load(self) -> int:
-        return len(self._jobs)
+        """Jobs that wait for their model are no load."""
+        return sum(count for model, count in self.jobs_by_model.items() if model in self.models)
 
     @property
     def connected(self) -> bool:
@@ -71,11 +84,13 @@ class Replica:
         for pending in batch:
             pending.replica = self
             self._jobs[pending.job.id] = pending
+            self.jobs_by_model[pending.job.request.model] += 1
         self._send(Submit([pending.job for pending in batch]))
 
     def cancel(self, key: str) -> None:
         """Forget a job, and have the replica free what it holds for it."""
-        if self._jobs.pop(key, None):
+        if key in self._jobs:
+            self._forget(key)
             self._cancelled.append(key)
             if len(self._cancelled) == 1:
                 asyncio.get_running_loop().call_soon(self._send_cancellations)
@@ -101,12 +116,15 @@ class Replica:
         pings = asyncio.create_task(self._ping(channel))
         try:
             while self.wanted or self._jobs:
-                outputs = await channel.receive()
+                message = await channel.receive()
                 if not self.responsive:
                     self._on_change()
                 self._unanswered = 0
-                for output in outputs:
-                    self._deliver(output)
+                if isinstance(message, Models):
+                    self.models = message.names
+                else:
+                    for output in message:
+                        self._deliver(output)
         except Exception:
             self._on_loss()
             for key in list(self._jobs):
@@ -128,12 +146,18 @@ class Replica:
     def _deliver(self, output: Output) -> None:
         if pending := self._jobs.get(key := job_id(output)):
             if not isinstance(output, Progress):
-                del self._jobs[key]
+                self._forget(key)
             pending.deliver(output)
+
+    def _forget(self, key: str) -> None:
+        model = self._jobs.pop(key).job.request.model
+        self.jobs_by_model[model] -= 1
+        if not self.jobs_by_model[model]:
+            del self.jobs_by_model[model]
 
     def _warn_once(self, error: Exception) -> None:
         if not self._warned:
-            fields = {"replica": self._name, "exception": type(error).__name__}
+            fields = {"replica": self.name, "exception": type(error).__name__}
             logger.warning("replica_lost", extra={"fields": fields})
         self._warned = True
 

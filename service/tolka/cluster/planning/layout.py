@@ -12,7 +12,8 @@ from tolka.errors import TolkaError
 from tolka.settings import Settings
 from tolka.settings.cluster import ClusterSettings, Replicas
 from tolka_model.checkpoints.memory import Part, weight_bytes
-from tolka_model.engine.budget import divide
+from tolka_model.engine.budget import ON_DEMAND_MB, divide, overhead_bytes
+from tolka_model.errors import ModelError
 from tolka_model.transformer.spec import Spec
 
 IMPORT_PATH = "tolka.cluster.app:build"
@@ -41,9 +42,14 @@ def plan(settings: Settings, specs: Sequence[Spec], nodes: Sequence[Resources]) 
         device = "cuda" if gpus and settings.precision != "int8" else "cpu"
     settings = settings.model_copy(update={"device": device})
     cores = max(1, int(sum(node.get("CPU", 0) for node in nodes)))
-    with suppress(TolkaError):
-        return _application(settings, specs, nodes, _default_counts(device, cores, gpus))
-    return _application(settings, specs, nodes, (1, 1, 1))
+    budgets = _budgets(settings, specs)
+    # With too little memory, give up half of the room for models, then replicas, then more room.
+    choices = [(one, _default_counts(device, cores, gpus)) for one in budgets[:2]]
+    *choices, last = choices + [(one, (1, 1, 1)) for one in budgets]
+    for choice in choices:
+        with suppress(TolkaError):
+            return _application(*choice, specs, nodes)
+    return _application(*last, specs, nodes)
 
 
 def autoscaling(deployment: str, replicas: Replicas) -> dict[str, Any]:
@@ -68,11 +74,24 @@ def _default_counts(device: str, cores: int, gpus: int) -> tuple[int, int, int]:
     return 1 + cores // 16, encoders, min(cores, 2 * encoders)
 
 
+def _budgets(settings: Settings, specs: Sequence[Spec]) -> list[Settings]:
+    """The settings, and then the same with less and less room for the catalogues' models."""
+    if settings.model_memory_mb or settings.device == "cuda" or not _uses_catalogues(settings):
+        return [settings]
+    named = math.ceil(_model_bytes(settings, specs, "decoder") / _MB) - ON_DEMAND_MB
+    smaller = [named + ON_DEMAND_MB // share for share in (2, 4, 8)]
+    return [settings, *(settings.model_copy(update={"model_memory_mb": mb}) for mb in smaller)]
+
+
+def _uses_catalogues(settings: Settings) -> bool:
+    return bool(settings.languages or settings.catalogue or not settings.model)
+
+
 def _application(
     settings: Settings,
+    defaults: tuple[int, int, int],
     specs: Sequence[Spec],
     nodes: Sequence[Resources],
-    defaults: tuple[int, int, int],
 ) -> dict[str, Any]:
     asked = (settings.gateways, settings.encoders, settings.decoders)
     gateways, encoders, decoders = (
@@ -117,7 +136,18 @@ def _engine_bytes(settings: Settings, specs: Sequence[Spec], part: Part) -> int:
     """Main memory, roughly. A GPU's own memory is checked by the replica that gets it."""
     if settings.device == "cuda":
         return _TORCH_BYTES["cuda"]
-    models = sum(weight_bytes(spec, settings.precision, part) for spec in specs)
-    if part == "decoder":
-        models += divide(settings.engine_options(), [part], specs, [models]).cache
-    return _TORCH_BYTES["cpu"] + models
+    return _TORCH_BYTES["cpu"] + _model_bytes(settings, specs, part)
+
+
+def _model_bytes(settings: Settings, specs: Sequence[Spec], part: Part) -> int:
+    """The budget, or as much of it as the named models fill if there can be no others."""
+    options = settings.engine_options()
+    sizes = [
+        weight_bytes(spec, options.precision, part) + overhead_bytes(spec, options, part)
+        for spec in specs
+    ]
+    try:
+        models, cache = divide(options, [part], specs, sizes)
+    except ModelError as error:
+        raise TolkaError(str(error), "no_room") from error
+    return cache + (models if _uses_catalogues(settings) else min(models, sum(sizes)))

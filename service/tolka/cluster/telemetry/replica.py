@@ -7,6 +7,7 @@ A scrape asks every replica to write now, then adds up what is stored.
 import logging
 import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -26,9 +27,15 @@ logger = logging.getLogger(__name__)
 
 
 class MetricsReporter:
-    """`details` are JSON values that describe the replica in `/status`."""
+    """`details` are JSON values that describe the replica in `/status`.
 
-    def __init__(self, membership: Membership, **details: Any) -> None:
+    `changing` gives more of them, and is called from any thread.
+    """
+
+    def __init__(
+        self, membership: Membership, changing: Callable[[], dict[str, Any]] = dict, **details: Any
+    ) -> None:
+        self._changing = changing
         context = serve.get_replica_context()
         self._name = own_actor_name()
         self._about = {
@@ -79,7 +86,7 @@ class MetricsReporter:
         if not self._publishing.acquire(timeout=PROBE_SECONDS):
             return
         try:
-            snapshot = take_snapshot(metrics.REGISTRY, self._about)
+            snapshot = take_snapshot(metrics.REGISTRY, self._about | self._changing())
             if snapshot != self._published:
                 self._membership.store.publish(self._name, snapshot)
                 self._published = snapshot
