@@ -215,8 +215,7 @@ class SharedStage(Generic[In, Out]):
     def _want(self, key: ModelKey) -> _Wanted:
         wanted = self._wanted[key] = _Wanted(key)
         named = self._named.get(key.name)
-        known = named if named and named.revision == key.revision else None
-        self._events.run(partial(_open, key, known, self._find), SharedStage._on_found, key)
+        self._events.run(partial(_open, key, named, self._find), SharedStage._on_found, key)
         return wanted
 
     def _on_found(self, key: ModelKey, found: Checkpoint | Exception) -> None:
@@ -345,9 +344,8 @@ class _Events:
 
 
 def _open(key: ModelKey, named: Checkpoint | None, find: Finder | None) -> Checkpoint:
-    if named:
-        return named
-    found = find(key.name, key.revision) if find else None
+    """A named model is found again too, since its folder may hold other weights by now."""
+    found = find(key.name, key.revision) if find else named
     if not found or key.revision not in ("", found.revision):
         raise ModelError(f"{key.name}{key.revision and '@'}{key.revision} is not served here.")
     return found

@@ -58,7 +58,7 @@ class Residency:
         dropped = [key for key, one in self.residents.items() if one.leaving and not one.busy]
         for key in dropped:
             del self.residents[key]
-        admitted = []
+        admitted: list[ModelKey] = []
         loading = sum(one.loading for one in self.residents.values())
         for key in [key for key in self.line if key not in self.residents]:
             if loading + len(admitted) >= self._loads_at_once:

@@ -22,13 +22,14 @@ class EngineSettings(BaseModel):
     kv_cache_mb: int | None = Field(
         default=None,
         ge=1,
-        description="KV cache for each model in each decoder. By default what is free on a GPU, "
-        "and on a CPU 128, or what the largest request needs.",
+        description="Each decoder's KV cache, for all its models. By default 128 on a CPU, or what "
+        "the largest request needs, and on a GPU up to half of what is free.",
     )
     model_memory_mb: int | None = Field(
         default=None,
         ge=1,
-        description="What the loaded models and their KV cache may take in each replica.",
+        description="What the loaded models and their KV cache may take in each replica. By "
+        "default 1,024 more than the named models and the cache on a CPU, and all of a GPU.",
     )
 
     def engine_options(self) -> EngineOptions:

@@ -117,6 +117,14 @@ def test_named_models_beyond_the_budget_load_when_they_are_needed():
         assert service.ask("c").cause == "unavailable"
 
 
+def test_a_named_model_whose_files_have_changed_is_not_loaded_under_its_old_revision():
+    def find(name, revision):
+        return replace(checkpoint(name), revision="retrained")
+
+    with Service(1, find, named=[checkpoint("a"), checkpoint("b")]) as service:
+        assert service.ask("b").cause == "unavailable"
+
+
 def test_busy_models_that_overfill_the_budget_take_turns(monkeypatch):
     """Each has a client that sends its next sentence as soon as it has an answer."""
     monkeypatch.setattr(residency, "LINGER_SECONDS", 3600)
