@@ -253,6 +253,19 @@ def test_padding_and_idle_rows_write_to_slot_0_only():
 
 
 @interpreted
+def test_what_one_models_idle_rows_wrote_is_gone_before_another_reads_slot_0():
+    models = [replace(gpu.bare_checkpoint(gpu.PAPER), name="other"), gpu.bare_checkpoint(gpu.T5)]
+    jobs = {str(n): request(2 + n, 2, banned=(1,)) for n in range(3)}
+    others = {key: replace(job, model="other") for key, job in jobs.items()}
+    both, cache = with_graphs(partial(Engine, models, OPTIONS, gpu.load_seeded))
+    expected = gpu.run(both, {0: others})
+    gpu.run(both, {0: jobs})
+    cache[0][0] = torch.nan  # as a float32 can be, if it is read as 16 bits
+    both._loaded["other", "0", False].stage._decoder._graphs = None
+    gpu.assert_same_results(gpu.run(both, {0: others}), expected)
+
+
+@interpreted
 def test_a_vocabulary_smaller_than_the_candidates():
     spec = replace(gpu.PAPER, target_vocab_size=5)
     arrivals = {0: {"wide": request(4, 5, beams=8, hypotheses=3)}}
