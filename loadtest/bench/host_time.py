@@ -78,7 +78,7 @@ def time_steps(case: Case) -> Iterator[float]:
     """The mean seconds of a step, over `STEPS` more of them each time."""
     rows = case.sentences * case.beams
     checkpoint = Checkpoint("idle", "0", Path(), "native", SPEC, cast(Any, None), {}, 0, 1)
-    options = EngineOptions("cpu", "float32", threads=1, batch_rows=rows, kv_cache_mb=8)
+    options = EngineOptions("cpu", "float32", threads=1, batch_rows=rows, kv_cache_mb=64)
     model: Any = SimpleNamespace(decoder=IdleDecoder(rows))
     stage, jobs = DecoderStage([checkpoint], options, lambda *_: model), _jobs(case)
     while True:
