@@ -1,33 +1,20 @@
 import pytest
+from huggingface_hub import constants
 
 pytest_plugins = ["tests.fixtures.service", "tests.fixtures.redis_server", "tests.fixtures.app"]
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _private_state_folder(tmp_path_factory):
-    """Commands keep the files that they replace there. Subprocesses inherit it."""
+def _private_folders_and_a_named_model(tmp_path_factory):
+    """Subprocesses inherit these. Only the hub's cache is the user's own.
+
+    Without a named model, a test would get OPUS-MT wherever that can be downloaded.
+    """
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HOME", constants.HF_HOME)
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
-        yield
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _default_scale_for_fakes():
-    """A test's own backend has no scores to calibrate by, and sees only that test's requests."""
-    from tolka.pipeline.checking.calibration import Calibration
-    from tolka.pipeline.checking.confidence import Scale
-
-    measured = Calibration.scale
-
-    async def scale(self, leg):
-        backend = self
-        while inner := vars(backend).get("backend") or vars(backend).get("_backend"):
-            backend = inner
-        is_real = type(backend).__module__.startswith("tolka.")
-        return await measured(self, leg) if is_real else Scale()
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Calibration, "scale", scale)
+        patch.setenv("TOLKA_MODEL", "google-t5/t5-small")
         yield
 
 

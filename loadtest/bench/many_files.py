@@ -16,6 +16,7 @@ from statistics import median
 def measure(folder: Path, *arguments: str) -> tuple[float, int]:
     """The CPU seconds and the peak megabytes of one command."""
     command = [sys.executable, "-m", "tolka", "translate", "--from", "en", "--to", "de", *arguments]
+    command += ["--model", "google-t5/t5-small"]
     process = subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:

@@ -77,7 +77,9 @@ def service(folder: str, store: str) -> Iterator[httpx.Client]:
             stack.enter_context(redis)
             stack.callback(redis.kill)
             flags += ["--redis-url", f"redis://127.0.0.1:{port}"]
-        url = stack.enter_context(running_server("tolka", "serve", *flags))
+        url = stack.enter_context(
+            running_server("tolka", "serve", "--model=google-t5/t5-small", *flags)
+        )
         with httpx.Client(base_url=url, timeout=300, trust_env=False) as http:
             yield http
         for process in servers():

@@ -52,7 +52,7 @@ def main() -> None:
     print(f"{len(sources)} lines\n")
     print("| Target | chrF, raw | chrF, full | Speed, full / raw | Lines with a warning | Codes |")
     print("| --- | --- | --- | --- | --- | --- |")
-    with Translator() as translator:
+    with Translator(model="google-t5/t5-small") as translator:
         translator.translate(sources[:8], arguments.targets[0], source_lang="en")  # warm up
         for target in arguments.targets:
             raw, full = compare(translator, sources, target)

@@ -27,7 +27,7 @@ def job_error(message: str, code: str) -> TolkaError:
     """A failed job's error, with the status that a request would have got. A job stores none."""
     if code in ("internal_error", "engine_failed", "worker_died", "job_lost"):
         return TolkaError(message, code, 500)
-    return TolkaError(message, code, 413 if code == "too_large" else 400)
+    return TolkaError(message, code, {"too_large": 413, "model_unavailable": 503}.get(code, 400))
 
 
 def describe_faults(error: "ValidationError", most: int = 5) -> str:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Span = tuple[int, int]  # half-open, in code points
+ModelState = Literal["available", "downloading", "downloaded", "loaded", "failed"]
+_MAY_BE_UNKNOWN = frozenset({"confidence", "licence", "bytes"})
 Origin = Literal["model", "memory", "unchanged"]
 
 
@@ -78,6 +80,19 @@ class TranslatedFile:
     warnings: tuple[TranslationWarning, ...] = ()
     confidence: float | None = field(default=None, compare=False)  # as in a `Translation`
     sentences: tuple[TranslatedSentence, ...] | None = None
+    models: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    name: str
+    pairs: tuple[tuple[str, str], ...]  # source and target
+    state: ModelState
+    licence: str | None
+    bytes: int | None  # roughly
+    downloaded_bytes: int | None = None  # while it is downloading
+    error: str | None = None
+    warning: str | None = None  # a named model's failed self-test
 
 
 @dataclass(frozen=True)
@@ -94,10 +109,10 @@ class Detection:
 
 
 def json_fields(
-    result: Translation | TranslatedFile | TranslatedSentence | TranslationWarning,
+    result: Translation | TranslatedFile | TranslatedSentence | TranslationWarning | ModelInfo,
 ) -> dict[str, Any]:
-    """A field that is None is left out, except `confidence`, which is null."""
-    fields = {k: v for k, v in vars(result).items() if v is not None or k == "confidence"}
+    """A field that is None is left out, unless that means "not known"."""
+    fields = {k: v for k, v in vars(result).items() if v is not None or k in _MAY_BE_UNKNOWN}
     for name in ("warnings", "sentences"):
         if fields.get(name):
             fields[name] = [json_fields(each) for each in fields[name]]

@@ -5,14 +5,16 @@ import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import CancelledError
 from dataclasses import fields
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from tolka.errors import TolkaError, describe_faults
 from tolka.interface import Interface
-from tolka.languages.router import Router
-from tolka.languages.served import open_models
+from tolka.models import downloads
+from tolka.models.library import Library
+from tolka.models.offered import download_ahead, offered_by
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
 from tolka.results import Detection, Language, TranslatedFile, Translation
@@ -38,12 +40,15 @@ class Translator(Interface):
 
         chosen = load_settings(**settings)
         try:
-            checkpoints = open_models(chosen)
-            router = Router(checkpoints)
-            self._backend = LocalBackend(checkpoints, chosen.engine_options())
+            offered = offered_by(chosen)
+            if offered.promised:
+                download_ahead(offered, chosen)
+            find = partial(downloads.find, chosen)
+            self._backend = LocalBackend(offered.named, chosen.engine_options(), find)
         except ModelError as error:
             raise TolkaError(str(error), "bad_model") from error
-        self._pipeline = Pipeline(router, self._backend, chosen.beam_size, chosen.batch_rows)
+        library = Library(offered, chosen, self._backend)
+        self._pipeline = Pipeline(library, self._backend, chosen.beam_size, chosen.batch_rows)
         # A loop of its own lets it be called where one is running already, as in a notebook.
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="tolka", daemon=True)

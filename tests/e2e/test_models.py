@@ -10,8 +10,8 @@ import pytest
 from tests.fixtures import app, firefox, published, service
 from tests.fixtures.toy import toy_sentences, write_toy_checkpoint
 from tolka.gateway.app import create_app
-from tolka.languages.router import Router
-from tolka.languages.served import open_models
+from tolka.models.named import open_named
+from tolka.models.offered import Offered
 from tolka.pipeline.local import LocalBackend
 from tolka.settings import Settings
 
@@ -32,10 +32,9 @@ def translate(url, **request):
 @contextmanager
 def gateway_without_ray(model, precision, data_dir):
     settings = Settings(model=[str(model)], precision=precision, data_dir=data_dir)
-    checkpoints = open_models(settings)
+    checkpoints = open_named(settings)
     with closing(LocalBackend(checkpoints, settings.engine_options())) as backend:
-        router = Router(checkpoints)
-        gateway = create_app(settings, router, backend, fingerprints=backend.fingerprints)
+        gateway = create_app(settings, Offered(checkpoints), backend)
         with app.serving(gateway) as url:
             yield url
 

@@ -10,7 +10,7 @@ from tests.fixtures.app import serving
 from tests.fixtures.backends import Gate
 from tolka.client import Client
 from tolka.errors import TolkaError
-from tolka.languages.router import Router
+from tolka.models.offered import Offered
 from tolka.results import TranslatedFile, TranslatedSentence, Translation
 
 HOUSE, HAUS = "The house is small.", "Das Haus ist klein."
@@ -68,7 +68,7 @@ def test_a_file_with_progress(client):
 
 
 def test_languages_and_detection_are_the_router_s(client, served_checkpoints):
-    router = Router(served_checkpoints)
+    router = Offered(served_checkpoints).router
     assert client.languages() == router.languages()
     assert client.detect(HAUS) == router.detect(HAUS)
 

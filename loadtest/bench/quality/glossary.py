@@ -30,7 +30,7 @@ _PROGRAM = """
 import json, sys, tolka
 from concurrent.futures import ThreadPoolExecutor
 language, cases = json.load(sys.stdin)
-with tolka.Translator() as translator, ThreadPoolExecutor(32) as pool:
+with tolka.Translator(model="google-t5/t5-small") as translator, ThreadPoolExecutor(32) as pool:
     run = lambda case: translator.translate(case[0], language, source_lang="en", glossary=case[1])
     json.dump([[each.text, bool(each.warnings)] for each in pool.map(run, cases)], sys.stdout)
 """

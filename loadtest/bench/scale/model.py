@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tolka.gateway.readiness import Readiness
-from tolka.languages.router import Router
-from tolka.languages.served import open_models
+from tolka.models.library import Library
+from tolka.models.offered import offered_by
 from tolka.pipeline.backend import OnTokens
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
@@ -43,11 +43,12 @@ def record_answers(settings: Settings, texts: Sequence[str]) -> Answers:
         ) -> Result:
             return answers.setdefault(request, await super().generate(request))
 
-    checkpoints = open_models(settings)
-    pipeline = Pipeline(Router(checkpoints), Recorder(checkpoints, settings.engine_options()))
+    offered = offered_by(settings)
+    recorder = Recorder(offered.named, settings.engine_options())
+    pipeline = Pipeline(Library(offered, settings, recorder), recorder)
 
     async def translate() -> None:
-        await Readiness(pipeline).warm_up
+        await Readiness(pipeline, offered).warm_up
         await pipeline.translate(texts, Options("de", "en"))
 
     asyncio.run(translate())

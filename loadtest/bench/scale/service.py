@@ -25,8 +25,7 @@ from tolka.cluster.dispatch.backend import RemoteBackend
 from tolka.cluster.dispatch.pool import ReplicaPool
 from tolka.cluster.dispatch.protocol import StageName
 from tolka.gateway.app import create_app
-from tolka.languages.router import Router
-from tolka.languages.served import open_models
+from tolka.models.offered import offered_by
 from tolka.settings import Settings
 
 EDITION = "simulated"
@@ -105,10 +104,8 @@ class SimulatedService:
 
     async def _gateway(self, settings: Settings, listener: socket.socket) -> dict[str, Any]:
         log_to(Path(os.devnull).open("w"))  # noqa: SIM115 (for the life of the process)
-        router = Router(open_models(settings))
-        fingerprints = {checkpoint.name: EDITION for checkpoint in router.checkpoints}
         backend = RemoteBackend(self.pool("decoder"))
-        app = create_app(settings, router, backend, fingerprints=fingerprints)
+        app = create_app(settings, offered_by(settings), backend)
         attach_server(app, listener)
         self._lifespan = app.router.lifespan_context(app)
         await self._lifespan.__aenter__()

@@ -39,8 +39,7 @@ def evaluate(
     from tolka.evaluation.comparison import compare
     from tolka.evaluation.systems import Output, run_system
     from tolka.interface import Interface
-    from tolka.languages.router import Router
-    from tolka.languages.served import open_models
+    from tolka.models.offered import offered_by
     from tolka.settings import load_settings
     from tolka.translator import Translator
 
@@ -53,8 +52,8 @@ def evaluate(
     choices = [{"model": [each], "languages": []} for each in model or ()] or ([] if url else [{}])
     names = []
     for choice in choices:  # a wrong name shows before the first model has taken its time
-        legs = Router(open_models(load_settings(**choice))).route("", *pair).legs
-        names.append(" + ".join(leg.checkpoint.name for leg in legs))
+        legs = offered_by(load_settings(**choice)).router.route("", *pair).legs
+        names.append(" + ".join(leg.model for leg in legs))
     served = [run(url, Client(url, api_key))] if url else []
     local = [
         run(name, Translator(**choice, device=device, precision=precision))

@@ -107,13 +107,13 @@ def _remove(names: list[str], settings: ModelSettings) -> None:
 
 
 def _download(settings: ModelSettings) -> None:
-    from tolka.languages.served import open_models
     from tolka.models import refusals
+    from tolka.models.offered import download_ahead, offered_by
     from tolka_model.checkpoints.memory import weight_bytes
 
     refusals.forget_all()
     rows = [("Model", "Family", "Licence", "In int8", "Pairs")]
-    for checkpoint in open_models(settings):
+    for checkpoint in download_ahead(offered_by(settings), settings):
         pairs = checkpoint.prompts
         listed = ", ".join(map(":".join, pairs)) if len(pairs) <= 6 else f"{len(pairs):,}"
         size = f"{weight_bytes(checkpoint.spec, 'int8') / 1e6:,.0f} MB"

@@ -87,6 +87,7 @@ def translate(
     ] = None,
     model: flags.Model = None,
     languages: flags.Languages = None,
+    catalogue: flags.Catalogue = None,
     device: flags.Device = None,
     precision: flags.Precision = None,
     beam_size: flags.BeamSize = None,
@@ -105,15 +106,20 @@ def translate(
         options["sentences"] = True
     if beam_size is not None:
         options["beam_size"] = beam_size
-    if url and (languages or device or precision or len(model or ()) > 1):
+    if url and (languages or catalogue or device or precision or len(model or ()) > 1):
         raise TolkaError(
-            "With --url the server decides: leave out --languages, --device and --precision, "
-            "and give --model at most once.",
+            "With --url the server decides: leave out --languages, --catalogue, --device and "
+            "--precision, and give --model at most once.",
             "bad_flags",
         )
     if url and model:
         options["model"] = model[0]
-    settings = {"languages": languages, "device": device, "precision": precision}
+    settings = {
+        "languages": languages,
+        "catalogue": catalogue,
+        "device": device,
+        "precision": precision,
+    }
     open_translator = partial(_open, url, api_key, model=model or None, **settings)
 
     run_project = partial(

@@ -12,7 +12,8 @@ from tolka.client.replies import read_error
 from tolka.errors import TolkaError
 
 _CONNECT_SECONDS = 10
-_NOT_RETRIED = ("jobs_full", "jobs_unavailable")  # the file goes to /translate/file instead
+# A file that is refused as a job goes to /translate/file instead.
+_NOT_RETRIED = ("jobs_full", "jobs_unavailable", "model_unavailable")
 
 
 class Connection:

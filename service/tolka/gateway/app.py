@@ -1,7 +1,7 @@
 """Builds the gateway's FastAPI application from its parts."""
 
 import logging
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 from importlib.metadata import version
@@ -16,7 +16,7 @@ from tolka.gateway.access.keys import owner_aliases
 from tolka.gateway.dialects.registry import DIALECTS
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.context import context_of
-from tolka.gateway.http.replies import CONFIDENCE_HEADER, WARNINGS_HEADER
+from tolka.gateway.http.replies import CONFIDENCE_HEADER, MODELS_HEADER, WARNINGS_HEADER
 from tolka.gateway.middleware import RequestMiddleware
 from tolka.gateway.playground import playground_routes
 from tolka.gateway.readiness import Readiness
@@ -28,8 +28,9 @@ from tolka.gateway.routes.operations import operations_routes
 from tolka.gateway.service import ServiceView, ThisProcess
 from tolka.jobs.run import Services
 from tolka.jobs.worker import Worker
-from tolka.languages.router import Router
-from tolka.pipeline.backend import Backend
+from tolka.models.library import Library
+from tolka.models.offered import Offered
+from tolka.pipeline.backend import EngineBackend
 from tolka.pipeline.pipeline import Pipeline
 from tolka.settings import Settings
 from tolka.store.cache import CachedBackend
@@ -41,13 +42,11 @@ from tolka.store.stores import open_stores
 
 def create_app(
     settings: Settings,
-    router: Router,
-    backend: Backend,
+    offered: Offered,
+    backend: EngineBackend,
     *,
-    fingerprints: Mapping[str, str],
     service: ServiceView | None = None,
 ) -> FastAPI:
-    """`fingerprints` gives each model's revision and precision, for the cache's keys."""
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # its logs quote bodies
     service = service or ThisProcess()
     redis = RedisClient(settings.redis_url, settings.redis_timeout) if settings.redis_url else None
@@ -56,14 +55,17 @@ def create_app(
         if redis
         else MemoryCacheStore(settings.cache_mb << 20, settings.cache_ttl)
     )
-    cached = CachedBackend(backend, cache_store, fingerprints)
+    cached = CachedBackend(backend, cache_store, backend.precision)
     window = settings.batch_rows // 2  # one request may fill at most half of a decoder batch
-    pipeline = Pipeline(router, cached, settings.beam_size, window)
+    library = Library(offered, settings, backend)
+    pipeline = Pipeline(library, cached, settings.beam_size, window)
     aliases = owner_aliases(settings.api_keys, settings.replaced_keys)
     stores = open_stores(settings, redis, service.node_count, aliases)
-    handler = TranslationHandler(settings, pipeline, Counters(redis), stores)
-    worker = Worker(Services(pipeline, fingerprints, stores, handler.count_usage), settings)
-    readiness = Readiness(pipeline)
+    handler = TranslationHandler(settings, library, pipeline, Counters(redis), stores)
+    worker = Worker(
+        Services(pipeline, offered, backend.precision, stores, handler.count_usage), settings
+    )
+    readiness = Readiness(pipeline, offered)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -91,7 +93,7 @@ def create_app(
     for dialect in DIALECTS:
         app.include_router(dialect.routes(handler, stores))
     app.include_router(playground_routes())
-    complete_document(app, router)
+    complete_document(app, offered.router)
 
     app.add_middleware(RequestMiddleware, settings, handler.keys, DIALECTS)
     if settings.cors_origins:  # added last, so that error replies get its headers too
@@ -107,6 +109,7 @@ def create_app(
                 "X-Request-ID",
                 WARNINGS_HEADER,
                 CONFIDENCE_HEADER,
+                MODELS_HEADER,
             ],
         )
     return app

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
+from functools import partial
 
 from starlette.requests import Request
 
@@ -15,10 +16,12 @@ from tolka.gateway.access.keys import ANONYMOUS, Account, Keys
 from tolka.gateway.access.limits import Limits
 from tolka.gateway.access.quotas import Quotas
 from tolka.gateway.http.context import context_of
-from tolka.jobs.models import model_names
+from tolka.jobs.models import job_models
 from tolka.metrics import FIRST_TOKEN_SECONDS, TOKENS
+from tolka.models.library import Library
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import OnDelta, OnProgress, Pipeline
+from tolka.pipeline.resolve import Waiting
 from tolka.results import Detection, Reply, TranslatedFile, Usage
 from tolka.settings import Settings
 from tolka.store.counters import Counters
@@ -35,10 +38,16 @@ class TranslationHandler:
     """
 
     def __init__(
-        self, settings: Settings, pipeline: Pipeline, counters: Counters, stores: Stores
+        self,
+        settings: Settings,
+        library: Library,
+        pipeline: Pipeline,
+        counters: Counters,
+        stores: Stores,
     ) -> None:
         self.settings = settings
-        self.router = pipeline.router
+        self.library = library
+        self.router = library.router
         self.keys = Keys(settings.api_keys, settings.replaced_keys)
         self.limits = Limits(settings)
         self.admission = Admission(settings.max_queued_characters)
@@ -71,14 +80,15 @@ class TranslationHandler:
         characters = self.limits.check_texts(texts)
         elements = self.limits.check_elements(texts, options.format)
         options = self._with_cache_scope(options, account)
-        async with self._admit(account, characters, len(texts) + elements, options):
-            reply = await self._pipeline.translate(texts, options, on_delta and _timed(on_delta))
+        async with self._admit(account, characters, len(texts) + elements, options) as waiting:
+            on_delta = on_delta and _timed(on_delta)
+            reply = await self._pipeline.translate(texts, options, on_delta, waiting=waiting)
         await self.count_usage(account.id, reply.usage)
         return reply
 
     def _admit(
         self, account: Account, characters: int, texts: int, options: Options, held_bytes: int = 0
-    ) -> AbstractAsyncContextManager[None]:
+    ) -> AbstractAsyncContextManager[Waiting]:
         """Check the options, take room in the queue, charge the quota and start the deadline.
 
         In this order, so that bad input never gets a 503, and a 503 costs no quota.
@@ -93,19 +103,19 @@ class TranslationHandler:
         self.router.check(options.source_lang, options.target_lang, options.model)
         return self.limits.check_beams(options)
 
-    def admit_transfer(self, account: Account, size: int) -> AbstractAsyncContextManager[None]:
+    def admit_transfer(self, account: Account, size: int) -> AbstractAsyncContextManager[Waiting]:
         """For reading or writing so many bytes of a translation memory."""
         work = size // BYTES_PER_CHARACTER
         return self._charge(account, work, work)
 
     @asynccontextmanager
-    async def _charge(self, account: Account, work: int, characters: int) -> AsyncIterator[None]:
+    async def _charge(self, account: Account, work: int, characters: int) -> AsyncIterator[Waiting]:
         with self.admission.admit(work):
             await self.quotas.spend(account, characters)
             seconds = self.settings.request_timeout
             try:
                 async with asyncio.timeout(seconds):
-                    yield
+                    yield partial(self.admission.set_aside, work)
             except TimeoutError:
                 message = f"No translation within {seconds:g} seconds. Try again, or send less."
                 raise TolkaError(message, "deadline_exceeded", 504) from None
@@ -121,9 +131,11 @@ class TranslationHandler:
         size = await self.limits.check_file(content, file_format(filename, options.format))
         options = self._with_cache_scope(options, account)
         images = max(len(content) - size.characters, 0)  # they take memory, though no model's time
-        async with self._admit(account, size.characters, 1 + size.elements, options, images):
+        async with self._admit(
+            account, size.characters, 1 + size.elements, options, images
+        ) as waiting:
             file, usage = await self._pipeline.translate_file(
-                content, filename, options, on_progress
+                content, filename, options, on_progress, waiting
             )
         await self.count_usage(account.id, usage)
         return file
@@ -153,7 +165,7 @@ class TranslationHandler:
         replace(options, memory=memory, stored_glossaries=tuple(prepared)).check()
         terms = [(await stores.glossaries.get(owner, id)).terms(*pair) for id in glossary_ids]
         request = JobRequest(self._with_cache_scope(options, account), terms, memory_id)
-        models = model_names(self.router)
+        models = job_models(self.library.offered, *pair, options.model)
         charge = self.quotas.spend_unless_refused(account, size.characters)
         arguments = owner, filename, content, request, models, charge
         return await stores.jobs.create(*arguments, size.characters, ttl)

@@ -5,7 +5,9 @@ import contextvars
 import logging
 from functools import cached_property
 
+from tolka.errors import TolkaError
 from tolka.gateway.logs import failure_fields
+from tolka.models.offered import Offered
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
 
@@ -16,7 +18,8 @@ _log = logging.getLogger(__name__)
 
 
 class Readiness:
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, offered: Offered) -> None:
+        self._offered = offered
         self._pipeline = pipeline
 
     @cached_property
@@ -41,12 +44,14 @@ class Readiness:
                 pause = min(2 * pause, 10 * _PAUSE_SECONDS)
 
     async def _translate_sample(self) -> None:
-        source, target = next(
-            (language.code, target)
-            for language in self._pipeline.router.languages()
-            for target in language.targets
-            if target != language.code
-        )
+        source, target = self._offered.first_pair()
         await asyncio.to_thread(self._pipeline.router.detect, "Hello.")  # loads the detector
         # Raw and uncached, so that it reaches the model whatever the language.
-        await self._pipeline.translate(["Hello."], Options(target, source, raw=True, cache=False))
+        options = Options(target, source, raw=True, cache=False)
+        try:
+            await self._pipeline.translate(["Hello."], options)
+        except TolkaError as error:
+            if error.code != "model_unavailable" or self._offered.named or self._offered.promised:
+                raise
+            # No one asked for this pair, and the catalogues' others may be there to be had.
+            _log.warning("no_model", extra={"fields": {"cause": error.message}})

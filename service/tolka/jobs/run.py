@@ -3,12 +3,13 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from tolka.errors import TolkaError
 from tolka.jobs.segments import SavingBackend
 from tolka.metrics import JOBS_ENDED
+from tolka.models.offered import Offered
 from tolka.pipeline.compute import compute
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
@@ -18,7 +19,6 @@ from tolka.store.stores import Stores
 from tolka.text.glossary import Glossary
 
 _SEGMENTS_PER_WRITE = 500
-_UNAVAILABLE = 503  # of the engines or of a store, and no fault of the job's
 
 _log = logging.getLogger(__name__)
 
@@ -28,7 +28,8 @@ class Services:
     """What a gateway gives its jobs."""
 
     pipeline: Pipeline
-    fingerprints: Mapping[str, str]  # each model's revision and precision
+    offered: Offered
+    precision: str  # of the engines
     stores: Stores
     count_usage: Callable[[str, Usage], Awaitable[None]]  # for an owner
 
@@ -52,7 +53,7 @@ class Run:
         self._services = services
         self._queue = services.stores.jobs.queue
         self._interval = interval
-        self._backend = SavingBackend(services.pipeline.backend, services.fingerprints)
+        self._backend = SavingBackend(services.pipeline.backend, services.precision)
         self._done, self._total = head.done, head.total
         self._has_warned = False
         self._translating = asyncio.create_task(self._translate())
@@ -152,7 +153,7 @@ class Run:
             self._keep(await self._queue.requeue(self.head))
         elif (error := self._translating.exception()) is None:
             self._keep(await self._queue.finish(self.head, self._translating.result()[0]))
-        elif isinstance(error, TolkaError) and error.status == _UNAVAILABLE:
+        elif isinstance(error, TolkaError) and _will_pass(error):
             await asyncio.sleep(self._interval)  # so that it is not tried again at once
             self._keep(await self._queue.requeue(self.head))
         else:
@@ -174,6 +175,11 @@ class Run:
         if head is None:
             raise _Lost
         self.head = head
+
+
+def _will_pass(error: TolkaError) -> bool:
+    """An outage of the engines or of a store. A model that cannot be had may never come."""
+    return error.status == 503 and error.code != "model_unavailable"
 
 
 def report_end(head: Head) -> None:

@@ -17,20 +17,20 @@ _RECENT_SEGMENTS = 2000
 
 
 class SavingBackend:
-    """`fingerprints` are in the keys, so that a new model's job never uses an old one's answers."""
+    """Keys cover the model's revision and `precision`, so that one file never mixes two models."""
 
-    def __init__(self, backend: Backend, fingerprints: Mapping[str, str]) -> None:
+    def __init__(self, backend: Backend, precision: str) -> None:
         self.saved: Mapping[str, bytes] = {}  # by earlier runs
         self.unsaved: list[bytes] = []  # packed segments; whoever stores them removes them
         # For sentences that the file repeats, since a job writes nothing to the shared cache.
         self._recent: LRUCache[str, bytes] = LRUCache(_RECENT_SEGMENTS)
         self._backend = backend
-        self._fingerprints = fingerprints
+        self._precision = precision
 
     async def generate(
         self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
     ) -> Result:
-        key = entry_key("", self._fingerprints[request.model], request)
+        key = entry_key("", self._precision, request)
         if (entry := self.saved.get(key) or self._recent.get(key)) and (result := unpack(entry)):
             return result
         result = await self._backend.generate(request, on_tokens=on_tokens, cache=cache)

@@ -42,7 +42,7 @@ class Worker:
         self._lease = settings.job_lease
         self._interval = settings.job_lease / _WRITES_PER_LEASE  # also between polls
         self._turns = Turns(settings.job_slots)
-        self._filter = ModelFilter(services.pipeline.router, _LEASES_FOR_OTHER_MODELS * self._lease)
+        self._filter = ModelFilter(services.offered, _LEASES_FOR_OTHER_MODELS * self._lease)
         self._runs: dict[asyncio.Task[None], Run] = {}
         self._unchanged: dict[tuple[str, int], float] = {}  # seconds, by a job's id and revision
         self._last_poll = 0.0
@@ -131,7 +131,7 @@ class Worker:
             report_end(failed)
 
     async def _start(self, head: Head) -> None:
-        if claimed := await self._queue.claim(head, self._id, self._filter.models):
+        if claimed := await self._queue.claim(head, self._id, self._filter.models_on_claim(head)):
             if self._is_closing:
                 await self._queue.requeue(claimed)
                 return

@@ -1,33 +1,35 @@
-"""Which language pairs some checkpoints can translate, alone or two in a row."""
+"""Which language pairs some models can translate, alone or two in a row."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from tolka.languages.catalogue import PIVOT
-from tolka_model.checkpoints.checkpoint import Checkpoint, Prompt
+from tolka_model.checkpoints.prompts import Pair
 from tolka_model.checkpoints.tags import without_region
+
+PIVOT = "en"
 
 # Models that learned from Chinese of either script call it all `zh`. They read Traditional well
 # enough, but nothing says that they write it: so this holds for sources only.
 READ_AS = {"zh-Hant": "zh"}
 
 
-@dataclass(frozen=True)
-class Leg:
-    checkpoint: Checkpoint
-    prompt: Prompt
+Offer = tuple[str, Iterable[Pair]]  # a model's name, and the pairs that it serves
+
+
+class Leg(NamedTuple):
     source_lang: str
     target_lang: str
+    model: str  # the first in rank. Another may serve if that cannot be had.
 
 
 class Pairs:
-    """Languages are standard tags. Where several checkpoints have a pair, the first serves it."""
+    """Languages are standard tags. Where several models have a pair, the first ranks highest."""
 
-    def __init__(self, checkpoints: Iterable[Checkpoint]) -> None:
-        self._direct: dict[str, dict[str, Checkpoint]] = {}
-        for checkpoint in checkpoints:
-            for source, target in checkpoint.prompts:
-                self._direct.setdefault(source, {}).setdefault(target, checkpoint)
+    def __init__(self, offers: Iterable[Offer]) -> None:
+        self._direct: dict[str, dict[str, str]] = {}
+        for model, pairs in offers:
+            for source, target in pairs:
+                self._direct.setdefault(source, {}).setdefault(target, model)
         self.sources = frozenset(self._direct)
         self.targets = frozenset(target for row in self._direct.values() for target in row)
 
@@ -42,10 +44,10 @@ class Pairs:
 
     def path(self, source: str, target: str) -> tuple[Leg, ...]:
         """One leg, two through English, or none if the pair is not served."""
-        direct = self._leg(source, target)
+        direct = self.leg(source, target)
         if direct and without_region(target) == target:
             return (direct,)
-        first, second = self._leg(source, PIVOT), self._leg(PIVOT, target)
+        first, second = self.leg(source, PIVOT), self.leg(PIVOT, target)
         # A second model is worth its cost where only it writes the variant that was asked for.
         if first and second and (not direct or direct.target_lang != target == second.target_lang):
             return first, second
@@ -57,15 +59,15 @@ class Pairs:
         own = without_region(source)
         return sorted(target for target in {*direct, *onward} if without_region(target) != own)
 
-    def _row(self, source: str) -> dict[str, Checkpoint]:
+    def _row(self, source: str) -> dict[str, str]:
         return self._direct.get(self.source(source) or "", {})
 
-    def _leg(self, source: str, target: str) -> Leg | None:
+    def leg(self, source: str, target: str) -> Leg | None:
         row = self._row(source)
         read, written = self.source(source), _nearest(target, row)
         if not read or not written:
             return None
-        return Leg(row[written], row[written].prompts[read, written], read, written)
+        return Leg(read, written, row[written])
 
 
 def _nearest(tag: str, served: Collection[str]) -> str | None:

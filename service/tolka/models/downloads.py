@@ -1,7 +1,7 @@
 """From a catalogue's entry to its checkpoint on this machine. Everything here blocks."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +20,6 @@ from tolka_model.checkpoints.hub import Download, cached_snapshot
 from tolka_model.checkpoints.loader import open_checkpoint, read_checkpoint
 from tolka_model.checkpoints.marian_file import read_items
 from tolka_model.checkpoints.memory import weight_bytes
-from tolka_model.checkpoints.prompts import Pair
 from tolka_model.checkpoints.transfer import OnProgress, UnreachableError, Watch, in_turn
 from tolka_model.checkpoints.truncation import check_whole
 from tolka_model.errors import ModelError
@@ -55,13 +54,6 @@ def fetch(
     else:
         checkpoint = _download_once(entry, settings, on_progress or Watch().on_progress, revision)
     return _exactly(checkpoint, entry.name, revision)
-
-
-def fetch_named(
-    name: str, pairs: Sequence[Pair] = (), on_progress: OnProgress | None = None
-) -> Checkpoint:
-    """A folder or a hub model that the user named: with no limit, and no memory of refusals."""
-    return open_checkpoint(name, pairs, Watch(on_progress) if on_progress else None)
 
 
 def find(settings: ModelSettings, name: str, revision: str) -> Checkpoint:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from tolka.languages.router import Route
+from tolka.languages.router import Leg, Route, Router
+from tolka.pipeline.options import Options
 from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.session import Session
 from tolka.text.draft import Draft
@@ -33,6 +34,18 @@ class Adapter(Protocol):
 
     def check_fits(self, text: str) -> None:
         """Raise `TolkaError` if the text is too long to be sent whole, as `raw` does."""
+
+
+class Models(Protocol):
+    """Where adapters come from. `tolka.models.library` is the one that there is."""
+
+    router: Router
+
+    def ready(self, leg: Leg, options: Options) -> Adapter | None:
+        """None if `adapter` would have to wait."""
+
+    async def adapter(self, leg: Leg, options: Options, may_download: bool = True) -> Adapter:
+        """Or a `TolkaError` with the code `model_unavailable`."""
 
 
 AdaptersOf = Callable[[Route], Sequence[Adapter]]  # one for each leg

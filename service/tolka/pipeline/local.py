@@ -13,7 +13,7 @@ from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.hosting import Finder
 from tolka_model.engine.messages import Failed, Finished, Job, Progress, Request, Result, Update
-from tolka_model.engine.options import EngineOptions, fingerprint
+from tolka_model.engine.options import EngineOptions
 from tolka_model.engine.runner import Runner
 
 
@@ -25,9 +25,7 @@ class LocalBackend:
     ) -> None:
         engine = Engine(checkpoints, options, find=find)
         self._engine: Engine | None = engine
-        precision = engine.options.precision
-        self.precision: str = precision
-        self.fingerprints = {c.name: fingerprint(c.revision, precision) for c in checkpoints}
+        self.precision: str = engine.options.precision
         self._ids = map(str, itertools.count())
         self._callers: dict[str, tuple[asyncio.AbstractEventLoop, asyncio.Queue[Update]]] = {}
         self._stopped: str | None = None

@@ -27,6 +27,7 @@ class Options:
     cache: bool = True
     raw: bool = False
     model: str | None = None
+    prefer_models: tuple[str, ...] = ()  # these rank first for their pairs
     sentences: bool = False
     memory: Memory | None = None
     skip_lines: str = ""  # digests, between spaces, of lines that `--update` has a translation of

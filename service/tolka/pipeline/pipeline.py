@@ -1,6 +1,7 @@
 """Text in, text out: the same stages in the gateway and in `tolka.Translator`.
 
-plan.py       parses each text, picks its models, protects spans and splits it into sentences
+plan.py       parses each text, finds its route, protects spans and splits it into sentences
+resolve.py    gets a model for each leg of the routes
 remembered.py takes a sentence from the translation memory, if that has it
 sentence.py   takes one sentence through each model of its route
 adapter.py    is all that is known of a model here
@@ -13,24 +14,23 @@ import asyncio
 import copy
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, count, islice
 
-from tolka.adapters.encoder_decoder import EncoderDecoder
 from tolka.errors import TolkaError
 from tolka.formats import file_format, parse_file
-from tolka.languages.router import Leg, Route, Router
 from tolka.memory.memory import Memory
-from tolka.pipeline.adapter import Adapter, AdaptersOf
+from tolka.pipeline.adapter import Adapter, AdaptersOf, Models
 from tolka.pipeline.assemble import assemble, nothing_translated
 from tolka.pipeline.backend import Backend
-from tolka.pipeline.checking.calibration import Calibration
 from tolka.pipeline.compute import compute, map_concurrently
 from tolka.pipeline.options import Options
 from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.plan import OVERHEAD, Plan, Sentence, parse_text, plan_texts, planning_size
 from tolka.pipeline.remembered import recall
+from tolka.pipeline.resolve import Waiting, resolve
 from tolka.pipeline.sentence import translate_sentence
 from tolka.pipeline.session import Session
 from tolka.pipeline.stream import Stream
@@ -50,15 +50,14 @@ class Pipeline:
     """
 
     def __init__(
-        self, router: Router, backend: Backend, beam_size: int = 1, window: int = 128
+        self, models: Models, backend: Backend, beam_size: int = 1, window: int = 128
     ) -> None:
-        self.router = router
+        self.router = models.router
+        self._models = models
         self.backend = backend
         self._beam_size = beam_size
         self._window = window
         self._background_window = Window(window)
-        self._calibration = Calibration(backend)
-        self._adapters: dict[tuple[str, str, str], Adapter] = {}  # by model and pair
 
     def with_backend(self, backend: Backend) -> "Pipeline":
         """For a wrapper of this one's backend. The two share what is known of the models."""
@@ -72,6 +71,7 @@ class Pipeline:
         options: Options,
         on_delta: OnDelta | None = None,
         on_progress: OnProgress | None = None,
+        waiting: Waiting = nullcontext,
     ) -> Reply:
         """Invalid input raises before `on_delta` is first called."""
         session = self._open(options)
@@ -80,7 +80,10 @@ class Pipeline:
         sources = (parse_text(text, options) for text in texts)
         size = planning_size(texts, options.format, options)
         plans = await compute(size, plan_texts, sources, self.router, options)
-        translations = await self._translate_plans(plans, session, on_delta, on_progress)
+        plans, adapters_of = await resolve(plans, self._models, options, waiting)
+        translations = await self._translate_plans(
+            plans, adapters_of, session, on_delta, on_progress
+        )
         return Reply(translations, session.usage(sum(map(len, texts))))
 
     async def translate_file(
@@ -89,6 +92,7 @@ class Pipeline:
         filename: str,
         options: Options,
         on_progress: OnProgress | None = None,
+        waiting: Waiting = nullcontext,
     ) -> tuple[TranslatedFile, Usage]:
         session = self._open(options)
         options.check_for_file()
@@ -98,11 +102,12 @@ class Pipeline:
         document = await compute(
             size, parse_file, content, filename, options.target_lang, options.format, is_known
         )
-        [plan] = await compute(size, plan_texts, [document], self.router, options)
-        [result] = await self._translate_plans([plan], session, None, on_progress)
+        plans = await compute(size, plan_texts, [document], self.router, options)
+        [plan], adapters_of = await resolve(plans, self._models, options, waiting)
+        [result] = await self._translate_plans([plan], adapters_of, session, None, on_progress)
         written = await compute(size, document.encode, result.text)
         warnings = (*nothing_translated(plan, result, document.has_translations), *result.warnings)
-        file = TranslatedFile(written, warnings, result.confidence, result.sentences)
+        file = TranslatedFile(written, warnings, result.confidence, result.sentences, result.models)
         return file, session.usage(plan.characters)
 
     def _open(self, options: Options) -> Session:
@@ -111,22 +116,10 @@ class Pipeline:
         window = self._background_window if options.background else Window(self._window)
         return Session(self.backend, options, self._beam_size, window)
 
-    async def _resolve(self, plans: list[Plan]) -> AdaptersOf:
-        """The one place where legs become adapters. In a request, a pair has one route."""
-        routes = {_pair(r): r for plan in plans for each in plan.passages for r in each.routes}
-        found = {pair: [await self._adapter(leg) for leg in r.legs] for pair, r in routes.items()}
-        return lambda route: found[_pair(route)]
-
-    async def _adapter(self, leg: Leg) -> Adapter:
-        pair = leg.source_lang, leg.target_lang
-        if (key := (leg.checkpoint.name, *pair)) not in self._adapters:
-            scale = await self._calibration.scale(leg)
-            self._adapters[key] = EncoderDecoder(leg.checkpoint, *pair, scale)
-        return self._adapters[key]
-
     async def _translate_plans(
         self,
         plans: list[Plan],
+        adapters_of: AdaptersOf,
         session: Session,
         on_delta: OnDelta | None,
         on_progress: OnProgress | None,
@@ -135,7 +128,6 @@ class Pipeline:
         total, done = sum(plan.sentence_count for plan in plans), count(1)
         memory, raw = session.options.memory, session.options.raw
         size = sum(plan.characters + OVERHEAD for plan in plans) + OVERHEAD * total
-        adapters_of = await self._resolve(plans)
         if raw:
             await compute(size, _check_fit, plans, adapters_of)
         if memory and session.options.sentences and not memory.words.is_current:
@@ -172,10 +164,6 @@ class Pipeline:
         for stream, translation in zip(streams, translations, strict=True):
             stream.finish(translation.text)
         return translations
-
-
-def _pair(route: Route) -> tuple[str, str]:
-    return route.source_lang, route.target_lang
 
 
 def _check_fit(plans: list[Plan], adapters_of: AdaptersOf) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextvars
-from collections.abc import Mapping
 from dataclasses import replace
 
 from tolka.metrics import CACHE_LOOKUPS
@@ -33,14 +32,12 @@ class _PendingSegment:
 
 
 class CachedBackend:
-    """`fingerprints` gives each model's revision and precision."""
+    """A request names its model's revision. `precision` is that of the engines."""
 
-    def __init__(
-        self, backend: Backend, store: CacheStore, fingerprints: Mapping[str, str]
-    ) -> None:
+    def __init__(self, backend: Backend, store: CacheStore, precision: str) -> None:
         self._backend = backend
         self._store = store
-        self._fingerprints = fingerprints
+        self._precision = precision
         self._pending: dict[tuple[str, bool], _PendingSegment] = {}
 
     async def generate(
@@ -51,7 +48,7 @@ class CachedBackend:
 
         # Jobs read other requests' answers, but no request waits for a job's, which may be long.
         plain = replace(request, background=False) if request.background else request
-        key = entry_key(cache, self._fingerprints[request.model], plain)
+        key = entry_key(cache, self._precision, plain)
         pending_key = key, request.background
         pending = self._pending.get(pending_key)
         if pending is None or pending.task.done():

@@ -11,9 +11,9 @@ from tolka_model.engine.messages import Hypothesis, Request, Result
 _VERSION = 2  # part of the key, so that two releases can share one Redis
 
 
-def entry_key(scope: str, fingerprint: str, request: Request) -> str:
+def entry_key(scope: str, precision: str, request: Request) -> str:
     """Hashes the whole request, so that a new field is covered without a change here."""
-    digest = hashlib.blake2b(orjson.dumps([scope, fingerprint, request]), digest_size=20)
+    digest = hashlib.blake2b(orjson.dumps([scope, precision, request]), digest_size=20)
     return f"tolka:cache:{_VERSION}:{digest.hexdigest()}"
 
 

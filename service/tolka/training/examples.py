@@ -1,17 +1,18 @@
 """Sentence pairs as tokens. The steps are those of the adapter, up to its call of the model."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from tolka.adapters.encoder_decoder.alphabet import Alphabet
 from tolka.adapters.encoder_decoder.habits import habits_of
 from tolka.adapters.encoder_decoder.placeholders import Masked
 from tolka.adapters.encoder_decoder.spelling import fill_holes
 from tolka.evaluation.messages import Message
-from tolka.languages.pairs import Leg
 from tolka.text.casing import without_capitals
 from tolka.text.draft import Draft
 from tolka.text.words import HOLE, has_letters
 from tolka.training.sentences import SentencePair, pair_sentences, with_placeholders
+from tolka_model.checkpoints.checkpoint import Checkpoint, Prompt
 from tolka_model.training.batches import Example
 
 LONGEST = 150  # tokens on either side; the pipeline splits a source well before that
@@ -22,16 +23,28 @@ class _Unusable(Exception):
     """Its text follows a count, as in "3 too long"."""
 
 
+class Direction(NamedTuple):
+    """A model, and one pair in the tags of its prompts."""
+
+    checkpoint: Checkpoint
+    source_lang: str
+    target_lang: str
+
+    @property
+    def prompt(self) -> Prompt:
+        return self.checkpoint.prompts[self.source_lang, self.target_lang]
+
+
 class ExampleMaker:
-    def __init__(self, leg: Leg) -> None:
-        self.leg = leg
+    def __init__(self, direction: Direction) -> None:
+        self.direction = direction
         self.skipped: Counter[str] = Counter()  # by reason
-        self._tokenizer = leg.checkpoint.tokenizer
-        self._habits = habits_of(leg.checkpoint)
+        self._tokenizer = direction.checkpoint.tokenizer
+        self._habits = habits_of(direction.checkpoint)
         self._alphabet = Alphabet(self._tokenizer)
 
     def examples(self, message: Message) -> list[Example]:
-        pairs = pair_sentences(message, self.leg.source_lang, self.leg.target_lang)
+        pairs = pair_sentences(message, self.direction.source_lang, self.direction.target_lang)
         if not pairs:
             self.skipped["whose sentences do not pair up"] += 1
         found = []
@@ -43,7 +56,7 @@ class ExampleMaker:
         return found
 
     def _example(self, pair: SentencePair) -> Example:
-        checkpoint, prompt = self.leg.checkpoint, self.leg.prompt
+        checkpoint, prompt = self.direction.checkpoint, self.direction.prompt
         source, target = self._presented(pair)
         read = (piece.token for piece in self._tokenizer.encode(source))
         example = Example(
@@ -60,7 +73,9 @@ class ExampleMaker:
         return example
 
     def _presented(self, pair: SentencePair) -> tuple[str, str]:
-        lowered, _ = without_capitals(pair.source, self.leg.target_lang, self._alphabet.are_words)
+        lowered, _ = without_capitals(
+            pair.source, self.direction.target_lang, self._alphabet.are_words
+        )
         source, _ = self._alphabet.mark_unreadable(lowered)
         if not has_letters(source.blanked()) or not pair.target.text:
             raise _Unusable("with no words for the model")
@@ -68,7 +83,7 @@ class ExampleMaker:
             raise _Unusable("not translated")
         if source.text != pair.source.text:  # its translation in ordinary case is not known
             raise _Unusable("in capitals")
-        masked = Masked(source, numerals=self._habits.has_numerals(self.leg.source_lang))
+        masked = Masked(source, numerals=self._habits.has_numerals(self.direction.source_lang))
         target = with_placeholders(pair.target, masked)
         if target is None:
             raise _Unusable("whose placeholders or names differ")
@@ -84,7 +99,7 @@ class ExampleMaker:
             holes = Draft(text).splice(
                 (start, end, Draft(HOLE)) for token, start, end in pieces if token == unknown
             )
-            stems = self._habits.stems(self.leg.target_lang)
+            stems = self._habits.stems(self.direction.target_lang)
             if fill_holes(holes.text, stems, self._alphabet.knows) != text:
                 raise _Unusable("with characters that the model cannot write")
         return [piece.token for piece in pieces]

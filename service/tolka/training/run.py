@@ -15,8 +15,7 @@ from tolka.errors import TolkaError
 from tolka.evaluation.comparison import Comparison, compare
 from tolka.evaluation.messages import Message
 from tolka.evaluation.systems import Output, run_system
-from tolka.languages.pairs import Leg
-from tolka.training.examples import ExampleMaker
+from tolka.training.examples import Direction, ExampleMaker
 from tolka.training.machine import check_memory, prepare_process
 from tolka.training.replay import replay_examples
 from tolka.training.starts import FromBase, FromNothing
@@ -62,11 +61,11 @@ def train_model(run: Run, messages: Sequence[Message], listener: Listener) -> Co
         "model": run.start.identity,
     }
     with open_workspace(run.output, settings) as workspace:
-        leg = run.start.prepare(training, workspace)
-        check_memory(leg.checkpoint, device)
-        examples, held_out = _make_examples(run, leg, training, validation, listener)
+        direction = run.start.prepare(training, workspace)
+        check_memory(direction.checkpoint, device)
+        examples, held_out = _make_examples(run, direction, training, validation, listener)
         scoring_began = time.monotonic()
-        before, replay = _ask_base(run, leg, training, validation, listener)
+        before, replay = _ask_base(run, direction, training, validation, listener)
 
         model = run.start.model().to(device)
         trainer = Trainer(model, examples + replay, held_out, run.start.recipe, workspace)
@@ -96,9 +95,13 @@ def split_messages(messages: Sequence[Message]) -> tuple[list[Message], list[Mes
 
 
 def _make_examples(
-    run: Run, leg: Leg, training: list[Message], validation: list[Message], listener: Listener
+    run: Run,
+    direction: Direction,
+    training: list[Message],
+    validation: list[Message],
+    listener: Listener,
 ) -> tuple[list[Example], list[Example]]:
-    maker = ExampleMaker(leg)
+    maker = ExampleMaker(direction)
     held_out = [example for message in validation for example in maker.examples(message)]
     deadline = time.monotonic() + max(_FOR_EXAMPLES * run.seconds, 10)
     examples: list[Example] = []
@@ -125,7 +128,11 @@ def _make_examples(
 
 
 def _ask_base(
-    run: Run, leg: Leg, training: list[Message], validation: list[Message], listener: Listener
+    run: Run,
+    direction: Direction,
+    training: list[Message],
+    validation: list[Message],
+    listener: Listener,
 ) -> tuple[Output, list[Example]]:
     """What there was before training, and examples that keep the other languages."""
     if run.start.base is None:
@@ -133,7 +140,7 @@ def _ask_base(
     with Translator(model=[run.start.base], languages=[], device=run.device) as translator:
         before = _translate(run, run.start.base, translator, validation)
         deadline = time.monotonic() + _FOR_REPLAY * run.seconds
-        replay = replay_examples(translator, leg, training, deadline)
+        replay = replay_examples(translator, direction, training, deadline)
     if replay:
         listener.say(f"Added {len(replay):,} of the model's own, to keep its other languages.")
     return before, replay

@@ -10,9 +10,10 @@ import tokenizers
 from tolka.adapters.encoder_decoder.placeholders import Masked
 from tolka.errors import TolkaError
 from tolka.evaluation.messages import Message
-from tolka.languages.pairs import Leg, Pairs
-from tolka.languages.served import open_models, parse_models
+from tolka.languages.pairs import Pairs
+from tolka.models.named import open_named, parse_models
 from tolka.settings.models import ModelSettings
+from tolka.training.examples import Direction
 from tolka.training.sentences import pair_sentences, with_placeholders
 from tolka.training.vocabulary import learn_vocabulary
 from tolka.training.workspace import move_into_place
@@ -32,13 +33,13 @@ class FromBase:
 
     def __init__(self, entry: str, pair: Pair) -> None:
         self.base: str | None = entry
-        [self._checkpoint] = open_models(ModelSettings(model=[entry]))
+        [self._checkpoint] = open_named(ModelSettings(model=[entry]))
         [self._stated] = parse_models([entry]).values()
-        self._leg = _direct_leg(self._checkpoint, pair)
+        self._direction = _direction(self._checkpoint, pair)
         self.identity = f"{self._checkpoint.revision} {self._stated}"
 
-    def prepare(self, messages: Sequence[Message], workspace: Path) -> Leg:
-        return self._leg
+    def prepare(self, messages: Sequence[Message], workspace: Path) -> Direction:
+        return self._direction
 
     def model(self) -> Transformer:
         model = models.pretrained_model(self._checkpoint)
@@ -57,7 +58,7 @@ class FromNothing:
         self._pair = pair
         self.identity = size
 
-    def prepare(self, messages: Sequence[Message], workspace: Path) -> Leg:
+    def prepare(self, messages: Sequence[Message], workspace: Path) -> Direction:
         """Learns the vocabulary, and saves it with random weights for a run that is resumed."""
         self._untrained, draft = workspace / "untrained", workspace / "untrained.part"
         if not self._untrained.exists():
@@ -67,7 +68,7 @@ class FromNothing:
             shutil.rmtree(draft, ignore_errors=True)
             move_into_place(save_checkpoint(draft, model, tokenizer, [self._pair]), self._untrained)
         self._checkpoint = open_checkpoint(str(self._untrained))
-        return _direct_leg(self._checkpoint, self._pair)
+        return _direction(self._checkpoint, self._pair)
 
     def model(self) -> Transformer:
         return models.pretrained_model(self._checkpoint)
@@ -88,8 +89,8 @@ class FromNothing:
         return texts
 
 
-def _direct_leg(checkpoint: Checkpoint, pair: Pair) -> Leg:
-    legs = Pairs([checkpoint]).path(*pair)
+def _direction(checkpoint: Checkpoint, pair: Pair) -> Direction:
+    legs = Pairs([(checkpoint.name, checkpoint.prompts)]).path(*pair)
     if len(legs) != 1:
         raise TolkaError(
             f"{checkpoint.name} does not translate {pair[0]} to {pair[1]}. To teach it that pair, "
@@ -97,4 +98,4 @@ def _direct_leg(checkpoint: Checkpoint, pair: Pair) -> Leg:
             "only what is stated, so name any language to keep too, as in en:nl+de.",
             "unsupported_language",
         )
-    return legs[0]
+    return Direction(checkpoint, legs[0].source_lang, legs[0].target_lang)

@@ -54,9 +54,9 @@ def edit_pickle(folder, change):
 def test_opening_and_routing_need_no_torch(toy):
     code = f"""
 import sys
-from tolka.languages.router import Router
+from tolka.models.offered import Offered
 from tolka_model.checkpoints import loader, memory
-Router([loader.open_checkpoint({str(toy)!r})]).route("one", "en", "de")
+Offered([loader.open_checkpoint({str(toy)!r})]).router.route("one", "en", "de")
 sys.exit("torch" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -14,7 +14,7 @@ import torch
 from tests.fixtures.hub import local_hub
 from tests.fixtures.toy import write_toy_checkpoint
 from tolka.cli.models import models
-from tolka.languages.served import DEFAULT_MODEL
+from tolka.models.catalogue import T5_SMALL
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.checkpoints.weights import load_weights
 from tolka_model.errors import ModelError
@@ -57,18 +57,18 @@ def test_a_file_cut_anywhere_is_not_called_ready(tmp_path, capsys, form, shards,
 
 def test_a_cached_file_is_marked_and_the_advice_repairs_it(monkeypatch, tmp_path, capsys):
     with local_hub(monkeypatch, tmp_path / "cache") as hub:
-        hub.publish(DEFAULT_MODEL, write_toy_checkpoint(tmp_path / "toy"))
-        cached = (open_checkpoint(DEFAULT_MODEL).folder / "model.safetensors").resolve()
+        hub.publish(T5_SMALL.name, write_toy_checkpoint(tmp_path / "toy"))
+        cached = (open_checkpoint(T5_SMALL.name).folder / "model.safetensors").resolve()
         cached.chmod(0o644)
         cached.write_bytes(cached.read_bytes()[:-1])
         models()
-        assert f"{DEFAULT_MODEL} (damaged)" in capsys.readouterr().out
+        assert f"{T5_SMALL.name} (damaged)" in capsys.readouterr().out
         with pytest.raises(ModelError) as refusal:
             models(download=True)
         Path(re.search(r"Delete (\S+)", str(refusal.value))[1]).unlink()
-        assert load_weights(open_checkpoint(DEFAULT_MODEL))
+        assert load_weights(open_checkpoint(T5_SMALL.name))
         models()
-        assert f"{DEFAULT_MODEL} *" in capsys.readouterr().out
+        assert f"{T5_SMALL.name} *" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("form", FORMATS)

@@ -14,8 +14,8 @@ from tests.fixtures.waiting import wait_until
 from tolka.cli.main import app
 from tolka.errors import TolkaError
 from tolka.evaluation.messages import Message
-from tolka.languages.pairs import Pairs
 from tolka.training import starts
+from tolka.training.examples import Direction
 from tolka.training.replay import replay_examples
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.training.loop import Trainer
@@ -185,12 +185,12 @@ def test_too_little_to_learn_from_is_refused(pairs, message, tmp_path):
 
 
 def test_replay_asks_for_the_other_languages(app_url, served_checkpoints):
-    [leg] = Pairs(served_checkpoints).path("en", "de")
+    direction = Direction(served_checkpoints[0], "en", "de")
     with tolka.Client(app_url) as client:
         message = Message("The house is small.", "Das Haus ist klein.")
-        examples = replay_examples(client, leg, [message], deadline=float("inf"))
-        assert replay_examples(client, leg, [message], deadline=0) == []
-    decode = leg.checkpoint.tokenizer.decode
+        examples = replay_examples(client, direction, [message], deadline=float("inf"))
+        assert replay_examples(client, direction, [message], deadline=0) == []
+    decode = direction.checkpoint.tokenizer.decode
     texts = sorted(f"{decode(each.source)} {decode(each.target)}" for each in examples)
     assert "to French" in texts[0] and "maison" in texts[0] and "to Romanian" in texts[1]
 

@@ -60,8 +60,9 @@ def test_markup_is_charged_by_its_elements(gateway, gate):
 
 def test_aligned_alternatives_are_charged_for_their_passes(gateway, gate):
     http = gateway()
-    plain = charge_for(http, gate, alternatives=7)
-    assert charge_for(http, gate, alternatives=7, alignment=True) >= 6 * plain
+    one_pass, plain = charge_for(http, gate), charge_for(http, gate, alternatives=7)
+    assert plain >= 5 * one_pass
+    assert charge_for(http, gate, alternatives=7, alignment=True) >= plain + 23 * one_pass
 
 
 def test_a_hang_up_stops_the_parser(gateway, monkeypatch):

@@ -8,15 +8,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.fixtures.backends import Gate, Reverser
+from tests.fixtures.backends import Gate, Reverser, pipeline_of
 from tests.fixtures.waiting import eventually
 from tolka.errors import TolkaError
 from tolka.gateway.service import ThisProcess
 from tolka.jobs import turns, worker
-from tolka.jobs.models import ModelFilter, model_names
+from tolka.jobs.models import ModelFilter
 from tolka.jobs.run import Services
 from tolka.jobs.worker import Worker
-from tolka.languages.router import Router
+from tolka.models.offered import Offered
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
 from tolka.results import TranslationWarning
@@ -76,15 +76,16 @@ class Gateway(AsyncExitStack):
         settings = JobSettings(job_lease=LEASE, job_slots=slots)
         self.jobs = JobStore(Records(self.link), settings)
         stores = Stores(None, SimpleNamespace(delete_expired=lambda: asyncio.sleep(0)), self.jobs)
-        pipeline = Pipeline(service.router, self.gate)
-        fingerprints = {checkpoint.name: model for checkpoint in service.router.checkpoints}
-        self.worker = Worker(Services(pipeline, fingerprints, stores, service.bill), settings)
+        pipeline = pipeline_of(service.checkpoints, self.gate)
+        self.worker = Worker(
+            Services(pipeline, Offered(service.checkpoints), model, stores, service.bill), settings
+        )
 
 
 class Service(AsyncExitStack):
-    def __init__(self, table, router):
+    def __init__(self, table, served_checkpoints):
         super().__init__()
-        self.table, self.router = table, router
+        self.table, self.checkpoints = table, served_checkpoints
         self.jobs = JobStore(Records(table), JobSettings())
         self.billed = []
 
@@ -101,7 +102,7 @@ class Service(AsyncExitStack):
         return gateway
 
     async def submit(self, content, owner="anna", models=None, through=None):
-        arguments = JobRequest(RAW), models or model_names(self.router), nullcontext()
+        arguments = JobRequest(RAW), models or self.checkpoints[0].name, nullcontext()
         return await (through or self).jobs.create(owner, "a.md", content, *arguments, len(content))
 
     async def wait(self, job, **expected):
@@ -115,28 +116,25 @@ class Service(AsyncExitStack):
 
     async def assert_translates(self, job, content):
         file = await self.jobs.result(await self.wait(job, status="done"))
-        direct, _ = await Pipeline(self.router, Reverser()).translate_file(content, "a.md", RAW)
+        direct, _ = await pipeline_of(self.checkpoints, Reverser()).translate_file(
+            content, "a.md", RAW
+        )
         assert file == direct
         assert file.content != content
 
 
 @pytest.fixture
-def router(served_checkpoints):
-    return Router(served_checkpoints)
-
-
-@pytest.fixture
-async def on_redis(redis_server, router):
+async def on_redis(redis_server, served_checkpoints):
     client = RedisClient(redis_server.url, 60)
-    async with Service(RedisTable(JOBS, client), router) as service:
+    async with Service(RedisTable(JOBS, client), served_checkpoints) as service:
         yield service
     await client.close()
 
 
 @pytest.fixture
-async def on_sqlite(tmp_path, router):
+async def on_sqlite(tmp_path, served_checkpoints):
     table = SqliteTable(JOBS, tmp_path, ThisProcess().node_count)
-    async with Service(table, router) as service:
+    async with Service(table, served_checkpoints) as service:
         yield service
 
 
@@ -210,11 +208,13 @@ async def test_a_job_for_other_models_waits_for_their_service_at_first(on_sqlite
         assert await on_sqlite.wait(theirs, status=status)
 
 
-def test_a_long_queue_is_left_to_a_service_that_works_on_it(router, monkeypatch):
+def test_a_long_queue_is_left_to_a_service_that_works_on_it(served_checkpoints, monkeypatch):
     clock = iter([0, 1000, 1001, 1301])
     monkeypatch.setattr("tolka.jobs.models.time", SimpleNamespace(monotonic=clock.__next__))
-    running, waiting = (SimpleNamespace(id=id, models="other") for id in "ab")
-    ours = ModelFilter(router, patience=300).ours
+    running, waiting = (
+        SimpleNamespace(id=id, models="other", source_lang="en", target_lang="de") for id in "ab"
+    )
+    ours = ModelFilter(Offered(served_checkpoints), patience=300).ours
     assert ours([running, waiting], {"a": 0, "b": 0}) == []
     assert ours([running, waiting], {"a": 0, "b": 1000}) == []
     assert ours([waiting], {"b": 1001}) == []  # between two of its jobs
@@ -226,7 +226,9 @@ async def test_a_write_with_an_old_head_changes_nothing_and_revives_nothing(serv
     stale = await queue.claim(job, "one", job.models)
     assert await queue.claim(job, "two", job.models) is None
     current = await queue.claim(await queue.requeue(stale), "two", job.models)
-    file, _ = await Pipeline(service.router, Reverser()).translate_file(lines(1), "a.md", RAW)
+    file, _ = await pipeline_of(service.checkpoints, Reverser()).translate_file(
+        lines(1), "a.md", RAW
+    )
 
     async def write_with(head):
         assert await queue.save(head, 1, 1, b"segments") is None
@@ -341,7 +343,7 @@ async def test_what_cannot_be_stored_ends_the_job(on_sqlite, monkeypatch):
 
 
 async def test_a_file_that_kills_its_workers_fails_alone(service):
-    [poison] = service.router.checkpoints[0].tokenizer.encode("poison")
+    [poison] = service.checkpoints[0].tokenizer.encode("poison")
 
     class Poisoned(Reverser):
         is_dying = False

@@ -1,8 +1,12 @@
 import pytest
 
-from tests.service.languages.checkpoints import named
 from tolka.errors import TolkaError
 from tolka.languages.router import Router
+
+
+def named(name, *pairs):
+    return name, [tuple(pair.split(":")) for pair in pairs]
+
 
 T5 = Router([named("t5", "en:de", "en:fr", "en:ro")])
 MANY = Router(
@@ -17,7 +21,7 @@ MANY = Router(
 
 
 def models(route):
-    return [leg.checkpoint.name for leg in route.legs]
+    return [leg.model for leg in route.legs]
 
 
 @pytest.mark.parametrize(

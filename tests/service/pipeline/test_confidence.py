@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from tests.fixtures.backends import pipeline_of
 from tests.service.pipeline.fakes import Scripted
-from tolka.languages.router import Router
 from tolka.pipeline.checking.confidence import UNSURE, Scale, fit_scale
 from tolka.pipeline.options import Options
-from tolka.pipeline.pipeline import Pipeline
 from tolka.store.cache import CachedBackend
 from tolka.store.cache_store import MemoryCacheStore
 
@@ -68,12 +67,14 @@ async def test_what_every_candidate_invents_stays_in_the_source_language(transla
     assert result.confidence == 0
 
 
-async def test_confidence_is_the_same_in_any_batch_and_from_the_cache(router, local_backend):
+async def test_confidence_is_the_same_in_any_batch_and_from_the_cache(
+    served_checkpoints, local_backend
+):
     texts = ["The house is small.", "The balcony was nice.", "Rebase onto the upstream tip."]
-    cached = CachedBackend(local_backend, MemoryCacheStore(1 << 20, 60), local_backend.fingerprints)
+    cached = CachedBackend(local_backend, MemoryCacheStore(1 << 20, 60), local_backend.precision)
 
     async def confidences(texts, backend):
-        reply = await Pipeline(router, backend).translate(texts, Options("de", "en"))
+        reply = await pipeline_of(served_checkpoints, backend).translate(texts, Options("de", "en"))
         return [each.confidence for each in reply.translations]
 
     together = await confidences(texts, local_backend)
@@ -110,17 +111,17 @@ async def test_a_later_marker_is_tried_and_no_marker_reaches_the_user(translate,
 async def test_a_pivot_is_as_sure_as_its_less_sure_model(served_checkpoints, scored):
     t5 = served_checkpoints[0]
     prompt = t5.prompts["en", "de"]
-    router = Router(
-        [
-            replace(t5, name="fr-en", prompts={("fr", "en"): prompt}),
-            replace(t5, name="en-de", prompts={("en", "de"): prompt}),
-        ]
-    )
+    served_checkpoints = [
+        replace(t5, name="fr-en", prompts={("fr", "en"): prompt}),
+        replace(t5, name="en-de", prompts={("en", "de"): prompt}),
+    ]
 
     async def confidence(first, second):
         french, english, german = "Le toit fuit.", "The roof leaks.", "Das Dach ist undicht."
         backend = scored({french: (english, first), english: (german, second)})
-        reply = await Pipeline(router, backend).translate([french], Options("de", "fr"))
+        reply = await pipeline_of(served_checkpoints, backend).translate(
+            [french], Options("de", "fr")
+        )
         assert reply.translations[0].text == german
         return reply.translations[0].confidence
 
@@ -203,17 +204,25 @@ async def test_a_time_keeps_its_half_of_the_day(translate):
     assert "12" not in result.text and "15" in result.text, result.text
 
 
-async def test_each_paragraph_is_handled_as_the_language_that_it_is_in(router, local_backend):
+async def test_each_paragraph_is_handled_as_the_language_that_it_is_in(
+    served_checkpoints, local_backend
+):
     german = "Wir haben Ihre Bestellung erhalten und werden sie morgen früh an Sie verschicken."
     text = f"{german}\n\nThe house is small.\n\n{german}"
-    reply = await Pipeline(router, local_backend).translate([text], Options("de", "auto"))
+    reply = await pipeline_of(served_checkpoints, local_backend).translate(
+        [text], Options("de", "auto")
+    )
     assert reply.translations[0].text == f"{german}\n\nDas Haus ist klein.\n\n{german}"
 
 
-async def test_short_paragraphs_among_the_target_language_are_translated(router, local_backend):
+async def test_short_paragraphs_among_the_target_language_are_translated(
+    served_checkpoints, local_backend
+):
     german = "Wir haben Ihre Bestellung erhalten und werden sie morgen früh an Sie verschicken."
     text = f"{german} {german}\n\nService was slow.\n\nDanke für alles!"
-    reply = await Pipeline(router, local_backend).translate([text], Options("de", "auto"))
+    reply = await pipeline_of(served_checkpoints, local_backend).translate(
+        [text], Options("de", "auto")
+    )
     first, remark, thanks = reply.translations[0].text.split("\n\n")
     assert (first, thanks) == (f"{german} {german}", "Danke für alles!")
     assert "langsam" in remark

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from tests.fixtures.backends import pipeline_of
 from tolka.memory.memory import Memory
 from tolka.pipeline.options import Options
-from tolka.pipeline.pipeline import Pipeline
 
 
 @pytest.fixture
@@ -15,10 +15,12 @@ def signs(scripted):
 
 
 @pytest.fixture
-def translate_file(router, signs):
+def translate_file(served_checkpoints, signs):
     async def run(content, name, **options):
         options = Options("de", "en", **options)
-        file, _ = await Pipeline(router, signs).translate_file(content.encode(), name, options)
+        file, _ = await pipeline_of(served_checkpoints, signs).translate_file(
+            content.encode(), name, options
+        )
         return file.content.decode()
 
     return run

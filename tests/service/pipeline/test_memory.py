@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from tests.fixtures.backends import pipeline_of
 from tolka import Memory, NearMatch
 from tolka.errors import TolkaError
 from tolka.pipeline.options import Options
-from tolka.pipeline.pipeline import Pipeline
 
 FAILED = "The payment failed.", "Die Zahlung ist fehlgeschlagen."
 ENTRIES = [
@@ -75,12 +75,14 @@ async def test_a_tag_whose_words_are_not_known_is_kept_with_a_warning(translate,
     assert [warning.code for warning in result.warnings] == ["tag_misplaced"]
 
 
-async def test_files_get_whole_messages_as_they_were_written(router, scripted):
+async def test_files_get_whole_messages_as_they_were_written(served_checkpoints, scripted):
     model = scripted()
 
     async def translated(content, name):
         options = Options("de", memory=MEMORY)
-        file, _ = await Pipeline(router, model).translate_file(content.encode(), name, options)
+        file, _ = await pipeline_of(served_checkpoints, model).translate_file(
+            content.encode(), name, options
+        )
         return file.content.decode()
 
     sources, targets = (list(side) for side in zip(*ENTRIES, strict=True))

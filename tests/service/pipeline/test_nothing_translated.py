@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from tests.fixtures.backends import pipeline_of
 from tolka.memory.memory import Memory
 from tolka.pipeline.options import Options
-from tolka.pipeline.pipeline import Pipeline
 from tolka.text.digests import line_digests
 
 SOURCE = "The house is small, and the garden is very beautiful in summer."
@@ -21,9 +21,11 @@ XCODE = json.dumps({"sourceLanguage": "en", "strings": {"House": DONE}})
 
 
 @pytest.fixture
-def warnings(router, scripted):
+def warnings(served_checkpoints, scripted):
     async def run(content, name, to="fr", source="auto", **options):
-        pipeline = Pipeline(router, scripted(lambda text, request: "La maison est petite."))
+        pipeline = pipeline_of(
+            served_checkpoints, scripted(lambda text, request: "La maison est petite.")
+        )
         file, _ = await pipeline.translate_file(
             content.encode(), name, Options(to, source, **options)
         )

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
+from tests.fixtures.backends import pipeline_of
 from tests.service.pipeline.fakes import scramble
 from tolka.pipeline.options import Options
-from tolka.pipeline.pipeline import Pipeline
 from tolka.text.draft import Draft
 
 WORDS = ["the", "red", "house", "opens", "we", "like", "it", "and", "42", "3.5", "Paris", "don't"]
@@ -88,12 +88,14 @@ async def test_a_scrambling_model_loses_nothing_that_is_protected(translate, scr
 @pytest.mark.parametrize(
     "seeds", [range(200), pytest.param(range(200, 4000), marks=pytest.mark.slow)]
 )
-async def test_streaming_changes_no_result(translate, scripted, router, seeds):
+async def test_streaming_changes_no_result(translate, scripted, served_checkpoints, seeds):
     for seed in seeds:
         rng = random.Random(seed)
         text = " ".join(rng.sample(WORDS[:8], rng.randint(3, 8)))
         streamed = await translate(text, scripted(scramble))
-        reply = await Pipeline(router, scripted(scramble)).translate([text], Options("de", "en"))
+        reply = await pipeline_of(served_checkpoints, scripted(scramble)).translate(
+            [text], Options("de", "en")
+        )
         assert reply.translations == (streamed,), seed
 
 

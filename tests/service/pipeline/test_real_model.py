@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from tests.fixtures.backends import pipeline_of
 from tolka.pipeline.options import Options
-from tolka.pipeline.pipeline import Pipeline
 
 INTACT = [  # a text, what must come back once, and a word that shows it was translated
     ("The garden is 300 m² and ¾ of it is grass.", ["m²", "¾"], "Garten"),
@@ -108,8 +108,8 @@ async def test_alignment_across_sentences_and_stand_ins(translate):
     assert strongest.items() >= expected.items()
 
 
-async def test_a_file(router, local_backend):
-    file, usage = await Pipeline(router, local_backend).translate_file(
+async def test_a_file(served_checkpoints, local_backend):
+    file, usage = await pipeline_of(served_checkpoints, local_backend).translate_file(
         b'{"title": "The house is small, {name}.", "size": 3}', "en.json", Options("de")
     )
     assert file.content == b'{"title": "Das Haus ist klein, {name}.", "size": 3}'

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from tests.fixtures.backends import pipeline_of
 from tests.fixtures.waiting import eventually
 from tests.service.pipeline.fakes import Scripted
 from tolka.errors import TolkaError
-from tolka.languages.router import Router
 from tolka.pipeline.options import Options
-from tolka.pipeline.pipeline import Pipeline
 from tolka.results import Usage
 
 GERMAN = Options("de", "en")
@@ -32,9 +31,9 @@ class Stalled(Scripted):
 
 
 @pytest.mark.parametrize(("beams", "most"), [(1, 16), (4, 4)])
-async def test_a_large_request_keeps_to_its_window(router, served_checkpoints, beams, most):
+async def test_a_large_request_keeps_to_its_window(served_checkpoints, beams, most):
     backend = Stalled(served_checkpoints[0])
-    pipeline = Pipeline(router, backend, beam_size=beams, window=16)
+    pipeline = pipeline_of(served_checkpoints, backend, beam_size=beams, window=16)
     large = asyncio.create_task(pipeline.translate([MANY, MANY], GERMAN))
     await eventually(lambda: backend.running == most)
     assert (await pipeline.translate(["A quick one."], GERMAN)).translations[0].text
@@ -45,9 +44,12 @@ async def test_a_large_request_keeps_to_its_window(router, served_checkpoints, b
     assert (backend.running, len(backend.requests)) == (0, most + 1)
 
 
-async def test_jobs_share_one_window_and_leave_other_requests_theirs(router, served_checkpoints):
+async def test_jobs_share_one_window_and_leave_other_requests_theirs(served_checkpoints):
     backend = Stalled(served_checkpoints[0])
-    pipeline, job = Pipeline(router, backend, window=16), replace(GERMAN, background=True)
+    pipeline, job = (
+        pipeline_of(served_checkpoints, backend, window=16),
+        replace(GERMAN, background=True),
+    )
     tasks = [asyncio.create_task(pipeline.translate([MANY], each)) for each in (job, job, GERMAN)]
     await eventually(lambda: backend.running >= 32)
     assert (await pipeline.translate(["A quick one."], GERMAN)).translations[0].text
@@ -57,11 +59,11 @@ async def test_jobs_share_one_window_and_leave_other_requests_theirs(router, ser
     await asyncio.wait(tasks)
 
 
-async def test_searches_for_glossary_terms_keep_to_the_window(router, served_checkpoints):
+async def test_searches_for_glossary_terms_keep_to_the_window(served_checkpoints):
     backend = Stalled(served_checkpoints[0])
     glossary = {f"{letter}ridge": "Brücke" for letter in "abcdefghijklmnop"}
     texts = [f"The {term} is long." for term in glossary]
-    pipeline = Pipeline(router, backend, window=16)
+    pipeline = pipeline_of(served_checkpoints, backend, window=16)
     large = asyncio.create_task(pipeline.translate(texts, replace(GERMAN, glossary=glossary)))
     await eventually(lambda: backend.running)
     assert (await pipeline.translate(["A quick one."], GERMAN)).translations[0].text
@@ -71,8 +73,10 @@ async def test_searches_for_glossary_terms_keep_to_the_window(router, served_che
         await large
 
 
-async def test_a_request_that_needs_no_model_still_shares_the_event_loop(router, scripted):
-    pipeline = Pipeline(router, scripted())
+async def test_a_request_that_needs_no_model_still_shares_the_event_loop(
+    served_checkpoints, scripted
+):
+    pipeline = pipeline_of(served_checkpoints, scripted())
     done = []
     large = asyncio.create_task(
         pipeline.translate(["42\n" * 1000], GERMAN, on_progress=lambda n, _: done.append(n))
@@ -83,11 +87,11 @@ async def test_a_request_that_needs_no_model_still_shares_the_event_loop(router,
     await large
 
 
-async def test_one_failure_cancels_the_rest_and_is_raised_as_it_is(router, served_checkpoints):
+async def test_one_failure_cancels_the_rest_and_is_raised_as_it_is(served_checkpoints):
     backend = Stalled(served_checkpoints[0])
     backend.fails = True
     with pytest.raises(TolkaError, match="The engine is gone"):
-        await Pipeline(router, backend).translate([MANY], GERMAN)
+        await pipeline_of(served_checkpoints, backend).translate([MANY], GERMAN)
     assert backend.running == 0
 
 
@@ -123,43 +127,49 @@ async def test_raw_is_one_untouched_segment(translate, scripted):
     ],
 )
 async def test_bad_input_is_refused_before_any_work(
-    router, scripted, texts, options, status, cause
+    served_checkpoints, scripted, texts, options, status, cause
 ):
     backend = scripted()
     with pytest.raises(TolkaError, match=cause) as refusal:
-        await Pipeline(router, backend).translate(texts, replace(GERMAN, **options))
+        await pipeline_of(served_checkpoints, backend).translate(texts, replace(GERMAN, **options))
     assert (refusal.value.status, backend.requests) == (status, [])
 
 
-async def test_sentences_are_streamed_whole_and_in_order(router, served_checkpoints):
+async def test_sentences_are_streamed_whole_and_in_order(served_checkpoints):
     backend, deltas = Stalled(served_checkpoints[0]), []
     text = "A quick one. A slow one. A quick one."
-    translating = Pipeline(router, backend).translate([text], GERMAN, lambda _, d: deltas.append(d))
+    translating = pipeline_of(served_checkpoints, backend).translate(
+        [text], GERMAN, lambda _, d: deltas.append(d)
+    )
     task = asyncio.create_task(translating)
     await eventually(lambda: len(backend.requests) == 3 and backend.running == 1 and deltas)
     assert deltas == ["Eine schnelle. "]
     task.cancel()
 
 
-async def test_raw_words_are_streamed_before_their_sentence_ends(router, scripted):
+async def test_raw_words_are_streamed_before_their_sentence_ends(served_checkpoints, scripted):
     deltas, raw = [], replace(GERMAN, raw=True)
-    await Pipeline(router, scripted()).translate(
+    await pipeline_of(served_checkpoints, scripted()).translate(
         ["We walk home."], raw, lambda *d: deltas.append(d)
     )
     assert [text for _, text in deltas] == ["We", " walk", " home", "."]
 
 
-async def test_the_deltas_of_each_text_add_up_to_it(router, scripted):
+async def test_the_deltas_of_each_text_add_up_to_it(served_checkpoints, scripted):
     texts = ["We walk to the old house by the lake.\n\n Hi {name}. Bye.", "", "So it is."]
     deltas = []
-    reply = await Pipeline(router, scripted()).translate(texts, GERMAN, lambda *d: deltas.append(d))
+    reply = await pipeline_of(served_checkpoints, scripted()).translate(
+        texts, GERMAN, lambda *d: deltas.append(d)
+    )
     assert [each.text for each in reply.translations] == texts
     assert ["".join(text for i, text in deltas if i == index) for index in range(3)] == texts
 
 
-async def test_usage_and_progress(router, scripted):
+async def test_usage_and_progress(served_checkpoints, scripted):
     progress = []
-    reply = await Pipeline(router, scripted(lambda *_: "Das Haus ist klein.")).translate(
+    reply = await pipeline_of(
+        served_checkpoints, scripted(lambda *_: "Das Haus ist klein.")
+    ).translate(
         ["The house is small.\nThe house is small."], GERMAN, None, lambda *p: progress.append(p)
     )
     assert reply.usage == Usage(characters=39, source_tokens=22, target_tokens=12)
@@ -178,8 +188,8 @@ async def test_a_small_model_gets_pieces_that_fit(served_checkpoints, scripted):
     t5 = served_checkpoints[0]
     backend = scripted()
     text = "We walk to the old house by the lake and {name} rows us over to see the birds"
-    router = Router([replace(t5, spec=replace(t5.spec, max_positions=16))])
-    reply = await Pipeline(router, backend).translate([text], GERMAN)
+    served_checkpoints = [replace(t5, spec=replace(t5.spec, max_positions=16))]
+    reply = await pipeline_of(served_checkpoints, backend).translate([text], GERMAN)
     assert reply.translations[0].text == text
     assert all(len(r.source) <= 16 and r.max_tokens <= 16 for r in backend.requests)
 
@@ -195,7 +205,7 @@ async def test_a_pivot_names_both_models_and_carries_spans_terms_and_links(serve
     backend = Scripted(t5, lambda text, r: " ".join(words[r.model].get(w, w) for w in text.split()))
     text = "la maison de {name} de chat"
     options = Options("de", "fr", glossary={"chat": "Kater"}, alignment=True)
-    [result] = (await Pipeline(Router(models), backend).translate([text], options)).translations
+    [result] = (await pipeline_of(models, backend).translate([text], options)).translations
     assert (result.text, result.models) == ("das Haus de {name} de Kater", ("fr-en", "en-de"))
     pairs = {(text[slice(*k.source)], result.text[slice(*k.target)]) for k in result.alignment}
     assert pairs >= {("la", "das"), ("maison", "Haus"), ("{name}", "{name}"), ("chat", "Kater")}

@@ -2,8 +2,8 @@
 
 import json
 
+from tests.fixtures.backends import pipeline_of
 from tolka.pipeline.options import Options
-from tolka.pipeline.pipeline import Pipeline
 
 GERMAN = {"Run": "Starte", "first": "zuerst", "See": "Siehe", "house": "Haus", "The": "Das"}
 
@@ -14,9 +14,11 @@ def word_by_word(text, request):
     return text
 
 
-async def translate_file(router, backend, name, content, source_lang="en"):
+async def translate_file(served_checkpoints, backend, name, content, source_lang="en"):
     options = Options("de", source_lang, sentences=True)
-    file, _ = await Pipeline(router, backend).translate_file(content.encode(), name, options)
+    file, _ = await pipeline_of(served_checkpoints, backend).translate_file(
+        content.encode(), name, options
+    )
     return file
 
 
@@ -45,26 +47,28 @@ async def test_plain_text_has_no_places(translate, scripted):
     assert {each.where for each in result.sentences} == {None}
 
 
-async def test_no_place_is_lost_among_many_warnings(router, scripted):
+async def test_no_place_is_lost_among_many_warnings(served_checkpoints, scripted):
     strings = {f"key{n}": "We will close all the windows." for n in range(30)}
-    file = await translate_file(router, scripted(), "a.json", json.dumps(strings))
+    file = await translate_file(served_checkpoints, scripted(), "a.json", json.dumps(strings))
     assert [warning.where for warning in file.warnings] == list(strings)
     assert [each.warnings for each in file.sentences] == [(warning,) for warning in file.warnings]
 
 
-async def test_a_file_in_an_unserved_language_has_one_warning(router, scripted):
-    file = await translate_file(router, scripted(), "a.txt", "Это маленький дом.\n" * 3, "auto")
+async def test_a_file_in_an_unserved_language_has_one_warning(served_checkpoints, scripted):
+    file = await translate_file(
+        served_checkpoints, scripted(), "a.txt", "Это маленький дом.\n" * 3, "auto"
+    )
     assert [(each.code, each.where) for each in file.warnings] == [("unsupported_language", None)]
     assert file.confidence is None
     assert {(each.origin, each.confidence) for each in file.sentences} == {("unchanged", None)}
 
 
-async def test_a_warning_about_a_tag_goes_to_its_sentence(router, scripted):
+async def test_a_warning_about_a_tag_goes_to_its_sentence(served_checkpoints, scripted):
     def without_the_link(text, request):
         return "Das Haus." if "house" in text else "Ja."
 
     page = "<p>The house.\nYes <a>a</a> <a>b</a> <a>c</a>.</p>"
-    file = await translate_file(router, scripted(without_the_link), "a.html", page)
+    file = await translate_file(served_checkpoints, scripted(without_the_link), "a.html", page)
     found = [
         {w.where for w in each.warnings if w.code == "tag_misplaced"} for each in file.sentences
     ]

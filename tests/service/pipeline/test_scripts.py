@@ -5,10 +5,9 @@ import random
 import pytest
 
 from tests.fixtures import published
+from tests.fixtures.backends import pipeline_of
 from tolka.adapters.encoder_decoder.alphabet import Alphabet
-from tolka.languages.router import Router
 from tolka.pipeline.options import Options
-from tolka.pipeline.pipeline import Pipeline
 from tolka.text.draft import Draft
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.messages import Hypothesis, Result
@@ -57,7 +56,7 @@ def translate(checkpoint):
                 return Result((Hypothesis(tokens, -1.0, truncated=False),), None)
 
         deltas = []
-        reply = await Pipeline(Router([checkpoint]), Backend()).translate(
+        reply = await pipeline_of([checkpoint], Backend()).translate(
             [text], Options(to, "en", **options), lambda _, delta: deltas.append(delta)
         )
         assert "".join(deltas) == reply.translations[0].text

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from tests.fixtures.backends import pipeline_of
 from tolka.pipeline.options import Options
-from tolka.pipeline.pipeline import Pipeline
 
 GERMAN = {
     "ticket": "Vorgang",
@@ -131,8 +131,10 @@ async def test_a_verb_is_warned_of_where_the_rules_cannot_tell_the_terms_kind(tr
     assert [warning.code for warning in result.warnings] == ["term_missing"]
 
 
-async def test_a_request_asks_for_each_term_once(router, scripted):
+async def test_a_request_asks_for_each_term_once(served_checkpoints, scripted):
     backend = scripted(dictionary(tray="Schale"))
     texts = [f"Open the tray {count} now" for count in range(5)]
-    await Pipeline(router, backend).translate(texts, Options("de", "en", glossary=GERMAN))
+    await pipeline_of(served_checkpoints, backend).translate(
+        texts, Options("de", "en", glossary=GERMAN)
+    )
     assert [backend.source_of(request) for request in backend.requests].count("tray") == 1

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from tests.fixtures.backends import pipeline_of
 from tolka.pipeline.options import Options
-from tolka.pipeline.pipeline import Pipeline
 
 
 async def test_an_ellipsis_gains_no_full_stop(translate):
@@ -28,10 +28,12 @@ async def test_a_short_string_is_never_copied_in_silence(translate, text):
     assert result.text != text or [warning.code for warning in result.warnings] == ["untranslated"]
 
 
-async def test_the_format_of_a_file_overrules_its_extension(router, local_backend):
+async def test_the_format_of_a_file_overrules_its_extension(served_checkpoints, local_backend):
     page = b"<p>The house is small.</p><script>the house</script>"
     options = Options("de", format="html")
-    file, _ = await Pipeline(router, local_backend).translate_file(page, "page.dat", options)
+    file, _ = await pipeline_of(served_checkpoints, local_backend).translate_file(
+        page, "page.dat", options
+    )
     assert b"Haus" in file.content
     assert file.content.endswith(b"<script>the house</script>")
 

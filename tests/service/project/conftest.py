@@ -34,6 +34,8 @@ class Tolka:
 @pytest.fixture(scope="package")
 def shouting_translator(served_checkpoints):
     class Backend(Scripted):
+        precision = "scripted"
+
         def source_of(self, request):
             return self.tokenizer.decode(request.source).partition(": ")[2]  # after any prompt
 
@@ -43,8 +45,10 @@ def shouting_translator(served_checkpoints):
     backend = Backend(served_checkpoints[0])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("tolka.pipeline.local.LocalBackend", lambda *_: backend)
-        translator = Translator()
+        translator = Translator(self_test=False)
     with translator:
+        for target in "de", "fr", "ro":  # calibrates, which no test is to see
+            translator.translate("Hello.", target)
         yield translator, backend
 
 

@@ -23,7 +23,7 @@ def gate():
 
 @pytest.fixture
 def cached(gate):
-    return CachedBackend(gate, MemoryCacheStore(1 << 20, 600), {"m": "one"})
+    return CachedBackend(gate, MemoryCacheStore(1 << 20, 600), "one")
 
 
 async def start(cached, gate, **options):

@@ -30,7 +30,7 @@ async def connect(redis_server):
 
 def cache_on(redis, fingerprint="one"):
     gate = Gate(Reverser())
-    return CachedBackend(gate, RedisCacheStore(redis, 600), {"m": fingerprint}), gate
+    return CachedBackend(gate, RedisCacheStore(redis, 600), fingerprint), gate
 
 
 async def translate(cached, numbers):

@@ -2,13 +2,10 @@
 
 import pytest
 
-from tests.fixtures.backends import Gate
+from tests.fixtures.backends import Gate, pipeline_of
 from tolka.evaluation.messages import Message, distinct_messages
-from tolka.languages.pairs import Pairs
-from tolka.languages.router import Router
 from tolka.pipeline.options import Options
-from tolka.pipeline.pipeline import Pipeline
-from tolka.training.examples import ExampleMaker
+from tolka.training.examples import Direction, ExampleMaker
 from tolka.training.run import split_messages
 from tolka.training.vocabulary import learn_vocabulary
 from tolka_model.checkpoints.tokenizers import JsonTokenizer
@@ -29,12 +26,12 @@ LEARNED = [  # source, target, and what the model is to write for each sentence
 
 @pytest.fixture
 def maker(served_checkpoints):
-    return ExampleMaker(*Pairs(served_checkpoints).path("en", "de"))
+    return ExampleMaker(Direction(served_checkpoints[0], "en", "de"))
 
 
 def written(maker, source, target):
     examples = maker.examples(Message(source, target))
-    return [maker.leg.checkpoint.tokenizer.decode(example.target) for example in examples]
+    return [maker.direction.checkpoint.tokenizer.decode(example.target) for example in examples]
 
 
 @pytest.mark.parametrize(("source", "target", "expected"), LEARNED)
@@ -43,7 +40,7 @@ async def test_an_example_has_the_pipelines_request_and_its_placeholders(
 ):
     assert written(maker, source, target) == expected
     gate = Gate(local_backend)
-    pipeline = Pipeline(Router(served_checkpoints), local_backend).with_backend(gate)
+    pipeline = pipeline_of(served_checkpoints, local_backend).with_backend(gate)
     await pipeline.translate([source], Options("de", "en"))
     first_requests = {request.source for request in gate.requests[: len(expected)]}
     assert {each.source for each in maker.examples(Message(source, target))} == first_requests
@@ -56,7 +53,7 @@ def test_wrapped_lines_are_joined(maker):
 
 def test_a_letter_that_the_pipeline_can_restore_may_be_unknown(maker):
     [example] = maker.examples(Message("Open the file", "Öffnen der Datei"))
-    assert maker.leg.checkpoint.tokenizer.unknown_token in example.target
+    assert maker.direction.checkpoint.tokenizer.unknown_token in example.target
 
 
 @pytest.mark.parametrize(

@@ -20,10 +20,9 @@ from tolka.cluster.local import shared_socket
 from tolka.cluster.ray_internals.replicas import watch_replicas
 from tolka.cluster.telemetry.membership import Membership
 from tolka.cluster.telemetry.replica import MetricsReporter, ReportsMetrics
-from tolka.languages.served import open_models
 from tolka.models.downloads import find
+from tolka.models.named import open_named
 from tolka.settings import Settings
-from tolka_model.engine.options import fingerprint
 from tolka_model.engine.runner import Stage
 
 # Engines run at a lower priority, so that a gateway on the same cores still answers at once.
@@ -44,7 +43,7 @@ class _EngineReplica(ReportsMetrics):
         if listener:
             listener.close()
         log_to(terminal)
-        checkpoints = open_models(settings)
+        checkpoints = open_named(settings)
         reserved = ray.get_runtime_context().get_assigned_resources()  # type: ignore[no-untyped-call]
         options = resolve(
             replace(
@@ -61,13 +60,8 @@ class _EngineReplica(ReportsMetrics):
         edition = edition_of(checkpoints, settings.engine_options())
         host = self._host = self._make_host(stage, edition)
         endpoint = await self._host.listen(ray.util.get_node_ip_address())  # type: ignore[no-untyped-call]
-        fingerprints = {
-            checkpoint.name: fingerprint(checkpoint.revision, options.precision)
-            for checkpoint in checkpoints
-        }
         self._metadata = {
             "edition": edition,
-            "fingerprints": fingerprints,
             "precision": options.precision,
             "endpoint": asdict(endpoint),
         }

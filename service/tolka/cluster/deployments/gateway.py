@@ -26,8 +26,7 @@ from tolka.cluster.secret_settings import with_current_secrets
 from tolka.cluster.telemetry.membership import Membership
 from tolka.cluster.telemetry.replica import MetricsReporter, ReportsMetrics
 from tolka.gateway.app import create_app
-from tolka.languages.router import Router
-from tolka.languages.served import open_models
+from tolka.models.offered import offered_by
 from tolka.settings import Settings
 from tolka.settings.hosts import is_loopback
 
@@ -56,9 +55,8 @@ class Gateway(ReportsMetrics):
         if not listener and not settings.api_keys:  # `tolka serve` gives its own warning
             advice = "Anyone who can reach Serve's proxy can use the service. Set TOLKA_API_KEYS."
             logger.warning("no_api_keys", extra={"fields": {"advice": advice}})
-        checkpoints = open_models(settings)
-        router = Router(checkpoints)
-        edition = edition_of(checkpoints, settings.engine_options())
+        offered = offered_by(settings)
+        edition = edition_of(offered.named, settings.engine_options())
         decoders = ReplicaPool("decoder", edition)
         encoders = ReplicaPool("encoder", edition)  # only for readiness: decoders send them jobs
         self._pools = encoders, decoders
@@ -76,10 +74,7 @@ class Gateway(ReportsMetrics):
         # Wait for engines of this edition: Serve stops the old gateway once this returns.
         await encoders.ready.wait()
         await decoders.ready.wait()
-        fingerprints = decoders.metadata["fingerprints"]
-        self._app = create_app(
-            settings, router, self._backend, fingerprints=fingerprints, service=self
-        )
+        self._app = create_app(settings, offered, self._backend, service=self)
         if listener:
             attach_server(self._app, listener)
         collect_rarely()

@@ -16,7 +16,14 @@ GATHER_SECONDS = 0.2  # waking the thread costs more than a line does
 def log_to(stream: TextIO) -> None:
     handler = _BackgroundHandler(stream)
     handler.setFormatter(JsonFormatter())
-    for name in ("tolka.gateway", "tolka.jobs", "tolka.store", "tolka.cluster", "tolka_model"):
+    for name in (
+        "tolka.gateway",
+        "tolka.jobs",
+        "tolka.store",
+        "tolka.models",
+        "tolka.cluster",
+        "tolka_model",
+    ):
         logger = logging.getLogger(name)
         logger.setLevel(logging.INFO)
         logger.addHandler(handler)

@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from multiprocessing import Pipe
 from pathlib import Path
@@ -20,11 +19,13 @@ from tolka.cluster.local import processes, runs, shared_socket
 from tolka.cluster.ray_internals import environment
 from tolka.cluster.secret_settings import secret_variables
 from tolka.errors import TolkaError
-from tolka.languages.served import open_models, with_absolute_folders
-from tolka.pipeline.checking.calibration import ordinary_sentences
+from tolka.models.named import with_absolute_folders
+from tolka.models.offered import Offered, download_ahead, offered_by
+from tolka.models.references import ordinary_sentences
 from tolka.settings import Settings
 from tolka.settings.hosts import is_loopback
 from tolka_model.checkpoints.checkpoint import Checkpoint
+from tolka_model.errors import ModelError
 
 READY_SECONDS = 120  # from running replicas to a first translation
 _SOCKET_FILE = "shared.sock"
@@ -40,14 +41,15 @@ def run_service(settings: Settings) -> None:
         listener = None
         if not settings.address:
             listener = stack.enter_context(shared_socket.bind_port(settings.host, settings.port))
-        checkpoints = open_models(settings)
+        offered = offered_by(settings)
+        names = [checkpoint.name for checkpoint in _download(offered, settings)]
         _warn_if_open(settings)
-        _report(f"Starting {', '.join(checkpoint.name for checkpoint in checkpoints)} ...")
+        _report(f"Starting {', '.join(names) or 'with no model'} ...")
         folder = runs.new_folder()
         shared = shared_socket.SharedSocket(listener, folder / _SOCKET_FILE) if listener else None
         supervisor = _SupervisorProcess(folder, _supervisor_environment(settings, folder))
         try:
-            _serve(supervisor, settings, checkpoints)
+            _serve(supervisor, settings, offered)
         except KeyboardInterrupt:
             if shared:
                 shared.close()
@@ -60,6 +62,16 @@ def run_service(settings: Settings) -> None:
             raise
         finally:
             supervisor.kill()
+
+
+def _download(offered: Offered, settings: Settings) -> list[Checkpoint]:
+    try:
+        return download_ahead(offered, settings)
+    except ModelError as error:
+        if offered.promised:
+            raise
+        _report(f"Warning: {error} Other pairs are tried when they are asked for.")
+        return []
 
 
 class _SupervisorProcess:
@@ -115,13 +127,11 @@ def _supervisor_environment(settings: Settings, folder: Path) -> dict[str, str]:
     return {**environment.local(folder), **own}
 
 
-def _serve(
-    supervisor: _SupervisorProcess, settings: Settings, checkpoints: Sequence[Checkpoint]
-) -> None:
+def _serve(supervisor: _SupervisorProcess, settings: Settings, offered: Offered) -> None:
     if settings.address:  # the cluster's nodes have other working directories
         models = with_absolute_folders(settings.model)
         settings = settings.model_copy(update={"model": models} if models else {})
-    supervisor.pipe.send((settings, [checkpoint.spec for checkpoint in checkpoints]))
+    supervisor.pipe.send((settings, [checkpoint.spec for checkpoint in offered.named]))
     actual = settings.model_copy(update=supervisor.receive())
     if actual.host != settings.host:
         _report(f"Serve's proxy already listens on {actual.host}, so --host has no effect.")
@@ -129,7 +139,7 @@ def _serve(
     url = actual.url
     if not _becomes_ready(url, may_be_elsewhere=bool(settings.address)):
         raise supervisor.failure("The service has started, but does not translate.")
-    print(_ready_message(url, settings, checkpoints), flush=True)
+    print(_ready_message(url, settings, offered), flush=True)
     supervisor.receive()  # blocks until a failure or a signal
 
 
@@ -147,9 +157,8 @@ def _becomes_ready(url: str, *, may_be_elsewhere: bool) -> bool:
     return False
 
 
-def _ready_message(url: str, settings: Settings, checkpoints: Sequence[Checkpoint]) -> str:
-    pairs = [pair for checkpoint in checkpoints for pair in checkpoint.prompts]
-    source, target = min(pairs, key=lambda pair: (pair != ("en", "de"), pair[0] != "en"))
+def _ready_message(url: str, settings: Settings, offered: Offered) -> str:
+    source, target = offered.first_pair()
     texts = ["The house is small."] if source == "en" else ordinary_sentences(source)
     body = {
         "text": texts[0] if texts else "YOUR_TEXT",

@@ -49,6 +49,7 @@ class Admission:
         self._small_limit = budget // _SMALL_SHARE
         self._small_work = 0  # of all the small requests together
         self._large: list[int] = []  # the work of each other request
+        self._set_aside = 0  # work
         self.requests = 0
         self._gauge = QUEUE_DEPTH.labels("gateway")
 
@@ -62,19 +63,37 @@ class Admission:
         ahead = self._small_work + sum(min(other, size) for other in self._large)
         if ahead >= self._budget + size:
             raise overloaded()
-        is_small = work <= self._small_limit
-        if is_small:
+        self._enter(work)
+        try:
+            yield
+        finally:
+            self._leave(work)
+
+    @contextmanager
+    def set_aside(self, work: int) -> Iterator[None]:
+        """While an admitted request waits for a model, it leaves its room to other pairs."""
+        if self._set_aside >= self._budget:
+            raise overloaded()
+        self._set_aside += work
+        self._leave(work)
+        try:
+            yield
+        finally:
+            self._enter(work)
+            self._set_aside -= work
+
+    def _enter(self, work: int) -> None:
+        if work <= self._small_limit:
             self._small_work += work
         else:
             self._large.append(work)
         self.requests += 1
         self._gauge.inc()
-        try:
-            yield
-        finally:
-            self.requests -= 1
-            self._gauge.dec()
-            if is_small:
-                self._small_work -= work
-            else:
-                self._large.remove(work)
+
+    def _leave(self, work: int) -> None:
+        if work <= self._small_limit:
+            self._small_work -= work
+        else:
+            self._large.remove(work)
+        self.requests -= 1
+        self._gauge.dec()

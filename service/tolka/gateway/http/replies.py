@@ -13,6 +13,7 @@ from tolka.results import Reply, TranslationWarning, json_fields
 RenderError = Callable[[TolkaError], Response]
 
 WARNINGS_HEADER = "X-Tolka-Warnings"
+MODELS_HEADER = "X-Tolka-Models"
 CONFIDENCE_HEADER = "X-Tolka-Confidence"
 
 

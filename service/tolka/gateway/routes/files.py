@@ -13,7 +13,7 @@ from tolka.errors import TolkaError
 from tolka.gateway.access.admission import BYTES_PER_CHARACTER
 from tolka.gateway.http.context import context_of
 from tolka.gateway.http.parsing import Form, Upload, form_fields
-from tolka.gateway.http.replies import CONFIDENCE_HEADER, json_reply, warnings_header
+from tolka.gateway.http.replies import CONFIDENCE_HEADER, MODELS_HEADER, json_reply, warnings_header
 from tolka.gateway.routes.schemas import OptionFields, validate
 from tolka.pipeline.compute import compute
 from tolka.results import TranslatedFile, json_fields
@@ -39,10 +39,10 @@ async def read_upload(request: Request) -> tuple[Upload, OptionFields]:
     upload = only_file(form)
     # Browsers send the fields that were left empty.
     values: dict[str, Any] = {name: form[name] for name in form if name != "file" and form[name]}
-    if (glossary := form.get("glossary")) is not None:
-        with suppress(orjson.JSONDecodeError):  # `validate` then says what a glossary must be
-            source = glossary.content if isinstance(glossary, Upload) else glossary
-            values["glossary"] = orjson.loads(source)
+    for name in values.keys() & {"glossary", "prefer_models"}:
+        with suppress(orjson.JSONDecodeError):  # `validate` then says what it must be
+            value = values[name]
+            values[name] = orjson.loads(value.content if isinstance(value, Upload) else value)
     return upload, validate(OptionFields, values, strict=False)
 
 
@@ -56,6 +56,10 @@ def file_reply(file: TranslatedFile, filename: str, target_lang: str) -> Respons
     headers = {"Cache-Control": "no-store"} | warnings_header(file.warnings)
     if file.confidence is not None:
         headers[CONFIDENCE_HEADER] = str(file.confidence)
+    if file.models:
+        headers[MODELS_HEADER] = ", ".join(
+            quote(name, "/@", errors="replace") for name in file.models
+        )
     if file.sentences is not None:  # no header has room for them
         return json_reply(file_fields(file), headers=headers)
     headers |= _attachment(filename, target_lang)

@@ -37,6 +37,7 @@ class JobInfo(BaseModel):
     expires: datetime | None = Field(description="When it will be deleted; null until it ends.")
     characters: int = Field(description="What it added to the key's usage; 0 until it is done.")
     confidence: float | None = Field(description="Of the least sure sentence, from 0 to 100.")
+    models: list[str] = Field(description="Those that translated it. Empty until it is done.")
     warnings: list[TranslationWarning] = Field(description="Empty until it is done.")
     error: JobError | None
 
@@ -111,6 +112,7 @@ def _info(head: Head) -> dict[str, Any]:
     return {
         "job_id": head.id,
         **shown,
+        "models": head.used_models.splitlines(),
         "created": datetime.fromtimestamp(head.created, UTC),
         "expires": head.expires and datetime.fromtimestamp(head.expires, UTC),
         "error": error if head.status == "failed" else None,

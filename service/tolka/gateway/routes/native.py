@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
+from pydantic import BaseModel
 
 from tolka.gateway.access.keys import Account, header_key
 from tolka.gateway.dialects.libretranslate.text import LibreTranslate, with_aliases
@@ -17,6 +18,7 @@ from tolka.gateway.routes import openapi
 from tolka.gateway.routes.files import file_fields, file_reply, read_upload
 from tolka.gateway.routes.schemas import DetectFields, OptionFields, TranslateFields, validate
 from tolka.pipeline.options import Options
+from tolka.results import ModelInfo, json_fields
 from tolka.store.stores import Stores
 
 
@@ -25,6 +27,10 @@ class _PlainRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[..., Any]:
         return self.endpoint
+
+
+class ModelList(BaseModel):
+    models: list[ModelInfo]
 
 
 def native_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
@@ -95,6 +101,17 @@ def native_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
     async def languages(request: Request) -> Response:
         """List the language pairs that are served."""
         return json_reply(with_aliases(handler.router.languages()))
+
+    @routes.get(
+        "/models",
+        response_model=ModelList,
+        responses=openapi.error_responses(401),
+        openapi_extra=openapi.NEEDS_KEY,
+    )
+    async def models(request: Request) -> Response:
+        """List the models in rank, each with its pairs and its state."""
+        handler.authenticate(request, header_key(request))
+        return json_reply({"models": list(map(json_fields, await handler.library.describe()))})
 
     return routes
 

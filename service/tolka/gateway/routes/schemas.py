@@ -68,16 +68,21 @@ class OptionFields(BaseModel):
     cache: bool = Field(default=True, description="False neither reads nor writes the cache.")
     raw: bool = Field(default=False, description="Give each text to the model untouched.")
     model: str | None = Field(default=None, max_length=1000, description="A served model's name.")
+    prefer_models: list[str] = Field(
+        default=[], max_length=200, description="Names of models that rank first for their pairs."
+    )
     skip_lines: str = Field(
         default="", description="For `tolka translate --update`: digests of lines to leave alone."
     )
 
     def options(self) -> Options:
         """Fields have the same names in `Options`. Those left out are handled by the route."""
-        left_out = {"glossary", "glossary_id", "memory_id", "stream"}
+        left_out = {"glossary", "glossary_id", "memory_id", "stream", "prefer_models"}
         shared = OptionFields.model_fields.keys() - left_out
         values = {name: getattr(self, name) for name in shared}
-        return Options(**values, glossary=self.glossary or {})
+        return Options(
+            **values, glossary=self.glossary or {}, prefer_models=tuple(self.prefer_models)
+        )
 
 
 class TranslateFields(OptionFields):

@@ -31,7 +31,7 @@ Part = Literal["request", "source", "segments", "reserve", "warnings", "sentence
 JOBS = Kind(
     name="jobs",
     singular="job",
-    version=2,  # 1 has no `reserve` and no `ttl`
+    version=2,  # 1 has no `reserve`, `ttl` and `used_models`
     parts=get_args(Part),
     unavailable_code="jobs_unavailable",
     unsafe_code="jobs_unsafe",
@@ -42,7 +42,7 @@ RESULT_PARTS: tuple[Part, ...] = ("warnings", "sentences", "result")
 
 _STORED_OPTIONS = (
     *("target_lang", "source_lang", "format", "model", "beam_size", "length_penalty"),
-    *("glossary", "raw", "sentences", "skip_lines", "cache", "cache_scope"),
+    *("glossary", "raw", "sentences", "skip_lines", "cache", "cache_scope", "prefer_models"),
 )
 _HEAD_COST = 20  # characters that take as long to prepare as a head takes to read
 _SMALLEST_RESULT = 1000  # bytes, for a few warnings
@@ -63,7 +63,7 @@ class Head:
     filename: str
     source_lang: str  # as it was asked for, so perhaps `auto`
     target_lang: str
-    models: str  # the names of its service's models, since several services may share a store
+    models: str  # those of its service for its pair, since several services may share a store
     created: float
     size: int  # bytes of all the parts
     status: Status = "queued"
@@ -78,6 +78,7 @@ class Head:
     characters: int = 0  # that were added to the key's usage
     confidence: float | None = None
     warning_count: int = 0
+    used_models: str = ""  # their names, each on a line
     error_code: str | None = None
     error_message: str | None = None
 
@@ -170,7 +171,7 @@ def pack_ending(file: TranslatedFile, characters: int) -> Ending:
     warnings, sentences = orjson.dumps(file.warnings), orjson.dumps(file.sentences)
     counts = {"characters": characters, "warning_count": len(file.warnings)}
     return Ending(
-        counts | {"confidence": file.confidence},
+        counts | {"confidence": file.confidence, "used_models": "\n".join(file.models)},
         {"warnings": warnings, "sentences": sentences, "result": file.content},
     )
 
@@ -182,4 +183,6 @@ def unpack_warnings(packed: bytes) -> tuple[TranslationWarning, ...]:
 def unpack_file(head: Head, parts: Mapping[Part, bytes]) -> TranslatedFile:
     sentences = _SENTENCES.validate_json(parts["sentences"])
     warnings = unpack_warnings(parts["warnings"])
-    return TranslatedFile(parts["result"], warnings, head.confidence, sentences)
+    return TranslatedFile(
+        parts["result"], warnings, head.confidence, sentences, tuple(head.used_models.splitlines())
+    )

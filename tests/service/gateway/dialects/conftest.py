@@ -14,7 +14,7 @@ from tests.fixtures.toy import write_toy_checkpoint
 from tests.service.gateway.conftest import connect
 from tests.service.gateway.dialects.clients import loopback
 from tolka.gateway.app import create_app
-from tolka.languages.router import Router
+from tolka.models.offered import Offered
 from tolka.settings import Settings
 from tolka_model.checkpoints.loader import open_checkpoint
 
@@ -37,9 +37,7 @@ def polyglot(tmp_path_factory):
     others = ["de", "he", "nb", "pt", "zh"]
     pairs = [pair for code in others for pair in [("en", code), (code, "en")]]
     checkpoint = replace(toy, prompts=dict.fromkeys(pairs, prompt))
-    app = create_app(
-        Settings(data_dir=folder), Router([checkpoint]), Reverser(), fingerprints={toy.name: "1"}
-    )
+    app = create_app(Settings(data_dir=folder, self_test=False), Offered([checkpoint]), Reverser())
     with serving(app) as url, connect(url) as http:
         yield http
 

@@ -11,7 +11,7 @@ from tests.fixtures.backends import Reverser
 from tests.fixtures.toy import write_toy_checkpoint
 from tests.fixtures.waiting import wait_until
 from tolka.gateway.app import create_app
-from tolka.languages.router import Router
+from tolka.models.offered import Offered
 from tolka.settings import Settings
 from tolka_model.checkpoints.loader import open_checkpoint
 
@@ -20,8 +20,8 @@ from tolka_model.checkpoints.loader import open_checkpoint
 def french_to_spanish(tmp_path):
     """A gateway that serves neither of the languages that the examples are written for."""
     toy = open_checkpoint(str(write_toy_checkpoint(tmp_path / "toy")))
-    router = Router([replace(toy, prompts={("fr", "es"): toy.prompts["en", "de"]})])
-    app = create_app(Settings(data_dir=tmp_path), router, Reverser(), fingerprints={toy.name: "1"})
+    offered = Offered([replace(toy, prompts={("fr", "es"): toy.prompts["en", "de"]})])
+    app = create_app(Settings(data_dir=tmp_path, self_test=False), offered, Reverser())
     with serving(app) as url:
         wait_until(lambda: httpx.get(f"{url}/readyz").is_success)
         yield url

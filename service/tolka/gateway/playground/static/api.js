@@ -14,7 +14,9 @@ export class ApiError extends Error {
     this.needsKey = code === "missing_key" || code === "invalid_key";
     this.retryAfter = Number(response?.headers.get("Retry-After"));
     this.isTemporary =
-      TEMPORARY_CODES.includes(code) || [429, 503].includes(status) || (!code && status >= 500);
+      TEMPORARY_CODES.includes(code) ||
+      ([429, 503].includes(status) && code !== "model_unavailable") ||
+      (!code && status >= 500);
   }
 }
 

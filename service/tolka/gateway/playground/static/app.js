@@ -3,6 +3,7 @@
 import { Api } from "./api.js";
 import { Attention } from "./attention.js";
 import { byId, copyOnClick, warningItems } from "./dom.js";
+import { watchDownloads } from "./downloads.js";
 import { Files, onFiles } from "./files.js";
 import { KeyForm } from "./key-form.js";
 import { Pickers } from "./pickers.js";
@@ -169,6 +170,8 @@ try {
   byId("curl-key").hidden = !settings.keyRequired;
   byId("example").hidden = !pickers.serves("en");
   listen();
+  const hasFileUnderWay = () => Boolean(byId("files").querySelector("progress:not([hidden])"));
+  watchDownloads(api, () => target.ariaBusy === "true" || hasFileUnderWay());
   const files = new Files(api, keyForm, settings.fileSizeLimit);
   onFiles(settings.supportedFilesFormat, (chosen) => {
     files.add(chosen, pickers.fields);

@@ -1,23 +1,19 @@
 from functools import partial
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 from tests.fixtures import published
 from tests.fixtures.hub import local_hub
-from tests.service.languages.checkpoints import named
 from tolka.cli.main import app
-from tolka.languages.catalogue import LANGUAGES
-from tolka.languages.pairs import Pairs
-from tolka.languages.router import Router
-from tolka.languages.served import (
-    open_models,
-    parse_models,
-    pick_from_catalogue,
-    with_absolute_folders,
-)
+from tolka.models import opus
+from tolka.models.named import parse_models, with_absolute_folders
+from tolka.models.offered import Offered, download_ahead, offered_by
 from tolka.settings.models import ModelSettings
+from tolka_model.checkpoints.checkpoint import Checkpoint, Prompt
 from tolka_model.errors import ModelError
+from tolka_model.transformer.spec import Spec
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
 
@@ -42,14 +38,26 @@ def opus_folders(tmp_path_factory):
 
 @pytest.fixture
 def hub(monkeypatch, tmp_path, opus_folders):
+    monkeypatch.delenv("TOLKA_MODEL")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "ours"))
     with local_hub(monkeypatch, tmp_path / "cache") as running:
         for name, folder in opus_folders.items():
             running.publish(OPUS + name, folder)
         yield running
 
 
+def named(name, *pairs):
+    prompts = {tuple(pair.split(":")): Prompt() for pair in pairs}
+    return Checkpoint(name, "", Path(), "tolka", Spec(), None, prompts, 0, 1)
+
+
+def start(**settings):
+    offered = offered_by(chosen := ModelSettings(**settings))
+    return offered.router, {each.name: each for each in download_ahead(offered, chosen)}
+
+
 def served(**settings):
-    router = Router(open_models(ModelSettings(**settings)))
+    router, _ = start(**settings)
     return {row.code: " ".join(row.targets) for row in router.languages()}
 
 
@@ -61,10 +69,12 @@ def test_languages_serves_every_pair_among_them(hub):
 
 def asked_with(target, **settings):
     """The language of the reply, and the control token that asks for it."""
-    route = Router(open_models(ModelSettings(**settings))).route("", "en", target)
-    [leg] = route.legs
-    spellings = {token: text for text, token in leg.checkpoint.tokenizer.vocabulary().items()}
-    return route.target_lang, spellings[(leg.prompt.forced or leg.prompt.prefix)[-1]]
+    router, checkpoints = start(**settings)
+    [leg] = (route := router.route("", "en", target)).legs
+    checkpoint = checkpoints[leg.model]
+    prompt = checkpoint.prompts[leg.source_lang, leg.target_lang]
+    spellings = {token: text for text, token in checkpoint.tokenizer.vocabulary().items()}
+    return route.target_lang, spellings[(prompt.forced or prompt.prefix)[-1]]
 
 
 @pytest.mark.parametrize("languages", ["en,pt-BR", "en,pt", "pt_br,de"])
@@ -92,20 +102,42 @@ def test_a_stated_language_keeps_its_variants(tmp_path, write, stated, target, t
     assert asked_with(target, model=[f"{write(tmp_path)}={stated}"]) == (target, token)
 
 
-def test_a_named_model_is_completed_from_the_catalogue_and_loaded_once(hub):
-    settings = ModelSettings(model=[OPUS + "en-zh=en:yue"], languages="en,zh")
-    assert {c.name: set(c.prompts) for c in open_models(settings)} == {
-        OPUS + "en-zh": {("en", "yue"), ("en", "zh")},
-        OPUS + "zh-en": {("zh", "en")},
-    }
+def test_a_named_model_is_completed_from_the_catalogue(hub):
+    languages = served(model=[OPUS + "en-zh=en:yue"], languages="en,zh")
+    assert languages == {"en": "yue zh", "yue": "", "zh": "en yue"}
 
 
 def test_the_catalogue_is_asked_only_for_what_is_missing():
-    picked = pick_from_catalogue(["en", "de"], Pairs([named("t5", "en:de")]))
-    assert picked == {OPUS + "de-en": [("de", "en")]}
-    assert not pick_from_catalogue(["ja", "ko"], Pairs([named("m2m", "ja:ko", "ko:ja")]))
-    everything = pick_from_catalogue(LANGUAGES, Pairs([]))
-    assert sum(map(len, everything.values())) == 2 * len(LANGUAGES)
+    assert Offered([named("t5", "en:de")], opus.ENTRIES, ["en", "de"]).promised == [("de", "en")]
+    both = named("m2m", "ja:ko", "ko:ja")
+    assert [m.name for m in Offered([both], opus.ENTRIES, ["ja", "ko"]).models] == ["m2m"]
+
+
+def test_with_no_flags_every_pair_is_offered_and_no_host_is_asked(hub):
+    router = offered_by(ModelSettings()).router
+    assert [leg.model for leg in router.route("", "zh", "fr").legs] == [
+        OPUS + "zh-en",
+        OPUS + "en-fr",
+    ]
+    assert hub.requests == []
+
+
+@pytest.mark.parametrize("target", ["de", "fr", "ro"])
+def test_a_catalogue_changes_no_detection(target):
+    alone = Offered([named("t5", "en:de", "en:fr", "en:ro")]).router
+    with_catalogue = offered_by(ModelSettings()).router
+    for text in (
+        "Sign out",
+        "Menu",
+        "Date",
+        "No data",
+        "Hotel",
+        "Guten Morgen",
+        "Il fait très beau.",
+    ):
+        routes = (router.route(text, "auto", target) for router in (alone, with_catalogue))
+        assert len({route.source_lang for route in routes}) == 1
+        assert alone.detect(text) == with_catalogue.detect(text)
 
 
 @pytest.mark.parametrize(

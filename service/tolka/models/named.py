@@ -1,0 +1,80 @@
+"""The models that the user names: `--model NAME`, `NAME@REVISION` or `NAME=en:de`."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tolka.models.progress import DownloadProgress
+from tolka.settings.models import ModelSettings
+from tolka_model.checkpoints.checkpoint import Checkpoint
+from tolka_model.checkpoints.loader import open_checkpoint
+from tolka_model.checkpoints.prompts import Pair
+from tolka_model.checkpoints.tags import standard_tag
+from tolka_model.checkpoints.transfer import Watch
+from tolka_model.errors import ModelError
+
+logger = logging.getLogger(__name__)
+
+
+def open_named(settings: ModelSettings) -> list[Checkpoint]:
+    """In rank. One that is not cached is downloaded."""
+    return [_open(name, pairs) for name, pairs in parse_models(settings.model).items()]
+
+
+def announce_licence(checkpoint: Checkpoint) -> None:
+    if checkpoint.non_commercial:
+        notice = "%s is licensed under %s: for non-commercial use only."
+        logger.warning(notice, checkpoint.name, checkpoint.licence)
+
+
+def parse_models(entries: Iterable[str]) -> dict[str, list[Pair]]:
+    """Names, with the pairs stated for each: `NAME=en:de`, or `NAME=en+fr:de+it` for four."""
+    models: dict[str, list[Pair]] = {}
+    for entry in entries:
+        name, stated = _split_entry(entry)
+        if stated is None:
+            models.setdefault(name, [])
+            continue
+        sides = stated.split(":")
+        sources, targets = (side.split("+") for side in sides) if len(sides) == 2 else ([], [])
+        pairs = [
+            (language_tag(s), language_tag(t))
+            for s in sources
+            for t in targets
+            if language_tag(s) != language_tag(t)
+        ]
+        if not pairs:
+            raise ModelError(f"Cannot read {entry}. State a model's languages as {name}=en:de.")
+        models.setdefault(name, []).extend(pairs)
+    return models
+
+
+def with_absolute_folders(entries: Iterable[str]) -> list[str]:
+    """The same models, for a process that has another working directory."""
+    absolute = []
+    for entry in entries:
+        name, _ = _split_entry(entry)
+        folder = Path(name).expanduser()
+        absolute.append(str(folder.resolve()) + entry[len(name) :] if folder.is_dir() else entry)
+    return absolute
+
+
+def _split_entry(entry: str) -> tuple[str, str | None]:
+    if "=" not in entry or Path(entry).expanduser().is_dir():
+        return entry, None
+    name, _, stated = entry.rpartition("=")
+    return name, stated
+
+
+def _open(name: str, pairs: Sequence[Pair]) -> Checkpoint:
+    checkpoint = open_checkpoint(name, pairs, Watch(DownloadProgress(name)))
+    if not checkpoint.prompts:
+        raise ModelError(f"{name} does not name its languages. State them: --model {name}=en:de")
+    announce_licence(checkpoint)
+    return checkpoint
+
+
+def language_tag(code: str) -> str:
+    if tag := standard_tag(code):
+        return tag
+    raise ModelError(f"{code!r} is no language code. Use codes such as en, de or zh-Hant.")

@@ -1,0 +1,74 @@
+"""Finds an adapter for each leg of a request's routes, once, so that a pair keeps its model."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+from tolka.errors import TolkaError
+from tolka.languages.pairs import PIVOT
+from tolka.languages.router import Leg, Route, is_auto
+from tolka.pipeline.adapter import Adapter, AdaptersOf, Models
+from tolka.pipeline.options import Options
+from tolka.pipeline.plan import Plan
+
+Waiting = Callable[[], AbstractContextManager[object]]  # entered while a model is made ready
+
+
+async def resolve(
+    plans: list[Plan], models: Models, options: Options, waiting: Waiting
+) -> tuple[list[Plan], AdaptersOf]:
+    """The plans change if a detected language has no model, or a model writes another variant."""
+    routes = {id(r): r for plan in plans for each in plan.passages for r in each.routes}.values()
+    found = {leg: models.ready(leg, options) for route in routes for leg in route.legs}
+    missing: dict[Leg, str] = {}  # what to say of a detected language
+    if not all(found.values()):
+        with waiting():
+            await _wait_for(found, missing, list(routes), models, options)
+
+    def adapters_of(route: Route) -> Sequence[Adapter]:
+        return [adapter for leg in route.legs if (adapter := found[leg])]
+
+    def served(route: Route) -> Route:
+        if route.legs and route.legs[0] in missing:
+            return route.unserved(missing[route.legs[0]])
+        last = found.get(route.legs[-1]) if route.legs else None
+        if last and last.target_lang != route.target_lang:
+            return replace(route, target_lang=last.target_lang)
+        return route
+
+    if all(served(route) is route for route in routes):
+        return plans, adapters_of
+    return [_with_routes(plan, served) for plan in plans], adapters_of
+
+
+async def _wait_for(
+    found: dict[Leg, Adapter | None],
+    missing: dict[Leg, str],
+    routes: list[Route],
+    models: Models,
+    options: Options,
+) -> None:
+    def is_guessed(leg: Leg) -> bool:
+        return is_auto(options.source_lang) and leg.source_lang != PIVOT
+
+    sure = {route.legs[0] for route in routes if route.legs and not route.is_doubtful}
+
+    async def wait(leg: Leg) -> None:
+        may_download = not is_guessed(leg) or leg in sure
+        try:
+            found[leg] = await models.adapter(leg, options, may_download)
+        except TolkaError as error:
+            if not is_guessed(leg) or error.code != "model_unavailable":
+                raise
+            why = f"whose model cannot be had ({error.message.rstrip('.')})"
+            missing[leg] = why if may_download else "but that is too unsure to download its model"
+
+    legs = [leg for leg, adapter in found.items() if not adapter]
+    for guessed in False, True:  # if the target has no model, no source's is downloaded
+        await asyncio.gather(*(wait(leg) for leg in legs if is_guessed(leg) == guessed))
+
+
+def _with_routes(plan: Plan, change: Callable[[Route], Route]) -> Plan:
+    passages = [replace(each, routes=list(map(change, each.routes))) for each in plan.passages]
+    return replace(plan, route=change(plan.route), passages=passages)
