@@ -22,7 +22,7 @@ class Cell(nn.Module):
         follows = view.position[:, None] > 0
         if view.largest_group == 1:  # one step
             last = cache[view.slots[view.group, (view.position - 1).clamp(min=0)]].float()
-            state = state + kept * torch.where(follows, last.unflatten(1, (2, -1)).sum(1), 0)
+            state = state + kept * torch.where(follows, last.view(len(last), 2, -1).sum(1), 0)
         else:  # whole sentences
             state = _running_sum(state, kept * follows, view.largest_group)
 

@@ -45,7 +45,7 @@ def int8_scale(weight: Tensor) -> float | None:
 
     Such integers are kept. Rounding them again, to scales of our own, would only add error.
     """
-    parts = weight.split(_ROWS_AT_ONCE)
+    parts = torch.split(weight, _ROWS_AT_ONCE)
     sizes = parts[0][parts[0] != 0].abs()
     scale = float(sizes.min()) if len(sizes) else 1.0
     for part in parts:
