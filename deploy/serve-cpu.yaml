@@ -17,7 +17,6 @@ applications:
 
     # Any setting. Ray logs these, so give keys and passwords as TOLKA_* variables on every node.
     args:
-      model: [google-t5/t5-small]
       device: cpu
 
     runtime_env:

@@ -27,6 +27,7 @@ services:
       # The container listens on every address, so only this says where it is published.
       TOLKA_ALLOWED_HOSTS: ${TOLKA_ALLOWED_HOSTS:-${PUBLISH_TOLKA:-localhost}}
       TOLKA_MODEL: ${TOLKA_MODEL:-}
+      TOLKA_CATALOGUE: ${TOLKA_CATALOGUE:-}
       TOLKA_LANGUAGES: ${TOLKA_LANGUAGES:-}
     ports: ["${PUBLISH_TOLKA:-127.0.0.1:8000}:8000"]
     networks: [default, store]

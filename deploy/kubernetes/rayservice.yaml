@@ -20,7 +20,6 @@ spec:
         import_path: tolka.cluster.app:build
         route_prefix: /
         args:
-          model: [google-t5/t5-small]
           device: cpu
         runtime_env:
           env_vars:

@@ -45,6 +45,7 @@ async def test_a_job_uses_a_requests_answer_but_never_the_reverse(cached, gate):
     calls = [asyncio.create_task(cached.generate(each)) for each in (job, REQUEST)]
     await eventually(lambda: gate.waiting == 2)
     calls[1].cancel()
+    await eventually(lambda: gate.waiting == 1)
     gate.open = True
     assert await calls[0] == await cached.generate(REQUEST)
     assert await calls[0] == await cached.generate(job)

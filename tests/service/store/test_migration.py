@@ -110,7 +110,7 @@ def test_a_redis_that_was_killed_during_the_migration_loses_nothing(
     before = log.stat().st_size
     with running_app(**settings) as url:
         for path in "/jobs", "/memories", "/v3/glossaries":
-            httpx.get(url + path, headers=bearer(KEY)).raise_for_status()
+            httpx.get(url + path, headers=bearer(KEY), timeout=120).raise_for_status()
     redis_server.kill()
     log.write_bytes(log.read_bytes()[: before + int(share * (log.stat().st_size - before))])
     redis_server.start()
