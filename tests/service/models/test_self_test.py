@@ -115,7 +115,7 @@ async def test_a_fine_tune_on_program_messages_passes(t5, tmp_path):
 
 async def test_the_firefox_toy_fails(tmp_path):
     toy = open_checkpoint(str(copy_toy(tmp_path / "toy")))
-    assert "a usable model scores at least" in (await verdict_of(toy, "float32")).failure
+    assert "a usable model scores at least" in (await verdict_of(toy)).failure
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ async def test_int8_that_passes_but_is_clearly_worse_is_not_used(t5, t5_backend)
 
 
 @pytest.mark.parametrize(("step", "fails"), [(3, False), (1, True)])
-async def test_without_room_for_float32_int8_is_judged_alone_for_now(t5, t5_backend, step, fails):
+async def test_without_room_for_float32_int8_is_judged_alone(t5, t5_backend, step, fails):
     no_room = TolkaError("It does not fit.", "model_unavailable", 503)
     verdict = await self_test(t5, PAIR, Rounding(t5_backend, step, no_room))
     assert (bool(verdict.failure), verdict.full_precision) == (fails, False)
