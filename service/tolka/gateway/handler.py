@@ -2,10 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import replace
-from functools import partial
 
 from starlette.requests import Request
 
@@ -110,14 +109,26 @@ class TranslationHandler:
 
     @asynccontextmanager
     async def _charge(self, account: Account, work: int, characters: int) -> AsyncIterator[Waiting]:
+        advice = "Try again, or send less."
+
+        @contextmanager
+        def waiting() -> Iterator[None]:
+            nonlocal advice
+            try:
+                with self.admission.set_aside(work):
+                    yield
+            except asyncio.CancelledError:
+                advice = "Its model is still being downloaded or loaded. Try again later."
+                raise
+
         with self.admission.admit(work):
             await self.quotas.spend(account, characters)
             seconds = self.settings.request_timeout
             try:
                 async with asyncio.timeout(seconds):
-                    yield partial(self.admission.set_aside, work)
+                    yield waiting
             except TimeoutError:
-                message = f"No translation within {seconds:g} seconds. Try again, or send less."
+                message = f"No translation within {seconds:g} seconds. {advice}"
                 raise TolkaError(message, "deadline_exceeded", 504) from None
 
     async def translate_file(

@@ -6,6 +6,7 @@ If a model cannot be had or fails its test, the next in rank serves.
 import asyncio
 import contextvars
 import logging
+import re
 import threading
 import time
 from collections.abc import Awaitable, Callable
@@ -13,6 +14,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TypeVar
+
+from huggingface_hub import constants
+from platformdirs import user_cache_path
 
 from tolka.adapters.encoder_decoder import EncoderDecoder
 from tolka.errors import TolkaError
@@ -187,9 +191,11 @@ class Library:
             del state.attempts[pair]
 
     def _fail(self, state: _State, pair: Pair, cause: str, seconds: float) -> None:
-        if cause != state.failures.get(pair, ("", 0))[0]:
+        cause = re.sub(r"(?<=://)[^/\s]*@", "", cause)  # HF_ENDPOINT may have a password
+        shown = _without_folders(cause)
+        if shown != state.failures.get(pair, ("", 0))[0]:
             logger.warning("%s", cause)
-        state.failures[pair] = cause, time.monotonic() + seconds
+        state.failures[pair] = shown, time.monotonic() + seconds
         if not state.adapters:
             state.checkpoint = None
 
@@ -228,6 +234,13 @@ class Library:
             if is_idle and isinstance(model.source, Entry):
                 state.checkpoint = None
                 state.adapters.clear()
+
+
+def _without_folders(cause: str) -> str:
+    """For the service's clients. The log has the whole paths."""
+    for folder in constants.HF_HUB_CACHE, user_cache_path("tolka"):
+        cause = cause.replace(str(folder), "<cache>")
+    return cause
 
 
 def _probe(checkpoint: Checkpoint, pair: Pair, verdict: Verdict) -> Request:

@@ -7,10 +7,11 @@ from functools import partial
 
 import httpx
 import pytest
+from huggingface_hub import constants
 from typer.testing import CliRunner
 
 from tests.fixtures.app import serving
-from tests.fixtures.hub import local_hub
+from tests.fixtures.hub import Host, local_hub
 from tests.fixtures.toy import write_toy_checkpoint
 from tests.fixtures.waiting import wait_until
 from tests.service.gateway.calls import refusal
@@ -217,3 +218,31 @@ def test_a_translator_downloads_nothing_until_it_must(hub, toys):
         assert translator.translate("three one", "fr", source_lang="en").text == "trois un"
         with pytest.raises(TolkaError, match="No model for en to es"):
             translator.translate("three one", "es", source_lang="en")
+
+
+def test_a_deadline_that_passes_during_a_download_says_so(serve, hub):
+    http = serve("en-de", "en-fr", request_timeout=2)
+    hub.faults["model.safetensors"] = "stall"
+    reply = ask(http, "three one", "fr")
+    assert refusal(reply) == (504, "deadline_exceeded")
+    assert "still being downloaded or loaded" in reply.text
+    hub.resume.set()
+    wait_until(lambda: ask(http, "three one", "fr").is_success, 60)
+
+
+def test_a_client_learns_neither_the_hubs_password_nor_the_cache_folder(
+    serve, hub, monkeypatch, tmp_path, caplog
+):
+    http = serve("en-de", "en-fr")
+    (tmp_path / "hub" / "models--Helsinki-NLP--opus-mt-en-fr").touch()  # in place of its folder
+    ask(http, "three one", "fr")
+    error = listed(http, OPUS + "en-fr")["error"]
+    assert "Cannot download" in error and str(tmp_path) not in error
+    assert str(tmp_path) in caplog.text
+
+    with Host() as stopped:
+        pass
+    monkeypatch.setattr(constants, "ENDPOINT", stopped.url.replace("//", "//me:hunter2@"))
+    reply = ask(http, "three one", "es")
+    assert f"from {stopped.url}" in reply.text
+    assert "hunter2" not in reply.text + http.get("/models").text + caplog.text
