@@ -14,6 +14,7 @@ from tolka.gateway.access.admission import BYTES_PER_CHARACTER, Admission, estim
 from tolka.gateway.access.keys import ANONYMOUS, Account, Keys
 from tolka.gateway.access.limits import Limits
 from tolka.gateway.access.quotas import Quotas
+from tolka.gateway.access.sites import is_forwarded
 from tolka.gateway.http.context import context_of
 from tolka.jobs.models import job_models
 from tolka.metrics import FIRST_TOKEN_SECONDS, TOKENS
@@ -60,9 +61,10 @@ class TranslationHandler:
         context_of(request).key_number = account.number
         return account
 
-    def check_listing(self, owner: str, kind: Kind) -> None:
+    def check_listing(self, request: Request, owner: str, kind: Kind) -> None:
         """Without keys, all callers are one owner, and an id is all that keeps a record private."""
-        if owner == ANONYMOUS.id and (kind is JOBS or not self.settings.is_loopback_only):
+        is_local = self.settings.is_loopback_only and not is_forwarded(request)
+        if owner == ANONYMOUS.id and (kind is JOBS or not is_local):
             message = (
                 f"This service has no keys, so a list would show everyone's {kind.name}. Ask for "
                 "one by its id, or start the service with TOLKA_API_KEYS."

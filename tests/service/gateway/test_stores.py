@@ -71,6 +71,15 @@ def test_without_keys_an_id_is_the_secret(gateway, host, listed):
     assert refusal(http.get("/jobs")) == (403, "listing_needs_key")
 
 
+@pytest.mark.parametrize("header", ["Forwarded", "X-Forwarded-For", "X-Real-IP", "Via"])
+def test_without_keys_nothing_is_listed_through_a_proxy(gateway, header):
+    http, headers = gateway(), {header: "192.0.2.7"}
+    for path, id in zip(LISTS, store_each_kind(http), strict=True):
+        reply = http.get(path, headers=headers)
+        assert (reply.status_code, id in reply.text) == (403, False)
+        assert http.get(f"{path}/{id}", headers=headers).status_code == 200
+
+
 def test_a_key_can_be_handed_what_was_stored_without_keys(store, gateway):
     before = store_each_kind(gateway(**store))
     since = store_each_kind(gateway(api_keys=["anna", "ben"], **store), "anna")

@@ -20,6 +20,12 @@ _TRANSLATING_GET_ROUTES = frozenset({"/v2/translate"})
 _STATELESS_POST_ROUTES = frozenset(
     {"/translate", "/translate/file", "/detect", "/v2/translate", "/v2/languages", "/v2/usage"}
 )
+_PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via")
+
+
+def is_forwarded(request: Request) -> bool:
+    """Whether a proxy says that it passed the request on. It may have rewritten `Host`."""
+    return any(name.startswith(_PROXY_HEADERS) for name in request.headers)
 
 
 class SiteCheck:

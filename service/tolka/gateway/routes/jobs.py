@@ -74,7 +74,7 @@ def job_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
     @routes.get("/jobs", response_model=JobList, openapi_extra=NEEDS_KEY)
     async def list_jobs(request: Request) -> Response:
         """This key's jobs, oldest first. A service without keys lists none."""
-        handler.check_listing(owner := owner_of(request), JOBS)
+        handler.check_listing(request, owner := owner_of(request), JOBS)
         heads = await jobs.heads(owner)
         return json_reply({"jobs": [await describe(head) for head in heads]})
 

@@ -93,7 +93,7 @@ def memory_routes(handler: TranslationHandler, memories: MemoryStore) -> APIRout
     @routes.get("/memories", response_model=MemoryList, openapi_extra=NEEDS_KEY)
     async def list_memories(request: Request) -> Response:
         """Oldest first."""
-        handler.check_listing(owner := await owner_of(request), MEMORIES)
+        handler.check_listing(request, owner := await owner_of(request), MEMORIES)
         heads = await memories.heads(owner)
         return json_reply({"memories": list(map(_info, heads))})
 

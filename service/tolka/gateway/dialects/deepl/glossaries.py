@@ -103,7 +103,7 @@ def glossary_routes(
         return parsed
 
     async def listed(request: Request) -> list[GlossarySummary]:
-        handler.check_listing(owner := await owner_of(handler, request), GLOSSARIES)
+        handler.check_listing(request, owner := await owner_of(handler, request), GLOSSARIES)
         return await glossaries.summaries(owner)
 
     @routes.post("/v2/glossaries", **route_docs(V2Info, 201, body=NewV2Glossary))

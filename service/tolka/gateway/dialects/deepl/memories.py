@@ -34,7 +34,7 @@ def memory_routes(handler: TranslationHandler, memories: MemoryStore) -> APIRout
 
     @routes.get("/v3/translation_memories", **route_docs(DeepLMemories, query=Page))
     async def list_translation_memories(request: Request) -> Response:
-        handler.check_listing(owner := await owner_of(handler, request), MEMORIES)
+        handler.check_listing(request, owner := await owner_of(handler, request), MEMORIES)
         heads, fields = await memories.heads(owner), read(request, Page)
         page = heads[fields.page * fields.page_size :][: fields.page_size]
         listed = DeepLMemories(translation_memories=list(map(_info, page)), total_count=len(heads))
