@@ -24,6 +24,11 @@ Translate = Callable[[bytes, str], TranslatedFile]  # a file, and the digests of
 
 _MISSING = "the file is missing"
 _MOST_NAMED = 5  # places in a message
+_FILLED = TranslationWarning(
+    "nothing_translated",
+    "The source has a translation of every entry already, and those were copied. If they are in "
+    "another language, delete the output and give a source without them.",
+)
 
 
 @dataclass
@@ -78,6 +83,8 @@ def run_task(
     else:
         translated = _translate(update, translate, outcome) if update.needs_model else None
         after, record = update.finish(translated, source)
+    if existing is None and not update.needs_model and _is_filled(draft):
+        outcome.warnings.append(_FILLED)
     if mode == "check" and after != before:
         return Outcome(task, "out of date", _faults(update, before))
 
@@ -144,6 +151,12 @@ def _run_whole(task: Task, mode: Mode, lock: Lock, content: bytes, translate: Tr
     lock.settle(task.output, record)
     warnings, sentences = list(result.warnings), result.sentences or ()
     return Outcome(task, "written", warnings=warnings, sentences=sentences)
+
+
+def _is_filled(draft: EntryFile) -> bool:
+    """Whether the source holds translations, as a PO or XLIFF file may, and lacks none."""
+    pairs = [entry for entry in draft.entries if entry.source is not None and entry.passages]
+    return bool(pairs) and not any(entry.is_unfinished for entry in pairs)
 
 
 def _is_zipped(task: Task) -> bool:

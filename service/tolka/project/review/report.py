@@ -7,7 +7,7 @@ from pathlib import PurePath
 from tolka.errors import TolkaError
 from tolka.project.review.files import ReviewedFile, least_sure_first
 from tolka.project.review.page import render_page
-from tolka.results import json_fields
+from tolka.results import TranslatedSentence, json_fields
 
 
 def check_report_name(path: PurePath) -> None:
@@ -24,10 +24,15 @@ def render_report(files: Sequence[ReviewedFile], path: PurePath) -> bytes:
 
 
 def _render_json(files: Sequence[ReviewedFile]) -> str:
+    others = [
+        (file, TranslatedSentence("", "", None, "unchanged", (warning,), warning.where))
+        for file in files
+        for warning in file.other_warnings
+    ]
     rows = [
         {"file": file.name, "target_lang": file.target_lang, "where": sentence.where}
         | json_fields(sentence)
-        for file, sentence in least_sure_first(files)
+        for file, sentence in [*others, *least_sure_first(files)]
     ]
     return json.dumps(rows, ensure_ascii=False, indent=2) + "\n"
 
