@@ -19,7 +19,7 @@ from tolka.errors import TolkaError
 from tolka.formats import EXTENSIONS, parse_file
 from tolka.interface import Interface
 from tolka.memory.memory import Memory
-from tolka.memory.reading import data_files
+from tolka.memory.reading import chosen_items, data_files, read_parallel_text
 from tolka.project.files import read_file
 from tolka.project.lock import Lock, exclusively
 from tolka.project.pattern import Pattern
@@ -148,6 +148,19 @@ def _check_differ(flag: str, pairs: Mapping[str, Iterable[tuple[str, str]]]) -> 
             )
 
 
+def _check_shared_memories(data: Mapping[str, Sequence[str]], source: str) -> None:
+    """Each file by itself, since beside a language's own files it would not show."""
+    items = {language: chosen_items(of, source, language) for language, of in data.items()}
+    if all(len(of) == 1 for of in items.values()):
+        return  # the whole memories have been compared
+    for item, count in Counter(item for of in items.values() for item in of).items():
+        pairs = {}
+        for language in (each for each in items if count > 1 and item in items[each]):
+            with suppress(TolkaError):  # it has nothing in this language
+                pairs[language] = read_parallel_text([item], source, language).pairs
+        _check_differ(f"--memory {item}", pairs)
+
+
 def _passages(tasks: Iterable[Task], language: str) -> Iterator[str]:
     for source in (task.source for task in tasks if task.language == language):
         with suppress(TolkaError):  # its task will say why
@@ -172,6 +185,7 @@ def _connector(
     _check_differ("--glossary", {each: found.items() for each, found in terms.items()})
     pairs = {each: read_memory_pairs(data, source, each) for each, data in memory_data.items()}
     _check_differ("--memory", pairs)
+    _check_shared_memories(memory_data, source)
     memories = {each: Memory(found, source, each) for each, found in pairs.items()}
 
     @contextmanager

@@ -39,6 +39,21 @@ def test_configuration_in_a_folder_is_passed_over_unless_it_is_named(tolka):
     assert "RED DOOR" in read("de/package.json")
 
 
+@pytest.mark.parametrize(
+    "flags", [("--memory", "tm"), ("--memory", "tm/{lang}.csv", "--memory", "tm/extra.csv")]
+)
+def test_one_memory_file_among_others_cannot_serve_two_languages(tolka, flags):
+    write("a.txt", "door")
+    write("tm/de.csv", "window,Luke\n")
+    write("tm/fr.csv", "window,hublot\n")
+    write("tm/extra.csv", "door,Pforte\n")
+    with pytest.raises(TolkaError, match=r"extra\.csv gives de and fr the same"):
+        tolka("a.txt", "-o", "{lang}.txt", *flags, to="de,fr")
+    write("tm/extra.csv", "en,de,fr\ndoor,Pforte,portail\n")
+    tolka("a.txt", "-o", "{lang}.txt", *flags, to="de,fr")
+    assert (read("de.txt"), read("fr.txt")) == ("Pforte", "portail")
+
+
 @pytest.mark.parametrize("flag", ["--glossary", "--memory"])
 def test_each_language_gets_its_own_terms_and_never_those_of_another(tolka, flag):
     write("a.txt", "window")

@@ -84,6 +84,17 @@ def data_files(data: Sequence[str]) -> list[Path]:
     return [path for item in data for path in _two_paths(item) or _files(Path(item).expanduser())]
 
 
+def chosen_items(data: Sequence[str], source_lang: str, target_lang: str) -> list[str]:
+    """`data`, with each folder replaced by those of its files that are read for these languages."""
+    text, items = ParallelText(source_lang, target_lang), list[str]()
+    for item in data:
+        if (place := Path(item).expanduser()).is_dir():
+            items += map(str, choose_by_language(place, _files(place), text))
+        else:
+            items.append(item)
+    return items
+
+
 def _reader(name: PurePath) -> Reader:
     if reader := _READERS.get(name.suffix.lower()):
         return reader
