@@ -3,6 +3,8 @@
 import threading
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
+from contextlib import suppress
 from typing import Any
 
 import httpx
@@ -32,20 +34,32 @@ class Jobs:
         self._connection = connection
         self._outage_seconds = outage_seconds
         self._ids: set[str] = set()  # not deleted yet
+        self._posts: set[Future[str | None]] = set()  # whose job's id has not arrived
         self._closed = threading.Event()
         self._sentences = 0  # that all our jobs have done, since one may wait behind another
 
     def submit(self, form: Mapping[str, Any]) -> str | None:
         """The job's id. None if it is refused, as by a service without /jobs or without room."""
+        post: Future[str | None] = Future()
+
+        def send() -> None:
+            try:
+                post.set_result(self._post(form))
+            except Exception as error:
+                post.set_exception(error)
+
+        self._posts.add(post)
         try:
-            with self._connection.request("POST", "/jobs", **form) as response:
-                job_id = str(read_json(response)["job_id"])
-        except TolkaError as error:
-            if error.code in _OF_ANY_ROUTE:
-                raise
-            return None
-        self._ids.add(job_id)
-        return job_id
+            # Ctrl-C interrupts only the wait, since it takes the reply to delete the job.
+            threading.Thread(target=send, daemon=True).start()
+            return post.result()
+        except KeyboardInterrupt:
+            with suppress(TolkaError, TimeoutError):
+                if job_id := post.result(_DELETE_SECONDS):
+                    self._delete(job_id)
+            raise
+        finally:
+            self._posts.discard(post)
 
     def result(
         self, job_id: str, on_progress: OnProgress, stall_seconds: float
@@ -66,8 +80,20 @@ class Jobs:
     def close(self) -> None:
         """Ends the waits of other threads, and deletes their jobs."""
         self._closed.set()
+        wait(list(self._posts), _DELETE_SECONDS)
         for job_id in list(self._ids):
             self._delete(job_id)
+
+    def _post(self, form: Mapping[str, Any]) -> str | None:
+        try:
+            with self._connection.request("POST", "/jobs", **form) as response:
+                job_id = str(read_json(response)["job_id"])
+        except TolkaError as error:
+            if error.code in _OF_ANY_ROUTE:
+                raise
+            return None
+        self._ids.add(job_id)
+        return job_id
 
     def _wait(self, job_id: str, on_progress: OnProgress, stall_seconds: float) -> dict[str, Any]:
         pause, waited, done, sentences_before = _FIRST_PAUSE_SECONDS, 0.0, 0, self._sentences

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import httpx
@@ -12,6 +13,7 @@ from tests.fixtures.backends import Gate
 from tests.fixtures.waiting import wait_until
 from tests.service.test_client_jobs import HOUSE, LARGE
 from tolka.client import Client
+from tolka.gateway.routes import jobs as job_routes
 from tolka.memory.memory import Memory
 
 # With a key the server lists its jobs. The command logs its requests, which shows the memory's id.
@@ -67,11 +69,44 @@ def test_the_memory_and_the_job_are_deleted(tmp_path, server, number, content, o
         process.send_signal(number)
         process.send_signal(number)
         log = process.stderr.read()
-        assert process.wait(60) == -number
+        assert process.wait(60) == -number, log
     assert http.get("/jobs").json()["jobs"] == []
     [deleted] = (word for word in log.split() if "/memories/" in word)
     assert http.get(deleted).status_code == 404
     wait_until(lambda: not gate.waiting)
+
+
+@pytest.mark.parametrize("output", ["de.md", "{lang}.md"])
+def test_a_job_whose_id_is_still_on_its_way_is_deleted(tmp_path, server, monkeypatch, output):
+    http, _ = server
+    (tmp_path / "a.md").write_bytes(LARGE)
+    reply, accepted = job_routes.json_reply, []
+
+    def signal_before_reply(body, *rest, **named):
+        if "job_id" in body and not accepted:
+            accepted.append(body["job_id"])
+            process.terminate()
+            time.sleep(1)  # a slow network
+        return reply(body, *rest, **named)
+
+    monkeypatch.setattr(job_routes, "json_reply", signal_before_reply)
+    flags = (
+        "--from",
+        "en",
+        "--to",
+        "de",
+        "-o",
+        output,
+        "--api-key",
+        KEY,
+        "--url",
+        str(http.base_url),
+    )
+    command = [sys.executable, "-m", "tolka", "translate", "a.md", *flags]
+    with subprocess.Popen(command, cwd=tmp_path) as process:
+        assert process.wait(60) == -signal.SIGTERM
+    assert accepted
+    assert http.get("/jobs").json()["jobs"] == []
 
 
 def test_under_nohup_a_hangup_changes_nothing(tmp_path, server):
