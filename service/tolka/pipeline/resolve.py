@@ -9,8 +9,12 @@ from tolka.errors import TolkaError
 from tolka.languages.pairs import PIVOT
 from tolka.languages.router import Leg, Route, is_auto
 from tolka.pipeline.adapter import Adapter, AdaptersOf, Models
+from tolka.pipeline.compute import compute
 from tolka.pipeline.options import Options
-from tolka.pipeline.plan import Plan
+from tolka.pipeline.plan import OVERHEAD, Plan
+from tolka.pipeline.remembered import recall
+from tolka.text.draft import Draft
+from tolka.text.words import has_letters
 
 Waiting = Callable[[], AbstractContextManager[object]]  # entered while a model is made ready
 
@@ -23,11 +27,14 @@ async def resolve(
     found = {leg: models.ready(leg, options) for route in routes for leg in route.legs}
     missing: dict[Leg, str] = {}  # what to say of a detected language
     if not all(found.values()):
+        size = sum(plan.characters + OVERHEAD * plan.sentence_count for plan in plans)
+        needed = await compute(size, _needed_routes, plans, options)
         with waiting():
-            await _wait_for(found, missing, list(routes), models, options)
+            await _wait_for(found, missing, needed, models, options)
 
     def adapters_of(route: Route) -> Sequence[Adapter]:
-        return [adapter for leg in route.legs if (adapter := found[leg])]
+        adapters = [adapter for leg in route.legs if (adapter := found[leg])]
+        return adapters if len(adapters) == len(route.legs) else ()
 
     def served(route: Route) -> Route:
         if route.legs and route.legs[0] in missing:
@@ -40,6 +47,20 @@ async def resolve(
     if all(served(route) is route for route in routes):
         return plans, adapters_of
     return [_with_routes(plan, served) for plan in plans], adapters_of
+
+
+def _needed_routes(plans: list[Plan], options: Options) -> list[Route]:
+    needed: dict[int, Route] = {}
+    for sentence in (each for plan in plans for each in plan.sentences()):
+        if id(sentence.route) not in needed and _needs_model(sentence.draft, options):
+            needed[id(sentence.route)] = sentence.route
+    return list(needed.values())
+
+
+def _needs_model(sentence: Draft, options: Options) -> bool:
+    if options.memory and recall(options.memory, sentence, 0, align=False):
+        return False
+    return options.raw or has_letters(sentence.text) or any(mark.term for mark in sentence.marks)
 
 
 async def _wait_for(
@@ -64,7 +85,7 @@ async def _wait_for(
             why = f"whose model cannot be had ({error.message.rstrip('.')})"
             missing[leg] = why if may_download else "but that is too unsure to download its model"
 
-    legs = [leg for leg, adapter in found.items() if not adapter]
+    legs = dict.fromkeys(leg for route in routes for leg in route.legs if not found[leg])
     for guessed in False, True:  # if the target has no model, no source's is downloaded
         await asyncio.gather(*(wait(leg) for leg in legs if is_guessed(leg) == guessed))
 

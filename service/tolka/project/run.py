@@ -57,7 +57,8 @@ class Run:
         self._counting = threading.Lock()
         self._sizes = {task.source: _size(task.source) for task in project.tasks}
         self._total = sum(self._sizes[task.source] for task in project.tasks)
-        self._models: dict[str, None] = {}  # so that a better one does not take over midway
+        # By language, so that a better one does not take over midway.
+        self._models: dict[str, dict[str, None]] = {}
         self._done = 0
         self._done_of: dict[Task, int] = {}  # the running ones
 
@@ -104,14 +105,14 @@ class Run:
                 task.language,
                 on_progress=partial(self._advance, task),
                 skip_lines=skip_lines or None,
-                prefer_models=list(self._models) or None,
+                prefer_models=list(self._models.get(task.language, ())) or None,
                 **options[task.language],
             )
         except TolkaError as error:
             if error.code in _ENDS_THE_RUN:
                 raise _Fatal(error) from None
             raise
-        self._models.update(dict.fromkeys(file.models))
+        self._models.setdefault(task.language, {}).update(dict.fromkeys(file.models))
         return file
 
     def _translator(self) -> Ready:

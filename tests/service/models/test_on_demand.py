@@ -19,6 +19,7 @@ from tests.service.jobs.calls import await_end, post, result, submit
 from tolka import Client, TolkaError, Translator
 from tolka.cli.main import app
 from tolka.gateway.app import create_app
+from tolka.memory.memory import Memory
 from tolka.models import downloads, library, refusals
 from tolka.models.offered import offered_by
 from tolka.pipeline.local import LocalBackend
@@ -246,3 +247,32 @@ def test_a_client_learns_neither_the_hubs_password_nor_the_cache_folder(
     reply = ask(http, "three one", "es")
     assert f"from {stopped.url}" in reply.text
     assert "hunter2" not in reply.text + http.get("/models").text + caplog.text
+
+
+def test_text_that_a_memory_answers_or_that_has_no_letters_needs_no_model(hub):
+    memory = Memory([("Save the file.", "Guarda el archivo.")], "en", "es")
+    with Translator(self_test=False) as translator:
+        translate = partial(translator.translate, target_lang="es", source_lang="en", memory=memory)
+        for text, expected in (
+            ("Save the file.", "Guarda el archivo."),
+            ("12:30", "12:30"),
+            ("", ""),
+        ):
+            answer = translate(text)
+            assert (answer.text, answer.models, answer.warnings) == (expected, (), ())
+        assert hub.requests == []
+        with pytest.raises(TolkaError, match="No model for en to es"):
+            translate("Save the file. Then close it.")
+
+
+def test_a_projects_model_for_one_language_is_not_preferred_for_another(
+    serve, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("tolka.project.batch._MOST_FILES", 1)
+    http = serve("en-fr")
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/a.txt").write_text("three one")
+    monkeypatch.chdir(tmp_path)
+    command = ["translate", "docs", "--from", "en", "--to", "de,fr", "-o", "{lang}/{path}"]
+    assert CliRunner().invoke(app, [*command, "--url", str(http.base_url)]).exit_code == 0
+    assert listed(http, OPUS + "en-fr")["state"] == "loaded"
