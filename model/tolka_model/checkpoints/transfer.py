@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from tolka_model.errors import ModelError
 
 SILENCE_S = 8.0  # a host that sends nothing for so long is given up
+STALLED_S = 120.0  # and so is another process's download, since that process may be frozen
 CHUNK_BYTES = 1 << 20
 
 OnProgress = Callable[[int, int], None]  # bytes done, and bytes in all
@@ -111,14 +112,21 @@ def in_turn(lock_path: Path, on_progress: OnProgress) -> Iterator[OnProgress]:
     """One thread of one process at a time. Those who wait get the progress that it reports."""
     lock_path.parent.mkdir(parents=True, exist_ok=True)
     lock, shared = FileLock(lock_path), lock_path.with_suffix(".progress")
+    seen, moved = None, time.monotonic()
     while True:
         with suppress(Timeout):
             lock.acquire(timeout=0.1)
             break
+        if time.monotonic() - moved > STALLED_S:
+            raise TimeoutError(
+                f"another process holds {lock_path}, and has made no progress for {STALLED_S:g} s"
+            )
         try:
             done, total = map(int, shared.read_text().split())
         except (OSError, ValueError):  # not begun, or being written
             continue
+        if (done, total) != seen:
+            seen, moved = (done, total), time.monotonic()
         on_progress(done, total)
     last = 0.0
 
