@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from tolka_model.checkpoints.cache import file_sha256
 from tolka_model.errors import ModelError
 
 WEIGHT_FILES = (  # in order of preference
@@ -27,8 +28,7 @@ def content_hash(paths: Iterable[Path]) -> str:
     """A folder's revision: copies on other machines agree in it, and edits do not."""
     digest = hashlib.sha256()
     for path in paths:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
+        digest.update(file_sha256(path))
     return digest.hexdigest()[:40]
 
 

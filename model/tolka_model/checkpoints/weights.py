@@ -55,7 +55,16 @@ def load_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
         first, second = weights[earlier], weights[later]
         if first is not second and first.dtype == second.dtype and torch.equal(first, second):
             weights[later] = first
+    check_unchanged(checkpoint)
     return weights
+
+
+def check_unchanged(checkpoint: Checkpoint) -> None:
+    """Call after reading, so that other weights never serve under this revision."""
+    if checkpoint.folder.name == checkpoint.revision:  # the hub's snapshot of one commit
+        return
+    if find_family(Files(checkpoint.name, checkpoint.folder)).revision() != checkpoint.revision:
+        raise ModelError(f"The files of {checkpoint.name} have changed since it was opened.")
 
 
 def read_stored(family: Family) -> dict[str, Tensor]:

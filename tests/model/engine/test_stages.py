@@ -16,6 +16,7 @@ from tolka_model.engine.decoding.step import Stepper
 from tolka_model.engine.encoder import EncoderStage
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.kv_cache import KVCache
+from tolka_model.engine.loading import load_model
 from tolka_model.engine.messages import Failed, Finished, Job, Progress, Request
 from tolka_model.engine.options import EngineOptions
 from tolka_model.engine.runner import Runner
@@ -112,7 +113,8 @@ def test_the_default_pool_holds_a_large_models_largest_request():
 
 
 def test_states_of_another_revision_are_refused(models):
-    encoder = EncoderStage([replace(models[0], revision="older")], OPTIONS)
+    older = replace(models[0], revision="older")
+    encoder = EncoderStage([older], OPTIONS, lambda _, options: load_model(models[0], options))
     decoder = DecoderStage(models, OPTIONS)
     encoder.add(Job("job", endless(models[0])))
     decoder.add(*encoder.step())

@@ -17,6 +17,7 @@ from pathlib import Path
 import psutil
 import pytest
 import torch
+from filelock import FileLock
 
 from tests.fixtures.toy import write_toy_checkpoint
 from tests.model.tiny import seeded_model
@@ -224,3 +225,43 @@ def test_a_large_file_is_hashed_again_only_when_it_changes(toy, tmp_path, monkey
         assert cache.file_sha256(path) == hashlib.sha256(content).digest()
     monkeypatch.delattr(hashlib, "file_digest")
     assert cache.file_sha256(path) == hashlib.sha256(content).digest()
+
+
+def overwrite(checkpoint):
+    """In place, as `cp` does."""
+    with (checkpoint.folder / "model.safetensors").open("r+b") as file:
+        file.seek(-4, os.SEEK_END)
+        file.write(b"\1\2\3\4")
+
+
+@pytest.mark.parametrize("options", [INT8, EngineOptions("cpu", "float32")])
+def test_other_weights_do_not_load_under_the_opened_revision(toy, options):
+    overwrite(toy)
+    with pytest.raises(ModelError, match="have changed"):
+        load_encoder(toy, options)
+
+
+def test_weights_that_change_while_they_are_packed_are_not_kept(toy):
+    def read(checkpoint):
+        model = load_model(checkpoint, INT8)
+        overwrite(checkpoint)
+        return model
+
+    with pytest.raises(ModelError, match="have changed"):
+        store.cached_image(toy, "encoder", read, apart=False)
+    assert kept(toy) <= {"packing.lock"}
+
+
+def test_a_frozen_packer_does_not_stop_a_load(toy, monkeypatch, caplog):
+    monkeypatch.setattr(store, "PATIENCE_S", 0)
+    with FileLock(cache.model_folder(toy.revision) / "packing.lock"):
+        assert answer(toy) == private_answer(toy)
+    assert "another process has been packing" in caplog.text
+
+
+def test_opening_a_folder_again_does_not_read_its_weights(toy, monkeypatch):
+    monkeypatch.setattr(cache, "_SETTLED_S", -1)
+    monkeypatch.setattr(cache, "_SMALL_BYTES", 0)
+    open_checkpoint(str(toy.folder))
+    monkeypatch.delattr(hashlib, "file_digest")
+    assert open_checkpoint(str(toy.folder)).revision == toy.revision

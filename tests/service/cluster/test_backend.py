@@ -218,7 +218,9 @@ async def test_a_node_whose_replicas_end_one_by_one_costs_a_segment_one_try(toy,
 
 
 @pytest.mark.parametrize("same_answer", [True, False])
-async def test_a_stream_resumes_without_repeating_or_taking_back(toy, other_weights, same_answer):
+async def test_a_stream_resumes_without_repeating_or_taking_back(
+    toy, other_weights, same_answer, monkeypatch
+):
     rig = await Rig.running(toy)
     request, streamed = rig.request(5, length=30), []
     undisturbed = (await rig.backend.generate(request)).hypotheses[0].tokens
@@ -226,6 +228,8 @@ async def test_a_stream_resumes_without_repeating_or_taking_back(toy, other_weig
     task = asyncio.create_task(rig.backend.generate(request, on_tokens=streamed.extend))
     await eventually(lambda: len(streamed) == 10)
     if not same_answer:  # as on a GPU, where the batch can sway a token
+        for module in ("kernels.cpu.store", "checkpoints.weights"):
+            monkeypatch.setattr(f"tolka_model.{module}.check_unchanged", lambda _: None)
         rig.checkpoint = replace(other_weights, revision=toy.revision)
     rig.decoders[0].stage._poisoned = True
 

@@ -1,6 +1,5 @@
 """Each model is packed once for a machine, and mapped from the cache folder."""
 
-import fcntl
 import hashlib
 import logging
 import shutil
@@ -13,9 +12,12 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast, get_args
 
+from filelock import FileLock, Timeout
+
 from tolka_model.checkpoints.cache import model_folder
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.checkpoints.memory import Part
+from tolka_model.checkpoints.weights import check_unchanged
 from tolka_model.kernels.cpu import calibration
 from tolka_model.kernels.cpu.child import run_in_child
 from tolka_model.kernels.cpu.image import Image
@@ -31,6 +33,7 @@ _SOURCES = ("kernels/cpu/*.py", "transformer/*.py", "checkpoints/**/*.py")
 _DAY_S = 24 * 3600
 STALE_S = _DAY_S  # not at once: another release or processor may be sharing the folder
 UNUSED_S = 30 * _DAY_S
+PATIENCE_S = 120  # with another process's packing, which may be frozen
 
 logger = logging.getLogger(__name__)
 
@@ -52,8 +55,7 @@ def cached_image(checkpoint: Checkpoint, part: Part, read: Read, *, apart: bool)
         return image
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with (folder / "packing.lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with FileLock(folder / "packing.lock", timeout=PATIENCE_S):
             if image := map_image(paths[part]):
                 return image
             _remove_unused(folder.parent.glob("*/*.packed"), UNUSED_S)
@@ -67,6 +69,8 @@ def cached_image(checkpoint: Checkpoint, part: Part, read: Read, *, apart: bool)
             if image := map_image(paths[part]):
                 return image
             reason = "they cannot be mapped"
+    except Timeout:
+        reason = f"another process has been packing them for {PATIENCE_S} s"
     except OSError as error:
         reason = error.strerror or str(error)
     logger.warning(
@@ -87,7 +91,9 @@ def _pack_files(checkpoint: Checkpoint, paths: dict[Part, Path], read: Read) -> 
     model = read(checkpoint)
     for part, path in paths.items():
         if map_image(path) is None:
-            write_image(pack(checkpoint, model, part), path)
+            image = pack(checkpoint, model, part)
+            check_unchanged(checkpoint)  # the model's weights may be mapped from its files
+            write_image(image, path)
 
 
 @cache
