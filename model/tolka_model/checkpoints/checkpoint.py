@@ -69,6 +69,8 @@ class Checkpoint:
     overflows_float16: bool = False
     licence: str | None = None  # as the model card spells it
     alignment: Alignment = "upper_layers"
+    # A search stops once as many hypotheses have ended as it has beams, even if a live one leads.
+    early_stopping: bool = True
 
     @property
     def non_commercial(self) -> bool:

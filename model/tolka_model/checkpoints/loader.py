@@ -69,6 +69,7 @@ def read_checkpoint(files: Files, pairs: Sequence[Pair]) -> Checkpoint:
         overflows_float16=family.overflows_float16,
         licence="-or-".join(licence) if isinstance(licence, list) else licence,
         alignment=family.alignment,
+        early_stopping=family.early_stopping,
     )
 
 

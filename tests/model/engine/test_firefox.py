@@ -34,7 +34,7 @@ def run(checkpoint, precision, requests):
 
 
 @both_precisions
-@pytest.mark.parametrize("beams", [1, 2])
+@pytest.mark.parametrize("beams", [1, 2, 4, 8])
 def test_the_toy_writes_what_marian_does(toy, precision, beams):
     checkpoint = open_checkpoint(toy)
     results = run(checkpoint, precision, [request_for(checkpoint, s, beams=beams) for s in SOURCES])

@@ -39,6 +39,7 @@ class Family(ABC):
     usual_licence: ClassVar[str | None] = None  # for a copy that has no model card
     overflows_float16: ClassVar[bool] = False
     alignment: ClassVar[Alignment] = "upper_layers"
+    early_stopping: ClassVar[bool] = True
     # Regular expressions that turn our name for a weight into theirs, applied in order.
     renames: ClassVar[Mapping[str, str]] = {}
 

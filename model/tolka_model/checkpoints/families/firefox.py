@@ -61,6 +61,7 @@ class Firefox(Family):
     name = "firefox"
     usual_licence = "mpl-2.0"
     alignment = "guided_head"
+    early_stopping = False  # Marian never gives up its best beam
 
     def __init__(self, files: Files) -> None:
         self.files = files

@@ -26,9 +26,11 @@ def end_hypothesis(
     )
     ended.sort(key=lambda hypothesis: -hypothesis.score)
 
-    table.ended[first] = len(ended)
-    if len(ended) >= request.beams:
+    table.ended[first] += 1
+    if table.ended[first] >= request.beams:
         table.floor[first] = inf
+    elif len(ended) >= request.beams:  # only a beam that leads at this length goes on
+        table.floor[first] = ended[request.hypotheses - 1].score * length**penalty
     elif len(ended) >= request.hypotheses:
         # A sum of log-probabilities only falls. Below this, no length makes it a better answer.
         kindest_length = request.max_tokens if penalty > 0 else length

@@ -53,7 +53,7 @@ class BeamTable:
         self.tokens = self.history[:, 0]  # [rows, columns]; forced ones are there in advance
         self.slots = self.history[:, 1]  # [rows, columns] where their keys and values lie, then 0
         self.log_probabilities = np.zeros((1 + blocks) * BLOCK_SLOTS, np.float32)  # by slot
-        self.ended = records["ended"]  # in a first row: the number of hypotheses that have ended
+        self.ended = records["ended"]  # in a first row: counts ended hypotheses, up to `beams`
         self.floor = np.zeros(size)  # in a first row: it is over once no beam scores more
 
         # What admission sets.
@@ -99,6 +99,8 @@ class BeamTable:
         self.tokens[first, : 1 + len(forced)] = (self.checkpoint.start_token, *forced)
         self.slots[first, 0] = self.own_slots[first, 0]
         self.floor[first] = -np.inf
+        if not self.checkpoint.early_stopping:  # so far back that only the floor stops the search
+            self.ended[first] = -request.beams * request.max_tokens
 
     def remove(self, sentence: Sentence) -> None:
         for row in sentence.rows:

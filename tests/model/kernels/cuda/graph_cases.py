@@ -127,6 +127,12 @@ def test_the_search_kernel_agrees_at_every_step(seed):
     compare_searches(hash_model.CHECKPOINT, requests, DEVICE, np.random.default_rng(seed))
 
 
+def test_the_kernel_goes_on_after_as_many_hypotheses_as_beams_have_ended():
+    checkpoint = replace(hash_model.CHECKPOINT, end_token=1, early_stopping=False)
+    requests = [Request("", (3,), 16, beams=2, hypotheses=2)] * 4
+    compare_searches(checkpoint, requests, DEVICE, np.random.default_rng(0))
+
+
 def test_histories_longer_than_one_turn_of_the_kernels_loop():
     endless = replace(hash_model.CHECKPOINT, end_token=19)
     long = Request("", (3,), search.COLUMNS_AT_ONCE + 6, beams=2, no_repeat_ngram=2)
