@@ -25,7 +25,14 @@ class UnreachableError(ModelError):
 
     def __init__(self, name: str, address: str, error: Exception) -> None:
         self.reason = reason(error)
-        super().__init__(f"Cannot download {name} from {address}: {self.reason}.")
+        super().__init__(f"Cannot download {name} from {shown(address)}: {self.reason}.")
+
+
+def shown(url: str) -> str:
+    """Without a password, since errors reach logs and the service's clients."""
+    scheme, slashes, rest = url.partition("://")
+    host, slash, path = rest.partition("/")
+    return scheme + slashes + host.rpartition("@")[2] + slash + path.partition("?")[0]
 
 
 class TransferError(Exception):

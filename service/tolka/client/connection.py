@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import httpx
@@ -21,12 +22,14 @@ class Connection:
         if not key.isprintable():
             raise TolkaError("The API key has a control character in it.", "invalid_key")
         self._retry_seconds = patience
+        self._connect = partial(
+            httpx.Client,
+            base_url=url if "://" in url else f"http://{url}",
+            headers={b"Authorization": f"Bearer {key}".encode()} if key else None,
+            timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS),
+        )
         try:
-            self._http = httpx.Client(
-                base_url=url if "://" in url else f"http://{url}",
-                headers={b"Authorization": f"Bearer {key}".encode()} if key else None,
-                timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS),
-            )
+            self._http = self._connect()
         except httpx.InvalidURL as error:
             raise TolkaError(f"The service's URL is not valid: {error}", "bad_url") from None
 
@@ -47,6 +50,9 @@ class Connection:
                 if time.monotonic() + error.retry_after > deadline:
                     raise error
                 time.sleep(error.retry_after + random.random() / 2)  # jitter
+        except KeyboardInterrupt:  # it may have left the pool locked, and cleaning up needs one
+            self._http = self._connect()
+            raise
         except httpx.RequestError as cause:
             url = self._http.base_url.copy_with(userinfo=b"")
             message = f"No answer from {url}: {str(cause) or type(cause).__name__}"

@@ -176,7 +176,10 @@ class Router:
                 f"{source} to {_some(pairs.targets_of(source))}" for source in sorted(pairs.sources)
             )
         else:
-            served = f"{_some(pairs.sources)} to {_some(pairs.targets)}"
+            served = (
+                f"{len(pairs.sources)} languages into {len(pairs.targets)}, which /languages and "
+                "`tolka models` list. --catalogue and --model add others"
+            )
         by_whom = f"{model} serves" if model else "Served:"
         return TolkaError(f"{fault}. {by_whom} {served}.", "unsupported_language")
 

@@ -20,7 +20,7 @@ from tolka_model.checkpoints.hub import Download, cached_snapshot
 from tolka_model.checkpoints.loader import open_checkpoint, read_checkpoint
 from tolka_model.checkpoints.marian_file import read_items
 from tolka_model.checkpoints.memory import weight_bytes
-from tolka_model.checkpoints.transfer import OnProgress, UnreachableError, Watch, in_turn
+from tolka_model.checkpoints.transfer import OnProgress, UnreachableError, Watch, in_turn, shown
 from tolka_model.checkpoints.truncation import check_whole
 from tolka_model.errors import ModelError
 
@@ -166,7 +166,7 @@ def _host(entry: Entry) -> str:
 
 def _remembered(entry: Entry, revision: str) -> str | None:
     if reason := refusals.recall(_host(entry)):
-        source = "Firefox's registry" if entry.registry else constants.ENDPOINT
+        source = "Firefox's registry" if entry.registry else shown(constants.ENDPOINT)
         return f"Cannot download {entry.name} from {source}: {reason}."
     return refusals.recall(_refusal_key(entry, revision))
 

@@ -141,7 +141,9 @@ def download(entry: Entry, address: str, watch: transfer.Watch) -> Checkpoint:
     """The caller holds the model's lock, and calls `remove` if this fails."""
     registry = _registry(address, kept_s=0)
     if not (model := registry.released().get(entry.name)):
-        raise ModelError(f"Cannot download {entry.name}: {address} does not list it.")
+        raise ModelError(
+            f"Cannot download {entry.name}: {transfer.shown(address)} does not list it."
+        )
     base, partial = _base_url(address, registry), _partial(entry.name)
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
@@ -210,11 +212,11 @@ def _read_registry(address: str, copy: Path) -> _Registry:
         registry = _Registry.model_validate_json(content)
     except ValidationError:
         raise ModelError(
-            f"Cannot read {name}: {_shown(address)} is not JSON with `baseUrl` and `models`."
+            f"Cannot read {name}: {transfer.shown(address)} is not JSON with `baseUrl` and `models`."
         ) from None
     _base_url(address, registry)
     if not registry.released():
-        raise ModelError(f"{name} at {_shown(address)} lists no released model.")
+        raise ModelError(f"{name} at {transfer.shown(address)} lists no released model.")
     with suppress(OSError):  # a cache that cannot be written still serves
         transfer.write_whole(copy, bytes(content))
     return registry
@@ -228,16 +230,9 @@ def _base_url(address: str, registry: _Registry) -> str:
         if base.host == own.host and base.scheme in (own.scheme, "https"):
             return str(base).rstrip("/")
     raise ModelError(
-        f"Cannot use Firefox's registry at {_shown(address)}: "
+        f"Cannot use Firefox's registry at {transfer.shown(address)}: "
         f"its `baseUrl` must be on {own.host} too, and no less secure."
     )
-
-
-def _shown(url: str) -> str:
-    """Without a password, since errors reach the service's clients."""
-    scheme, slashes, rest = url.partition("://")
-    host, slash, path = rest.partition("/")
-    return scheme + slashes + host.rpartition("@")[2] + slash + path.partition("?")[0]
 
 
 @contextmanager
@@ -257,11 +252,11 @@ def _chunks(name: str, url: str, on_progress: transfer.OnProgress) -> Iterator[I
 
             yield iter(read, b"")
     except (httpx.RequestError, httpx.InvalidURL) as error:
-        raise transfer.UnreachableError(name, _shown(url), error) from error
+        raise transfer.UnreachableError(name, url, error) from error
     except transfer.TransferError as error:
-        raise ModelError(f"Cannot download {name}: {_shown(url)} {error}.") from error
+        raise ModelError(f"Cannot download {name}: {transfer.shown(url)} {error}.") from error
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        message = f"Cannot download {name}: {_shown(url)} is cut short or damaged."
+        message = f"Cannot download {name}: {transfer.shown(url)} is cut short or damaged."
         raise ModelError(message) from error
 
 

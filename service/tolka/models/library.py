@@ -6,7 +6,6 @@ If a model cannot be had or fails its test, the next in rank serves.
 import asyncio
 import contextvars
 import logging
-import re
 import threading
 import time
 from collections.abc import Awaitable, Callable
@@ -191,7 +190,6 @@ class Library:
             del state.attempts[pair]
 
     def _fail(self, state: _State, pair: Pair, cause: str, seconds: float) -> None:
-        cause = re.sub(r"(?<=://)[^/\s]*@", "", cause)  # HF_ENDPOINT may have a password
         shown = _without_folders(cause)
         if shown != state.failures.get(pair, ("", 0))[0]:
             logger.warning("%s", cause)

@@ -81,7 +81,8 @@ def grade(translations: Sequence[str], pair: Pair) -> Grade:
 
 
 def _score(written: Sequence[set[str]], references: Sequence[str]) -> float:
-    right, others = [], []
+    right: list[float] = []
+    others: list[float] = []
     for row, expected in enumerate(map(_ngrams, references[: len(written)])):
         for column, found in enumerate(written[: len(references)]):
             likeness = 2 * len(found & expected) / (len(found) + len(expected))
