@@ -215,4 +215,5 @@ def _explain(name: str, error: Exception) -> str:
             return f"Cannot download {name}: the hub answered {error.response.status_code}."
         case OSError(strerror=str(cause)):
             return f"Cannot download {name} into {constants.HF_HUB_CACHE}: {cause}."
-    return f"Cannot download {name} from {transfer.shown(constants.ENDPOINT)}: {transfer.reason(error)}."
+    hub = transfer.shown(constants.ENDPOINT)
+    return f"Cannot download {name} from {hub}: {transfer.reason(error)}."

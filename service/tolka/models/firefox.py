@@ -211,9 +211,8 @@ def _read_registry(address: str, copy: Path) -> _Registry:
     try:
         registry = _Registry.model_validate_json(content)
     except ValidationError:
-        raise ModelError(
-            f"Cannot read {name}: {transfer.shown(address)} is not JSON with `baseUrl` and `models`."
-        ) from None
+        fault = f"{transfer.shown(address)} is not JSON with `baseUrl` and `models`"
+        raise ModelError(f"Cannot read {name}: {fault}.") from None
     _base_url(address, registry)
     if not registry.released():
         raise ModelError(f"{name} at {transfer.shown(address)} lists no released model.")

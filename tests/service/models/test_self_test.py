@@ -45,9 +45,7 @@ def t5_backend(t5):
 
 @pytest.fixture
 def watched(t5_backend):
-    gate = Gate(t5_backend)
-    gate.precision = t5_backend.precision
-    return gate
+    return Gate(t5_backend)
 
 
 def engine(checkpoint, precision="int8"):
