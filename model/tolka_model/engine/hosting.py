@@ -4,7 +4,6 @@ import logging
 import queue
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,6 +19,7 @@ from tolka_model.engine.messages import Encoded, Failed, Job, Load, ModelKey
 from tolka_model.engine.options import EngineOptions
 from tolka_model.engine.precision import resolve
 from tolka_model.engine.residency import Residency, Resident
+from tolka_model.engine.turns import Share, Turns
 from tolka_model.errors import ModelError
 
 In = TypeVar("In", bound=Job | Encoded, contravariant=True)
@@ -62,6 +62,7 @@ class _Loaded:
     stage: ModelStage[Any, Any]
     resident: Resident
     load: Load = field(default_factory=Load)  # as it was last counted
+    share: Share = field(default_factory=Share)
 
 
 @dataclass(eq=False, slots=True)
@@ -74,7 +75,7 @@ class _Wanted:
 
 
 class SharedStage(Generic[In, Out]):
-    """Models with work take a step each in turn, so a busy one cannot starve the others.
+    """Models with work share the time, so a busy one cannot starve the others.
 
     `checkpoints` are loaded at once, as far as the budget holds them, and `find` opens any other.
     Models are found and read on other threads, which hand them over through `_events`.
@@ -97,8 +98,9 @@ class SharedStage(Generic[In, Out]):
         self._models: frozenset[ModelKey] = frozenset()
         self._wanted: dict[ModelKey, _Wanted] = {}
         self._without_model: dict[str, _Wanted] = {}  # by job id
-        self._turns: OrderedDict[_Loaded, None] = OrderedDict()  # the busy models
-        self._interactive: set[_Loaded] = set()
+        self._turns = Turns()
+        self._busy: dict[Share, _Loaded] = {}
+        self._interactive: set[Share] = set()
         self._refused: list[Out | Failed] = []
         self._waiting = self._running = self._batch_size = 0
         self._events = _Events()
@@ -131,7 +133,7 @@ class SharedStage(Generic[In, Out]):
 
     @property
     def busy(self) -> bool:
-        return bool(self._turns or self._refused) or not self._events.queue.empty()
+        return bool(self._busy or self._refused) or not self._events.queue.empty()
 
     def on_work(self, wake: Callable[[], None]) -> None:
         self._events.wake = wake
@@ -159,7 +161,7 @@ class SharedStage(Generic[In, Out]):
             del wanted.items[job_id]
             if not wanted.items and self._residency.line.pop(wanted.key, None) is not None:
                 del self._wanted[wanted.key]
-        for model in list(self._turns):
+        for model in list(self._busy.values()):
             model.stage.cancel(job_id)
             self._count(model)
 
@@ -167,14 +169,15 @@ class SharedStage(Generic[In, Out]):
         while not self._events.queue.empty():
             self._events.queue.get()(self)
         outputs, self._refused, self._batch_size = self._refused, [], 0
-        if model := next(iter(self._turns), None):
-            self._turns.move_to_end(model)
+        if self._busy:
+            model = self._busy[self._turns.choose(self._busy, self._interactive)]
             # Others wait for the room of a model that is leaving, so it gives way to none of them.
-            leaving = model.resident.leaving
+            leaving, began = model.resident.leaving, time.monotonic()
             outputs += model.stage.step(
                 model.stage.has_interactive if leaving else bool(self._interactive)
             )
             model.resident.used = time.monotonic()
+            model.share.seconds = model.resident.used - began
             self._count(model)
             self._batch_size = model.load.batch_size
         return outputs
@@ -198,19 +201,19 @@ class SharedStage(Generic[In, Out]):
         self._events.queue = queue.SimpleQueue()  # a download may keep `_events` for long
 
     def _count(self, model: _Loaded) -> None:
-        """Call after any change to its jobs. So a step never looks at the other models."""
+        """Call after any change to its jobs. So a step never looks at the idle models."""
         before, model.load = model.load, model.stage.load()
         self._waiting += model.load.waiting - before.waiting
         self._running += model.load.running - before.running
         model.resident.busy = model.stage.busy
         if model.resident.busy:
-            self._turns.setdefault(model)
+            self._busy[model.share] = model
         else:
-            self._turns.pop(model, None)
+            self._busy.pop(model.share, None)
         if model.stage.has_interactive:
-            self._interactive.add(model)
+            self._interactive.add(model.share)
         else:
-            self._interactive.discard(model)
+            self._interactive.discard(model.share)
 
     def _want(self, key: ModelKey) -> _Wanted:
         wanted = self._wanted[key] = _Wanted(key)
