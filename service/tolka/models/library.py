@@ -27,14 +27,14 @@ from tolka.models.offered import Model, Offered, no_model, report_fallback
 from tolka.models.progress import DownloadProgress
 from tolka.models.self_test import Verdict, calibrate, self_test
 from tolka.pipeline.adapter import Adapter
-from tolka.pipeline.backend import EngineBackend
+from tolka.pipeline.backend import EngineBackend, OnTokens
 from tolka.pipeline.options import Options
 from tolka.results import ModelInfo, ModelState
 from tolka.settings.models import ModelSettings
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.checkpoints.memory import weight_bytes
 from tolka_model.checkpoints.prompts import Pair
-from tolka_model.engine.messages import Request
+from tolka_model.engine.messages import Request, Result
 from tolka_model.errors import ModelError
 
 T = TypeVar("T")
@@ -167,7 +167,9 @@ class Library:
         state, is_named = self._states[model], isinstance(model.source, Checkpoint)
         try:
             checkpoint = await self._open(model)
-            verdict = await self._assess(checkpoint, pair, self._backend)
+            # A model's own requests could keep background ones waiting for ever.
+            backend = self._backend if state.adapters else _GivingWay(self._backend)
+            verdict = await self._assess(checkpoint, pair, backend)
             if verdict.failure:
                 fault = f"{model.name} fails its self-test for {pair[0]} to {pair[1]}."
                 if not is_named:
@@ -239,6 +241,26 @@ def _without_folders(cause: str) -> str:
     for folder in constants.HF_HUB_CACHE, user_cache_path("tolka"):
         cause = cause.replace(str(folder), "<cache>")
     return cause
+
+
+@dataclass
+class _GivingWay:
+    """Sends requests as background ones, so that a model's test slows no other model."""
+
+    backend: EngineBackend
+
+    @property
+    def precision(self) -> str:
+        return self.backend.precision
+
+    def loaded_models(self) -> set[str]:
+        return self.backend.loaded_models()
+
+    async def generate(
+        self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
+    ) -> Result:
+        request = replace(request, background=True)
+        return await self.backend.generate(request, on_tokens=on_tokens, cache=cache)
 
 
 def _probe(checkpoint: Checkpoint, pair: Pair, verdict: Verdict) -> Request:
