@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
 from filelock import FileLock
 from huggingface_hub import constants, get_token
@@ -66,6 +67,30 @@ def find(settings: ModelSettings, name: str, revision: str) -> Checkpoint:
                 return fetch(entry, settings, revision=revision)
     checkpoint = open_checkpoint(name if is_folder else _pinned(name, revision))
     return _exactly(checkpoint, name, revision)
+
+
+class Finder:
+    """`find`, for an engine that loads a model many times. It reads the files again only if they
+    have changed, since parsing a vocabulary holds up every thread of the process."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings = settings
+        self._found: dict[tuple[str, str], tuple[Checkpoint, object]] = {}
+
+    def __call__(self, name: str, revision: str) -> Checkpoint:
+        """Without the tokeniser, which is large."""
+        checkpoint, stamp = self._found.get((name, revision), (None, None))
+        if not (checkpoint and stamp and stamp == _stamp(checkpoint.folder)):
+            checkpoint = replace(find(self._settings, name, revision), tokenizer=cast(Any, None))
+            self._found[name, checkpoint.revision] = checkpoint, _stamp(checkpoint.folder)
+        return checkpoint
+
+
+def _stamp(folder: Path) -> object:
+    with suppress(OSError):
+        files = ((path.name, path.stat()) for path in folder.iterdir())
+        return {(name, status.st_size, status.st_ctime_ns) for name, status in files}
+    return None
 
 
 def recent_refusal(entry: Entry) -> str | None:

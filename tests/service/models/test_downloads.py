@@ -464,3 +464,12 @@ def test_a_downloaded_model_outlives_its_registry(source, registry):
         os.utime(copy, (0, 0))
     assert firefox.entries(source.settings) == offered
     assert source.fetch().revision == first.revision
+
+
+def test_an_engine_reads_a_folder_again_only_if_it_has_changed(tmp_path):
+    folder, find = str(write_toy_checkpoint(tmp_path / "toy")), downloads.Finder(ModelSettings())
+    first = find(folder, "")
+    assert find(folder, first.revision) is first
+    write_toy_checkpoint(tmp_path / "toy", seed=1)
+    with pytest.raises(ModelError, match="was asked for"):
+        find(folder, first.revision)

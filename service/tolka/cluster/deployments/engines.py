@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import asdict, replace
-from functools import partial
 from typing import Any, ClassVar
 
 import ray
@@ -20,7 +19,7 @@ from tolka.cluster.local import shared_socket
 from tolka.cluster.ray_internals.replicas import watch_replicas
 from tolka.cluster.telemetry.membership import Membership
 from tolka.cluster.telemetry.replica import MetricsReporter, ReportsMetrics
-from tolka.models.downloads import find
+from tolka.models.downloads import Finder
 from tolka.models.named import open_named
 from tolka.settings import Settings
 from tolka_model.engine.runner import Stage
@@ -55,7 +54,7 @@ class _EngineReplica(ReportsMetrics):
             )
         )
         stage_class = EncoderStage if self.stage_name == "encoder" else DecoderStage
-        stage = stage_class(checkpoints, options, find=partial(find, settings))
+        stage = stage_class(checkpoints, options, find=Finder(settings))
         os.nice(_NICENESS)
         edition = edition_of(checkpoints, settings.engine_options())
         host = self._host = self._make_host(stage, edition)
