@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from pathlib import PurePath
 
 from tolka.errors import TolkaError
+from tolka.formats.document import Document
 from tolka.formats.encoding import Encoding, decode
 from tolka.formats.limits import FileSize, check_size
 from tolka.formats.office.document import PackageDocument
 from tolka.formats.office.package import Package
 from tolka.formats.office.refusals import check_name
-from tolka.formats.passage import Document
 from tolka.formats.table import FORMATS, PACKAGE_FORMATS
 from tolka.formats.template import IsKnown, Reader, TagRules, Template
 

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from tolka.formats.document import Passage, Place, Position, TranslatedPassage, describe_place
 from tolka.formats.limits import MAX_MARKUP_SIZE, check_size
-from tolka.formats.passage import Passage, Position, TranslatedPassage
-from tolka.formats.places import Place, describe_place
 from tolka.results import TranslationWarning
 
 Translations = Sequence[TranslatedPassage]  # one for each passage of the document

@@ -8,8 +8,7 @@ from itertools import accumulate, groupby, pairwise
 import regex
 from rich.cells import cell_len
 
-from tolka.formats.passage import Passage
-from tolka.formats.places import line_places, place_after
+from tolka.formats.document import Passage, line_places, place_after
 from tolka.formats.template import Part, Template, Translations, splice
 from tolka.text.words import IDEOGRAPH, pattern
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from tolka.formats.passage import TranslatedPassage
+from tolka.formats.document import TranslatedPassage
 from tolka.languages.router import Route
 from tolka.pipeline.adapter import AdaptersOf
 from tolka.pipeline.outcome import Outcome, join_outcomes, least_confidence

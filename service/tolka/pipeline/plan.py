@@ -6,9 +6,9 @@ from itertools import count
 
 from tolka.errors import TolkaError
 from tolka.formats import count_elements, is_package, parse_markup
+from tolka.formats.document import Document, Passage
 from tolka.formats.limits import MAX_SIZE
 from tolka.formats.markup.tagged_text import parse_tagged_text
-from tolka.formats.passage import Document, Passage
 from tolka.languages.router import Route, Router, is_auto
 from tolka.pipeline.options import Options
 from tolka.pipeline.remembered import remembered_span

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from tolka.formats.passage import Position, TranslatedPassage
+from tolka.formats.document import Position, TranslatedPassage
 from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.plan import Plan
 from tolka.results import Origin, Span, TranslatedSentence, TranslationWarning

@@ -10,8 +10,8 @@ import gc
 import time
 
 from tolka.formats import parse_file, parse_markup
+from tolka.formats.document import TranslatedPassage
 from tolka.formats.limits import MAX_SIZE
-from tolka.formats.passage import TranslatedPassage
 from tolka.results import Link
 from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.glossary import Glossary

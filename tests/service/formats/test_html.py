@@ -3,7 +3,7 @@ import pytest
 from tests.service.formats.translators import file, markup, passages, render, saying, shout
 from tolka.errors import TolkaError
 from tolka.formats import parse_markup
-from tolka.formats.passage import TranslatedPassage
+from tolka.formats.document import TranslatedPassage
 from tolka.results import Link
 
 

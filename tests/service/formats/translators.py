@@ -3,7 +3,7 @@
 import re
 
 from tolka.formats import parse_file, parse_markup
-from tolka.formats.passage import TranslatedPassage
+from tolka.formats.document import TranslatedPassage
 from tolka.results import Link
 
 # What a model might write that some format would read as markup.

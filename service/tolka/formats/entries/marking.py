@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from tolka.errors import TolkaError
+from tolka.formats.document import Passage, Place, TranslatedPassage, describe_place
 from tolka.formats.entries.entry import Entry
-from tolka.formats.passage import Passage, TranslatedPassage
-from tolka.formats.places import Place, describe_place
 from tolka.formats.template import Part, Reader, Template, fill
 
 # Unicode reserves these for a program's own use. They are no letters, so they change no anchor.

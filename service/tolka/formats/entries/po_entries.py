@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tolka.formats.entries.entry import Catalogue, Entry
-from tolka.formats.locales import po_syntax
+from tolka.formats.syntax import po_syntax
 
 _BEFORE = re.compile(r"\s*+(?:(?:#[^\r\n]*+\s*+)*#~[^\r\n]*+\s*+)?")  # with obsolete entries
 _FROM_CODE = re.compile(r"^#[.:].*\n", re.MULTILINE)  # comments that xgettext writes

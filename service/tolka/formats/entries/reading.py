@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from tolka.formats import file_format, parse_file
+from tolka.formats.document import TranslatedPassage
 from tolka.formats.encoding import Encoding, decode
 from tolka.formats.entries import text_entries
 from tolka.formats.entries.entry import Catalogue, Entry
 from tolka.formats.entries.marking import find_entries
 from tolka.formats.limits import check_size
-from tolka.formats.passage import TranslatedPassage
 from tolka.formats.table import FORMATS, Format
 
 

@@ -6,9 +6,9 @@ The reader's own paragraphs will not do, since it may see other ones in a transl
 from dataclasses import replace
 
 from tolka.formats import txt
+from tolka.formats.document import place_after
 from tolka.formats.entries.entry import Entry
 from tolka.formats.entries.marking import find_entries
-from tolka.formats.places import place_after
 
 
 def is_wrapped(text: str) -> bool:

@@ -7,8 +7,8 @@ from tolka.formats.entries.entry import Catalogue, Entry
 from tolka.formats.entries.marking import filled_in
 from tolka.formats.locales.apple import xcstrings
 from tolka.formats.locales.keys import child_key
-from tolka.formats.locales.syntax.json_tree import Value, parse
-from tolka.formats.locales.syntax.members import space_before
+from tolka.formats.syntax.json_tree import Value, parse
+from tolka.formats.syntax.members import space_before
 
 
 def _entries(text: str, language: str) -> Iterator[Entry]:

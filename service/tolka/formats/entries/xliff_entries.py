@@ -6,7 +6,7 @@ from tolka.formats.entries.entry import Catalogue, Entry
 from tolka.formats.entries.marking import filled_in
 from tolka.formats.locales import xliff
 from tolka.formats.locales.keys import child_key, item_key
-from tolka.formats.locales.syntax.xml_tree import Element, parse
+from tolka.formats.syntax.xml_tree import Element, parse
 
 
 def _entries(text: str, language: str) -> Iterator[Entry]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from tolka.formats.places import Place, place_after
+from tolka.formats.document import Place, place_after
 from tolka.formats.template import Part, join
 from tolka.text.words import OBJECT, has_letters
 

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from tolka.formats.document import Passage, Place
 from tolka.formats.inline.folding import refold
 from tolka.formats.inline.nodes import (
     Element,
@@ -17,8 +18,6 @@ from tolka.formats.inline.nodes import (
 )
 from tolka.formats.inline.placement import place
 from tolka.formats.inline.word_map import WordMap
-from tolka.formats.passage import Passage
-from tolka.formats.places import Place
 from tolka.formats.template import Part, Template, Translations, fill, join
 from tolka.results import Span
 from tolka.text.words import OBJECT

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import regex
 
-from tolka.formats.passage import Passage, TranslatedPassage
+from tolka.formats.document import Passage, TranslatedPassage
 from tolka.results import Link, Span
 from tolka.text.words import WORD
 

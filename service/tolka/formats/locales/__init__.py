@@ -2,5 +2,4 @@
 
 message.py       one string, whatever the file
 plural_forms.py  the forms that CLDR gives a language; icu.py and plurals.py (gettext) apply them
-syntax/          JSON, XML and YAML as trees that know where each value stands in the source
 """

@@ -9,9 +9,9 @@ from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import target_tag
 from tolka.formats.locales.plural_forms import CATEGORIES, plural_sources, replacements
-from tolka.formats.locales.syntax.members import replace_members, space_before
-from tolka.formats.locales.syntax.xml_tree import Element, Opaque, with_attribute
 from tolka.formats.markup import tags
+from tolka.formats.syntax.members import replace_members, space_before
+from tolka.formats.syntax.xml_tree import Element, Opaque, with_attribute
 from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
 from tolka.text.printf import count_unnamed
 

@@ -7,7 +7,7 @@ from tolka.formats.locales import message
 from tolka.formats.locales.json import JsonReader
 from tolka.formats.locales.keys import child_key
 from tolka.formats.locales.language import target_tag
-from tolka.formats.locales.syntax import json_tree
+from tolka.formats.syntax import json_tree
 from tolka.formats.template import Edit, Part, Template, splice
 
 

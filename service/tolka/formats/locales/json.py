@@ -11,9 +11,9 @@ from tolka.formats.locales.icu import without_quoting
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import target_tag
 from tolka.formats.locales.plural_forms import CATEGORIES, plural_sources, replacements
-from tolka.formats.locales.syntax import json_tree
-from tolka.formats.locales.syntax.json_tree import Value
-from tolka.formats.locales.syntax.members import replace_members
+from tolka.formats.syntax import json_tree
+from tolka.formats.syntax.json_tree import Value
+from tolka.formats.syntax.members import replace_members
 from tolka.formats.template import Edit, Part, Template, join, splice_all
 
 _COUNT = re.compile(r"\{\{-?\s*+count\b")

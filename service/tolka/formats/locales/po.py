@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable
 
+from tolka.formats.document import Place, describe_place, place_after
 from tolka.formats.locales import message, mnemonics
 from tolka.formats.locales.language import base_language, target_tag
 from tolka.formats.locales.plurals import PluralRule, stated_rule, usual_rule
-from tolka.formats.locales.po_syntax import Entry, entries, is_guess, line_end, write_field
-from tolka.formats.places import Place, describe_place, place_after
+from tolka.formats.syntax.po_syntax import Entry, entries, is_guess, line_end, write_field
 from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
 from tolka.languages.detector import shared_detector
 

@@ -4,9 +4,9 @@ import re
 from functools import partial
 
 from tolka.errors import TolkaError
+from tolka.formats.document import place_after
 from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key
-from tolka.formats.places import place_after
 from tolka.formats.template import Edit, Part, Template, splice
 
 _JOINT = r"\\(?:\r\n?|\n)[ \t\f]*+"  # the line goes on

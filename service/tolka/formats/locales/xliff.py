@@ -8,9 +8,9 @@ from tolka.formats.inline.nodes import Break, Kept, Mark, Node
 from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import base_language, target_tag
-from tolka.formats.locales.syntax.members import space_before
-from tolka.formats.locales.syntax.xml_tree import Element, Opaque, parse_as, with_attribute
 from tolka.formats.markup import tags, xml
+from tolka.formats.syntax.members import space_before
+from tolka.formats.syntax.xml_tree import Element, Opaque, parse_as, with_attribute
 from tolka.formats.template import Edit, Part, Template, join, splice_all
 
 NEEDS_REVIEW = "tolka:needs-review"  # XLIFF 2 leaves such states to each tool

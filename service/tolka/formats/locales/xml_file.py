@@ -1,8 +1,8 @@
 """A file named `.xml`, whose root element tells what it holds."""
 
 from tolka.formats.locales import android, xliff
-from tolka.formats.locales.syntax import xml_tree
 from tolka.formats.markup import xml
+from tolka.formats.syntax import xml_tree
 from tolka.formats.template import Part, Template
 
 

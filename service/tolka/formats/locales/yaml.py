@@ -9,9 +9,9 @@ from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import is_language, target_tag
 from tolka.formats.locales.plural_forms import CATEGORIES, plural_sources, replacements
-from tolka.formats.locales.syntax import yaml_tree
-from tolka.formats.locales.syntax.members import replace_members
-from tolka.formats.locales.syntax.yaml_tree import Value
+from tolka.formats.syntax import yaml_tree
+from tolka.formats.syntax.members import replace_members
+from tolka.formats.syntax.yaml_tree import Value
 from tolka.formats.template import Edit, Part, Template, join, splice_all
 
 _RAILS_SETTING = re.compile(r"date\.order|number\..*\.round_mode")  # words that Rails itself reads

@@ -9,8 +9,8 @@ from functools import partial
 import yaml
 
 from tolka.formats import txt
+from tolka.formats.document import place_after
 from tolka.formats.limits import check_depth
-from tolka.formats.places import place_after
 from tolka.formats.template import Part, Template, Translations, fill, splice
 from tolka.results import Span
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from html.parser import HTMLParser
 
+from tolka.formats.document import place_after
 from tolka.formats.inline.flow import Flow
 from tolka.formats.inline.nodes import Break, Kept, Mark
 from tolka.formats.markup.tags import STYLE, TagReader
-from tolka.formats.places import place_after
 from tolka.formats.template import Part, Template
 
 _CHARSET = re.compile(rb"<meta[^<>]{0,200}?charset\s{0,9}=[\s\"']{0,9}([\w-]{1,30})", re.IGNORECASE)

@@ -6,6 +6,7 @@ from itertools import accumulate, chain, pairwise, repeat
 
 from markdown_it.token import Token
 
+from tolka.formats.document import place_after
 from tolka.formats.markup import html
 from tolka.formats.markup.front_matter import FRONT_MATTER, read_front_matter
 from tolka.formats.markup.headings import Anchors
@@ -13,7 +14,6 @@ from tolka.formats.markup.markdown_blocks import block_parser
 from tolka.formats.markup.markdown_inline import Container, InlineReader
 from tolka.formats.markup.site_syntax import mask_addresses
 from tolka.formats.markup.tags import STYLE, TagReader
-from tolka.formats.places import place_after
 from tolka.formats.template import Part, Template, Translations, fill, splice
 from tolka.results import Span
 

@@ -15,6 +15,7 @@ from markdown_it.common.utils import unescapeAll
 from markdown_it.token import Token
 
 from tolka.formats import txt
+from tolka.formats.document import place_after
 from tolka.formats.inline.flow import Close, Flow, Open
 from tolka.formats.inline.nodes import Break, Fold, Kept, Mark, Node, Text, literal, verbatim
 from tolka.formats.inline.run import Style
@@ -29,7 +30,6 @@ from tolka.formats.markup.site_syntax import (
     read_parameters,
 )
 from tolka.formats.markup.tags import EXPRESSION, TagReader
-from tolka.formats.places import place_after
 from tolka.formats.template import Part, Template, Translations, join, splice
 
 # A bare cell begins its line. A title stands within a line of syntax, as that of a tab does.

@@ -4,6 +4,7 @@ import html
 import re
 from html.entities import html5
 
+from tolka.formats.document import Place
 from tolka.formats.inline.flow import Close, Flow, Open
 from tolka.formats.inline.nodes import (
     Break,
@@ -18,7 +19,6 @@ from tolka.formats.inline.nodes import (
 from tolka.formats.inline.run import Style
 from tolka.formats.limits import check_depth
 from tolka.formats.markup.page_language import PageLanguage
-from tolka.formats.places import Place
 from tolka.formats.template import Part, Template, Translations, splice
 
 

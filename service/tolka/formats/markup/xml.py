@@ -5,12 +5,12 @@ from xml.parsers import expat
 
 from tolka.errors import TolkaError
 from tolka.formats import txt
+from tolka.formats.document import place_after
 from tolka.formats.inline.flow import Flow
 from tolka.formats.inline.nodes import Break, Kept, Mark, Text
 from tolka.formats.limits import check_depth
 from tolka.formats.markup import html
 from tolka.formats.markup.tags import STYLE, TagReader
-from tolka.formats.places import place_after
 from tolka.formats.template import Part, Template, fill, join
 from tolka.text.words import has_letters
 

@@ -5,9 +5,9 @@ There `l` and `r` are sides of the page, whatever the direction. In Word they tu
 
 from collections.abc import Iterator, Sequence
 
-from tolka.formats.locales.syntax.xml_tree import Element, with_attribute
 from tolka.formats.office.language import is_written_from_right
 from tolka.formats.office.xml_parts import descendants
+from tolka.formats.syntax.xml_tree import Element, with_attribute
 from tolka.formats.template import Edit
 from tolka.text.words import has_letters
 

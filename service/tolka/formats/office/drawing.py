@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tolka.formats.inline.nodes import Break, Kept
-from tolka.formats.locales.syntax.xml_tree import Element, with_attribute
 from tolka.formats.markup.tags import escape, name_set
 from tolka.formats.office.alignment import SHAPE_DEFAULTS, ListStyle, direction_edits, list_style
 from tolka.formats.office.language import proofing_language
@@ -12,6 +11,7 @@ from tolka.formats.office.package import Package
 from tolka.formats.office.relationships import Relationship, relationships
 from tolka.formats.office.runs import Item, LineBreak, RunFormat, TextRun, has_text, read_runs
 from tolka.formats.office.xml_parts import XmlPart, descendants, read_plain
+from tolka.formats.syntax.xml_tree import Element, with_attribute
 from tolka.formats.template import Edit, Part, Template, splice
 from tolka.text.words import has_letters
 

@@ -7,7 +7,6 @@ from urllib.parse import unquote
 
 from tolka.errors import TolkaError
 from tolka.formats.limits import MAX_BOOK_SIZE, check_size
-from tolka.formats.locales.syntax.xml_tree import Element, with_attribute
 from tolka.formats.markup import html
 from tolka.formats.markup.page_language import PageLanguage
 from tolka.formats.markup.tags import STYLE, TagReader, escape
@@ -16,6 +15,7 @@ from tolka.formats.office.package import Package
 from tolka.formats.office.refusals import damaged
 from tolka.formats.office.trees import read_tree
 from tolka.formats.office.xml_parts import descendants, read_plain
+from tolka.formats.syntax.xml_tree import Element, with_attribute
 from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
 
 _PAGE_TYPES = ("application/xhtml+xml", "text/html")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from tolka.formats.locales.syntax.xml_tree import Element
 from tolka.formats.office.alignment import ListStyle, list_style
 from tolka.formats.office.drawing import (
     PROSE_ATTRIBUTES,
@@ -14,6 +13,7 @@ from tolka.formats.office.drawing import (
 from tolka.formats.office.package import Package
 from tolka.formats.office.relationships import main_part, relationships
 from tolka.formats.office.xml_parts import XmlPart, descendants
+from tolka.formats.syntax.xml_tree import Element
 from tolka.formats.template import Edit, Part, Template, splice
 
 _OF_A_SLIDE = {"notesSlide": "notes", "comments": "comments"}

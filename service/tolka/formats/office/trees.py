@@ -2,9 +2,9 @@
 
 from tolka.errors import TolkaError
 from tolka.formats.limits import check_size
-from tolka.formats.locales.syntax.xml_tree import Element, parse
 from tolka.formats.office.package import Package
 from tolka.formats.office.refusals import damaged
+from tolka.formats.syntax.xml_tree import Element, parse
 
 
 def read_tree(package: Package, name: str) -> Element:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from xml.parsers import expat
 
+from tolka.formats.document import Passage
 from tolka.formats.limits import MAX_PARAGRAPH_TOKENS, check_depth, check_size
-from tolka.formats.locales.syntax.xml_tree import Element, build_tree
 from tolka.formats.markup.tags import escape
 from tolka.formats.office.package import Package
 from tolka.formats.office.refusals import damaged
-from tolka.formats.passage import Passage
+from tolka.formats.syntax.xml_tree import Element, build_tree
 from tolka.formats.template import Part, Template, Translations
 from tolka.text.words import has_letters
 

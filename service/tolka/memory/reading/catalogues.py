@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from tolka.formats.encoding import decode
-from tolka.formats.locales import po, po_syntax
+from tolka.formats.locales import po
 from tolka.formats.locales.plurals import has_more_placeholders, stated_rule, with_count
+from tolka.formats.syntax import po_syntax
 from tolka.languages.detector import shared_detector
 from tolka.memory.reading.parallel_text import (
     FUZZY,

@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from tests.service.formats.translators import HOSTILE, file, identity
-from tolka.formats.passage import TranslatedPassage
+from tolka.formats.document import TranslatedPassage
 
 
 def test_only_strings_and_the_language_change():

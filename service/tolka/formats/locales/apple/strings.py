@@ -3,9 +3,9 @@
 import re
 
 from tolka.errors import TolkaError
+from tolka.formats.document import place_after
 from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key
-from tolka.formats.places import place_after
 from tolka.formats.template import Edit, Part, Template, join, splice
 
 _COMMENT = re.compile(r"/\*(.*?)\*/|//([^\r\n]*+)", re.DOTALL)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from tolka.errors import TolkaError
+from tolka.formats.document import place_after
 from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key
 from tolka.formats.locales.language import target_tag
 from tolka.formats.locales.plural_forms import CATEGORIES, plural_sources, replacements
-from tolka.formats.locales.syntax.members import replace_members
-from tolka.formats.locales.syntax.xml_tree import Element, parse_as
 from tolka.formats.markup import tags, xml
-from tolka.formats.places import place_after
+from tolka.formats.syntax.members import replace_members
+from tolka.formats.syntax.xml_tree import Element, parse_as
 from tolka.formats.template import Edit, Part, Template, join, splice_all
 
 _SETTINGS = ("NSStringFormatSpecTypeKey", "NSStringFormatValueTypeKey")

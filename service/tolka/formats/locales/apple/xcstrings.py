@@ -10,9 +10,9 @@ from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import target_tag
 from tolka.formats.locales.plural_forms import plural_sources
-from tolka.formats.locales.syntax import json_tree
-from tolka.formats.locales.syntax.json_tree import Value
-from tolka.formats.locales.syntax.members import space_before
+from tolka.formats.syntax import json_tree
+from tolka.formats.syntax.json_tree import Value
+from tolka.formats.syntax.members import space_before
 from tolka.formats.template import Edit, Part, Template, Translations, splice_all
 
 Object = dict[str, Any]  # in a new one, a text may be a `Part`

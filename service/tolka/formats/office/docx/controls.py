@@ -2,7 +2,7 @@
 
 import re
 
-from tolka.formats.locales.syntax.xml_tree import Element
+from tolka.formats.syntax.xml_tree import Element
 
 _KINDS_WITH_VALUES = ("checkbox", "citation", "date", "equation", "picture")
 _END_TAG = re.compile(r"</(?:\w++:)?sdt\s*+>")

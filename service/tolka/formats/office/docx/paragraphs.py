@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from tolka.formats.inline.nodes import Break, Kept, Mark
-from tolka.formats.locales.syntax.xml_tree import Element
 from tolka.formats.office.docx.annotations import EDGE
 from tolka.formats.office.docx.controls import (
     end_of_control,
@@ -37,6 +36,7 @@ from tolka.formats.office.runs import (
     read_runs,
 )
 from tolka.formats.office.xml_parts import descendants
+from tolka.formats.syntax.xml_tree import Element
 from tolka.formats.template import Edit, Part, Template, join, splice
 
 _PROSE_ATTRIBUTES = PROSE_ATTRIBUTES | {

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from tolka.formats.locales.syntax.xml_tree import Element, parse, with_attribute
 from tolka.formats.markup.tags import name_set
 from tolka.formats.office.drawing import SYMBOL_FONTS
 from tolka.formats.office.language import ProofingLanguage
 from tolka.formats.office.runs import RunFormat, is_code_style
 from tolka.formats.office.xml_parts import XmlPart
+from tolka.formats.syntax.xml_tree import Element, parse, with_attribute
 from tolka.formats.template import Edit
 
 # Word refuses properties that are out of order. These come before `rtl` and `lang`, or `bidi`.

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from langcodes import Language
 
-from tolka.formats.locales.syntax.xml_tree import Element, with_attribute
 from tolka.formats.office.language import (
     ProofingLanguage,
     is_complex,
@@ -14,6 +13,7 @@ from tolka.formats.office.language import (
     is_written_from_right,
 )
 from tolka.formats.office.xml_parts import XmlPart, descendants
+from tolka.formats.syntax.xml_tree import Element, with_attribute
 from tolka.formats.template import Edit
 
 # An editor starts a new span for each sitting (`rsid`), and at each change of language.

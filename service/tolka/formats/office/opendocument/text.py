@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from tolka.formats.inline.nodes import Break, Kept, Mark
-from tolka.formats.locales.syntax.xml_tree import Element, Opaque
 from tolka.formats.office.drawing import attribute_edits
 from tolka.formats.office.opendocument.styles import Styles
 from tolka.formats.office.runs import (
@@ -18,6 +17,7 @@ from tolka.formats.office.runs import (
     read_runs,
 )
 from tolka.formats.office.xml_parts import XmlPart, read_plain
+from tolka.formats.syntax.xml_tree import Element, Opaque
 from tolka.formats.template import Edit, Part, Template, join, splice
 from tolka.text.words import has_letters
 

@@ -9,7 +9,6 @@ import re
 from contextlib import suppress
 
 from tolka.errors import TolkaError
-from tolka.formats.locales.syntax.xml_tree import Element
 from tolka.formats.office.drawing import read_graphic, read_graphics, warn_of_embedded
 from tolka.formats.office.package import Package
 from tolka.formats.office.relationships import Relationship, main_part, relationships
@@ -23,6 +22,7 @@ from tolka.formats.office.workbook.strings import String, decode, read_string
 from tolka.formats.office.workbook.tables import read_table
 from tolka.formats.office.workbook.texts import CellTexts
 from tolka.formats.office.xml_parts import XmlPart
+from tolka.formats.syntax.xml_tree import Element
 from tolka.formats.template import Edit, Part, Template, splice_all
 
 _CONTROL_WITH_CAPTION = re.compile(r"""ObjectType=["'](?:Button|Checkbox|GBox|Label|Radio)""")

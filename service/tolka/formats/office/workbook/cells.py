@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from tolka.formats.locales.syntax.xml_tree import Element, parse
 from tolka.formats.office.workbook.areas import column_letters, column_number, parse_area
 from tolka.formats.office.workbook.dependencies import Dependencies, Origin
 from tolka.formats.office.workbook.formulas import Operand, parse_formula
 from tolka.formats.office.workbook.strings import String, decode, read_string
 from tolka.formats.office.workbook.texts import CellTexts
 from tolka.formats.office.xml_parts import XmlPart
+from tolka.formats.syntax.xml_tree import Element, parse
 from tolka.formats.template import Edit, Part
 
 

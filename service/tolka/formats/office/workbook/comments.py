@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from tolka.formats.locales.syntax.xml_tree import Element, with_attribute
+from tolka.formats.document import Passage
 from tolka.formats.office.runs import TextRun, read_runs
 from tolka.formats.office.workbook.strings import decode, read_string, to_xml
 from tolka.formats.office.xml_parts import XmlPart, descendants
-from tolka.formats.passage import Passage
+from tolka.formats.syntax.xml_tree import Element, with_attribute
 from tolka.formats.template import Edit, Part, Template, Translations, join
 from tolka.text.words import OBJECT, has_letters
 

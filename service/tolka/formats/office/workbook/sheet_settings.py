@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from tolka.formats.inline.flow import Flow
 from tolka.formats.inline.nodes import Break, Kept, Mark, Node, Text, split_text
 from tolka.formats.inline.run import Style
-from tolka.formats.locales.syntax.xml_tree import Element
 from tolka.formats.office.workbook.areas import enclosing, parse_area
 from tolka.formats.office.workbook.dependencies import Dependencies, Origin
 from tolka.formats.office.workbook.formulas import parse_formula
@@ -19,6 +18,7 @@ from tolka.formats.office.workbook.strings import (
 )
 from tolka.formats.office.workbook.texts import CellTexts
 from tolka.formats.office.xml_parts import XmlPart, descendants
+from tolka.formats.syntax.xml_tree import Element
 from tolka.formats.template import Edit, Part, Template, Translations
 from tolka.text.words import has_letters
 

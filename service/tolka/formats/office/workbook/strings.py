@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from tolka.formats.locales.syntax.xml_tree import Element, parse, with_attribute
+from tolka.formats.document import Passage
 from tolka.formats.markup import tags
 from tolka.formats.office.runs import RunFormat, TextRun, read_runs
-from tolka.formats.passage import Passage
+from tolka.formats.syntax.xml_tree import Element, parse, with_attribute
 from tolka.formats.template import Edit, Part, Template, Translations, fill
 from tolka.text.words import has_letters
 

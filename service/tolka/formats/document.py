@@ -1,14 +1,36 @@
 """What formats hand to the pipeline, and what they get back."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from tolka.formats.places import Place, describe_place
 from tolka.results import Link, Span, TranslationWarning
 
 Position = tuple[int, int]  # the index of a passage, and an offset in it
+Place = int | str | None  # a line's number from 1, or a name such as a key or `cue 3`
+
+_NEXT_LINE = re.compile(r"[\r\n]\s*+")  # with blank lines and indentation
+
+
+def place_after(place: Place, source: str) -> Place:
+    """The place at the end of a piece of source. A name holds for all its lines."""
+    if not isinstance(place, int):
+        return place
+    return place + source.count("\n") + source.count("\r") - source.count("\r\n")
+
+
+def line_places(text: str, place: Place) -> Iterator[tuple[int, Place]]:
+    """The offset and the place of each line of a text that begins at `place`."""
+    yield 0, place
+    for match in _NEXT_LINE.finditer(text) if isinstance(place, int) else ():
+        place = place_after(place, match[0])
+        yield match.end(), place
+
+
+def describe_place(place: Place) -> str | None:
+    return f"line {place}" if isinstance(place, int) else place
 
 
 @dataclass(frozen=True)

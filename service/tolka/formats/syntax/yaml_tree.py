@@ -9,8 +9,8 @@ from itertools import islice
 import yaml
 
 from tolka.errors import TolkaError
+from tolka.formats.document import place_after
 from tolka.formats.limits import MAX_DEPTH, check_depth
-from tolka.formats.places import place_after
 
 _PROPERTIES = re.compile(r"(?:[&!]\S*+(?:\s++|#[^\r\n]*+)*+)*+")  # an anchor and a tag
 _BLOCK = re.compile(r"([^\r\n]*+)(\r\n?|\n)(?: *+[\r\n])*+( *+)")  # its header and indentation
