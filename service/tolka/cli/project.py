@@ -16,7 +16,7 @@ from tolka.cli.terminal import say
 from tolka.cli.tracked import Locks, check_unedited
 from tolka.cli.warnings import print_warnings
 from tolka.errors import TolkaError
-from tolka.formats import EXTENSIONS, parse_file
+from tolka.formats import EXTENSIONS, read
 from tolka.interface import Interface
 from tolka.memory.memory import Memory
 from tolka.memory.reading import chosen_items, data_files, read_parallel_text
@@ -164,7 +164,7 @@ def _check_shared_memories(data: Mapping[str, Sequence[str]], source: str) -> No
 def _passages(tasks: Iterable[Task], language: str) -> Iterator[str]:
     for source in (task.source for task in tasks if task.language == language):
         with suppress(TolkaError):  # its task will say why
-            document = parse_file(read_file(source), source.name, language)
+            document = read(read_file(source), source.name, language)
             yield from (passage.text for passage in document.passages)
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tolka.errors import TolkaError
-from tolka.project.edits import Edits, find_edits, refusal
 from tolka.project.files import identity, read_file
+from tolka.project.history import Edits, find_edits, refusal
 from tolka.project.lock import LOCK_NAME, Lock
 
 

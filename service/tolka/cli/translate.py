@@ -97,7 +97,7 @@ def translate(
     from tolka.cli.memory import check_not_overwritten, memory_options, read_memory
     from tolka.cli.project import translate_project
     from tolka.cli.tracked import Locks, check_unedited
-    from tolka.formats import file_format, is_package, parse_file
+    from tolka.formats import file_format, is_package, read
     from tolka.project.review.files import ReviewedFile
     from tolka.project.review.report import render_report
 
@@ -169,7 +169,7 @@ def translate(
             return
     content = read_input(file)
     filename = file.name if file and not raw else "input.txt"
-    document = parse_file(content, filename, to)  # a bad file is refused before a model is loaded
+    document = read(content, filename, to)  # a bad file is refused before a model is loaded
     if not output and sys.stdout.isatty() and is_package(file_format(filename)):
         raise TolkaError("A terminal cannot show this document. Name a file with -o.", "bad_flags")
 

@@ -1,41 +1,24 @@
-"""What formats hand to the pipeline, and what they get back."""
+"""A file or a piece of markup as plain data: what formats hand over, and what they get back."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
+from tolka.formats.encoding import Encoding
 from tolka.results import Link, Span, TranslationWarning
 
 Position = tuple[int, int]  # the index of a passage, and an offset in it
 Place = int | str | None  # a line's number from 1, or a name such as a key or `cue 3`
+State = Literal["untranslated", "fuzzy", "translated"]
 
 _NEXT_LINE = re.compile(r"[\r\n]\s*+")  # with blank lines and indentation
 
 
-def place_after(place: Place, source: str) -> Place:
-    """The place at the end of a piece of source. A name holds for all its lines."""
-    if not isinstance(place, int):
-        return place
-    return place + source.count("\n") + source.count("\r") - source.count("\r\n")
-
-
-def line_places(text: str, place: Place) -> Iterator[tuple[int, Place]]:
-    """The offset and the place of each line of a text that begins at `place`."""
-    yield 0, place
-    for match in _NEXT_LINE.finditer(text) if isinstance(place, int) else ():
-        place = place_after(place, match[0])
-        yield match.end(), place
-
-
-def describe_place(place: Place) -> str | None:
-    return f"line {place}" if isinstance(place, int) else place
-
-
 @dataclass(frozen=True)
 class Passage:
-    """Plain running text with no markup: a paragraph, a subtitle, a message."""
+    """Running text with no markup, as a model reads it."""
 
     text: str
     kept: tuple[Span, ...] = ()  # in order and disjoint; each comes back verbatim, once
@@ -56,22 +39,107 @@ class TranslatedPassage:
     links: Sequence[Link] = ()  # between words of the passage and words of this text
 
 
-class Document(Protocol):
-    """A parsed input of any format."""
+Translations = Sequence[TranslatedPassage]  # one for each passage of a document
+
+
+class Unit(NamedTuple):
+    """A string, a paragraph or a cue. `--update` keeps or replaces it as a whole."""
+
+    key: str | None  # unique in its file; None where units only have an order
+    place: str | None  # for messages, such as `menu.open` or `line 3`
+    source: str  # a string without its escapes, or a paragraph as it is spelled
+    target: str | None = None  # its translation; None unless the file holds both
+    state: State = "untranslated"  # what the file says of `target`
+    note: str = ""  # for the translator
+    plural: tuple[str, str] | None = None  # a second source and target, in the plural
+    languages: tuple[str, str] = ("", "")  # of `source` and `target`, if the file states them
+
+    passages: tuple[str, ...] = ()  # what a model reads of it; a header has none
+    is_open: bool = False  # translating the file translates some of it
+
+    # These hold if the document was read with no target language, or has translations.
+    span: Span = (0, 0)  # in the document's text; of source and target, if the file holds both
+    text: str = ""  # as spelled there, with quotes and markup; of `target`, if there is one
+    basis: str = ""  # all that its translation depends on. Locks hold a digest, so keep it stable.
+    cleared: str | None = None  # all of it without `target`, if that was made for another source
+    file_digest: str = ""  # if it stands for a whole file
 
     @property
-    def passages(self) -> Sequence[Passage]: ...
+    def is_empty(self) -> bool:
+        return not re.search(r"""[^\s"']""", self.text)
 
-    @property
-    def warnings(self) -> Sequence[TranslationWarning]:
-        """What the format itself could not do. Read after `render`."""
 
-    @property
-    def warning_positions(self) -> Mapping[TranslationWarning, Position]:
-        """Of those warnings that are about a translation. Read after `render`."""
+@dataclass(frozen=True)
+class TagRules:
+    """How the caller wants elements treated, by their names in lower case."""
 
-    def kept_texts(self, index: int, translated: Sequence[TranslatedPassage]) -> Sequence[str]:
-        """What each kept span of a passage is written as, with these translations."""
+    ignored: frozenset[str] = frozenset()  # kept as they are
+    splitting: frozenset[str] = frozenset()  # no sentence goes on across them
+    non_splitting: frozenset[str] = frozenset()
 
-    def render(self, translated: Sequence[TranslatedPassage]) -> str:
-        """The input, with each passage replaced by its translation."""
+
+@dataclass(frozen=True)
+class ReadOptions:
+    target_lang: str = ""  # with none, the units are the file's own, and no plural form is added
+    is_file: bool = False  # a whole file, which others may link to, and not a piece of markup
+    tag_rules: TagRules = TagRules()
+    known: frozenset[str] = frozenset()  # messages that a memory has; their markup is not parsed
+    in_blocks: bool | None = None  # the units of plain text are blocks; None if the text decides
+
+
+@dataclass(frozen=True)
+class Document:
+    format: str
+    text: str = ""
+    encoding: Encoding = field(default_factory=Encoding)  # to write in
+    archive: bytes = b""  # a zipped document has this in place of a text
+    options: ReadOptions = ReadOptions()
+
+    units: Sequence[Unit] = ()
+    passages: Sequence[Passage] = ()  # of the open units; `write` takes a translation of each
+    warnings: Sequence[TranslationWarning] = ()  # about what could not be read
+    messages: frozenset[str] = frozenset()  # those that would be read otherwise if `known`
+    is_bilingual: bool = False  # it holds each source beside its translation, as PO does
+    has_translations: bool = False  # some unit came with one, which stays
+
+    # Holds the reader's template. That cannot be pickled, so another process reads the text again.
+    cache: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"cache": {}}
+
+    def raw(self, unit: Unit) -> str:
+        return self.text[slice(*unit.span)]
+
+    def untranslated(self) -> Translations:
+        """Each passage as its own translation."""
+        return [TranslatedPassage(each.text, each.kept) for each in self.passages]
+
+
+@dataclass(frozen=True)
+class Rendered:
+    text: str  # of a zipped document, its changed parts end to end
+    warnings: Sequence[TranslationWarning] = ()  # those of reading too
+    positions: Mapping[TranslationWarning, Position] = field(default_factory=dict)
+    # For each passage, how its kept spans are spelled in the source and in the translation.
+    kept_sources: Sequence[Sequence[str]] = ()
+    kept_targets: Sequence[Sequence[str]] = ()
+
+
+def place_after(place: Place, source: str) -> Place:
+    """The place at the end of a piece of source. A name holds for all its lines."""
+    if not isinstance(place, int):
+        return place
+    return place + source.count("\n") + source.count("\r") - source.count("\r\n")
+
+
+def line_places(text: str, place: Place) -> Iterator[tuple[int, Place]]:
+    """The offset and the place of each line of a text that begins at `place`."""
+    yield 0, place
+    for match in _NEXT_LINE.finditer(text) if isinstance(place, int) else ():
+        place = place_after(place, match[0])
+        yield match.end(), place
+
+
+def describe_place(place: Place) -> str | None:
+    return f"line {place}" if isinstance(place, int) else place

@@ -1,19 +1,25 @@
 """Every format. A new one is a module with a reader, and a row here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from tolka.formats import txt
-from tolka.formats.entries import po_entries, xcstrings_entries, xliff_entries
-from tolka.formats.entries.entry import Catalogue
 from tolka.formats.locales import arb, json, po, properties, xliff, xml_file, yaml
 from tolka.formats.locales.apple import strings, stringsdict, xcstrings
 from tolka.formats.markup import html, markdown, xml
 from tolka.formats.office import docx, epub, opendocument, pptx, workbook
-from tolka.formats.office.document import PackageReader
+from tolka.formats.office.package import Package
 from tolka.formats.subtitles import ass, srt
-from tolka.formats.template import Reader
+from tolka.formats.template import Part, Reader, Template, then
+
+# What a file holds, which says how it serves as a memory or as training data.
+Kind = Literal[
+    "document",
+    "keyed",  # one language's strings, which pair with those of a translation by key
+    "bilingual",  # each source beside its translation
+    "multilingual",  # the same for many languages, so that its units depend on the target
+]
 
 
 @dataclass(frozen=True)
@@ -25,8 +31,10 @@ class Format:
     sent_as_text: bool = False  # a request may give its name as `format`
     declared_charset: Callable[[bytes], str | None] = lambda _: None
     keeps_encoding: bool = False  # a page's server may state it; other formats change to UTF-8
-    keyed: bool = False  # it holds one language's strings, so a translation pairs with it by key
-    catalogue: Catalogue | None = None  # for --update, if a file holds sources and translations
+    kind: Kind = "document"
+    # In a file with translations: from a unit as the translated file spells it, the same in the
+    # source file, and the language, gives the one that `--update` writes.
+    carry_over: Callable[[str, str, str], str] = lambda old, new, language: old
 
 
 @dataclass(frozen=True)
@@ -35,11 +43,14 @@ class PackageFormat:
 
     name: str
     extensions: tuple[str, ...]
-    read: PackageReader
+    read: Callable[[Package, Template], Mapping[str, Part]]  # gives each part that has text
 
 
 def _xml_file(name: str, extensions: tuple[str, ...], read: Reader, **more: Any) -> Format:
-    return Format(name, extensions, read, "<", declared_charset=xml.declared_charset, **more)
+    def reader(source: str, template: Template) -> Part:
+        return then(read(source, template), xml.declaring_unicode)
+
+    return Format(name, extensions, reader, "<", declared_charset=xml.declared_charset, **more)
 
 
 FORMATS = (
@@ -65,19 +76,25 @@ FORMATS = (
         po.read,
         "<",
         declared_charset=po.declared_charset,
-        catalogue=po_entries.CATALOGUE,
+        kind="bilingual",
+        carry_over=po.carry_over,
     ),
-    Format("json", (".json",), json.read, "<,", keyed=True),
-    Format("arb", (".arb",), arb.read, "<,", keyed=True),
-    Format("yaml", (".yml", ".yaml"), yaml.read, "<,", keyed=True),
-    Format("properties", (".properties",), properties.read, "<", keyed=True),
-    Format("strings", (".strings",), strings.read, "<;", keyed=True),
+    Format("json", (".json",), json.read, "<,", kind="keyed"),
+    Format("arb", (".arb",), arb.read, "<,", kind="keyed"),
+    Format("yaml", (".yml", ".yaml"), yaml.read, "<,", kind="keyed"),
+    Format("properties", (".properties",), properties.read, "<", kind="keyed"),
+    Format("strings", (".strings",), strings.read, "<;", kind="keyed"),
     Format(
-        "xcstrings", (".xcstrings",), xcstrings.read, "<,", catalogue=xcstrings_entries.CATALOGUE
+        "xcstrings",
+        (".xcstrings",),
+        xcstrings.read,
+        "<,",
+        kind="multilingual",
+        carry_over=xcstrings.carry_over,
     ),
-    _xml_file("stringsdict", (".stringsdict",), stringsdict.read, keyed=True),
-    _xml_file("xliff", (".xlf", ".xliff"), xliff.read, catalogue=xliff_entries.CATALOGUE),
-    _xml_file("xml_file", (".xml",), xml_file.read, keyed=True, catalogue=xliff_entries.CATALOGUE),
+    _xml_file("stringsdict", (".stringsdict",), stringsdict.read, kind="keyed"),
+    _xml_file("xliff", (".xlf", ".xliff"), xliff.read, kind="bilingual"),
+    _xml_file("xml_file", (".xml",), xml_file.read, kind="keyed"),
 )
 
 PACKAGE_FORMATS = (

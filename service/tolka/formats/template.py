@@ -1,18 +1,40 @@
-"""A document as its own source text, with gaps where the translations go."""
+"""What a format's reader builds: the source text, with gaps where the translations go."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from tolka.formats.document import Passage, Place, Position, TranslatedPassage, describe_place
+from tolka.formats.document import Passage, Place, Position, ReadOptions, Unit, describe_place
+from tolka.formats.document import Translations as Translations
 from tolka.formats.limits import MAX_MARKUP_SIZE, check_size
 from tolka.results import TranslationWarning
 
-Translations = Sequence[TranslatedPassage]  # one for each passage of the document
-# Whether a locale file's message is in the translation memory. Then its markup is not parsed.
-IsKnown = Callable[[str], bool]
 Part = str | Callable[[Translations], str]
 Edit = tuple[int, int, Part]  # a span of the source, and what replaces it
+
+
+class Label(NamedTuple):
+    """Says that a gap is a unit."""
+
+    place: Place
+    passages: Sequence[Passage]
+    source: str | None = None  # without escapes, if that is not as it is spelled
+    note: str = ""
+
+
+@dataclass(slots=True)
+class Gap:
+    """A part that knows what it stands for in the source, so that its units can be located."""
+
+    render: Callable[[Translations], str]
+    layout: Iterable[Part]  # the source, end to end; it is read once
+    label: Label | None = None
+    to_source: Callable[[int], int] | None = None  # maps offsets, if the layout leaves text out
+
+    def __call__(self, translations: Translations) -> str:
+        return self.render(translations)
 
 
 def fill(part: Part, translations: Translations) -> str:
@@ -23,17 +45,32 @@ def join(parts: Iterable[Part]) -> Part:
     pieces = list(parts)
     if all(isinstance(piece, str) for piece in pieces):
         return "".join(map(str, pieces))
-    return lambda translations: "".join(fill(piece, translations) for piece in pieces)
+    return Gap(lambda translations: "".join(fill(piece, translations) for piece in pieces), pieces)
+
+
+def then(part: Part, change: Callable[[str], str]) -> Gap:
+    """What `part` writes, changed."""
+    return Gap(lambda translations: change(fill(part, translations)), [part])
+
+
+@dataclass(slots=True)
+class _Splice:
+    source: str
+    edits: list[Edit]
+
+    def __call__(self, translations: Translations) -> str:
+        pieces: list[str] = []
+        done = 0
+        for start, end, part in self.edits:
+            pieces += self.source[done:start], fill(part, translations)
+            done = end
+        return "".join([*pieces, self.source[done:]])
 
 
 def splice(source: str, edits: Iterable[Edit]) -> Part:
     """The source, with each span replaced. The spans are in order and disjoint."""
-    parts: list[Part] = []
-    done = 0
-    for start, end, part in edits:
-        parts += source[done:start], part
-        done = end
-    return join([*parts, source[done:]])
+    listed = list(edits)
+    return _Splice(source, listed) if listed else source
 
 
 def splice_all(source: str, edits: Iterable[Edit]) -> Part:
@@ -41,48 +78,27 @@ def splice_all(source: str, edits: Iterable[Edit]) -> Part:
     return splice(source, sorted(edits, key=lambda edit: edit[0]))
 
 
-@dataclass(frozen=True)
-class TagRules:
-    """How the caller wants elements treated, by their names in lower case."""
-
-    ignored: frozenset[str] = frozenset()  # kept as they are
-    splitting: frozenset[str] = frozenset()  # no sentence goes on across them
-    non_splitting: frozenset[str] = frozenset()
-
-
 class Template:
-    """The `Document` of every format. A format's reader adds passages, and returns the body.
+    """A format's reader adds passages to this, and returns the body.
 
-    The reader keeps `place` at what it is reading. Passages and warnings take theirs from that.
+    The reader keeps `place` at what it is reading. Units, passages and warnings take it.
     """
 
-    is_file = False  # a whole file, which others may link to, and not a piece of markup
-
-    def __init__(
-        self,
-        read: "Reader",
-        source: str,
-        tag_rules: TagRules | None = None,
-        target_lang: str = "",
-        is_known: IsKnown | None = None,
-    ) -> None:
-        self.is_known = is_known or (lambda message: False)
-        self.tag_rules = tag_rules or TagRules()
-        self.target_lang = target_lang
-        self.passages: list[Passage] = []
-        self.strings: dict[str, str] = {}  # of a string file: each text that was read, by its key
-        self.has_translations = False  # of a catalogue: some entry came with one, which stays
+    def __init__(self, read: "Reader", source: str, options: ReadOptions | None = None) -> None:
+        self.options = options or ReadOptions()
+        self.target_lang, self.tag_rules = self.options.target_lang, self.options.tag_rules
         self.place: Place = 1
-        self.warning_positions: dict[TranslationWarning, Position] = {}
-        self._reading_warnings: dict[TranslationWarning, None] = {}
+        self.passages: list[Passage] = []
+        self.messages: set[str] = set()
+        self.warnings: dict[TranslationWarning, None] = {}  # of reading
+        self.warning_positions: dict[TranslationWarning, Position] = {}  # of the last rendering
+        # A reader sets these if its file holds translations.
+        self.units: list[Unit] | None = None  # otherwise they are the labelled gaps of the body
+        self.is_bilingual = self.has_translations = False
         self._kept: list[Sequence[Part]] = []  # for each passage
         self._copied = 0
         self._is_printf: bool | None = None
-        self._body = read(source, self)
-
-    @property
-    def warnings(self) -> Sequence[TranslationWarning]:
-        return (*self._reading_warnings, *self.warning_positions)
+        self.body = read(source, self)
 
     def add(self, passage: Passage, kept: Sequence[Part] = ()) -> int:
         """Ask for a translation, which will be at this index. `kept` spells its kept spans."""
@@ -93,6 +109,10 @@ class Template:
         self.passages.append(passage)
         self._kept.append(kept)
         return len(self.passages) - 1
+
+    def is_known(self, message: str) -> bool:
+        self.messages.add(message)
+        return message in self.options.known
 
     @contextmanager
     def reading_printf(self, is_printf: bool | None) -> Iterator[None]:
@@ -110,35 +130,84 @@ class Template:
     def kept_texts(self, index: int, translated: Translations) -> Sequence[str]:
         return [fill(part, translated) for part in self._kept[index]]
 
-    def unless_unchanged(self, first: int, source: str, part: Part) -> Part:
-        """The source exactly, if the passages from `first` to now all come back the same."""
-        passages = self.passages[first:]
+    def unless_unchanged(
+        self, first: int, raw: str, part: Part, source: str | None = None, note: str = ""
+    ) -> Part:
+        """A unit, of the passages from `first` to now. If they come back the same, `raw` stays."""
+        label = self.label(first, source, note)
 
         def render(translations: Translations) -> str:
-            same = all(translations[i].text == p.text for i, p in enumerate(passages, first))
-            return source if same else fill(part, translations)
+            same = all(translations[i].text == p.text for i, p in enumerate(label.passages, first))
+            return raw if same else fill(part, translations)
 
-        return self.entry(first, render if passages else source)
+        return Gap(render, [raw], label)
 
-    def entry(self, first: int, part: Part) -> Part:
-        """Says that `part` writes the passages from `first` to now, as one string or paragraph.
-
-        `--update` keeps or replaces such an entry whole. Its own template marks them here.
-        """
-        return part
+    def label(self, first: int, source: str | None = None, note: str = "") -> Label:
+        passages = self.passages[first:]
+        is_named = isinstance(self.place, str) or not passages  # a line may have moved on by now
+        return Label(self.place if is_named else passages[0].places[0][1], passages, source, note)
 
     def warn(self, code: str, message: str) -> None:
         """About the place that is being read."""
-        self._reading_warnings[TranslationWarning(code, message, describe_place(self.place))] = None
+        self.warnings[TranslationWarning(code, message, describe_place(self.place))] = None
 
     def warn_at(self, index: int, offset: int, code: str, message: str) -> None:
         """About the translation of a passage, while it is being rendered."""
         warning = TranslationWarning(code, message, self.passages[index].where(offset))
         self.warning_positions[warning] = index, offset
 
-    def render(self, translated: Translations) -> str:
-        self.warning_positions.clear()  # they were about other translations
-        return fill(self._body, translated)
-
 
 Reader = Callable[[str, Template], Part]
+_Located = tuple[int, int, Label]
+
+
+def locate_units(source: str, body: Part) -> list[Unit]:
+    """In order. Of units inside one another, such as a paragraph and its image, the outer one."""
+    found: list[_Located] = []
+    _locate(body, 0, found)
+    uses = Counter(id(each) for _, _, label in found for each in label.passages)
+    is_keyed = all(isinstance(label.place, str) for _, _, label in found)
+    units = []
+    for start, end, label in found:
+        text, place = source[start:end], describe_place(label.place)
+        # A sentence of a subtitle may go on in the next cue.
+        shared = "".join(each.text for each in label.passages if uses[id(each)] > 1)
+        unit = Unit(
+            key=place if is_keyed else None,
+            place=place,
+            source=text if label.source is None else label.source,
+            note=label.note,
+            passages=tuple(each.text for each in label.passages),
+            is_open=bool(label.passages),
+            span=(start, end),
+            text=text,
+            basis=text + shared,
+        )
+        units.append(unit)
+    return units
+
+
+def _locate(part: Part, start: int, found: list[_Located]) -> int:
+    """Adds the units of a part that begins at `start` in the source, and gives its end."""
+    if isinstance(part, str):
+        return start + len(part)
+    if isinstance(part, _Splice):
+        for offset, _, inner in part.edits:
+            _locate(inner, start + offset, found)
+        return start + len(part.source)
+    if not isinstance(part, Gap):
+        raise TypeError("A reader's function must stand in a unit or in a Gap.")
+    first, end = len(found), start
+    for inner in part.layout:
+        end = _locate(inner, end, found)
+    if move := part.to_source:
+        inside = found[first:]
+        found[first:] = [
+            (start + move(a - start), start + move(b - start), c) for a, b, c in inside
+        ]
+        end = start + move(end - start)
+    if label := part.label:
+        if nested := [each for _, _, inner_label in found[first:] for each in inner_label.passages]:
+            label = label._replace(passages=[*label.passages, *nested])
+        found[first:] = [(start, end, label)]
+    return end

@@ -2,14 +2,24 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, groupby, pairwise
 
 import regex
 from rich.cells import cell_len
 
-from tolka.formats.document import Passage, line_places, place_after
-from tolka.formats.template import Part, Template, Translations, splice
+from tolka.formats.document import Passage, Unit, line_places, place_after
+from tolka.formats.template import (
+    Gap,
+    Label,
+    Part,
+    Template,
+    Translations,
+    fill,
+    locate_units,
+    splice,
+)
 from tolka.text.words import IDEOGRAPH, pattern
 
 _NARROWEST, _WIDEST = 30, 132  # columns that people wrap at
@@ -20,6 +30,7 @@ _LINE = re.compile(
     r"(?P<margin>[ \t>]*+)(?P<bullet>(?:[-*+•–#]++|\(?(?:\d{1,3}|[a-z])[.)]|\[[\dx ]{1,3}\]) ++)?"
     r"(?P<text>[^\r\n]*+)(?P<newline>\r\n?|\n|\Z)"
 )
+_WORDS_OF_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _LABEL = regex.compile(r"\p{L}[\w-]*+(?: [\w-]++)?: ")  # `Phone: 123`
 _COLUMNS = re.compile(r"\t|   | \| |[-=_*.]{4}|[{};]\Z(?<![a-z];)")  # a table, a rule or code
 _ENDS_SENTENCE = regex.compile(r"(?r)[.!?:。！？：…؟।][\p{Pe}\p{Pf}\"']*+")
@@ -51,11 +62,24 @@ class _Line:
 def read(source: str, template: Template) -> Part:
     """Line by line."""
     index = template.add(Passage(source, places=tuple(line_places(source, template.place))))
-    return lambda translations: translations[index].text
+    return Gap(lambda translations: translations[index].text, _lines(template.passages[index]))
+
+
+def _lines(passage: Passage) -> Iterator[Part]:
+    """Each line is a unit, unless the passage is within one."""
+    places, done = dict(passage.places), 0  # by the offset of a line's first letter
+    for line in _WORDS_OF_LINE.finditer(passage.text):
+        yield passage.text[done : line.start()]
+        label = Label(places.get(line.start(), places[0]), [Passage(line[0])])
+        yield Gap(partial(fill, line[0]), [line[0]], label)
+        done = line.end()
+    yield passage.text[done:]
 
 
 def read_file(source: str, template: Template) -> Part:
     """Line by line, but a paragraph that was wrapped is translated whole, and wrapped again."""
+    in_blocks = template.options.in_blocks
+    paragraphs = [] if in_blocks is False else list(_paragraphs(source))
     edits, done = [], 0
 
     def read_up_to(end: int) -> None:
@@ -63,13 +87,37 @@ def read_file(source: str, template: Template) -> Part:
             edits.append((done, end, read(source[done:end], template)))
         template.place = place_after(template.place, source[done:end])
 
-    for lines in _paragraphs(source):
+    for lines in paragraphs:
         start, end = lines[0].start, lines[-1].start + len(lines[-1].text)
         read_up_to(start - len(lines[0].margin + lines[0].bullet))
         edits.append((start, end, _read_paragraph(source[start:end], lines, template)))
         template.place, done = place_after(template.place, source[start:end]), end
     read_up_to(len(source))
-    return splice(source, edits)
+    body = splice(source, edits)
+    template.options = replace(template.options, in_blocks=bool(in_blocks or paragraphs))
+    if template.options.in_blocks:
+        template.units = list(_blocks(source, locate_units(source, body)))
+    return body
+
+
+def _blocks(source: str, units: Sequence[Unit]) -> Iterator[Unit]:
+    """What lies between blank lines. Paragraphs would not pair up with those of a translation."""
+    groups: list[list[Unit]] = []
+    for unit in units:
+        if not groups or place_after(0, source[groups[-1][-1].span[1] : unit.span[0]]) not in (
+            0,
+            1,
+        ):
+            groups.append([])
+        groups[-1].append(unit)
+    for group in groups:
+        start, end = group[0].span[0], group[-1].span[1]
+        while start and source[start - 1] not in "\r\n":  # with any bullet
+            start -= 1
+        text, passages = source[start:end], tuple(each for of in group for each in of.passages)
+        yield group[0]._replace(
+            source=text, passages=passages, span=(start, end), text=text, basis=text
+        )
 
 
 def _paragraphs(source: str) -> Iterator[Sequence[_Line]]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from tolka.formats.document import TranslatedPassage
+from tolka.formats import render
+from tolka.formats.document import Rendered, TranslatedPassage
 from tolka.languages.router import Route
 from tolka.pipeline.adapter import AdaptersOf
 from tolka.pipeline.outcome import Outcome, join_outcomes, least_confidence
@@ -21,14 +22,12 @@ def assemble(plan: Plan, sentences: list[Outcome], adapters_of: AdaptersOf) -> T
     options, route, rest = plan.options, plan.route, iter(sentences)
     passages = [_join(each, list(islice(rest, len(each.spans)))) for each in plan.passages]
     ranks = range(1, max((len(outcome.drafts) for outcome in passages), default=1))
-    others = [_render(plan, passages, rank) for rank in ranks]
-    text = _render(plan, passages, 0)  # last, since a document warns about what it rendered last
+    others = [_render(plan, passages, rank).text for rank in ranks]
+    rendered = _render(plan, passages, 0, with_kept=options.sentences)
+    text = rendered.text
     warnings = [warning for each in placed_warnings(plan, sentences) for warning in each]
-    if not isinstance(plan.source, str):
-        warnings += plan.source.warnings
-    described = None
-    if options.sentences:
-        described = describe_sentences(plan, sentences, _translated(plan, passages, 0))
+    warnings += rendered.warnings
+    described = describe_sentences(plan, sentences, rendered) if options.sentences else None
     routes: Iterator[Route]
     routes = (r for each in plan.passages if has_letters(each.passage.text) for r in each.routes)
     if all(outcome.is_remembered for outcome in sentences):
@@ -78,10 +77,10 @@ def _join(passage: PassagePlan, sentences: list[Outcome]) -> Outcome:
     return joined.changed(Draft.packed) if passage.align else joined
 
 
-def _render(plan: Plan, passages: list[Outcome], rank: int) -> str:
+def _render(plan: Plan, passages: list[Outcome], rank: int, with_kept: bool = False) -> Rendered:
     if isinstance(plan.source, str):
-        return passages[0].draft(rank).text
-    return plan.source.render(_translated(plan, passages, rank))
+        return Rendered(passages[0].draft(rank).text)
+    return render(plan.source, _translated(plan, passages, rank), with_kept)
 
 
 def _translated(plan: Plan, passages: list[Outcome], rank: int) -> list[TranslatedPassage]:

@@ -20,7 +20,8 @@ from functools import partial
 from itertools import accumulate, count, islice
 
 from tolka.errors import TolkaError
-from tolka.formats import file_format, parse_file
+from tolka.formats import encode, file_format, read
+from tolka.formats.document import Document
 from tolka.memory.memory import Memory
 from tolka.pipeline.adapter import Adapter, AdaptersOf, Models
 from tolka.pipeline.assemble import assemble, nothing_translated
@@ -97,15 +98,11 @@ class Pipeline:
         session = self._open(options)
         options.check_for_file()
         size = planning_size([content], file_format(filename, options.format), options)
-        memory = options.memory
-        is_known = (lambda message: memory.find(Draft(message)) is not None) if memory else None
-        document = await compute(
-            size, parse_file, content, filename, options.target_lang, options.format, is_known
-        )
+        document = await compute(size, _read_file, content, filename, options)
         plans = await compute(size, plan_texts, [document], self.router, options)
         [plan], adapters_of = await resolve(plans, self._models, options, waiting)
         [result] = await self._translate_plans([plan], adapters_of, session, None, on_progress)
-        written = await compute(size, document.encode, result.text)
+        written = await compute(size, encode, document, result.text)
         warnings = (*nothing_translated(plan, result, document.has_translations), *result.warnings)
         file = TranslatedFile(written, warnings, result.confidence, result.sentences, result.models)
         return file, session.usage(plan.characters)
@@ -164,6 +161,14 @@ class Pipeline:
         for stream, translation in zip(streams, translations, strict=True):
             stream.finish(translation.text)
         return translations
+
+
+def _read_file(content: bytes, filename: str, options: Options) -> Document:
+    """A message that the memory has is needed whole, so its markup is not parsed."""
+    memory, arguments = options.memory, (content, filename, options.target_lang, options.format)
+    document = read(*arguments)
+    known = frozenset(each for each in document.messages if memory and memory.find(Draft(each)))
+    return read(*arguments, known) if known else document
 
 
 def _check_fit(plans: list[Plan], adapters_of: AdaptersOf) -> None:

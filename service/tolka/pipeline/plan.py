@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from itertools import count
 
 from tolka.errors import TolkaError
-from tolka.formats import count_elements, is_package, parse_markup
+from tolka.formats import count_elements, is_package, read_markup, read_tagged_text
 from tolka.formats.document import Document, Passage
 from tolka.formats.limits import MAX_SIZE
-from tolka.formats.markup.tagged_text import parse_tagged_text
 from tolka.languages.router import Route, Router, is_auto
 from tolka.pipeline.options import Options
 from tolka.pipeline.remembered import remembered_span
@@ -80,7 +79,7 @@ def parse_text(text: str, options: Options) -> str | Document:
     if options.format == "text":
         return _parse_plain(text, options) or text
     _check_unicode(text)
-    return parse_markup(
+    return read_markup(
         text,
         options.format,
         target_lang=options.target_lang,
@@ -96,7 +95,7 @@ def _parse_plain(text: str, options: Options) -> Document | None:
         return None
     _check_unicode(text)
     is_known = options.memory is not None and options.memory.find(Draft(text)) is not None
-    return None if is_known else parse_tagged_text(text)
+    return None if is_known else read_tagged_text(text)
 
 
 def plan_texts(sources: Iterable[str | Document], router: Router, options: Options) -> list[Plan]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from tolka.formats.document import Position, TranslatedPassage
+from tolka.formats.document import Position, Rendered
 from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.plan import Plan
 from tolka.results import Origin, Span, TranslatedSentence, TranslationWarning
@@ -25,16 +25,15 @@ def placed_warnings(plan: Plan, outcomes: list[Outcome]) -> Iterator[list[Transl
 
 
 def describe_sentences(
-    plan: Plan, outcomes: list[Outcome], translated: Sequence[TranslatedPassage]
+    plan: Plan, outcomes: list[Outcome], rendered: Rendered
 ) -> tuple[TranslatedSentence, ...]:
-    """Call after rendering `translated`, which gives the format's own warnings."""
-    originals = [TranslatedPassage(each.passage.text, each.passage.kept) for each in plan.passages]
-    format_warnings = _format_warnings(plan)
+    format_warnings = _format_warnings(plan, rendered)
+    sides = rendered.kept_sources, rendered.kept_targets
     results = zip(outcomes, placed_warnings(plan, outcomes), strict=True)
     described = []
     for index, each in enumerate(plan.passages):
         passage = each.passage
-        before, after = (_kept_texts(plan, index, side) for side in (originals, translated))
+        before, after = (_kept_texts(passage.kept, side[index] if side else ()) for side in sides)
         for start, end in each.spans:
             outcome, warnings = next(results)
             kept = passage.kept[slice(*(bisect_left(passage.kept, (at,)) for at in (start, end)))]
@@ -59,24 +58,20 @@ def rounded(confidence: float | None) -> float | None:
     return None if confidence is None else round(confidence, 1)
 
 
-def _format_warnings(plan: Plan) -> defaultdict[Position, list[TranslationWarning]]:
+def _format_warnings(
+    plan: Plan, rendered: Rendered
+) -> defaultdict[Position, list[TranslationWarning]]:
     """By the position at which their sentence starts."""
     found = defaultdict[Position, list[TranslationWarning]](list)
-    positions = {} if isinstance(plan.source, str) else plan.source.warning_positions
-    for warning, (index, offset) in positions.items():
+    for warning, (index, offset) in rendered.positions.items():
         if spans := plan.passages[index].spans:
             number = max(bisect_right(spans, offset, key=lambda span: span[0]) - 1, 0)
             found[index, spans[number][0]].append(warning)
     return found
 
 
-def _kept_texts(
-    plan: Plan, index: int, translated: Sequence[TranslatedPassage]
-) -> dict[Span | None, str]:
+def _kept_texts(spans: Sequence[Span], texts: Sequence[str]) -> dict[Span | None, str]:
     """What the document writes for each kept span of a passage: inline code, an image."""
-    if isinstance(plan.source, str):
-        return {}
-    spans, texts = plan.passages[index].passage.kept, plan.source.kept_texts(index, translated)
     return {
         span: text[:_LONGEST_KEPT] + "…" * (len(text) > _LONGEST_KEPT)
         for span, text in zip(spans, texts, strict=True)

@@ -16,10 +16,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from tolka.errors import TolkaError
+from tolka.formats.document import Unit
 from tolka.project.files import write_file
+from tolka.text.digests import digest
 
 LOCK_NAME = "tolka.lock"
-VERSION = 2  # version 1 lacks `Fact.written`
+VERSION = 2  # version 1 lacks `LockEntry.written`
 
 Author = Literal["tolka", "person", "source"]  # "source": it is a copy
 Cause = Literal["changed", "removed", "between"]
@@ -28,21 +30,21 @@ _HEADER = json.dumps({"version": VERSION}) + "\n\n"
 _CONFLICT_MARK = re.compile(r"([<=>|])\1{6}")
 
 
-class Fact(NamedTuple):
-    """About one entry of a translated file."""
+class LockEntry(NamedTuple):
+    """About one unit of a translated file."""
 
     key: str | None
     source: str  # a digest, as are the next two; empty for a paragraph that a person added
     text: str
-    layout: str  # of what stands before the entry in the source
+    layout: str  # of what stands before the unit in the source
     author: Author
-    written: str = ""  # of the entry and what stands before it, as Tolka wrote them; or unknown
+    written: str = ""  # of the unit and what stands before it, as Tolka wrote them; or unknown
 
 
 class Displaced(NamedTuple):
     """A person's text that the last update took out of the file."""
 
-    cause: Cause  # what happened to its source, or that it stood between the entries
+    cause: Cause  # what happened to its source, or that it stood between the units
     where: str | None
     text: str
 
@@ -50,8 +52,16 @@ class Displaced(NamedTuple):
 @dataclass
 class Record:
     source: str
-    facts: list[Fact] = field(default_factory=list)
+    entries: list[LockEntry] = field(default_factory=list)
     displaced: list[Displaced] = field(default_factory=list)
+
+
+def source_digest(unit: Unit) -> str:
+    return unit.file_digest or digest(unit.basis)
+
+
+def text_digest(unit: Unit) -> str:
+    return unit.file_digest or digest(unit.text)
 
 
 class Lock:
@@ -80,7 +90,7 @@ class Lock:
     def records(self, output: Path) -> list[Record]:
         return self._records.get(self.name(output), [])
 
-    def announce(self, output: Path, *records: Record) -> None:
+    def write_ahead(self, output: Path, *records: Record) -> None:
         """Call before a file is replaced, with its old and its new record. One will be true."""
         name = self.name(output)
         with self._mutex:
@@ -96,7 +106,7 @@ class Lock:
             self._records[name] = [*self._records.get(name, ()), *records]
             self._is_changed = True
 
-    def settle(self, output: Path, record: Record | None) -> None:
+    def commit(self, output: Path, record: Record | None) -> None:
         """The one record that is true now, or None for a file that is gone."""
         with self._mutex:
             self._records[self.name(output)] = [record] if record else []
@@ -138,13 +148,13 @@ def exclusively(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
 
 
 def _write(name: str, record: Record, counted: bool = False) -> str:
-    """The count tells a record that was cut off. In git, every two branches would fight over it."""
+    """The count shows a record that was cut off. Saved locks omit it, to avoid merge conflicts."""
     # Keys are sorted, so that two branches that both add one at the end change different places.
-    facts = sorted(record.facts, key=lambda fact: fact.key or "")
+    entries = sorted(record.entries, key=lambda entry: entry.key or "")
     rows = [
-        {"file": name, "source": record.source} | ({"count": len(facts)} if counted else {}),
+        {"file": name, "source": record.source} | ({"count": len(entries)} if counted else {}),
         *(each._asdict() for each in record.displaced),
-        *(fact if fact.written else fact[:-1] for fact in facts),
+        *(entry if entry.written else entry[:-1] for entry in entries),
     ]
     text = "".join(json.dumps(row, ensure_ascii=False) + "\n\n" for row in rows)
     return text.encode(errors="backslashreplace").decode()  # a name need not be UTF-8
@@ -189,7 +199,7 @@ def _parse(text: str, path: Path) -> dict[str, list[Record]]:
                 author,
                 str(),
             ] if record and author in get_args(Author):
-                record.facts.append(Fact(*row))
+                record.entries.append(LockEntry(*row))
             case _:
                 raise TolkaError(
                     f"Line {number} of {path} is not what Tolka writes. Restore the file, or "
@@ -197,6 +207,6 @@ def _parse(text: str, path: Path) -> dict[str, list[Record]]:
                     "bad_lock",
                 )
     for name, record, count in counted:
-        if len(record.facts) != count:
+        if len(record.entries) != count:
             records[name].remove(record)
     return {name: whole for name, whole in records.items() if whole}

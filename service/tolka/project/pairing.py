@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf, log
 
-from tolka.formats.entries.reading import EntryFile
+from tolka.formats.document import Document
 
 # What translation leaves as it is: code, addresses, numbers and tags.
 _LITERAL = re.compile(r"`[^`\n]++`|\]\([^\s)#]++|[0-9]++|<\w++")
@@ -27,14 +27,14 @@ class Shape:
     stems: frozenset[str]  # related languages share some, and all languages share names
 
 
-def shapes(file: EntryFile) -> list[Shape]:
+def shapes(file: Document) -> list[Shape]:
     found, done = [], 0
-    for entry in file.entries:
-        gap, done = file.text[done : entry.span[0]], entry.span[1]
+    for unit in file.units:
+        gap, done = file.text[done : unit.span[0]], unit.span[1]
         opening = tuple(_SIGNS.findall(gap.rpartition("\n")[2][-100:]))
-        literals = frozenset(_LITERAL.findall(entry.text))
-        stems = frozenset(_STEM.findall(entry.text.lower()))
-        length = len(entry.text) + 2 * len(_DENSE.findall(entry.text))
+        literals = frozenset(_LITERAL.findall(unit.text))
+        stems = frozenset(_STEM.findall(unit.text.lower()))
+        length = len(unit.text) + 2 * len(_DENSE.findall(unit.text))
         found.append(Shape(length, opening, literals, stems))
     return found
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tolka.errors import TolkaError
-from tolka.formats import parse_file
+from tolka.formats import read
 from tolka.interface import Interface
 from tolka.project.backups import Backups
 from tolka.project.batch import run_together
@@ -96,7 +96,7 @@ class Run:
 
     def _translate(self, task: Task, content: bytes, skip_lines: str) -> TranslatedFile:
         if self._ready is None:  # a bad file is refused before a model is loaded
-            parse_file(content, task.source.name, task.language)
+            read(content, task.source.name, task.language)
         translator, options = self._translator()
         try:
             file = translator.translate_file(

@@ -6,20 +6,25 @@ from pathlib import Path
 from typing import Literal
 
 from tolka.errors import TolkaError
-from tolka.formats import file_format, is_package
-from tolka.formats.entries.entry import Entry
-from tolka.formats.entries.reading import EntryFile, read_draft, read_entries
+from tolka.formats.document import Document, Unit
 from tolka.project.backups import Backups
-from tolka.project.edits import Edits, edits_in, find_edits, refusal
 from tolka.project.files import read_file, write_file
+from tolka.project.history import (
+    Edits,
+    as_whole,
+    edits_in,
+    find_edits,
+    is_whole,
+    read_as_written,
+    refusal,
+)
 from tolka.project.lock import Displaced, Lock
 from tolka.project.sources import Task
-from tolka.project.update import Update
-from tolka.project.whole_files import Standing, file_digest, record_of, standing
+from tolka.project.update import Update, read_draft
 from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
 
 Mode = Literal["translate", "update", "check"]
-Status = Literal["written", "up to date", "out of date", "deleted", "failed"]
+FileStatus = Literal["written", "up to date", "out of date", "deleted", "failed"]
 Translate = Callable[[bytes, str], TranslatedFile]  # a file, and the digests of lines to skip
 
 _MISSING = "the file is missing"
@@ -34,7 +39,7 @@ _FILLED = TranslationWarning(
 @dataclass
 class Outcome:
     task: Task
-    status: Status
+    status: FileStatus
     message: str = ""  # why it failed, or in what it is out of date
     translated: int = 0  # strings and paragraphs, where they are told apart
     kept: int = 0
@@ -55,28 +60,34 @@ def run_task(
     content, name = read_file(task.source), task.source.name
     records = lock.records(task.output)
     is_tracked = mode != "translate" or bool(records)
-    if not is_tracked and (not skipped_keys or _is_zipped(task)):
-        result = translate(content, "")
-        backups.replace(task.output, result.content)
-        warnings, sentences = list(result.warnings), result.sentences or ()
-        return Outcome(task, "written", warnings=warnings, sentences=sentences)
-
-    if _is_zipped(task):
-        return _run_whole(task, mode, lock, content, translate)
-
+    # With nothing to keep or to skip, the file is translated as one unit.
+    draft = (
+        read_draft(content, name, task.language)
+        if is_tracked or skipped_keys
+        else as_whole(content)
+    )
     before = _read_if_present(task.output) if is_tracked else None
-    draft = read_draft(content, name, task.language)
-    existing = _read_existing(before, task, draft.in_blocks)
+    existing = _read_existing(before, task, draft)
     update = Update(content, name, task.language, draft, existing, records, skipped_keys)
+    if mode != "check" and is_whole(draft) and update.displaced():
+        raise TolkaError(
+            f"{task.source} has changed, but a person has edited {task.output}, which is left as "
+            "it is. Move it away to get a new translation, and carry the corrections over.",
+            "bad_output",
+        )
     if mode == "translate" and existing:
-        has_corrections = any(fact.author == "person" for fact in update.old)
+        has_corrections = any(entry.author == "person" for entry in update.lock)
         if has_corrections or edits_in(existing, records) == Edits.SOME:
             raise refusal(task.output, lock.path)
         update = Update(content, name, task.language, draft, None, records, skipped_keys)
 
     source = lock.name(task.source)
-    outcome = Outcome(task, "up to date", kept=update.kept_count)
+    outcome = Outcome(task, "up to date")
+    if not is_whole(draft):
+        outcome.kept, outcome.translated = update.kept_count, len(update.missing + update.stale)
     if mode == "check" and update.needs_model:
+        if is_whole(draft):
+            return Outcome(task, "out of date", "the source has changed" if existing else _MISSING)
         return Outcome(task, "out of date", _faults(update, before))
     if update.is_current:
         after, record = before, update.current_record(source)
@@ -88,10 +99,10 @@ def run_task(
     if mode == "check" and after != before:
         return Outcome(task, "out of date", _faults(update, before))
 
-    if after is not None and after != before:
+    if after is not None and (after != before or (is_whole(draft) and update.needs_model)):
         if is_tracked:
             _check_unchanged(task.output, before)
-            lock.announce(task.output, update.present_record(source), record)
+            lock.write_ahead(task.output, update.present_record(source), record)
         is_own = existing is not None and edits_in(existing, records) == Edits.NONE
         (write_file if is_own else backups.replace)(task.output, after)
         outcome.status, outcome.removed = "written", len(update.gone)
@@ -100,7 +111,7 @@ def run_task(
     (outcome.warnings if is_new else outcome.reminders).extend(corrections)
     outcome.sentences = _with_corrections(outcome.sentences, corrections)
     if is_tracked and mode != "check" and [record] != lock.records(task.output):
-        lock.settle(task.output, record)
+        lock.commit(task.output, record)
     return outcome
 
 
@@ -118,49 +129,14 @@ def remove_orphan(task: Task, mode: Mode, lock: Lock) -> Outcome:
         output.unlink(missing_ok=True)
     except OSError as error:
         raise TolkaError(f"Cannot delete {output}: {error.strerror}.", "bad_output") from None
-    lock.settle(output, None)
+    lock.commit(output, None)
     return Outcome(task, "deleted")
 
 
-def _run_whole(task: Task, mode: Mode, lock: Lock, content: bytes, translate: Translate) -> Outcome:
-    """For a zipped document that the lock is to know."""
-    before, records = _read_if_present(task.output), lock.records(task.output)
-    name, fresh = lock.name(task.source), Standing(file_digest(content), is_corrected=False)
-    old = standing(records, content, before) if before else None
-    present = [record_of(name, old, before)] if old and before else []
-    if old and old.source == fresh.source and mode != "translate":
-        if mode == "update" and present != records:
-            lock.settle(task.output, present[0])
-        return Outcome(task, "up to date")
-    if mode == "check":
-        return Outcome(task, "out of date", "the source has changed" if old else _MISSING)
-    if old and old.is_corrected and old.source == fresh.source:
-        raise refusal(task.output, lock.path)
-    if old and old.is_corrected:
-        raise TolkaError(
-            f"{task.source} has changed, but a person has edited {task.output}, which is left as "
-            "it is. Move it away to get a new translation, and carry the corrections over.",
-            "bad_output",
-        )
-
-    result = translate(content, "")
-    record = record_of(name, fresh, result.content)
-    _check_unchanged(task.output, before)
-    lock.announce(task.output, *present, record)
-    write_file(task.output, result.content)
-    lock.settle(task.output, record)
-    warnings, sentences = list(result.warnings), result.sentences or ()
-    return Outcome(task, "written", warnings=warnings, sentences=sentences)
-
-
-def _is_filled(draft: EntryFile) -> bool:
+def _is_filled(draft: Document) -> bool:
     """Whether the source holds translations, as a PO or XLIFF file may, and lacks none."""
-    pairs = [entry for entry in draft.entries if entry.source is not None and entry.passages]
-    return bool(pairs) and not any(entry.is_unfinished for entry in pairs)
-
-
-def _is_zipped(task: Task) -> bool:
-    return is_package(file_format(task.source.name))
+    pairs = [unit for unit in draft.units if unit.target is not None and unit.passages]
+    return bool(pairs) and not any(unit.is_open for unit in pairs)
 
 
 def _check_unchanged(output: Path, before: bytes | None) -> None:
@@ -172,7 +148,6 @@ def _check_unchanged(output: Path, before: bytes | None) -> None:
 def _translate(update: Update, translate: Translate, outcome: Outcome) -> bytes:
     result = translate(*update.request())
     settled = update.settled_places()
-    outcome.translated = len(update.missing) + len(update.stale)
     outcome.warnings += (each for each in result.warnings if each.where not in settled)
     outcome.sentences = [each for each in result.sentences or () if each.where not in settled]
     return result.content
@@ -182,11 +157,11 @@ def _read_if_present(path: Path) -> bytes | None:
     return read_file(path) if path.exists() else None
 
 
-def _read_existing(content: bytes | None, task: Task, in_blocks: bool) -> EntryFile | None:
-    if not content or content.isspace():
+def _read_existing(content: bytes | None, task: Task, draft: Document) -> Document | None:
+    if not content or (content.isspace() and not is_whole(draft)):
         return None
     try:
-        return read_entries(content, task.source.name, task.language, in_blocks)
+        return read_as_written(content, task.source.name, task.language, like=draft)
     except TolkaError as error:
         raise TolkaError(f"{task.output} is left as it is. {error}", "bad_output") from None
 
@@ -199,8 +174,8 @@ def _faults(update: Update, existing: bytes | None) -> str:
     return "; ".join(faults) or "the source has changed around its texts"
 
 
-def _places(entries: Sequence[Entry]) -> str:
-    places = [" ".join(entry.where.split())[:60] for entry in entries if entry.where]
+def _places(units: Sequence[Unit]) -> str:
+    places = [" ".join(unit.place.split())[:60] for unit in units if unit.place]
     more = ["…"] * (len(places) > _MOST_NAMED)
     return f" ({', '.join(places[:_MOST_NAMED] + more)})" if places else ""
 

@@ -9,7 +9,8 @@ the model.
 import gc
 import time
 
-from tolka.formats import parse_file, parse_markup
+from tolka import formats
+from tolka.formats import read_markup
 from tolka.formats.document import TranslatedPassage
 from tolka.formats.limits import MAX_SIZE
 from tolka.results import Link
@@ -61,10 +62,10 @@ def seconds(kind, size):
     gc.collect()
     began = time.process_time()
     if kind == "xml":
-        document = parse_markup(source, kind)
+        document = read_markup(source, kind)
     else:
-        document = parse_file(source.encode(), f"a.{kind}", "de")
-    document.render([translate(passage) for passage in document.passages])
+        document = formats.read(source.encode(), f"a.{kind}", "de")
+    formats.render(document, [translate(passage) for passage in document.passages])
     return time.process_time() - began
 
 

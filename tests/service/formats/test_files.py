@@ -5,8 +5,9 @@ from typing import get_args
 import pytest
 
 from tests.service.formats.translators import file, identity
+from tolka import formats
 from tolka.errors import TolkaError
-from tolka.formats import EXTENSIONS, MARKUP, file_format, is_package, parse_file, parse_markup
+from tolka.formats import EXTENSIONS, MARKUP, file_format, is_package, read_markup
 from tolka.formats.limits import MAX_SIZE
 from tolka.pipeline.options import Format
 
@@ -66,24 +67,24 @@ def test_every_listed_extension_is_read(extension):
 )
 def test_what_cannot_be_read_is_refused(content, name, code):
     with pytest.raises(TolkaError) as error:
-        parse_file(content, name, "de")
+        formats.read(content, name, "de")
     assert error.value.code == code
 
 
 def test_the_size_limit():
     with pytest.raises(TolkaError, match="limit") as error:
-        parse_file(b"a" * (MAX_SIZE + 1), "a.txt", "de")
+        formats.read(b"a" * (MAX_SIZE + 1), "a.txt", "de")
     assert error.value.status == 413
     with pytest.raises(TolkaError, match="limit"):
-        parse_markup("a" * (MAX_SIZE + 1), "html")
+        read_markup("a" * (MAX_SIZE + 1), "html")
 
 
 def test_a_stated_format_overrules_the_extension():
-    document = parse_file(b"<p>One</p><script>two</script>", "page.txt", "de", "html")
+    document = formats.read(b"<p>One</p><script>two</script>", "page.txt", "de", "html")
     assert [passage.text for passage in document.passages] == ["One"]
-    assert parse_file(b"<p>One</p>", "page.txt", "de", "xml").passages[0].text == "One"
+    assert formats.read(b"<p>One</p>", "page.txt", "de", "xml").passages[0].text == "One"
     with pytest.raises(TolkaError, match="cannot be read as po"):
-        parse_file(b"<p>One</p>", "page.txt", "de", "po")
+        formats.read(b"<p>One</p>", "page.txt", "de", "po")
 
 
 def test_a_request_can_name_exactly_the_formats_that_are_sent_as_text():
@@ -113,4 +114,4 @@ def test_a_very_short_file_is_not_taken_for_another_encoding(word):
 )
 def test_no_encoding_is_guessed(content):
     with pytest.raises(TolkaError, match="is not text in UTF-8"):
-        parse_file(content, "a.txt", "de")
+        formats.read(content, "a.txt", "de")

@@ -1,8 +1,17 @@
 import pytest
 
-from tests.service.formats.translators import file, markup, passages, render, saying, shout
+from tests.service.formats.translators import (
+    file,
+    markup,
+    passages,
+    render,
+    rendered,
+    saying,
+    shout,
+)
+from tolka import formats
 from tolka.errors import TolkaError
-from tolka.formats import parse_markup
+from tolka.formats import read_markup
 from tolka.formats.document import TranslatedPassage
 from tolka.results import Link
 
@@ -76,30 +85,38 @@ def test_tags_go_around_the_words_that_they_belong_to(source, translation, expec
 def test_an_article_that_looks_at_its_noun_stays_outside_a_one_word_link():
     links = (Link((4, 9), (0, 2), 0.6), Link((4, 9), (3, 9), 0.9), Link((0, 3), (0, 2), 0.3))
     translated = [TranslatedPassage("la maison", links=links)]
-    assert parse_markup("the <a>house</a>", "html").render(translated) == "la <a>maison</a>"
+    assert (
+        formats.render(read_markup("the <a>house</a>", "html"), translated).text
+        == "la <a>maison</a>"
+    )
 
 
 def test_a_placeholder_does_not_crowd_out_the_word_beside_it():
     links = (Link((3, 6), (3, 6), 1.0), Link((7, 12), (7, 14), 0.55))
     translated = [TranslatedPassage("Ja {n} Dateien", links=links)]
-    assert parse_markup("So <b>{n} files</b>", "html").render(translated) == "Ja <b>{n} Dateien</b>"
+    assert (
+        formats.render(read_markup("So <b>{n} files</b>", "html"), translated).text
+        == "Ja <b>{n} Dateien</b>"
+    )
 
 
 def test_links_are_asked_for_only_when_a_tag_needs_placing():
-    document = parse_markup("<p><b>All bold.</b></p><p>A <code>b</code> c</p>A <b>b</b>", "html")
+    document = read_markup("<p><b>All bold.</b></p><p>A <code>b</code> c</p>A <b>b</b>", "html")
     assert [passage.align for passage in document.passages] == [False, False, True]
 
 
 def test_an_element_whose_words_were_dropped_is_not_left_empty():
-    document = parse_markup("The <a>data</a> <b>base</b>", "html")
-    assert render(document, saying("Datenbank@base")) == "<b>Datenbank</b> <a>data</a>"
-    assert [warning.code for warning in document.warnings] == ["tag_misplaced"]
+    document = read_markup("The <a>data</a> <b>base</b>", "html")
+    result = rendered(document, saying("Datenbank@base"))
+    assert result.text == "<b>Datenbank</b> <a>data</a>"
+    assert [warning.code for warning in result.warnings] == ["tag_misplaced"]
 
 
 def test_an_empty_translation_leaves_the_source_and_warns():
-    document = parse_markup("<p>Some text</p>", "html")
-    assert render(document, saying("")) == "<p>Some text</p>"
-    assert [warning.code for warning in document.warnings] == ["untranslated"]
+    document = read_markup("<p>Some text</p>", "html")
+    result = rendered(document, saying(""))
+    assert result.text == "<p>Some text</p>"
+    assert [warning.code for warning in result.warnings] == ["untranslated"]
 
 
 def test_attributes_are_translated_and_cannot_be_broken_out_of():
@@ -123,7 +140,7 @@ def test_ignored_tags_are_kept():
 
 
 def test_a_comment_that_never_ends_is_kept_with_a_warning():
-    document = parse_markup("<p>Yes</p>\n<!-- no <p>no</p>", "html")
+    document = read_markup("<p>Yes</p>\n<!-- no <p>no</p>", "html")
     assert render(document, shout) == "<p>YES</p>\n<!-- no <p>no</p>"
     assert "line 2" in document.warnings[0].message
 
@@ -143,4 +160,4 @@ def test_elements_that_html_closes_by_itself_do_not_count_as_nesting():
 
 def test_deep_nesting_is_refused():
     with pytest.raises(TolkaError, match="nested more than 100"):
-        parse_markup("<div>" * 101 + "a", "html")
+        read_markup("<div>" * 101 + "a", "html")

@@ -2,8 +2,8 @@ import polib
 import pytest
 
 from tests.service.formats.translators import file, identity, render, saying, shout
+from tolka import formats
 from tolka.errors import TolkaError
-from tolka.formats import parse_file
 
 TEMPLATE = r"""msgid ""
 msgstr ""
@@ -118,7 +118,7 @@ def test_a_catalogue_in_a_legacy_encoding_comes_back_as_utf_8():
 
 
 def test_translations_into_another_language_are_pointed_out():
-    document = parse_file(catalogue('msgid "a"\nmsgstr "b"\n', "fr").encode(), "a.po", "de")
+    document = formats.read(catalogue('msgid "a"\nmsgstr "b"\n', "fr").encode(), "a.po", "de")
     render(document, shout)
     assert [warning.code for warning in document.warnings] == ["language_mismatch"]
 

@@ -6,7 +6,7 @@ from markdown_it import rules_inline
 
 from tests.service.formats.translators import markup, passages, saying
 from tolka.errors import TolkaError
-from tolka.formats import parse_markup
+from tolka.formats import read_markup
 from tolka.formats.markup.markdown_blocks import block_parser
 from tolka.formats.markup.markdown_tokens import inline_parser
 
@@ -92,13 +92,13 @@ def test_code_keeps_its_indentation_when_lines_before_it_are_joined():
 def test_tables_that_would_be_padded_to_a_huge_size_are_refused():
     table = "a|" * 200 + "\n" + "-|" * 200 + "\n" + "a\n" * 200 + "\n"
     with pytest.raises(TolkaError, match="missing cells"):
-        parse_markup(table * 3, "markdown")
+        read_markup(table * 3, "markdown")
 
 
 @pytest.mark.parametrize("source", ["> " * 200 + "a", "- " * 200 + "a"])
 def test_deep_nesting_is_refused_and_not_dropped(source):
     with pytest.raises(TolkaError, match="nested"):
-        parse_markup(source, "markdown")
+        read_markup(source, "markdown")
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_deep_tags_are_refused_before_the_rest_of_the_paragraph_is_parsed(monkey
 
     monkeypatch.setattr(rules_inline, "html_inline", counted)
     with pytest.raises(TolkaError, match="nested"):
-        parse_markup("a " + "<b><i></i>" * 100_000, "markdown")
+        read_markup("a " + "<b><i></i>" * 100_000, "markdown")
     assert 0 < max(places) < 2000
 
 

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from tests.service.formats.translators import render, saying, shout
-from tolka.formats import parse_file, parse_markup
+from tests.service.formats.translators import rendered, saying, shout
+from tolka import formats
+from tolka.formats import read_markup
 from tolka.formats.table import FORMATS
 
 TIMES = "00:00:01.000 --> 00:00:02.000"
@@ -98,21 +99,21 @@ def test_each_word_has_its_place(format, newline):
     source, places = SAMPLES[format.name]
     source = source.replace("\n", newline)
     if format.extensions:
-        document = parse_file(source.encode(), f"a{format.extensions[0]}", "de")
+        document = formats.read(source.encode(), f"a{format.extensions[0]}", "de")
     else:
-        document = parse_markup(source, format.name)
+        document = read_markup(source, format.name)
     expected = {word: f"line {at}" if isinstance(at, int) else at for word, at in places.items()}
     assert {word: place_of(document, word) for word in places} == expected
 
 
 def test_a_long_key_is_not_repeated_for_every_value():
-    document = parse_file(json.dumps({"k" * 100_000: ["One", "Two"]}).encode(), "a.json", "de")
+    document = formats.read(json.dumps({"k" * 100_000: ["One", "Two"]}).encode(), "a.json", "de")
     assert place_of(document, "Two") == "…" + "k" * 196 + "[1]"
 
 
 def test_warnings_of_reading_and_of_the_last_rendering_have_places():
-    document = parse_markup("<p>One</p>\n<p>Two</p>\n<!-- <b>", "html")
-    render(document, saying("Eins", " "))
-    assert [warning.where for warning in document.warnings] == ["line 3", "line 2"]
-    render(document, shout)
-    assert [warning.where for warning in document.warnings] == ["line 3"]
+    document = read_markup("<p>One</p>\n<p>Two</p>\n<!-- <b>", "html")
+    result = rendered(document, saying("Eins", " "))
+    assert [warning.where for warning in result.warnings] == ["line 3", "line 2"]
+    result = rendered(document, shout)
+    assert [warning.where for warning in result.warnings] == ["line 3"]

@@ -17,8 +17,9 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 
 from tests.service.formats.documents import Writer
 from tests.service.formats.string_files.readers import read_apple_strings, read_properties
-from tests.service.formats.translators import identity, render, scrambler, shout
-from tolka.formats import parse_file, parse_markup
+from tests.service.formats.translators import identity, render, rendered, scrambler, shout
+from tolka import formats
+from tolka.formats import read_markup
 
 SEEDS = range(100)
 KINDS = ["txt", "html", "sloppy_html", "xml", "markdown", "srt", "vtt", "json", "po"]
@@ -29,9 +30,9 @@ KINDS += ["arb", "yml", "properties", "strings", "stringsdict", "android"]
 def sample(kind, seed):
     source = getattr(Writer(random.Random(seed)), kind)()
     if kind in ("html", "sloppy_html", "xml", "markdown"):
-        return source, parse_markup(source, kind.removeprefix("sloppy_"))
+        return source, read_markup(source, kind.removeprefix("sloppy_"))
     extension = {"mkdocs": "md", "android": "xml"}.get(kind, kind)
-    document = parse_file(source.encode(), f"sample.{extension}", "de")
+    document = formats.read(source.encode(), f"sample.{extension}", "de")
     if kind == "android":  # a translation leaves these out
         source = re.sub(r'\r?\n<string [^>]*translatable="false">.*?</string>', "", source)
     return source, document
@@ -128,7 +129,7 @@ def test_an_identity_translator_gives_back_the_input(kind):
     for seed in SEEDS:
         source, document = sample(kind, seed)
         assert render(document, identity) == source, seed
-        assert not document.warnings
+        assert not rendered(document, identity).warnings
 
 
 def test_an_identity_translator_copies_messages_and_keeps_every_other_line():

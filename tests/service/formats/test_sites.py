@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from tests.service.formats.translators import file, markup, passages, saying, shout
+from tolka import formats
 from tolka.errors import TolkaError
-from tolka.formats import parse_file
 
 MKDOCS = [
     '!!! warning inline end "«Data loss»"\n\n    «One».\n\n\n    «Two».\n\n        code\n\n«Three»',
@@ -100,7 +100,7 @@ def test_a_translation_never_ends_a_parameter():
 def test_a_table_that_is_laid_out_with_spaces_is_kept_with_a_warning():
     source = "one\n\n+-----+-----+\n| a   | b   |\n+-----+-----+\n\nc     d\n----  ----\ne     f\n"
     assert file(source, "a.md") == source.replace("one", "ONE")
-    warnings = parse_file(source.encode(), "a.md", "de").warnings
+    warnings = formats.read(source.encode(), "a.md", "de").warnings
     assert [warning.where for warning in warnings] == ["line 3", "line 7"]
 
 
@@ -134,7 +134,7 @@ def test_front_matter_in_toml_and_json():
 def test_broken_front_matter_is_kept_with_a_warning():
     source = "---\ntitle: a: b\n---\n"
     assert file(source + "c", "a.md") == source + "C"
-    [warning] = parse_file(source.encode(), "a.md", "de").warnings
+    [warning] = formats.read(source.encode(), "a.md", "de").warnings
     assert "front matter" in warning.message
 
 

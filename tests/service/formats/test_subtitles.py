@@ -1,8 +1,8 @@
 import pytest
 
 from tests.service.formats.translators import file, saying
+from tolka import formats
 from tolka.errors import TolkaError
-from tolka.formats import parse_file
 
 HEAD = "1\n00:00:01,000 --> 00:00:02,000\n"
 
@@ -20,7 +20,7 @@ HEAD = "1\n00:00:01,000 --> 00:00:02,000\n"
     ],
 )
 def test_what_the_model_sees(cue, expected):
-    document = parse_file((HEAD + cue).encode(), "a.srt", "de")
+    document = formats.read((HEAD + cue).encode(), "a.srt", "de")
     assert [passage.text for passage in document.passages] == expected
 
 
@@ -81,7 +81,7 @@ def srt(cues, step=2):
 
 
 def seen(source, name="a.srt"):
-    return [passage.text for passage in parse_file(source.encode(), name, "de").passages]
+    return [passage.text for passage in formats.read(source.encode(), name, "de").passages]
 
 
 @pytest.mark.parametrize(

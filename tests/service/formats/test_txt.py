@@ -3,7 +3,7 @@ import textwrap
 import pytest
 
 from tests.service.formats.translators import file, saying
-from tolka.formats import parse_file
+from tolka import formats
 
 PROSE = (
     "The committee will meet again next week to discuss the budget for the library. It will then "
@@ -12,7 +12,7 @@ PROSE = (
 
 
 def lines_seen(source):
-    passages = parse_file(source.encode(), "a.txt", "de").passages
+    passages = formats.read(source.encode(), "a.txt", "de").passages
     return [line.strip() for each in passages for line in each.text.splitlines() if line.strip()]
 
 

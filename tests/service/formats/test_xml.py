@@ -2,7 +2,7 @@ import pytest
 
 from tests.service.formats.translators import markup, passages, saying
 from tolka.errors import TolkaError
-from tolka.formats import parse_markup
+from tolka.formats import read_markup
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_ignored_tags_keep_their_content():
 
 
 def test_the_caller_may_say_which_tags_split_sentences():
-    document = parse_markup(
+    document = read_markup(
         "One <Cell>two</Cell> and <p>three</p>",
         "xml",
         splitting_tags=["Cell"],
@@ -59,7 +59,7 @@ def test_a_translation_cannot_end_its_cdata_section():
 )
 def test_broken_xml_is_refused_with_its_position(source, message):
     with pytest.raises(TolkaError, match=message) as error:
-        parse_markup(source, "xml")
+        read_markup(source, "xml")
     assert error.value.status == 400
 
 
@@ -83,7 +83,7 @@ def test_a_whole_internal_subset_is_kept():
 def test_deep_nesting_is_refused():
     assert passages("<a>" * 100 + "b" + "</a>" * 100, "xml") == ["b"]
     with pytest.raises(TolkaError, match="nested"):
-        parse_markup("<a>" * 101, "xml")
+        read_markup("<a>" * 101, "xml")
 
 
 def test_settings_and_untranslatable_resources_are_kept():

@@ -2,7 +2,8 @@
 
 import re
 
-from tolka.formats import parse_file, parse_markup
+from tolka import formats
+from tolka.formats import read_markup
 from tolka.formats.document import TranslatedPassage
 from tolka.results import Link
 
@@ -75,21 +76,29 @@ def scrambler(rng):
     return translate
 
 
+def rendered(document, translate):
+    return formats.render(document, [translate(passage) for passage in document.passages])
+
+
 def render(document, translate):
-    return document.render([translate(passage) for passage in document.passages])
+    return rendered(document, translate).text
+
+
+def strings(content, name):
+    return {unit.key: unit.source for unit in formats.read(content, name).units}
 
 
 def markup(text, format, translate=shout, **options):
-    return render(parse_markup(text, format, **options), translate)
+    return render(read_markup(text, format, **options), translate)
 
 
 def file(content, name, translate=shout, target_lang="de"):
     """Text in, text out; or bytes in, bytes out."""
     if isinstance(content, str):
         return file(content.encode(), name, translate, target_lang).decode()
-    document = parse_file(content, name, target_lang)
-    return document.encode(render(document, translate))
+    document = formats.read(content, name, target_lang)
+    return formats.write(document, [translate(passage) for passage in document.passages])
 
 
 def passages(text, format):
-    return [passage.text for passage in parse_markup(text, format).passages]
+    return [passage.text for passage in read_markup(text, format).passages]

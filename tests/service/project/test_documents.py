@@ -9,7 +9,7 @@ from tests.service.formats.office import test_epub, test_opendocument, test_pptx
 from tests.service.formats.office.archives import archive, parts_of
 from tests.service.formats.office.word import docx, outline, p
 from tests.service.project.conftest import read, snapshot
-from tolka.formats import parse_file
+from tolka import formats
 
 FLAGS = "docs", "-o", "{lang}/{path}"
 SOURCE, OUTPUT = Path("docs/a.docx"), Path("de/a.docx")
@@ -52,7 +52,7 @@ def test_each_format_is_translated_once(tolka, name):
     flags = name, "-o", "{lang}/{path}"
     tolka(*flags, "--check", status=1)
     tolka(*flags, "--update")
-    written = parse_file(Path("de", name).read_bytes(), name, "de")
+    written = formats.read(Path("de", name).read_bytes(), name, "de")
     assert tolka.sentences
     assert any(each.text.isupper() for each in written.passages)
     assert "1 up to date" in tolka(*flags, "--update")

@@ -18,7 +18,7 @@ from tolka.formats.inline.nodes import (
 )
 from tolka.formats.inline.run import Run, Style
 from tolka.formats.limits import check_depth
-from tolka.formats.template import Part, Template, Translations, fill
+from tolka.formats.template import Gap, Part, Template, Translations, fill
 from tolka.text.words import OBJECT
 
 _EMPHASIS = frozenset({"b", "c", "em", "font", "i", "mark", "s", "strong", "u", "*", "**", "~~"})
@@ -55,7 +55,8 @@ class Flow:
         )
 
     def styled(self, style: Style) -> Part:
-        return lambda translations: self.render(translations, style)
+        layout = (piece.unit if isinstance(piece, Run) else piece for piece in self._pieces)
+        return Gap(lambda translations: self.render(translations, style), layout)
 
     def _lay_out(self, nodes: Sequence[Node]) -> Iterator[Part | Run]:
         groups = _groups(nodes)

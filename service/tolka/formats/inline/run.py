@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from tolka.formats.document import Passage, Place
 from tolka.formats.inline.folding import refold
@@ -18,7 +19,7 @@ from tolka.formats.inline.nodes import (
 )
 from tolka.formats.inline.placement import place
 from tolka.formats.inline.word_map import WordMap
-from tolka.formats.template import Part, Template, Translations, fill, join
+from tolka.formats.template import Gap, Part, Template, Translations, fill, join
 from tolka.results import Span
 from tolka.text.words import OBJECT
 
@@ -60,7 +61,7 @@ class Run:
         self._span = _trim(text, (0, len(text)))
         self._passage = Passage(text, tuple(self._kept), bool(self._tags), tuple(self._places))
         self._index = template.add(self._passage, tuple(self._kept.values()))
-        self._source = template.entry(self._index, self._source)
+        self.unit = Gap(partial(fill, self._source), [self._source], template.label(self._index))
 
     def _read(self, nodes: Sequence[Node]) -> list[_Tag]:
         letters = self._letters

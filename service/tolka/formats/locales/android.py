@@ -12,7 +12,7 @@ from tolka.formats.locales.plural_forms import CATEGORIES, plural_sources, repla
 from tolka.formats.markup import tags
 from tolka.formats.syntax.members import replace_members, space_before
 from tolka.formats.syntax.xml_tree import Element, Opaque, with_attribute
-from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
+from tolka.formats.template import Edit, Part, Template, join, splice_all, then
 from tolka.text.printf import count_unnamed
 
 _SYNTAX = re.compile(r'\\u([0-9a-fA-F]{4})|\\(.)|(")|([ \t\n]++)', re.DOTALL)
@@ -90,8 +90,8 @@ def _string(element: Element, key: str, template: Template, text: str | None = N
         text = re.sub(r"[\0-\x1f\ufffe\uffff]|(?<= ) ", _by_number, text.translate(_ESCAPES))
         return text.replace("]]>", "]]]]><![CDATA[>") if is_cdata else tags.escape(text)
 
-    first = len(template.passages)
-    with template.reading_printf(_is_printf(element, [message.spelled(content)])):
+    first, source = len(template.passages), message.spelled(content)
+    with template.reading_printf(_is_printf(element, [source])):
         part = message.read_content(key, content, write, template)
 
     def finish(written: str) -> str:
@@ -100,11 +100,8 @@ def _string(element: Element, key: str, template: Template, text: str | None = N
         written = re.sub(r"\A((?:<[^<>]*+>| )*+)(?=[@?])", r"\1\\", written)
         return f"<![CDATA[{written}]]>" if is_cdata else written
 
-    return template.unless_unchanged(
-        first,
-        raw if text is None else finish(write(text)),
-        lambda translations: finish(fill(part, translations)),
-    )
+    raw = raw if text is None else finish(write(text))
+    return template.unless_unchanged(first, raw, then(part, finish), source)
 
 
 def _is_printf(element: Element, texts: Collection[str]) -> bool:

@@ -16,6 +16,7 @@ def read(source: str, template: Template) -> Part:
     if root.sign != "{":
         raise TolkaError("An ARB file must be a JSON object of messages.", "bad_document")
     types = {each.key: kind.text for each in root.children if (kind := each.get("type"))}
+    notes = {each.key: about.text for each in root.children if (about := each.get("description"))}
 
     edits: list[Edit] = []
     for member in root.children:
@@ -25,7 +26,8 @@ def read(source: str, template: Template) -> Part:
             edits.append((start, end, reader.write(target_tag(template, "_"))))
         elif text is not None and is_text and not member.key.startswith("@"):
             key, raw = child_key("", member.key), source[start:end]
+            note = notes.get(f"@{member.key}") or ""
             write = partial(reader.write_message, text)
-            part = message.read_keyed(key, text, raw, write, template, is_flutter=True)
+            part = message.read_keyed(key, text, raw, write, template, note=note, is_flutter=True)
             edits.append((start, end, part))
     return splice(source, edits)

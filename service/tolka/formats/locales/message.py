@@ -9,7 +9,7 @@ from tolka.formats.inline.nodes import Break, Kept, Node, Text, literal, split_t
 from tolka.formats.inline.run import Style
 from tolka.formats.locales.icu import with_plural_forms
 from tolka.formats.locales.language import target_tag
-from tolka.formats.template import Part, Template, fill
+from tolka.formats.template import Part, Template, fill, then
 from tolka.text.printf import is_format_string
 from tolka.text.words import has_letters
 
@@ -31,12 +31,13 @@ def read(source: str, template: Template) -> Part:
 
 
 def _read(source: str, template: Template) -> Part:
-    if template.is_known(source):
-        return txt.read(source, template)
     closed = set(re.findall(r"</([\w:-]+)", source))
     # In an ICU message a tag belongs to its branch, so the pipeline protects it where it is.
-    if not closed or _ICU.search(source):
-        return txt.read(source, template) if has_letters(source) else source
+    is_whole = not closed or _ICU.search(source)
+    if (is_whole and has_letters(source)) or template.is_known(source):
+        return txt.read(source, template)
+    if is_whole:
+        return source
 
     def node(match: re.Match[str]) -> Node:
         raw, name = match[0], match["name"]
@@ -56,6 +57,7 @@ def read_keyed(
     write: Callable[[str], str],
     template: Template,
     *,
+    note: str = "",
     is_flutter: bool = False,
 ) -> Part:
     """A string that a file has under a key. `write` spells a text in the file's syntax.
@@ -66,15 +68,12 @@ def read_keyed(
     if _SURROGATE.search(text):
         template.warn("untranslated", f"{text[:60]!r} holds half of a character.")
         return raw or write(_SURROGATE.sub("\ufffd", text))
-    template.strings[key] = text
     first = len(template.passages)
     completed = with_plural_forms(text, target_tag(template), is_flutter)
     part = read(completed, template)
     if raw is None or completed != text:
         raw = write(completed)
-    return template.unless_unchanged(
-        first, raw, lambda translations: write(fill(part, translations))
-    )
+    return template.unless_unchanged(first, raw, then(part, write), text, note)
 
 
 def read_content(
@@ -84,8 +83,8 @@ def read_content(
     if all(isinstance(each, str) for each in content):
         return read_keyed(key, spelled(content), None, escape, template)
     template.place = key
-    template.strings[key] = spelled(content)
-    has_choice = _ICU.search(template.strings[key])
+    source = spelled(content)
+    has_choice = _ICU.search(source)
     nodes: list[Node] = []
     for each in content:
         if isinstance(each, str):
@@ -95,7 +94,7 @@ def read_content(
             nodes.append(Kept(each.part))
         else:
             nodes.append(each)
-    with template.reading_printf(has_format_string([template.strings[key]])):
+    with template.reading_printf(has_format_string([source])):
         return Flow(nodes, template).styled(Style(escape))
 
 

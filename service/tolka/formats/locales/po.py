@@ -1,12 +1,19 @@
 """gettext catalogues. Empty translations are filled in and marked fuzzy; no other line changes."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
-from tolka.formats.document import Place, describe_place, place_after
+from tolka.formats.document import Place, State, Unit, describe_place, place_after
 from tolka.formats.locales import message, mnemonics
 from tolka.formats.locales.language import base_language, target_tag
-from tolka.formats.locales.plurals import PluralRule, stated_rule, usual_rule
+from tolka.formats.locales.plurals import (
+    PluralRule,
+    has_more_placeholders,
+    stated_rule,
+    usual_rule,
+    with_count,
+)
 from tolka.formats.syntax.po_syntax import Entry, entries, is_guess, line_end, write_field
 from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
 from tolka.languages.detector import shared_detector
@@ -17,6 +24,18 @@ _PRINTF_KINDS = re.compile(
     r"(?:possible-)?(?:awk|boost|c|d|elisp|g[cf]c-internal|go|java-printf|javascript|librep|lua"
     r"|modula2|objc|object-pascal|perl|php|python|ruby|smalltalk|tcl|ycp)"
 )
+_BEFORE = re.compile(r"\s*+(?:(?:#[^\r\n]*+\s*+)*#~[^\r\n]*+\s*+)?")  # with obsolete entries
+_FROM_CODE = re.compile(r"^#[.:].*\n", re.MULTILINE)  # comments that xgettext writes
+_BY_TRANSLATOR = re.compile(r"(?:#(?![.:,|]).*\n)*+")
+_PREVIOUS = re.compile(r"^#\|.*\n", re.MULTILINE)
+_NOTE = re.compile(r"^#\. *+([^\r\n]*+)", re.MULTILINE)
+
+
+class Message(NamedTuple):
+    context: str | None
+    sources: list[str]  # the singular, and the plural if there is one
+    forms: list[str]
+    is_fuzzy: bool = False
 
 
 def declared_charset(content: bytes) -> str | None:
@@ -26,6 +45,9 @@ def declared_charset(content: bytes) -> str | None:
 
 def read(source: str, template: Template) -> Part:
     found, newline = list(entries(source)), line_end(source)
+    template.units, template.is_bilingual = list(_units(found, source)), True
+    if not template.target_lang:
+        return source
     headers = [entry for entry in found if entry.is_header]  # one for each `domain`
     messages = [entry for entry in found if not entry.is_header]
     header_text = headers[0].strings["msgstr"] if headers else ""
@@ -65,11 +87,80 @@ def read(source: str, template: Template) -> Part:
     return splice_all(source, edits)
 
 
+def carry_over(old: str, new: str, language: str) -> str:
+    """The translator's entry, with the comments that point into today's code."""
+    if old and not new:  # a header, which the source lacks
+        return old + line_end(old) * 2
+    old = _FROM_CODE.sub("", old)
+    notes = _BY_TRANSLATOR.match(old)
+    at = notes.end() if notes else 0
+    return old[:at] + "".join(_FROM_CODE.findall(new)) + old[at:]
+
+
+def message_units(messages: Sequence[Message]) -> Iterator[Unit]:
+    """What PO and MO files have in common. The header is a unit with no source."""
+    header = next((each.forms[0] for each in messages if not each.sources[0]), "")
+    stated = _stated(header)
+    rule = stated_rule(stated.get("Plural-Forms", ""))
+    singular = rule.singular if rule else 0
+    for context, sources, forms, is_fuzzy in messages:
+        key = sources[0] if context is None else f"{context}|{sources[0]}"
+        source, target, plural = sources[-1], forms[-1], None
+        if len(sources) > 1 and singular is not None and singular < len(forms):
+            source, target, plural = sources[0], forms[singular], (source, target)
+            if has_more_placeholders(target, source):  # `%d файл` for `One file`, and for 21
+                source = with_count(source, sources[-1])
+        state: State = "fuzzy" if is_fuzzy else "translated" if any(forms) else "untranslated"
+        languages = "", stated.get("Language", "")
+        yield Unit(key, key, source, target, state, plural=plural, languages=languages)
+
+
+def _units(found: Sequence[Entry], source: str) -> Iterator[Unit]:
+    """Each spans its entry with the comments."""
+    if not any(entry.is_header for entry in found):  # a place for that of a translation
+        yield Unit("", "", "", "", basis="\0\0")
+    messages, done = [_message(entry, source) for entry in found], 0
+    for entry, each, unit in zip(found, messages, message_units(messages), strict=True):
+        before = _BEFORE.match(source, done)
+        start = min(before.end() if before else done, entry.start)
+        done = entry.spans[entry.forms[-1]][1]
+        cleared = _cleared(entry, source, start) if is_guess(entry, source) else None
+        sources = each.sources[0], entry.strings.get("msgid_plural", "")
+        yield unit._replace(
+            note="\n".join(_NOTE.findall(source, start, entry.spans["msgid"][0])),
+            passages=() if entry.is_header else sources,
+            is_open=not entry.is_header and (cleared is not None or not all(each.forms)),
+            span=(start, done),
+            text="" if cleared else "\n".join(each.forms),
+            basis="\0".join(["" if each.context is None else f"{each.context}|", *sources]),
+            cleared=cleared,
+        )
+
+
+def _message(entry: Entry, source: str) -> Message:
+    strings = entry.strings
+    return Message(
+        strings.get("msgctxt"),
+        [strings[keyword] for keyword in ("msgid", "msgid_plural") if keyword in strings],
+        [strings[form] for form in entry.forms],
+        entry.flags is not None and "fuzzy" in source[slice(*entry.flags)],
+    )
+
+
+def _cleared(entry: Entry, source: str, start: int) -> str:
+    head = _PREVIOUS.sub("", source[start : entry.spans[entry.forms[0]][0]])
+    return head + line_end(source).join(f'{form} ""' for form in entry.forms)
+
+
+def _stated(header: str) -> dict[str, str]:
+    return dict(re.findall(r"^(Language|Plural-Forms): *+(.*)", header, re.MULTILINE))
+
+
 def _language_and_rule(
     header: str, messages: list[Entry], template: Template
 ) -> tuple[str, PluralRule]:
     """What the translated file's header should state."""
-    stated = dict(re.findall(r"^(Language|Plural-Forms): *+(.*)", header, re.MULTILINE))
+    stated = _stated(header)
     locale = target_tag(template, "_")
 
     language = re.split("[-_@. ]", stated.get("Language", ""))[0].lower()

@@ -37,7 +37,9 @@ def read(source: str, template: Template) -> Part:
             is_pattern = bool(_ARGUMENT.search(text)) and "'" not in quoting
             write = partial(_write, in_ascii, quoting - {"''"} if is_pattern else None)
             text = text.replace("''", "'") if is_pattern else text
-            part = message.read_keyed(key, text, line["value"], write, template)
+            part = message.read_keyed(
+                key, text, line["value"], write, template, note=comment.strip()
+            )
             edits.append((*line.span("value"), part))
             if _CHOICE.search(text):
                 template.warn("untranslated", "The words inside {0,choice,…} are not translated.")

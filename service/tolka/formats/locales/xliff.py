@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from tolka.formats.document import Unit
 from tolka.formats.inline.flow import Close, Open
 from tolka.formats.inline.nodes import Break, Kept, Mark, Node
 from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import base_language, target_tag
-from tolka.formats.markup import tags, xml
+from tolka.formats.markup import tags
 from tolka.formats.syntax.members import space_before
 from tolka.formats.syntax.xml_tree import Element, Opaque, parse_as, with_attribute
 from tolka.formats.template import Edit, Part, Template, join, splice_all
@@ -19,40 +21,86 @@ _STARTS, _ENDS = ("bx", "bpt", "sc", "sm"), ("ex", "ept", "ec", "em")
 _ANGULAR_TAG = re.compile(r"(START|CLOSE)_(.+?)(?:_\d+)?")
 _WRAPPED = re.compile(r"(?<![ \t])[ \t]*+\n[ \t]++")
 
-Segment = tuple[str, Element, bool]  # its key, what holds its source, and whether spaces count
+
+class Segment(NamedTuple):
+    key: str
+    element: Element  # which holds its source
+    unit: Element  # the same, or the <unit> around it
+    may_translate: bool
+    preserves_space: bool
 
 
 def read(source: str, template: Template) -> Part:
-    source = xml.declaring_unicode(source)
     root = parse_as(source, "xliff", "XLIFF")
     files = root.children("file")
     is_first_version = not root.get("version").startswith("2")
     edits: list[Edit] = []
+    template.units, template.is_bilingual = [], True
     for scope in files if is_first_version else [root]:  # each states its languages
         segments: list[Segment] = []
         for file in [scope] if is_first_version else files:
-            name = child_key("", file.get("original") or file.get("id")) if len(files) > 1 else ""
-            segments += _segments(file, name, True, False)
-        new = [edit for segment in segments for edit in _fill_in(*segment, template)]
-        template.has_translations |= any(each.child("target") for _, each, _ in segments)
+            segments += _segments(file, _file_key(file, files), True, False)
+        key = f"<file>{_file_key(scope, files)}" if is_first_version else "<xliff>"
+        template.units.append(Unit(key, key, "", "", span=scope.open_span, text=scope.open))
+        template.units += _units(segments)
+
+        wanted = [each for each in segments if each.may_translate and template.target_lang]
+        new = [edit for each in wanted if _needs_text(each) for edit in _fill_in(each, template)]
+        template.has_translations |= any(each.element.child("target") for each in wanted)
         if new:
             attribute = "target-language" if is_first_version else "trgLang"
-            edits += *new, *_set_language(scope, attribute, segments, template)
+            edits += *new, *_set_language(scope, attribute, wanted, template)
     return splice_all(source, edits)
 
 
+def _file_key(file: Element, files: list[Element]) -> str:
+    return child_key("", file.get("original") or file.get("id")) if len(files) > 1 else ""
+
+
 def _segments(parent: Element, key: str, translate: bool, preserve: bool) -> Iterator[Segment]:
-    """Those that may be translated. Both settings are inherited."""
+    """Both settings are inherited."""
     translate = {"yes": True, "no": False}.get(parent.get("translate"), translate)
     preserve = {"preserve": True, "default": False}.get(parent.get("xml:space"), preserve)
     if parent.name not in ("trans-unit", "unit"):
         for child in parent.children("body", "group", "trans-unit", "unit"):
             yield from _segments(child, key, translate, preserve)
-    elif translate:
-        key = child_key(key, parent.get("id"))
-        segments = parent.children("segment") or [parent]
-        for index, segment in enumerate(segments):
-            yield item_key(key, index) if len(segments) > 1 else key, segment, preserve
+        return
+    key = child_key(key, parent.get("id"))
+    elements = parent.children("segment") or [parent]
+    for index, element in enumerate(elements):
+        own = item_key(key, index) if len(elements) > 1 else key
+        yield Segment(own, element, parent, translate, preserve)
+
+
+def _units(segments: list[Segment]) -> Iterator[Unit]:
+    for segment in segments:
+        key, element = segment.key, segment.element
+        source, target = element.child("source"), element.child("target")
+        if not source:
+            continue
+        is_open = segment.may_translate and _needs_text(segment)
+        notes = (segment.unit.child("notes") or segment.unit).children("note")
+        yield Unit(
+            key,
+            key,
+            source.text,
+            target.text if target else "",
+            note="\n".join(note.text for note in notes),
+            passages=(source.text,),
+            is_open=is_open,
+            span=(element.start, element.end),
+            text=target.inner if target and not is_open else "",
+            basis=source.inner,
+        )
+
+
+def _source(element: Element) -> Element | None:
+    return element.child("seg-source") or element.child("source")
+
+
+def _needs_text(segment: Segment) -> bool:
+    source = _source(segment.element)
+    return bool(source and source.inner.strip()) and _is_open(segment.element)
 
 
 def _is_open(segment: Element) -> bool:
@@ -75,10 +123,10 @@ def _is_empty(target: Element) -> bool:
     )
 
 
-def _fill_in(key: str, segment: Element, preserve: bool, template: Template) -> Iterator[Edit]:
-    source, target = segment.child("seg-source") or segment.child("source"), segment.child("target")
-    if not source or not source.inner.strip() or not _is_open(segment):
-        return
+def _fill_in(found: Segment, template: Template) -> Iterator[Edit]:
+    key, segment, _, _, preserve = found
+    source, target = _source(segment), segment.child("target")
+    assert source
     space = source.get("xml:space")
     content = list(_content(source, preserve or space == "preserve"))
     body = message.read_content(key, content, tags.escape, template)
@@ -106,7 +154,8 @@ def _set_language(
     stated, wanted = scope.get(attribute), target_tag(template)
     if base_language(stated) == base_language(wanted):
         return
-    if stated and any(each.child("target") and not _is_open(each) for _, each, _ in segments):
+    elements = (each.element for each in segments)
+    if stated and any(each.child("target") and not _is_open(each) for each in elements):
         template.place = None
         template.warn(
             "language_mismatch",

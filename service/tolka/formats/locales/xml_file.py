@@ -7,7 +7,6 @@ from tolka.formats.template import Part, Template
 
 
 def read(source: str, template: Template) -> Part:
-    source = xml.declaring_unicode(source)
     root = xml_tree.parse(source)
     if android.is_resources(root):
         return android.read(root, template)

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import regex
 
 from tolka.formats.markup.site_syntax import ATTRIBUTE_LIST
-from tolka.formats.template import Part, Translations, fill
+from tolka.formats.template import Part, then
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,7 @@ class Anchors:
         linked = [scheme for scheme, slug in old.items() if slug in self._linked]
         wanted = {scheme: old[scheme] for scheme in [*likely * self._every, *linked] if old[scheme]}
 
-        def render(translations: Translations) -> str:
-            written = fill(heading, translations)
+        def anchored(written: str) -> str:
             found = _ATTRIBUTES.search(written) if attributes else None
             words, rest = (written[: found.start()].rstrip(), found[0]) if found else (written, "")
             new = self._plain(words)
@@ -90,7 +89,7 @@ class Anchors:
             elements = (f'<a id="{slug}"></a>' for slug in [first] * (not self._scheme) + others)
             return words + "".join(elements) + (f" {rest}" if rest else "")
 
-        return render if wanted else heading
+        return then(heading, anchored) if wanted else heading
 
     def _unique(self, scheme: _Scheme, text: str) -> str:
         slug, seen = scheme.slug(text), self._seen[scheme]

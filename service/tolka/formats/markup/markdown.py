@@ -1,6 +1,7 @@
 """Markdown and MDX. Only the text inside their blocks is replaced."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, pairwise, repeat
 
@@ -14,7 +15,7 @@ from tolka.formats.markup.markdown_blocks import block_parser
 from tolka.formats.markup.markdown_inline import Container, InlineReader
 from tolka.formats.markup.site_syntax import mask_addresses
 from tolka.formats.markup.tags import STYLE, TagReader
-from tolka.formats.template import Part, Template, Translations, fill, splice
+from tolka.formats.template import Gap, Part, Template, Translations, fill, splice
 from tolka.results import Span
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
@@ -42,7 +43,7 @@ def read(source: str, template: Template, mdx: bool = False) -> Part:
     tags = TagReader(template)  # an HTML element may span many blocks
     prose = (token.content for token in tokens if token.type in _WITH_TEXT)
     signs = "\n".join([*source[:skipped].lstrip("\ufeff").splitlines(), *prose])
-    anchors = Anchors(source, signs, inline.plain, every=template.is_file)
+    anchors = Anchors(source, signs, inline.plain, every=template.options.is_file)
     for token, opening, lines in _locate(tokens, body, starts):
         container = _container(token, opening, body, starts, lines[0][0])
         lines = [(skipped + start, skipped + end) for start, end in lines]
@@ -62,8 +63,7 @@ def read(source: str, template: Template, mdx: bool = False) -> Part:
             part = inline.read(content, container)
         if opening.type == "heading_open":
             part = anchors.keep(content, part)
-        gaps = [source[end:start] for (_, end), (start, _) in pairwise(lines)]
-        edits.append((lines[0][0], lines[-1][1], _with_prefixes(part, gaps)))
+        edits.append((lines[0][0], lines[-1][1], _with_prefixes(part, source, lines)))
     return splice(source, edits)
 
 
@@ -117,12 +117,18 @@ def _container(
     return "heading" if opening.markup.startswith("#") else "paragraph"
 
 
-def _with_prefixes(part: Part, gaps: Sequence[str]) -> Part:
+def _with_prefixes(part: Part, source: str, lines: Sequence[Span]) -> Part:
     """Put back each line's end, and the indentation or `>` that follows it."""
+    gaps = [source[end:start] for (_, end), (start, _) in pairwise(lines)]
+    starts = list(accumulate((end - start + 1 for start, end in lines[:-1]), initial=0))
+
+    def to_source(offset: int) -> int:
+        line = bisect_right(starts, offset) - 1
+        return lines[line][0] - lines[0][0] + offset - starts[line]
 
     def render(translations: Translations) -> str:
         first, *others = fill(part, translations).split("\n")
         following = chain(gaps, repeat(gaps[-1]))
         return first + "".join(gap + line for gap, line in zip(following, others, strict=False))
 
-    return render if gaps else part
+    return Gap(render, [part], to_source=to_source) if gaps else part

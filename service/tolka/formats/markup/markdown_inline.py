@@ -15,7 +15,7 @@ from markdown_it.common.utils import unescapeAll
 from markdown_it.token import Token
 
 from tolka.formats import txt
-from tolka.formats.document import place_after
+from tolka.formats.document import ReadOptions, place_after
 from tolka.formats.inline.flow import Close, Flow, Open
 from tolka.formats.inline.nodes import Break, Fold, Kept, Mark, Node, Text, literal, verbatim
 from tolka.formats.inline.run import Style
@@ -134,7 +134,10 @@ class InlineReader:
         labels: list[int] = []  # where the text of each open link begins
         # A reader whose work is thrown away goes ahead, to refuse deep nesting where it begins.
         scout = partial(
-            _read_tag, reader=TagReader(Template(txt.read, "", self._template.tag_rules))
+            _read_tag,
+            reader=TagReader(
+                Template(txt.read, "", ReadOptions(tag_rules=self._template.tag_rules))
+            ),
         )
         for token, start, end in located_tokens(self._parser, source, self._env, scout):
             if done < start:

@@ -18,10 +18,9 @@ _TAG = re.compile(r"<(?P<slash>/?)(?P<name>[\w:.-]++)(?:\s[^<>]*+)?(?<!/)>")
 _STYLE = Style(escape=lambda text: text)
 
 
-def parse_tagged_text(text: str) -> Template | None:
-    """None if no tags pair up, or if they are nested too deep. They then stay protected spans."""
+def read(text: str, template: Template) -> Part:
     if not (spans := _markup_spans(text)):
-        return None
+        raise TolkaError("The text has no pair of tags.", "bad_document")
     nodes: list[Node] = []
     done = 0
     for start, end in sorted(spans):
@@ -29,15 +28,8 @@ def parse_tagged_text(text: str) -> Template | None:
             nodes += *literal(text[done:start]), _node(text[start:end])
             done = end
     nodes += literal(text[done:])
-
-    def read(source: str, template: Template) -> Part:
-        template.place = None  # plain text has no places
-        return Flow(nodes, template).styled(_STYLE)
-
-    try:
-        return Template(read, text)
-    except TolkaError:
-        return None
+    template.place = None  # plain text has no places
+    return Flow(nodes, template).styled(_STYLE)
 
 
 def _markup_spans(text: str) -> list[Span]:

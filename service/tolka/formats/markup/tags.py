@@ -19,7 +19,7 @@ from tolka.formats.inline.nodes import (
 from tolka.formats.inline.run import Style
 from tolka.formats.limits import check_depth
 from tolka.formats.markup.page_language import PageLanguage
-from tolka.formats.template import Part, Template, Translations, splice
+from tolka.formats.template import Gap, Part, Template, Translations, fill, splice
 
 
 def name_set(names: str) -> frozenset[str]:
@@ -201,13 +201,14 @@ class TagReader:
         quoted = len(value) > 1 and value[0] == value[-1] in "\"'"
         quote, inner = (value[0], value[1:-1]) if quoted else ('"', value)
         reference = f"&#{ord(quote)};" if quote == "'" else "&quot;"
-        flow = Flow(read_text(inner, exact=True), self._template)
+        style = Style(lambda text: escape(text).replace(quote, reference))
+        part = Flow(read_text(inner, exact=True), self._template).styled(style)
 
         def render(translations: Translations) -> str:
-            text = flow.render(translations, Style(lambda t: escape(t).replace(quote, reference)))
+            text = fill(part, translations)
             return value if text == inner else quote + text + quote
 
-        return render
+        return Gap(render, [quote * quoted, part, quote * quoted])
 
 
 def _words(attribute: re.Match[str]) -> list[str]:

@@ -11,7 +11,7 @@ from tolka.formats.inline.nodes import Break, Kept, Mark, Text
 from tolka.formats.limits import check_depth
 from tolka.formats.markup import html
 from tolka.formats.markup.tags import STYLE, TagReader
-from tolka.formats.template import Part, Template, fill, join
+from tolka.formats.template import Part, Template, join, then
 from tolka.text.words import has_letters
 
 _PROLOG = re.compile(r"(?:\s++|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
@@ -78,7 +78,7 @@ def _read_cdata(content: str, template: Template) -> Part:
     """Feeds and resource files keep HTML there."""
     is_html = re.search(r"</\w+>|<br\s?/?>|&#?\w{1,9};", content)
     body = html.read(content, template) if is_html else txt.read(content, template)
-    return lambda translations: fill(body, translations).replace("]]>", "]]]]><![CDATA[>")
+    return then(body, lambda text: text.replace("]]>", "]]]]><![CDATA[>"))
 
 
 def tokenize(source: str) -> tuple[str, list[str]]:

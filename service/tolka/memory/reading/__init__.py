@@ -16,9 +16,7 @@ from tolka.formats.delimited import read_table
 from tolka.formats.limits import check_size
 from tolka.memory.reading import catalogues, exchange, two_files
 from tolka.memory.reading.folders import choose_by_language
-from tolka.memory.reading.parallel_text import ABOVE_HEADER, ParallelText, bad_data
-
-MAX_FILE_SIZE = 500_000_000  # bytes; a file is read whole
+from tolka.memory.reading.parallel_text import ABOVE_HEADER, MAX_FILE_SIZE, ParallelText, bad_data
 
 Reader = Callable[[bytes, PurePath, ParallelText], None]
 
@@ -118,7 +116,7 @@ def _read_two_files(source: Path, target: Path, text: ParallelText) -> None:
     sides = []
     for path in (source, target):
         with _naming(path):
-            if path.suffix.lower() in _READERS.keys() - two_files.KEYED.keys():
+            if path.suffix.lower() in _READERS.keys() - set(two_files.KEYED):
                 raise bad_data("This kind of file has both languages, so give it by itself.")
             sides.append(two_files.read_side(_load(path), path))
     two_files.pair(sides[0], sides[1], text)

@@ -1,18 +1,15 @@
 """gettext's catalogues, as text (PO) or compiled (MO)."""
 
-import re
 import struct
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
-from tolka.formats.encoding import decode
+from tolka import formats
+from tolka.formats.document import Unit
 from tolka.formats.locales import po
-from tolka.formats.locales.plurals import has_more_placeholders, stated_rule, with_count
-from tolka.formats.syntax import po_syntax
 from tolka.languages.detector import shared_detector
 from tolka.memory.reading.parallel_text import (
-    FUZZY,
+    MAX_FILE_SIZE,
     SYSTEM_DEPENDENT,
     ParallelText,
     bad_data,
@@ -23,18 +20,10 @@ from tolka.memory.reading.parallel_text import (
 _BYTE_ORDERS = {b"\xde\x12\x04\x95": "<", b"\x95\x04\x12\xde": ">"}  # by an MO file's first bytes
 
 
-@dataclass(frozen=True)
-class Message:
-    context: str
-    sources: list[str]  # the singular, and the plural if there is one
-    forms: list[str]
-    is_fuzzy: bool = False
-
-
 def read(content: bytes, name: PurePath, text: ParallelText) -> None:
-    header, messages = read_messages(content, name)
-    stated = dict(re.findall(r"^(Language|Plural-Forms): *+(.*)", header, re.MULTILINE))
-    language = locale_code(stated.get("Language", ""))
+    units = read_units(content, name)
+    messages = [unit for unit in units if unit.source]
+    language = locale_code(units[-1].languages[1]) if units else ""
     if not language and name.parent.name == "LC_MESSAGES":
         language = locale_code(name.parent.parent.name)
     # By custom the messages are English, so a catalogue also serves from its language into that.
@@ -47,45 +36,23 @@ def read(content: bytes, name: PurePath, text: ParallelText) -> None:
         text.skip_languages(["en", language], len(messages))
         return
     text.skip(SYSTEM_DEPENDENT, _count_system_dependent(content))
-    rule = stated_rule(stated.get("Plural-Forms", ""))
-    for message in messages:
-        pairs = [(message.sources[-1], message.forms[-1])]
-        singular = rule.singular if rule else 0
-        if len(message.sources) > 1 and singular is not None and singular < len(message.forms):
-            source, target = message.sources[0], message.forms[singular]
-            if has_more_placeholders(target, source):  # `%d файл` for `One file`, and for 21
-                source = with_count(source, message.sources[-1])
-            pairs.insert(0, (source, target))
-        for pair in pairs:
-            source, target = pair[::-1] if into_english else pair
-            text.add(source, target, FUZZY if message.is_fuzzy else None)
+    for unit in messages:
+        text.add_unit(unit, backwards=bool(into_english))
 
 
-def _is_english_instead_of(source_lang: str, messages: list[Message]) -> bool:
+def _is_english_instead_of(source_lang: str, messages: list[Unit]) -> bool:
     """No header names the language of the msgids, and `en_GB.po` is no translation from Chinese."""
     if source_lang == "auto" or closeness("en", source_lang):
         return False
-    sample, detector = " ".join(message.sources[0] for message in messages), shared_detector()
+    sample, detector = " ".join(unit.source for unit in messages), shared_detector()
     return detector.rules_out(sample, source_lang) and not detector.rules_out(sample, "en")
 
 
-def read_messages(content: bytes, name: PurePath) -> tuple[str, list[Message]]:
-    """The header, and the messages."""
-    found = list(_read_mo(content) if name.suffix.lower() == ".mo" else _read_po(content))
-    header = next((message.forms[0] for message in found if not message.sources[0]), "")
-    return header, [message for message in found if message.sources[0]]
-
-
-def _read_po(content: bytes) -> Iterator[Message]:
-    source = decode(content, po.declared_charset(content))[0]
-    for entry in po_syntax.entries(source):
-        strings = entry.strings
-        yield Message(
-            strings.get("msgctxt", ""),
-            [strings[keyword] for keyword in ("msgid", "msgid_plural") if keyword in strings],
-            [strings[form] for form in entry.forms],
-            entry.flags is not None and "fuzzy" in source[slice(*entry.flags)],
-        )
+def read_units(content: bytes, name: PurePath) -> Sequence[Unit]:
+    """Of a file that holds translations."""
+    if name.suffix.lower() == ".mo":
+        return list(po.message_units(list(_read_mo(content))))
+    return formats.read(content, name.name, max_size=MAX_FILE_SIZE).units
 
 
 def _count_system_dependent(content: bytes) -> int:
@@ -96,7 +63,7 @@ def _count_system_dependent(content: bytes) -> int:
     return int(count) if revision & 0xFFFF else 0
 
 
-def _read_mo(content: bytes) -> Iterator[Message]:
+def _read_mo(content: bytes) -> Iterator[po.Message]:
     """Libraries copy strings that overlap, so that a small file could fill the memory."""
     try:
         order = _BYTE_ORDERS[content[:4]]
@@ -120,4 +87,4 @@ def _read_mo(content: bytes) -> Iterator[Message]:
 
     for key, value in zip(keys, values, strict=True):
         context, _, sources = key.rpartition(b"\4")
-        yield Message(strings(context)[0], strings(sources), strings(value))
+        yield po.Message(strings(context)[0] or None, strings(sources), strings(value))

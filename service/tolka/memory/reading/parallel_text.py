@@ -6,8 +6,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from tolka.errors import TolkaError
+from tolka.formats.document import Unit
 from tolka.languages.router import is_auto
 from tolka_model.checkpoints.tags import english_name, standard_tag, without_region
+
+MAX_FILE_SIZE = 500_000_000  # bytes; a file is read whole
 
 # Why an entry is left out. Each follows a count, as in "3 fuzzy".
 EMPTY = "empty"
@@ -49,6 +52,12 @@ class ParallelText:
         if earlier := self._targets.pop(source, None):
             self.skipped[REPEATED if earlier == target else REPLACED] += 1
         self._targets[source] = target
+
+    def add_unit(self, unit: Unit, backwards: bool = False) -> None:
+        fault = {"fuzzy": FUZZY, "untranslated": UNTRANSLATED}.get(unit.state)
+        for pair in filter(None, [(unit.source, unit.target or ""), unit.plural]):
+            source, target = pair[::-1] if backwards else pair
+            self.add(source, target, fault)
 
     def skip(self, reason: str, count: int) -> None:
         if count:

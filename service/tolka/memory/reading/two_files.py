@@ -1,15 +1,18 @@
 """A file and its translation: text files are paired by line, and locale files by key."""
 
 import re
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from tolka.formats import KEYED_EXTENSIONS, read_strings
+from tolka.formats import extensions_of, read
 from tolka.formats.encoding import decode
-from tolka.memory.reading.catalogues import read_messages
+from tolka.memory.reading.catalogues import read_units
 from tolka.memory.reading.parallel_text import UNPAIRED, UNTRANSLATED, ParallelText, bad_data
 
+# Some projects put keys in `msgid`, and have a catalogue for the source language too.
+_GETTEXT = (".mo", ".po")
+KEYED = (*extensions_of("keyed"), *_GETTEXT)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 # Their lines are no texts, so pairing them by line would give nonsense.
 _MARKUP = {".docx", ".html", ".resx", ".xcstrings", ".xlsx"}
 _COPY_WORDS = 3  # from here on, a text that equals its source is taken to be a tool's fallback
@@ -21,31 +24,20 @@ class Side:
     texts: list[str] | dict[str, str]  # lines, or strings by key
 
 
-def _file_strings(content: bytes, name: PurePath) -> Iterator[tuple[str, str]]:
-    strings = read_strings(content, name.name)
-    if not strings and name.suffix.lower() == ".xml":
+def _strings(content: bytes, name: PurePath) -> dict[str, str]:
+    if name.suffix.lower() in _GETTEXT:
+        units = [unit for unit in read_units(content, name) if unit.source]
+        return {u.place or "": "" if u.state == "fuzzy" else u.target or "" for u in units}
+    units = [unit for unit in read(content, name.name).units if unit.key and unit.target is None]
+    if not units and name.suffix.lower() == ".xml":
         raise bad_data("An XML file can be paired only if it holds Android's strings.")
-    return iter(strings.items())
-
-
-def _catalogue_strings(content: bytes, name: PurePath) -> Iterator[tuple[str, str]]:
-    """Some projects put keys in `msgid`, and have a catalogue for the source language too."""
-    for message in read_messages(content, name)[1]:
-        text = "" if message.is_fuzzy else message.forms[0]
-        yield f"{message.context}\4{message.sources[0]}", text
-
-
-KEYED: dict[str, Callable[[bytes, PurePath], Iterator[tuple[str, str]]]] = {
-    **dict.fromkeys(KEYED_EXTENSIONS, _file_strings),
-    ".mo": _catalogue_strings,
-    ".po": _catalogue_strings,
-}
+    return {unit.place or "": unit.source for unit in units if not _SURROGATE.search(unit.source)}
 
 
 def read_side(content: bytes, name: PurePath) -> Side:
     suffix = name.suffix.lower()
     if suffix in KEYED:
-        return Side(name, dict(KEYED[suffix](content, name)))
+        return Side(name, _strings(content, name))
     if suffix in _MARKUP:
         raise bad_data(f"Only plain text and {', '.join(KEYED)} files can be paired.")
     # Not `splitlines`: a corpus may have U+2028 or a form feed inside a line.

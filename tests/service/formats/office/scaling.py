@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tests.service.formats.office.word import BOLD, docx, p, r
 from tests.service.formats.scaling import PROSE, translate
-from tolka.formats import parse_file
+from tolka import formats
 
 PROPERTIES = (
     '<w:rFonts w:ascii="Arial" w:hAnsi="Arial" w:cs="Arial"/>{}<w:color w:val="222222"/>'
@@ -36,8 +36,8 @@ def document(pages):
 if __name__ == "__main__":
     for pages in (30, 300, 900):
         content, began = document(pages), time.process_time()
-        read = parse_file(content, "a.docx", "de")
-        read.encode(read.render([translate(passage) for passage in read.passages]))
+        read = formats.read(content, "a.docx", "de")
+        formats.write(read, [translate(passage) for passage in read.passages])
         print(f"{pages} pages: {time.process_time() - began:.1f} s", flush=True)
     for name in sys.argv[1:]:
         Path(name).write_bytes(document(300))

@@ -25,8 +25,8 @@ from tests.service.formats.office.word import (
     word_parts,
 )
 from tests.service.formats.translators import file, identity, saying, scrambler, shout
+from tolka import formats
 from tolka.errors import TolkaError
-from tolka.formats import parse_file
 
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 FOOTNOTE = r('<w:footnoteReference w:id="2"/>')
@@ -53,7 +53,7 @@ def translated(body, translate=shout, target_lang="de"):
 
 
 def texts(body):
-    return [each.text for each in parse_file(docx(body), "a.docx", "de").passages]
+    return [each.text for each in formats.read(docx(body), "a.docx", "de").passages]
 
 
 def test_a_sentence_is_whole_however_the_editor_cut_it():
@@ -172,7 +172,7 @@ def test_all_that_a_reader_sees_is_translated_and_has_a_place():
         numbering='<w:lvlText w:val="Chapter %1."/><w:lvlText w:val="o"/>',
         styles='<w:style><w:name w:val="Normal"/></w:style>',
     )
-    found = [(each.where(0), each.text) for each in parse_file(content, "a.docx", "de").passages]
+    found = [(each.where(0), each.text) for each in formats.read(content, "a.docx", "de").passages]
     assert found == [
         *(("paragraph 1", "A cat"), ("paragraph 1", "First\ufffc"), ("paragraph 2", "Cell")),
         *[("paragraph 3", "In a box")] * 2,
@@ -233,14 +233,14 @@ def test_a_title_is_no_longer_filled_in_from_the_files_properties():
     ],
 )
 def test_what_may_be_prose_is_not_left_without_a_warning(content):
-    document = parse_file(content, "a.docx", "de")
+    document = formats.read(content, "a.docx", "de")
     assert [each.text.strip("\ufffc") for each in document.passages] == ["Hello"]
     assert [each.code for each in document.warnings] == ["untranslated"]
 
 
 def test_a_field_that_shows_a_value_gets_no_warning():
     body = p("Hello", field("DATE", "5 May"), field("AUTHOR", "Ada"), field("DOCPROPERTY No", "7"))
-    assert not parse_file(docx(body), "a.docx", "de").warnings
+    assert not formats.read(docx(body), "a.docx", "de").warnings
 
 
 def test_a_control_with_a_value_is_kept_when_it_holds_whole_paragraphs():

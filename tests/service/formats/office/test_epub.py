@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from tests.service.formats.office.archives import archive, assert_well_formed, parts_of
 from tests.service.formats.translators import file, identity, scrambler
+from tolka import formats
 from tolka.errors import TolkaError
-from tolka.formats import parse_file
 
 PAGE_LIST = '<nav epub:type="page-list"><ol><li><a href="one.xhtml#p">xi</a></li></ol></nav>'
 
@@ -80,7 +80,7 @@ def test_identity_changes_only_the_language():
 
 def test_text_in_a_picture_is_not_left_without_a_warning():
     page = PARTS[CHAPTER].replace("</body>", "<svg><text>North</text></svg></body>")
-    [warning] = parse_file(archive(PARTS | {CHAPTER: page}), "a.epub", "de").warnings
+    [warning] = formats.read(archive(PARTS | {CHAPTER: page}), "a.epub", "de").warnings
     assert warning.code == "untranslated"
 
 
@@ -96,7 +96,7 @@ def test_the_media_type_comes_first_and_is_not_compressed():
 
 
 def test_a_place_is_the_pages_file():
-    passages = parse_file(archive(PARTS), "a.epub", "de").passages
+    passages = formats.read(archive(PARTS), "a.epub", "de").passages
     assert passages[-1].where(0) == "first part.xhtml"
 
 
@@ -125,7 +125,7 @@ def test_a_page_stays_well_formed(pieces, seed):
 
 def test_drm_is_refused():
     with pytest.raises(TolkaError, match="DRM"):
-        parse_file(encrypted_with("http://www.w3.org/2001/04/xmlenc#aes128-cbc"), "a.epub", "de")
+        formats.read(encrypted_with("http://www.w3.org/2001/04/xmlenc#aes128-cbc"), "a.epub", "de")
 
 
 def test_an_obfuscated_font_is_no_drm():
@@ -136,4 +136,4 @@ def test_an_obfuscated_font_is_no_drm():
 @pytest.mark.parametrize("source", ["<container/>", "<container>"])
 def test_a_damaged_book_is_refused(source):
     with pytest.raises(TolkaError, match="damaged"):
-        parse_file(archive({**PARTS, "META-INF/container.xml": source}), "a.epub", "de")
+        formats.read(archive({**PARTS, "META-INF/container.xml": source}), "a.epub", "de")

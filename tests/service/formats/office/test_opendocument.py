@@ -11,8 +11,8 @@ from odf.text import P
 
 from tests.service.formats.office.archives import archive, assert_well_formed, parts_of
 from tests.service.formats.translators import file, identity, saying, scrambler
+from tolka import formats
 from tolka.errors import TolkaError
-from tolka.formats import parse_file
 
 TYPE = "application/vnd.oasis.opendocument."
 NAMESPACES = " ".join(
@@ -83,7 +83,7 @@ def body_of(content):
 
 
 def passages(body):
-    return [each.text for each in parse_file(document(body), "a.odt", "de").passages][:-1]
+    return [each.text for each in formats.read(document(body), "a.odt", "de").passages][:-1]
 
 
 NOTE = (
@@ -228,7 +228,7 @@ def test_a_word_that_is_bold_only_in_its_own_script_keeps_its_span():
 
 
 def test_a_field_with_words_is_not_left_without_a_warning():
-    read = parse_file(document(p("See <text:title>Our year</text:title>")), "a.odt", "de")
+    read = formats.read(document(p("See <text:title>Our year</text:title>")), "a.odt", "de")
     assert [(each.code, each.where) for each in read.warnings] == [("untranslated", "paragraph 1")]
 
 
@@ -256,7 +256,7 @@ def test_the_alignment_of_slides_turns_with_the_direction(kind, text, target, si
 
 
 def test_a_note_has_the_place_of_its_paragraph():
-    read = parse_file(document(p() + p("One", NOTE) + p("Two")), "a.odt", "de")
+    read = formats.read(document(p() + p("One", NOTE) + p("Two")), "a.odt", "de")
     assert [each.where(0) for each in read.passages] == [
         *("paragraph 2", "paragraph 2", "paragraph 3", "header or footer")
     ]
@@ -270,25 +270,25 @@ def test_a_chart_is_translated_and_a_spreadsheet_is_not():
     parts = parts_of(file(content, "a.odt"))
     assert parts["A/content.xml"] == objects["A/content.xml"].replace("Sales", "SALES")
     assert parts["B/content.xml"] == objects["B/content.xml"]
-    assert [each.code for each in parse_file(content, "a.odt", "de").warnings] == ["untranslated"]
+    assert [each.code for each in formats.read(content, "a.odt", "de").warnings] == ["untranslated"]
 
 
 def test_a_presentation_names_its_slides():
     notes = f"<presentation:notes>{FRAME}</presentation:notes>"
     content = document(f"<draw:page/><draw:page>{notes}</draw:page>", "presentation")
-    first = parse_file(content, "a.odp", "de").passages[0]
+    first = formats.read(content, "a.odp", "de").passages[0]
     assert (first.text, first.where(0)) == ("In a box", "slide 2")
 
 
 def test_an_encrypted_document_is_refused():
     entries = entry("content.xml", "text/xml", "<manifest:encryption-data/>")
     with pytest.raises(TolkaError, match="remove its password"):
-        parse_file(document("", entries=entries, **{"content.xml": "\x07\x01"}), "a.odt", "de")
+        formats.read(document("", entries=entries, **{"content.xml": "\x07\x01"}), "a.odt", "de")
 
 
 def test_a_spreadsheet_under_another_name_is_refused():
     with pytest.raises(TolkaError, match="no text document"):
-        parse_file(document(p("Open"), "spreadsheet"), "a.odt", "de")
+        formats.read(document(p("Open"), "spreadsheet"), "a.odt", "de")
 
 
 def test_code_is_kept():

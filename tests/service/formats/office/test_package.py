@@ -9,8 +9,9 @@ import pytest
 from tests.service.formats.office.archives import archive, parts_of
 from tests.service.formats.office.word import docx, p, word_parts
 from tests.service.formats.translators import file
+from tolka import formats
 from tolka.errors import TolkaError
-from tolka.formats import measure_file, parse_file
+from tolka.formats import measure_file
 from tolka.formats.limits import MAX_MARKUP_SIZE, MAX_PARTS, MAX_UNPACKED_SIZE
 
 PARTS = word_parts(p("The house"))
@@ -21,7 +22,7 @@ COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(504)
 
 def refusal(content, name="a.docx"):
     with pytest.raises(TolkaError) as raised:
-        parse_file(content, name, "de")
+        formats.read(content, name, "de")
     return raised.value
 
 

@@ -14,7 +14,7 @@ from pptx.oxml import parse_xml
 
 from tests.service.formats.office.word import NAMESPACES, OFFICE
 from tests.service.formats.translators import file, identity, saying, scrambler, shout
-from tolka.formats import parse_file
+from tolka import formats
 
 BOX = 0, 0, 3_000_000, 2_000_000
 
@@ -68,7 +68,7 @@ def title_runs(content):
 
 
 def test_all_that_an_audience_sees_is_read_in_the_order_of_the_show():
-    passages = parse_file(deck(), "a.pptx", "de").passages
+    passages = formats.read(deck(), "a.pptx", "de").passages
     first = ["A red car waits", 'A "small" table', "Price", "Our plans for May"]
     assert [(each.where(0), each.text) for each in passages] == [
         *(("slide 1", text) for text in first),
@@ -185,7 +185,7 @@ def test_tables_boxes_and_notes_turn_and_centred_titles_stay():
 
 
 def test_the_workbook_behind_a_chart_is_not_left_without_a_warning():
-    [warning] = parse_file(deck(), "a.pptx", "de").warnings
+    [warning] = formats.read(deck(), "a.pptx", "de").warnings
     assert (warning.code, warning.where) == ("untranslated", "slide 1, chart")
 
 
@@ -222,5 +222,5 @@ def test_a_chart_may_have_any_number_of_points():
     points = "<pt><v>1E-3</v></pt>" * 110_000
     series = f"<tx><v>Speed</v></tx><trendline><name>Trend</name></trendline><numCache>{points}"
     attach(slide_saying(presentation), "chart", f"{series}</numCache>")
-    passages = parse_file(saved(presentation), "a.pptx", "de").passages
+    passages = formats.read(saved(presentation), "a.pptx", "de").passages
     assert [each.text for each in passages] == ["Speed", "Trend"]

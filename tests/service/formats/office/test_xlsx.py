@@ -15,13 +15,14 @@ from tests.service.formats.translators import (
     assemble,
     file,
     identity,
-    render,
+    rendered,
     saying,
     scrambler,
     shout,
 )
+from tolka import formats
 from tolka.errors import TolkaError
-from tolka.formats import measure_file, parse_file
+from tolka.formats import measure_file
 from tolka.formats.office.workbook.formulas import parse_formula
 
 STRINGS, SHEET = "xl/sharedStrings.xml", "xl/worksheets/sheet1.xml"
@@ -69,8 +70,9 @@ def everything(book, sheet):
 
 
 def translated(content, translate=shout):
-    document = parse_file(content, "a.xlsx", "de")
-    return document.encode(render(document, translate)), document.warnings
+    document = formats.read(content, "a.xlsx", "de")
+    result = rendered(document, translate)
+    return formats.encode(document, result.text), result.warnings
 
 
 def first_sheet(content, **options):
@@ -222,7 +224,7 @@ def test_a_pivot_table_keeps_its_headers_and_groups():
         "xl/pivot.xml": '<pivot><location ref="H1:I4"/><pivotField/><pivotField axis="axisRow">'
         "<items/></pivotField><pivotField/><pivotField/></pivot>",
     }
-    document = parse_file(with_parts(workbook(), pivot), "a.xlsx", "de")
+    document = formats.read(with_parts(workbook(), pivot), "a.xlsx", "de")
     assert {each.text for each in document.passages} == PRODUCTS | {row[3] for row in ORDERS[1:]}
 
 
@@ -326,7 +328,7 @@ def test_a_translation_never_starts_like_a_formula(text):
 
 def test_values_held_as_text_are_kept():
     rows = [["007", "1.5E3", "TRUE", "#N/A", "=SUM(A1)", "- first item"]]
-    assert [p.text for p in parse_file(workbook(rows=rows), "a.xlsx", "de").passages] == [
+    assert [p.text for p in formats.read(workbook(rows=rows), "a.xlsx", "de").passages] == [
         rows[0][5]
     ]
     assert first_sheet(translated(workbook(rows=rows))[0])["F1"].value == "- FIRST ITEM"
@@ -348,7 +350,9 @@ def test_a_digit_does_not_join_a_font_size():
 def test_escapes_and_phonetic_runs():
     item = '<si><t>one_x000D_\ntwo _x005F_x0041_</t><rPh sb="0" eb="9"><t>reading</t></rPh></si>'
     content = with_parts(workbook(rows=[["a"]]), {STRINGS: f"<sst>{item}</sst>"})
-    assert [p.text for p in parse_file(content, "a.xlsx", "de").passages] == ["one\r\ntwo _x0041_"]
+    assert [p.text for p in formats.read(content, "a.xlsx", "de").passages] == [
+        "one\r\ntwo _x0041_"
+    ]
     written = parts_of(translated(content, always("eins\r\n_x0042_"))[0])[STRINGS]
     assert written == '<sst><si><t xml:space="preserve">eins_x000D_\n_x005F_x0042_</t></si></sst>'
 
@@ -360,7 +364,7 @@ def test_strings_in_the_sheet_with_a_prefix_and_no_positions():
         "</x:v></x:c></x:row></x:sheetData></x:worksheet>"
     )
     content = with_parts(workbook(), {SHEET: sheet})
-    passages = parse_file(content, "a.xlsx", "de").passages
+    passages = formats.read(content, "a.xlsx", "de").passages
     assert [(p.text, p.where(0)) for p in passages] == [
         ("a & b", "Orders!B2"),
         ("plain", "Orders!C2"),
@@ -403,7 +407,7 @@ def test_formulas_that_take_too_long_to_follow_are_refused():
             sheet.write_formula(1, row, f"MATCH(1,{row}:{row})")
 
     with pytest.raises(TolkaError, match="too many ranges"):
-        parse_file(workbook(fill, [["word"] * 10_000]), "a.xlsx", "de")
+        formats.read(workbook(fill, [["word"] * 10_000]), "a.xlsx", "de")
 
 
 @given(

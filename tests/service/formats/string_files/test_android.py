@@ -4,10 +4,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.service.formats import translators
 from tests.service.formats.documents import Writer
 from tests.service.formats.string_files.readers import compile_android
 from tests.service.formats.translators import file, identity, saying, scrambler
-from tolka.formats import read_strings
 
 START = '<resources xmlns:xliff="urn:oasis:names:tc:xliff:document:1.2">'
 
@@ -51,7 +51,7 @@ def test_android_compiles_whatever_the_model_writes(tmp_path):
     ],
 )
 def test_the_model_reads_what_android_shows(content, read):
-    assert read_strings(string(content).encode(), "a.xml") == {"a": read}
+    assert translators.strings(string(content).encode(), "a.xml") == {"a": read}
 
 
 def test_what_is_no_text_stays():

@@ -1,8 +1,9 @@
 import pytest
 
+from tests.service.formats import translators
 from tests.service.formats.string_files.readers import read_properties
 from tests.service.formats.translators import file, saying
-from tolka.formats import parse_file, read_strings
+from tolka import formats
 
 
 def test_only_values_change():
@@ -28,10 +29,10 @@ def test_another_reader_gets_what_the_model_wrote(text, comment):
     ],
 )
 def test_apostrophes_double_in_a_message_format(source, read, answer, written):
-    assert read_strings(f"a={source}".encode(), "a.properties") == {"a": read}
+    assert translators.strings(f"a={source}".encode(), "a.properties") == {"a": read}
     assert file(f"a={source}", "a.properties", saying(answer)) == f"a={written}"
 
 
 def test_a_choice_is_pointed_out():
-    [warning] = parse_file(b"a=See {0,choice,0#none|1#one}", "a.properties", "de").warnings
+    [warning] = formats.read(b"a=See {0,choice,0#none|1#one}", "a.properties", "de").warnings
     assert (warning.code, warning.where) == ("untranslated", "a")

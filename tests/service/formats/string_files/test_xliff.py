@@ -2,7 +2,7 @@ import pytest
 from translate.storage import xliff, xliff2
 
 from tests.service.formats.translators import file, render, saying, shout
-from tolka.formats import parse_file
+from tolka import formats
 from tolka.memory.reading import read_parallel_file
 
 REVIEW = '<target state="needs-review-translation">'
@@ -109,6 +109,6 @@ def test_a_segmented_source_gives_a_segmented_target():
 def test_translations_into_another_language_are_pointed_out():
     units = unit("<source>a</source>"), unit("<source>b</source><target>c</target>")
     assert 'target-language="fr"' in file(first(units[0]), "a.xlf", target_lang="fr")
-    document = parse_file(first("".join(units)).encode(), "a.xlf", "fr")
+    document = formats.read(first("".join(units)).encode(), "a.xlf", "fr")
     assert 'target-language="de"' in render(document, shout)
     assert [warning.code for warning in document.warnings] == ["language_mismatch"]

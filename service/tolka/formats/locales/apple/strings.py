@@ -6,7 +6,7 @@ from tolka.errors import TolkaError
 from tolka.formats.document import place_after
 from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key
-from tolka.formats.template import Edit, Part, Template, join, splice
+from tolka.formats.template import Edit, Part, Template, splice, then
 
 _COMMENT = re.compile(r"/\*(.*?)\*/|//([^\r\n]*+)", re.DOTALL)
 _SPACE = r"(?:\s++|/\*.*?\*/|//[^\r\n]*+)*+"
@@ -37,11 +37,13 @@ def read(source: str, template: Template) -> Part:
         if not entry["key"] or message.forbids_translation(comments[-1]):
             continue
         key, raw = child_key("", _decode(entry["key"])), entry["value"] or entry["key"]
-        part = message.read_keyed(key, _decode(raw), raw, _write, template)
+        part = message.read_keyed(
+            key, _decode(raw), raw, _write, template, note=comments[-1].strip()
+        )
         if entry["value"]:
             edits.append((*entry.span("value"), part))
         else:  # `"Open";` is short for `"Open" = "Open";`
-            edits.append((entry.end("key"), entry.end("key"), join([" = ", part])))
+            edits.append((*entry.span("key"), then(part, f"{raw} = ".__add__)))
     return splice(source, edits)
 
 

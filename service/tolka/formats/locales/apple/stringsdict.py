@@ -8,7 +8,7 @@ from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key
 from tolka.formats.locales.language import target_tag
 from tolka.formats.locales.plural_forms import CATEGORIES, plural_sources, replacements
-from tolka.formats.markup import tags, xml
+from tolka.formats.markup import tags
 from tolka.formats.syntax.members import replace_members
 from tolka.formats.syntax.xml_tree import Element, parse_as
 from tolka.formats.template import Edit, Part, Template, join, splice_all
@@ -18,7 +18,6 @@ _FORMAT = "NSStringLocalizedFormatKey"
 
 
 def read(source: str, template: Template) -> Part:
-    source = xml.declaring_unicode(source)
     root = parse_as(source, "plist", "a property list in XML").child("dict")
     return splice_all(source, _edits(root, "", template) if root else [])
 

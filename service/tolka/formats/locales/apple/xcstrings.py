@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tolka.errors import TolkaError
+from tolka.formats.document import Unit
 from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import target_tag
@@ -25,9 +26,13 @@ def read(source: str, template: Template) -> Part:
         raise TolkaError('A string catalogue needs "sourceLanguage" and "strings".', "bad_document")
     layout = _Layout(source, root, strings)
     edits: list[Edit] = []
+    template.units, template.is_bilingual = [], True
     for entry in strings.children:
         try:
-            edits += _edits(entry, language.text, layout, template)
+            fields = json.loads(source[entry.start : entry.end])
+            new = list(_edits(entry, fields, language.text, layout, template))
+            template.units.append(_unit(entry, fields, language.text, template.target_lang, new))
+            edits += new
         except (AttributeError, KeyError, TypeError, ValueError):
             key = child_key("", entry.key)
             raise TolkaError(
@@ -36,8 +41,77 @@ def read(source: str, template: Template) -> Part:
     return splice_all(source, edits)
 
 
-def _edits(entry: Value, language: str, layout: "_Layout", template: Template) -> Iterator[Edit]:
-    fields, tag = json.loads(layout.source[entry.start : entry.end]), target_tag(template)
+def carry_over(old: str, new: str, language: str) -> str:
+    """Today's entry, with the old one's translation."""
+    theirs, ours = json_tree.parse(old), json_tree.parse(new)
+    known = theirs.get("localizations")
+    member = next((c for c in known.children if _names(c.key, language)), None) if known else None
+    if not member or not known:
+        return new
+    if present := ours.get("localizations"):
+        return _insert(new, present, old, known, member)
+    return _insert(new, ours, old, theirs, known)
+
+
+def _insert(new: str, parent: Value, old: str, old_parent: Value, member: Value) -> str:
+    """Xcode sorts members by key."""
+    text, space = old[slice(*member.member_span)], space_before(old, member.key_span[0])
+    if present := parent.get(member.key):
+        return new[: present.key_span[0]] + text + new[present.end :]
+    if later := next((each for each in parent.children if each.key > member.key), None):
+        return f"{new[: later.key_span[0]]}{text},{space}{new[later.key_span[0] :]}"
+    if parent.children:
+        end = parent.children[-1].end
+        return f"{new[:end]},{space}{text}{new[end:]}"
+    closing = old[old_parent.children[-1].end : old_parent.end]
+    return new[: parent.start + 1] + space + text + closing + new[parent.end :]
+
+
+def _unit(entry: Value, fields: Object, source_lang: str, language: str, edits: list[Edit]) -> Unit:
+    def localization(language: str) -> object:
+        known = fields.get("localizations", {})
+        return next((each for name, each in known.items() if _names(name, language)), {})
+
+    key = child_key("", entry.key)
+    sources = tuple(_strings(localization(source_lang), "value")) or (entry.key,)
+    target = "\n".join(_strings(localization(language), "value"))
+    is_sure = set(_strings(localization(language), "state")) <= {"translated"}
+    return Unit(
+        key,
+        key,
+        "\n".join(sources),
+        target,
+        "untranslated" if not target else "translated" if is_sure else "fuzzy",
+        str(fields.get("comment", "")),
+        languages=(source_lang, language),
+        passages=sources,
+        is_open=bool(edits),
+        span=(entry.start, entry.end),
+        text=target,
+        basis="\0".join(sources),
+    )
+
+
+def _names(key: str, language: str) -> bool:
+    return key.lower() == language.replace("_", "-").lower()
+
+
+def _strings(value: object, name: str, key: str = "") -> Iterator[str]:
+    """Those under this name, at any depth. An item of `values` counts as a `value`."""
+    if isinstance(value, dict):
+        for inner_key, inner in value.items():
+            yield from _strings(inner, name, inner_key)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _strings(inner, name, "value")
+    elif isinstance(value, str) and key == name:
+        yield value
+
+
+def _edits(
+    entry: Value, fields: Object, language: str, layout: "_Layout", template: Template
+) -> Iterator[Edit]:
+    tag = target_tag(template)
     known = fields.get("localizations", {})
     original = known.get(language) or {"stringUnit": {"value": entry.key}}
     if fields.get("shouldTranslate") is False or tag == language:

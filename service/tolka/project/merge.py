@@ -1,0 +1,149 @@
+"""Decides, unit by unit, what an update does to a translated file. It reads and writes nothing."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from tolka.formats.document import Unit
+from tolka.project.lock import LockEntry, source_digest, text_digest
+
+# In all of this file, `new` is an index in the source, and `old` one in the existing translation.
+
+
+class Keep(NamedTuple):
+    """A text that is written without the model."""
+
+    new: int | None  # None for a paragraph that a person added to the translation
+    old: int | None  # None if the source's own text is copied
+
+
+class Translate(NamedTuple):
+    new: int
+    old: int | None = None  # a translation that stays, but lacks some of its plural forms
+
+
+class Drop(NamedTuple):
+    old: int
+    new: int | None  # the unit that takes its place; None if its source is gone
+
+
+Action = Keep | Translate | Drop
+
+
+def merge(
+    lock: Sequence[LockEntry],
+    source: Sequence[Unit],
+    existing: Sequence[Unit],
+    skipped_keys: Sequence[str] = (),
+) -> list[Action]:
+    """Each unit of `source` and each of `existing` is kept, translated or dropped exactly once.
+
+    `lock[old]` says what `existing[old]` was made from, and by whom. A translation stays for as
+    long as the source still has what it was made from.
+    """
+    kept = {
+        new: old
+        for new, old in _same_source(lock, source, existing, skipped_keys).items()
+        if _may_stay(lock[old], source[new], skipped_keys)
+    }
+    actions: list[Action] = []
+    for new, unit in enumerate(source):
+        old = kept.get(new)
+        is_complete = old is not None and not _has_gaps(existing[old])
+        is_settled = is_complete or is_copied(unit, skipped_keys)
+        actions.append(Keep(new, old) if is_settled else Translate(new, old))
+
+    replaced = _replaced(lock, source, kept)
+    actions += (Drop(old, new) for new, old in replaced.items())
+    for old in sorted(set(range(len(lock))) - {*kept.values(), *replaced.values()}):
+        is_added = lock[old].key is None and not lock[old].source
+        actions.append(Keep(None, old) if is_added else Drop(old, None))
+    return actions
+
+
+def is_copied(unit: Unit, skipped_keys: Sequence[str]) -> bool:
+    """It has no words, the source file has its translation already, or the user skips it."""
+    return not unit.is_open or is_skipped(unit, skipped_keys)
+
+
+def is_skipped(unit: Unit, skipped_keys: Sequence[str]) -> bool:
+    """A key's brackets, as in `items[0]`, are no character class."""
+    return unit.key is not None and any(
+        fnmatchcase(unit.place or "", glob.replace("[", "[[]")) for glob in skipped_keys
+    )
+
+
+def _has_gaps(translation: Unit) -> bool:
+    return translation.target is not None and translation.is_open
+
+
+def _same_source(
+    lock: Sequence[LockEntry],
+    source: Sequence[Unit],
+    existing: Sequence[Unit],
+    skipped_keys: Sequence[str],
+) -> dict[int, int]:
+    """For each unit of the source, any translation that was made from the same text."""
+    digests, by_key = [source_digest(unit) for unit in source], _by_key(lock)
+    found: dict[int, int] = {}
+
+    # It is under the same key. An empty translation counts only for an empty source.
+    for new, unit in enumerate(source):
+        old = by_key.get(unit.key)
+        if old is None or lock[old].source != digests[new]:
+            continue
+        if not existing[old].is_empty or (unit.is_empty and is_copied(unit, skipped_keys)):
+            found[new] = old
+
+    # Without keys it is in the same order, so of equal paragraphs each finds its own.
+    if not by_key:
+        matcher = SequenceMatcher(None, digests, [entry.source for entry in lock])
+        for new, old, size in matcher.get_matching_blocks():
+            found |= {new + n: old + n for n in range(size)}
+
+    # It has moved, or its key was renamed. A unit that holds its own source and key cannot.
+    left: defaultdict[str, deque[int]] = defaultdict(deque)
+    for old in sorted(set(range(len(lock))) - set(found.values())):
+        if not existing[old].is_empty:
+            left[lock[old].source].append(old)
+    for new, unit in enumerate(source):
+        if new not in found and unit.target is None and left[digests[new]]:
+            found[new] = left[digests[new]].popleft()
+    return found
+
+
+def _may_stay(entry: LockEntry, unit: Unit, skipped_keys: Sequence[str]) -> bool:
+    """Whether a translation is still wanted, given that its source is the same."""
+    if entry.author == "person":
+        return True
+    if entry.author == "tolka":  # it gives way to a translation in the source file
+        source_has_one = unit.target is not None and unit.passages and not unit.is_open
+        return not source_has_one and not is_skipped(unit, skipped_keys)
+    return is_copied(unit, skipped_keys) and entry.text == text_digest(unit)  # a copy, unchanged
+
+
+def _replaced(
+    lock: Sequence[LockEntry], source: Sequence[Unit], kept: dict[int, int]
+) -> dict[int, int]:
+    """For each unit of the source that keeps no translation, the one that stood in its place."""
+    by_key, used = _by_key(lock), set(kept.values())
+    replaced: dict[int, int] = {}
+    previous = -1
+    for new, unit in enumerate(source):
+        if new in kept:
+            previous = kept[new]
+            continue
+        if unit.key is None:  # the next paragraph that a person did not add
+            old = next((i for i in range(previous + 1, len(lock)) if lock[i].source), None)
+        else:
+            old = by_key.get(unit.key)
+        if old is not None and old not in used:
+            used.add(old)
+            replaced[new] = previous = old
+    return replaced
+
+
+def _by_key(lock: Sequence[LockEntry]) -> dict[str | None, int]:
+    return {entry.key: old for old, entry in enumerate(lock) if entry.key is not None}
