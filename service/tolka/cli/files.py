@@ -8,8 +8,7 @@ from pathlib import Path
 
 from tolka.cli.terminal import say
 from tolka.errors import TolkaError
-from tolka.project.backups import DAYS, Backups
-from tolka.project.files import read_file
+from tolka.project.files import DAYS, Backups, read_file
 
 
 def read_input(file: Path | None) -> bytes:
@@ -38,7 +37,7 @@ def check_output(output: Path, file: Path | None, flag: str = "-o") -> None:
 
 
 def check_report(report: Path, file: Path | None, output: Path | None) -> None:
-    from tolka.project.review.report import check_report_name
+    from tolka.project.report import check_report_name
 
     check_report_name(report)
     check_output(report, file, "--report")

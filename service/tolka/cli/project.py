@@ -23,9 +23,8 @@ from tolka.memory.reading import chosen_items, data_files, read_parallel_text
 from tolka.project.files import read_file
 from tolka.project.lock import Lock, exclusively
 from tolka.project.pattern import Pattern
-from tolka.project.review.files import ReviewedFile
-from tolka.project.review.report import render_report
-from tolka.project.run import Project, Ready, Run
+from tolka.project.report import ReviewedFile, render_report
+from tolka.project.run import Project, ProjectRunner, Ready
 from tolka.project.sources import Task, check_outputs, find_orphans, find_sources
 from tolka.project.task import Mode, Outcome
 from tolka_model.checkpoints.tags import standard_tag
@@ -94,7 +93,7 @@ def translate_project(
         project = Project(tasks, orphans, mode, lock, backups, skipped_keys)
         with (
             progress_bar("Checking" if mode == "check" else "Translating") as on_progress,
-            closing(Run(project, connect, on_progress).outcomes()) as outcomes,
+            closing(ProjectRunner(project, connect, on_progress).outcomes()) as outcomes,
         ):
             for outcome in outcomes:
                 summary.add(outcome)

@@ -98,8 +98,7 @@ def translate(
     from tolka.cli.project import translate_project
     from tolka.cli.tracked import Locks, check_unedited
     from tolka.formats import file_format, is_package, read
-    from tolka.project.review.files import ReviewedFile
-    from tolka.project.review.report import render_report
+    from tolka.project.report import ReviewedFile, render_report
 
     options: dict[str, Any] = {"source_lang": source}
     if report:

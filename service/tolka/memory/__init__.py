@@ -3,7 +3,6 @@
 reading/     from TMX, PO and the other files to pairs of a source and a target
 memory.py    the pairs, indexed by their text and by their shape
 values.py    a text's shape, and new numbers and placeholders for its translation
-numbers.py   how a new number is written, and whether the words around it still fit
 tags.py      entries that have HTML tags
 near.py      the most similar entry, for a reviewer
 export.py    TMX

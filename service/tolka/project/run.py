@@ -1,18 +1,19 @@
-"""Runs every task of a project, with one translator and one lock."""
+"""Runs the tasks of a project together, so that small files fill the model's batches."""
 
 import threading
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from queue import SimpleQueue
+from typing import Any, TypeVar
 
 from tolka.errors import TolkaError
 from tolka.formats import read
 from tolka.interface import Interface
-from tolka.project.backups import Backups
-from tolka.project.batch import run_together
+from tolka.project.files import Backups
 from tolka.project.lock import Lock
 from tolka.project.sources import Task
 from tolka.project.task import Mode, Outcome, remove_orphan, run_task
@@ -22,6 +23,11 @@ Ready = tuple[Interface, Mapping[str, Mapping[str, Any]]]  # with the options of
 OnProgress = Callable[[int, int], None]  # bytes done, and in all
 
 _ENDS_THE_RUN = {"unreachable", "bad_reply", "closed"}  # every other file would fail alike
+
+T = TypeVar("T")
+
+_MOST_FILES = 96  # in flight; a client has 100 connections
+_MOST_BYTES = 50_000  # in flight, beyond two files; a server queues 60,000 characters
 
 
 class _Fatal(Exception):
@@ -38,7 +44,7 @@ class Project:
     skipped_keys: Sequence[str] = ()
 
 
-class Run:
+class ProjectRunner:
     """`connect` is entered when the first file needs the model, and so perhaps never."""
 
     def __init__(
@@ -67,7 +73,7 @@ class Run:
         project = self._project
         sized = ((self._sizes[task.source], partial(self._run, task)) for task in project.tasks)
         try:
-            yield from run_together(sized)
+            yield from _run_together(sized)
             for task in project.orphans:
                 yield _guarded(task, partial(remove_orphan, task, project.mode, project.lock))
         except _Fatal as fatal:
@@ -146,3 +152,32 @@ def _size(path: Path) -> int:
     with suppress(OSError):  # its task will say why
         return path.stat().st_size
     return 0
+
+
+def _run_together(tasks: Iterable[tuple[int, Callable[[], T]]]) -> Iterator[T]:
+    """Each task comes with its size in bytes. Results come as they are ready.
+
+    If the caller stops early, tasks that have begun run on until their translator is closed.
+    """
+    pool = ThreadPoolExecutor(_MOST_FILES, "tolka-file")
+    finished: SimpleQueue[Future[T]] = SimpleQueue()
+    sizes: dict[Future[T], int] = {}
+
+    def next_result() -> T:
+        future = finished.get()
+        del sizes[future]
+        return future.result()
+
+    try:
+        for size, task in tasks:
+            while len(sizes) >= _MOST_FILES or (
+                len(sizes) >= 2 and sum(sizes.values()) + size > _MOST_BYTES
+            ):
+                yield next_result()
+            future = pool.submit(task)
+            sizes[future] = size
+            future.add_done_callback(finished.put)
+        while sizes:
+            yield next_result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -7,8 +7,7 @@ from typing import Literal
 
 from tolka.errors import TolkaError
 from tolka.formats.document import Document, Unit
-from tolka.project.backups import Backups
-from tolka.project.files import read_file, write_file
+from tolka.project.files import Backups, read_file, write_file
 from tolka.project.history import (
     Edits,
     as_whole,

@@ -175,7 +175,7 @@ def test_a_better_model_takes_over_but_not_within_a_project(
     serve, hub, toys, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(library, "RETRY_SECONDS", 0)
-    monkeypatch.setattr("tolka.project.batch._MOST_FILES", 1)
+    monkeypatch.setattr("tolka.project.run._MOST_FILES", 1)
     http, seen = serve(), []
     (tmp_path / "docs").mkdir()
     for name in "abc":
@@ -268,7 +268,7 @@ def test_text_that_a_memory_answers_or_that_has_no_letters_needs_no_model(hub):
 def test_a_projects_model_for_one_language_is_not_preferred_for_another(
     serve, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr("tolka.project.batch._MOST_FILES", 1)
+    monkeypatch.setattr("tolka.project.run._MOST_FILES", 1)
     http = serve("en-fr")
     (tmp_path / "docs").mkdir()
     (tmp_path / "docs/a.txt").write_text("three one")

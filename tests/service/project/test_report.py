@@ -5,8 +5,7 @@ from pathlib import PurePath
 from bs4 import BeautifulSoup
 
 from tolka import NearMatch, TranslatedSentence, TranslationWarning
-from tolka.project.review.files import ReviewedFile
-from tolka.project.review.report import render_report
+from tolka.project.report import ReviewedFile, render_report
 
 HOSTILE = '"><script>alert(1)</script> $rows &amp;'
 

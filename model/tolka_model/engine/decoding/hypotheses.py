@@ -33,8 +33,8 @@ def end_hypothesis(
         table.floor[first] = ended[request.hypotheses - 1].score * length**penalty
     elif len(ended) >= request.hypotheses:
         # A sum of log-probabilities only falls. Below this, no length makes it a better answer.
-        kindest_length = request.max_tokens if penalty > 0 else length
-        table.floor[first] = ended[request.hypotheses - 1].score * kindest_length**penalty
+        best_case_length = request.max_tokens if penalty > 0 else length
+        table.floor[first] = ended[request.hypotheses - 1].score * best_case_length**penalty
 
 
 def newly_certain_tokens(table: BeamTable, sentence: Sentence) -> Tokens:

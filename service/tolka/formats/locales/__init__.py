@@ -1,5 +1,5 @@
 """The strings of user interfaces, a module for each platform's files.
 
-message.py       one string, whatever the file
-plural_forms.py  the forms that CLDR gives a language; icu.py and plurals.py (gettext) apply them
+message.py  one string, whatever the file
+plurals.py  the plural forms of each language; icu.py applies them to ICU messages
 """

@@ -8,7 +8,7 @@ from tolka.formats.inline.nodes import Break, Kept, Mark, Node
 from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import target_tag
-from tolka.formats.locales.plural_forms import CATEGORIES, plural_sources, replacements
+from tolka.formats.locales.plurals import CATEGORIES, plural_sources, replacements
 from tolka.formats.markup import tags
 from tolka.formats.syntax.members import replace_members, space_before
 from tolka.formats.syntax.xml_tree import Element, Opaque, with_attribute

@@ -4,8 +4,7 @@ import re
 from collections.abc import Collection
 
 from tolka.formats.limits import check_depth
-from tolka.formats.locales.plural_forms import CATEGORIES, counts_by_category, plural_sources
-from tolka.formats.locales.plurals import with_count
+from tolka.formats.locales.plurals import CATEGORIES, counts_by_category, plural_sources, with_count
 from tolka.text.marking.icu import find_branches, find_choices
 
 _MOST_NESTED = 2  # each level of plurals can multiply the text by six

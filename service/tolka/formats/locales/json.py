@@ -10,7 +10,7 @@ from tolka.formats.locales import message
 from tolka.formats.locales.icu import without_quoting
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import target_tag
-from tolka.formats.locales.plural_forms import CATEGORIES, plural_sources, replacements
+from tolka.formats.locales.plurals import CATEGORIES, plural_sources, replacements
 from tolka.formats.syntax import json_tree
 from tolka.formats.syntax.json_tree import Value
 from tolka.formats.syntax.members import replace_members

@@ -8,7 +8,7 @@ from tolka.errors import TolkaError
 from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import is_language, target_tag
-from tolka.formats.locales.plural_forms import CATEGORIES, plural_sources, replacements
+from tolka.formats.locales.plurals import CATEGORIES, plural_sources, replacements
 from tolka.formats.syntax import yaml_tree
 from tolka.formats.syntax.members import replace_members
 from tolka.formats.syntax.yaml_tree import Value

@@ -7,7 +7,7 @@ from tolka.formats.document import place_after
 from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key
 from tolka.formats.locales.language import target_tag
-from tolka.formats.locales.plural_forms import CATEGORIES, plural_sources, replacements
+from tolka.formats.locales.plurals import CATEGORIES, plural_sources, replacements
 from tolka.formats.markup import tags
 from tolka.formats.syntax.members import replace_members
 from tolka.formats.syntax.xml_tree import Element, parse_as

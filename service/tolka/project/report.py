@@ -1,21 +1,80 @@
-"""The report as one page. It has no script, and loads nothing."""
+"""The review report: the sentences of translated files, least sure first, as a page or as JSON."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from html import escape
-from pathlib import Path
+from pathlib import Path, PurePath
 from string import Template
 from unicodedata import bidirectional
 
-from tolka.project.review.files import ReviewedFile, least_sure_first
-from tolka.results import TranslatedSentence, TranslationWarning
+from tolka.errors import TolkaError
+from tolka.results import TranslatedSentence, TranslationWarning, json_fields
 from tolka.text.marking.protected import find_protected
 
 _PAGE = Template(Path(__file__).with_suffix(".html").read_text("utf-8"))
 _DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}  # by a letter's bidirectional class
 
 
-def render_page(files: Sequence[ReviewedFile]) -> str:
+@dataclass(frozen=True)
+class ReviewedFile:
+    """One file in one target language."""
+
+    name: str
+    target_lang: str
+    sentences: Sequence[TranslatedSentence]
+    warnings: Sequence[TranslationWarning]  # all, those of its sentences included
+
+    @property
+    def other_warnings(self) -> list[TranslationWarning]:
+        """Those that belong to no sentence."""
+        of_sentences = {warning for each in self.sentences for warning in each.warnings}
+        return [warning for warning in self.warnings if warning not in of_sentences]
+
+
+def least_sure_first(
+    files: Sequence[ReviewedFile],
+) -> list[tuple[ReviewedFile, TranslatedSentence]]:
+    rows = ((file, sentence) for file in files for sentence in file.sentences)
+    return sorted(rows, key=lambda row: _rank(row[1]))
+
+
+def _rank(sentence: TranslatedSentence) -> float:
+    if sentence.confidence is not None:
+        return sentence.confidence
+    return -1 if sentence.warnings else 101  # it could not be translated, or it needed no model
+
+
+def check_report_name(path: PurePath) -> None:
+    if path.suffix.lower() not in _RENDERERS:
+        endings = " or ".join(_RENDERERS)
+        raise TolkaError(f"The report's name must end in {endings}, unlike {path}.", "bad_output")
+
+
+def render_report(files: Sequence[ReviewedFile], path: PurePath) -> bytes:
+    """The name's extension gives the format."""
+    check_report_name(path)
+    # A name from the file system may hold bytes that are not UTF-8.
+    return _RENDERERS[path.suffix.lower()](files).encode(errors="replace")
+
+
+def _render_json(files: Sequence[ReviewedFile]) -> str:
+    others = [
+        (file, TranslatedSentence("", "", None, "unchanged", (warning,), warning.where))
+        for file in files
+        for warning in file.other_warnings
+    ]
+    rows = [
+        {"file": file.name, "target_lang": file.target_lang, "where": sentence.where}
+        | json_fields(sentence)
+        for file, sentence in [*others, *least_sure_first(files)]
+    ]
+    return json.dumps(rows, ensure_ascii=False, indent=2) + "\n"
+
+
+def _render_page(files: Sequence[ReviewedFile]) -> str:
+    """It has no script, and loads nothing."""
     rows = least_sure_first(files)
     names = list(dict.fromkeys(file.name for file in files))
     languages = ", ".join(dict.fromkeys(file.target_lang for file in files))
@@ -98,3 +157,6 @@ def _text(text: str, usual_direction: str, language: str) -> str:
         done = mark.end
     content = "".join(parts) + escape(text[done:])
     return f'<p dir="{"rtl" if is_rtl else "ltr"}" lang="{escape(language)}">{content}</p>'
+
+
+_RENDERERS = {".html": _render_page, ".json": _render_json}

@@ -1,1 +1,0 @@
-"""The review report of `--report`."""
