@@ -11,7 +11,7 @@ from tolka.results import Link, Span, TranslationWarning
 
 Position = tuple[int, int]  # the index of a passage, and an offset in it
 Place = int | str | None  # a line's number from 1, or a name such as a key or `cue 3`
-State = Literal["untranslated", "fuzzy", "translated"]
+State = Literal["untranslated", "fuzzy", "translated", "header"]
 
 _NEXT_LINE = re.compile(r"[\r\n]\s*+")  # with blank lines and indentation
 

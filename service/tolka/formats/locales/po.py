@@ -98,7 +98,7 @@ def carry_over(old: str, new: str, language: str) -> str:
 
 
 def message_units(messages: Sequence[Message]) -> Iterator[Unit]:
-    """What PO and MO files have in common. The header is a unit with no source."""
+    """What PO and MO files have in common."""
     header = next((each.forms[0] for each in messages if not each.sources[0]), "")
     stated = _stated(header)
     rule = stated_rule(stated.get("Plural-Forms", ""))
@@ -111,6 +111,7 @@ def message_units(messages: Sequence[Message]) -> Iterator[Unit]:
             if has_more_placeholders(target, source):  # `%d файл` for `One file`, and for 21
                 source = with_count(source, sources[-1])
         state: State = "fuzzy" if is_fuzzy else "translated" if any(forms) else "untranslated"
+        state = state if sources[0] else "header"
         languages = "", stated.get("Language", "")
         yield Unit(key, key, source, target, state, plural=plural, languages=languages)
 
@@ -118,7 +119,7 @@ def message_units(messages: Sequence[Message]) -> Iterator[Unit]:
 def _units(found: Sequence[Entry], source: str) -> Iterator[Unit]:
     """Each spans its entry with the comments."""
     if not any(entry.is_header for entry in found):  # a place for that of a translation
-        yield Unit("", "", "", "", basis="\0\0")
+        yield Unit("", "", "", "", "header", basis="\0\0")
     messages, done = [_message(entry, source) for entry in found], 0
     for entry, each, unit in zip(found, messages, message_units(messages), strict=True):
         before = _BEFORE.match(source, done)

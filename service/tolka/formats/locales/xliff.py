@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tolka.formats.document import Unit
+from tolka.formats.document import State, Unit
 from tolka.formats.inline.flow import Close, Open
 from tolka.formats.inline.nodes import Break, Kept, Mark, Node
 from tolka.formats.locales import message
@@ -16,6 +16,7 @@ from tolka.formats.syntax.xml_tree import Element, Opaque, parse_as, with_attrib
 from tolka.formats.template import Edit, Part, Template, join, splice_all
 
 NEEDS_REVIEW = "tolka:needs-review"  # XLIFF 2 leaves such states to each tool
+_FUZZY = re.compile("needs-(?:review-)?(?:adaptation|l10n)|needs-review-translation")
 _FINISHED = ("final", "signed-off", "reviewed")
 _STARTS, _ENDS = ("bx", "bpt", "sc", "sm"), ("ex", "ept", "ec", "em")
 _ANGULAR_TAG = re.compile(r"(START|CLOSE)_(.+?)(?:_\d+)?")
@@ -41,8 +42,10 @@ def read(source: str, template: Template) -> Part:
         for file in [scope] if is_first_version else files:
             segments += _segments(file, _file_key(file, files), True, False)
         key = f"<file>{_file_key(scope, files)}" if is_first_version else "<xliff>"
-        template.units.append(Unit(key, key, "", "", span=scope.open_span, text=scope.open))
-        template.units += _units(segments)
+        template.units.append(
+            Unit(key, key, "", "", "header", span=scope.open_span, text=scope.open)
+        )
+        template.units += _units(segments, _languages(scope, root))
 
         wanted = [each for each in segments if each.may_translate and template.target_lang]
         new = [edit for each in wanted if _needs_text(each) for edit in _fill_in(each, template)]
@@ -72,7 +75,12 @@ def _segments(parent: Element, key: str, translate: bool, preserve: bool) -> Ite
         yield Segment(own, element, parent, translate, preserve)
 
 
-def _units(segments: list[Segment]) -> Iterator[Unit]:
+def _languages(scope: Element, root: Element) -> tuple[str, str]:
+    source = scope.get("source-language") or root.get("srcLang")
+    return source, scope.get("target-language") or root.get("trgLang")
+
+
+def _units(segments: list[Segment], languages: tuple[str, str]) -> Iterator[Unit]:
     for segment in segments:
         key, element = segment.key, segment.element
         source, target = element.child("source"), element.child("target")
@@ -85,6 +93,8 @@ def _units(segments: list[Segment]) -> Iterator[Unit]:
             key,
             source.text,
             target.text if target else "",
+            _state(segment, target),
+            languages=(languages[0], languages[1] or (target.get("xml:lang") if target else "")),
             note="\n".join(note.text for note in notes),
             passages=(source.text,),
             is_open=is_open,
@@ -92,6 +102,18 @@ def _units(segments: list[Segment]) -> Iterator[Unit]:
             text=target.inner if target and not is_open else "",
             basis=source.inner,
         )
+
+
+def _state(segment: Segment, target: Element | None) -> State:
+    get = segment.element.get
+    if segment.unit.get("restype") == "x-gettext-domain-header":
+        return "header"
+    if not target or get("state") == "initial":
+        return "untranslated"
+    is_own = (get("state"), get("subState")) == ("translated", NEEDS_REVIEW)
+    if is_own or _FUZZY.fullmatch(target.get("state")) or "fuzzy" in target.get("state-qualifier"):
+        return "fuzzy"
+    return "untranslated" if target.get("state") in ("new", "needs-translation") else "translated"
 
 
 def _source(element: Element) -> Element | None:

@@ -22,7 +22,7 @@ _BYTE_ORDERS = {b"\xde\x12\x04\x95": "<", b"\x95\x04\x12\xde": ">"}  # by an MO 
 
 def read(content: bytes, name: PurePath, text: ParallelText) -> None:
     units = read_units(content, name)
-    messages = [unit for unit in units if unit.source]
+    messages = [unit for unit in units if unit.state != "header"]
     language = locale_code(units[-1].languages[1]) if units else ""
     if not language and name.parent.name == "LC_MESSAGES":
         language = locale_code(name.parent.parent.name)

@@ -26,7 +26,7 @@ class Side:
 
 def _strings(content: bytes, name: PurePath) -> dict[str, str]:
     if name.suffix.lower() in _GETTEXT:
-        units = [unit for unit in read_units(content, name) if unit.source]
+        units = [unit for unit in read_units(content, name) if unit.state != "header"]
         return {u.place or "": "" if u.state == "fuzzy" else u.target or "" for u in units}
     units = [unit for unit in read(content, name.name).units if unit.key and unit.target is None]
     if not units and name.suffix.lower() == ".xml":
