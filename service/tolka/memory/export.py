@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from xml.sax.saxutils import escape
 
-from tolka.memory.reading.exchange import CHARACTER
+from tolka.formats.syntax.inline_codes import CHARACTER
 
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 

@@ -1,24 +1,19 @@
 """XML documents, and fragments with several roots or bare text. No entity is ever expanded."""
 
 import re
-from xml.parsers import expat
 
-from tolka.errors import TolkaError
 from tolka.formats import txt
 from tolka.formats.document import place_after
 from tolka.formats.inline.flow import Flow
 from tolka.formats.inline.nodes import Break, Kept, Mark, Text
-from tolka.formats.limits import check_depth
 from tolka.formats.markup import html
 from tolka.formats.markup.tags import STYLE, TagReader
+from tolka.formats.syntax import xml_tokens
 from tolka.formats.template import Part, Template, join, then
 from tolka.text.words import has_letters
 
-_PROLOG = re.compile(r"(?:\s++|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
-_ENTITY = re.compile(r"&(?!#)(?=[^\s&<;]++;)")
 _NAME = re.compile(r"[^\s/<>]+")
 _ESCAPED_APOSTROPHE = re.compile(r"(?<=\w)\\'(?=\w)")
-_ROOT = "<fragment>", "</fragment>"
 _ENCODING = r"""\s*+<\?xml\s[^<>]{0,100}?encoding\s*+=\s*+["']([\w.-]{1,40})"""
 
 
@@ -36,7 +31,8 @@ def declaring_unicode(source: str) -> str:
 
 
 def read(source: str, template: Template) -> Part:
-    prolog, tokens = tokenize(source)
+    start = xml_tokens.check(source, "any")
+    prolog, tokens = source[:start], xml_tokens.TOKEN.findall(source, start)
     reader = TagReader(template, xml=True)
     place = place_after(template.place, prolog)
     for index, raw in enumerate(tokens):
@@ -79,59 +75,3 @@ def _read_cdata(content: str, template: Template) -> Part:
     is_html = re.search(r"</\w+>|<br\s?/?>|&#?\w{1,9};", content)
     body = html.read(content, template) if is_html else txt.read(content, template)
     return then(body, lambda text: text.replace("]]>", "]]]]><![CDATA[>"))
-
-
-def tokenize(source: str) -> tuple[str, list[str]]:
-    """All that comes before the content, and the content as tags, comments, CDATA and text."""
-    lead = len(source) - len(source.lstrip("\ufeff \t\r\n"))
-    match = _PROLOG.match(source, lead)
-    start = match.end() if match else lead
-    opening, closing = _ROOT
-    hidden = source
-    if source.startswith("<!DOCTYPE", start):
-        # With references hidden from it, the parser has nothing to expand or to fetch.
-        opening, closing, hidden = "", "", _ENTITY.sub("_", source)
-    text = hidden[lead:start] + opening + hidden[start:] + closing
-
-    spans: list[list[int]] = []
-    position = lead - len(opening)  # in the source, once the parser is past the opening
-    depth = 0
-    in_cdata = in_text = False
-
-    def on_token(raw: str) -> None:
-        nonlocal position, depth, in_cdata, in_text
-        is_markup = raw.startswith("<") and not in_cdata
-        is_tag = is_markup and raw[1] not in "!?"
-        if is_tag and not raw.endswith("/>"):
-            depth += -1 if raw[1] == "/" else 1
-            check_depth(depth - bool(opening))
-        if in_cdata or (in_text and not is_markup):
-            spans[-1][1] += len(raw)
-        elif spans or is_tag:
-            spans.append([position, position + len(raw)])
-        in_text = bool(spans) and not is_markup and not in_cdata
-        in_cdata = raw == "<![CDATA[" or (in_cdata and raw != "]]>")
-        position += len(raw)
-
-    parser = expat.ParserCreate("utf-8")
-    parser.DefaultHandler = on_token  # with no other handler, it gets every token as written
-    try:
-        parser.Parse(text.encode(errors="surrogatepass"), True)
-    except expat.ExpatError as error:
-        before = text.encode(errors="surrogatepass")[: parser.ErrorByteIndex]
-        offset = lead + len(before.decode(errors="replace")) if before else lead
-        offset -= len(opening) if offset > start else 0
-        raise _broken(source, offset, expat.ErrorString(error.code)) from None
-    if opening:
-        return source[:start], [source[left:right] for left, right in spans[1:-1]]
-    return source[: spans[0][0]], [source[left:right] for left, right in spans]
-
-
-def _broken(source: str, offset: int, cause: str) -> TolkaError:
-    if offset >= len(source):
-        offset, cause = len(source), "an element is never closed"
-    line = source.count("\n", 0, offset) + 1
-    column = offset - source.rfind("\n", 0, offset)
-    return TolkaError(
-        f"The XML is not well-formed at line {line}, column {column}: {cause}.", "bad_document"
-    )

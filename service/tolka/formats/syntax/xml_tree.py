@@ -2,15 +2,16 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from tolka.errors import TolkaError
-from tolka.formats.markup.xml import tokenize
+from tolka.formats.limits import MAX_PARAGRAPH_TOKENS, check_size
+from tolka.formats.syntax.xml_tokens import NO_TAG, REST_OF_TAG, TOKEN, Doctype, check
 
 _ATTRIBUTE = re.compile(r"""\s++([^\s=]++)\s*+=\s*+("[^"]*+"|'[^']*+')""")
-_END_OF_NAME = re.compile(r"[\s/>]")
+_NAME = re.compile(r"[^\s/>]*+")
 _REFERENCE = re.compile(r"&(?:#x([0-9a-fA-F]++)|#([0-9]++)|amp|lt|gt|quot|apos);")
 _OWN_ENTITY = re.compile(r"(&(?!#|(?:amp|lt|gt|quot|apos);)[^;]++;)")
 
@@ -30,15 +31,14 @@ class Element:
     end: int
     close: str = ""  # the end tag, unless it is empty
     content: list["Element | Opaque | str"] = field(default_factory=list)  # text is decoded
+    name: str = field(init=False)  # without its prefix
+
+    def __post_init__(self) -> None:
+        self.name = _tag_name(self.open).rpartition(":")[2]
 
     @property
     def tag(self) -> str:
         return _tag_name(self.open)
-
-    @property
-    def name(self) -> str:
-        """Without its prefix."""
-        return self.tag.rpartition(":")[2]
 
     @property
     def prefix(self) -> str:
@@ -66,7 +66,7 @@ class Element:
         return "".join(each for each in self.content if isinstance(each, str))
 
     def children(self, *names: str) -> list["Element"]:
-        found = (each for each in self.content if isinstance(each, Element))
+        found = [each for each in self.content if isinstance(each, Element)]
         return [each for each in found if not names or each.name in names]
 
     def child(self, name: str) -> "Element | None":
@@ -79,37 +79,76 @@ class Element:
             yield match[1], (self.start + start + 1, self.start + end - 1), _decode(match[2][1:-1])
 
     def get(self, name: str) -> str:
-        found = (match for match in _attributes(self.open) if match[1] == name)
-        return next((_decode(match[2][1:-1]) for match in found), "")
+        if name in self.open:
+            for match in _attributes(self.open):
+                if match[1] == name:
+                    return _decode(match[2][1:-1])
+        return ""
+
+
+class XmlStream:
+    """A large document. Only one element at a time is made into a tree, which bounds memory."""
+
+    def __init__(self, source: str, doctype: Doctype, name: str = "The XML") -> None:
+        self.source, self._start = source, check(source, doctype, name)
+        self.root_tag = _tag_name(source, self._start)  # with its prefix
+        self.root = self.root_tag.rpartition(":")[2]
+
+    def find(self, *names: str, tags: tuple[str, ...] = ()) -> Iterator[Element]:
+        """The outermost elements with these names, in order, whatever their prefix.
+
+        An element in `tags` comes as its start tag alone, and the search goes on inside it.
+        """
+        wanted = "|".join(map(re.escape, (*names, *tags)))
+        start_tag = rf"<(?:[^\s/>:!?]++:)?({wanted})(?=[\s/>]){REST_OF_TAG}"
+        pattern, position = re.compile(f"{NO_TAG}|{start_tag}", re.DOTALL), self._start
+        while match := pattern.search(self.source, position):
+            position = match.end()
+            if match[1] in tags:
+                yield Element(self.source, match[0], *match.span())
+            elif match[1]:
+                element = _first_element(self.source, match.start(), MAX_PARAGRAPH_TOKENS)
+                position = element.end
+                yield element
 
 
 def parse(source: str) -> Element:
     """The first element at the top, or a nameless one if there is none."""
-    prolog, tokens = tokenize(source)
-    return build_tree(source, tokens, len(prolog))
+    return _first_element(source, check(source, "any"), len(source))
 
 
-def build_tree(source: str, tokens: Iterable[str], position: int) -> Element:
-    """The first element among tokens that lie end to end in the source, from `position` on."""
-    parents = [Element(source, "<>", 0, 0)]
-    for raw in tokens:
-        start, position = position, position + len(raw)
-        content = parents[-1].content
-        if raw.startswith("</"):
-            parents[-1].close, parents[-1].end = raw, position
-            parents[-1].content = _merged(content)
-            parents.pop()
-        elif raw.startswith("<![CDATA["):
-            content.append(_line_feeds(raw[9:-3]))
-        elif raw.startswith(("<!", "<?")):
-            content.append(Opaque(raw))
-        elif raw.startswith("<"):
-            content.append(element := Element(source, raw, start, position))
-            parents += [] if raw.endswith("/>") else [element]
-        else:
+def _first_element(source: str, start: int, most_tokens: int) -> Element:
+    parents, has_cdata = [top := Element(source, "<>", 0, 0)], False
+    for count, match in enumerate(TOKEN.finditer(source, start)):
+        raw, parent = match[0], parents[-1]
+        if raw[0] != "<" and "&" not in raw:
+            parent.content.append(_line_feeds(raw))
+        elif raw[0] != "<":
             pieces = enumerate(_OWN_ENTITY.split(_line_feeds(raw)))
-            content += [Opaque(text) if n % 2 else _decode(text) for n, text in pieces if text]
-    return next(iter(parents[0].children()), parents[0])
+            parent.content += [
+                Opaque(text) if n % 2 else _decode(text) for n, text in pieces if text
+            ]
+        elif raw[1] == "/":
+            parent.close, parent.end = raw, match.end()
+            if has_cdata:
+                parent.content = _merged(parent.content)
+            parents.pop()
+            if parents[-1] is top:
+                return parent
+        elif raw[1] not in "!?":
+            parent.content.append(element := Element(source, raw, *match.span()))
+            if raw[-2] != "/":
+                parents.append(element)
+            elif parent is top:
+                return element
+        elif raw.startswith("<![CDATA["):
+            parent.content.append(_line_feeds(raw[9:-3]))
+            has_cdata = True
+        else:
+            parent.content.append(Opaque(raw))
+        if count > most_tokens:
+            check_size(count, most_tokens, "A paragraph's list of tags")
+    return top
 
 
 def parse_as(source: str, root: str, kind: str) -> Element:
@@ -139,8 +178,8 @@ def _merged(content: list[Element | Opaque | str]) -> list[Element | Opaque | st
     return pieces
 
 
-def _tag_name(tag: str) -> str:
-    return _END_OF_NAME.split(tag, 1)[0][1:]
+def _tag_name(source: str, start: int = 0) -> str:
+    return match[0] if (match := _NAME.match(source, start + 1)) else ""
 
 
 def _attributes(tag: str) -> Iterator[re.Match[str]]:
@@ -155,9 +194,10 @@ def _line_feeds(raw: str) -> str:
 
 
 def _decode(raw: str) -> str:
-    def character(match: re.Match[str]) -> str:
-        if match[1] or match[2]:
-            return chr(int(match[1], 16) if match[1] else int(match[2].lstrip("0")))
-        return html.unescape(match[0])
+    return _REFERENCE.sub(_character, raw)
 
-    return _REFERENCE.sub(character, raw)
+
+def _character(reference: re.Match[str]) -> str:
+    if reference[1] or reference[2]:
+        return chr(int(reference[1], 16) if reference[1] else int(reference[2].lstrip("0")))
+    return html.unescape(reference[0])
