@@ -6,11 +6,9 @@ import tomllib
 from collections.abc import Callable, Iterator
 from functools import partial
 
-import yaml
-
 from tolka.formats import txt
 from tolka.formats.document import place_after
-from tolka.formats.limits import check_depth
+from tolka.formats.syntax import yaml_tree
 from tolka.formats.template import Part, Template, Translations, fill, splice
 from tolka.results import Span
 
@@ -28,7 +26,6 @@ _TOML = re.compile(
     r"""(?P<value>"{3}.*?"{3}|'{3}.*?'{3}|"(?:[^"\\\r\n]|\\.)*+"|'[^'\r\n]*+'))""",
     re.DOTALL,
 )
-_PROPERTIES = re.compile(r"(?:[&!]\S*+\s++)*+")  # a YAML value's anchor and tag
 _BLOCK = re.compile(r"[|>][^\r\n]*+(?P<newline>\r\n?|\n)[\r\n]*+(?P<indent> *+)")
 _NEEDS_QUOTES = re.compile(r"""\A[\W\d_]|:\s|:\Z|\s#|\s\Z|[^\S ]|[,\[\]{}]\Z""")
 
@@ -40,9 +37,8 @@ def read_front_matter(match: re.Match[str], template: Template) -> Part:
     source, before = match[group], match.string[match.start() : match.start(group)]
     try:
         values = list((_toml_values if match["fence"] == "+++" else _yaml_values)(source))
-    except (yaml.YAMLError, tomllib.TOMLDecodeError) as error:
-        cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        template.warn("untranslated", f"The front matter is left as it is: {cause}.")
+    except ValueError as error:
+        template.warn("untranslated", f"The front matter is left as it is: {error}.")
         return match[0]
     edits = []
     place, done = place_after(template.place, before), 0
@@ -78,40 +74,14 @@ def _toml_values(source: str) -> Iterator[Value]:
 
 
 def _yaml_values(source: str) -> Iterator[Value]:
-    """From the parser's events, so that no alias is expanded."""
-    depth = count = 0  # `count` is of the top level's keys and values
-    key, in_braces = "", False
-    for event in yaml.parse(source.replace("\t", " "), yaml.SafeLoader):
-        if depth == 0 and isinstance(event, yaml.CollectionStartEvent):
-            if not isinstance(event, yaml.MappingStartEvent):
-                return
-            in_braces = bool(event.flow_style)
-        elif depth == 1 and isinstance(event, yaml.NodeEvent):
-            count += 1
-            if count % 2:
-                key = event.value.lower() if isinstance(event, yaml.ScalarEvent) else ""
-            elif key in _KEYS and isinstance(event, yaml.ScalarEvent):
-                yield from _yaml_value(source, event, in_braces)
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        check_depth(depth)
-
-
-def _yaml_value(source: str, event: yaml.ScalarEvent, in_braces: bool) -> Iterator[Value]:
-    assert event.start_mark and event.end_mark
-    start, end = event.start_mark.index, event.end_mark.index
-    properties = _PROPERTIES.match(source, start, end)
-    start = properties.end() if properties else start
-    raw = source[start:end].rstrip()
-    if event.value.strip() and (event.style or _is_string(event.value)):
-        write = _quoted if in_braces else partial(_write_yaml, raw)
-        yield (start, start + len(raw)), event.value, write
-
-
-def _is_string(plain: str) -> bool:
-    """Whether YAML reads it as text without quotes, and not as `true` or a date."""
-    resolvers = yaml.SafeLoader.yaml_implicit_resolvers.get(plain[:1], [])
-    return not any(pattern.match(plain) for _, pattern in resolvers)
+    for root in yaml_tree.parse(source.replace("\t", " "), lambda _, cause: ValueError(cause)):
+        for key, value in root.members if root.kind == "mapping" else ():
+            if key.text.lower() not in _KEYS or not value.text.strip():
+                continue
+            raw = source[value.start : value.end].rstrip()
+            if raw[0] in "\"'|>" or yaml_tree.is_plain_string(value.text):
+                write = _quoted if root.is_flow else partial(_write_yaml, raw)
+                yield (value.start, value.start + len(raw)), value.text, write
 
 
 def _write_yaml(old: str, text: str) -> str:
@@ -121,5 +91,5 @@ def _write_yaml(old: str, text: str) -> str:
         return block[0] + gap.join(text.strip().split("\n"))
     if old[0] == "'" and text.isprintable():
         return "'" + text.replace("'", "''") + "'"
-    is_plain = old[0] not in "\"'" and _is_string(text) and not _NEEDS_QUOTES.search(text)
-    return text if is_plain and text.isprintable() else _quoted(text)
+    is_plain = yaml_tree.is_plain_string(text) and not _NEEDS_QUOTES.search(text)
+    return text if old[0] not in "\"'" and is_plain and text.isprintable() else _quoted(text)

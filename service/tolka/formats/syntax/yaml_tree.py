@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -34,11 +35,16 @@ class Value:
         return list(zip(self.children[::2], self.children[1::2], strict=True))
 
 
-def parse(source: str) -> list[Value]:
-    """Each document."""
-    parents = [Value("sequence", 0, 0)]
+def _broken(before: str, cause: str) -> TolkaError:
+    line = place_after(1, before)
+    return TolkaError(f"The YAML is not valid at line {line}: {cause}.", "bad_document")
+
+
+def parse(source: str, broken: Callable[[str, str], Exception] = _broken) -> list[Value]:
+    """Each document. `broken` makes the error from the text before a fault, and its cause."""
+    parents, content = [Value("sequence", 0, 0)], source.encode(errors="surrogatepass")
     try:
-        for event in yaml.parse(source, yaml.CSafeLoader):
+        for event in yaml.parse(content, yaml.CSafeLoader):
             if isinstance(event, yaml.CollectionEndEvent):
                 parents.pop()
             elif isinstance(event, yaml.NodeEvent):
@@ -53,17 +59,10 @@ def parse(source: str) -> list[Value]:
         cause = f"{error.problem} {error.context or ''}".strip()
         if source.startswith("\t", offset):
             cause = "it has a tab, where YAML takes only spaces"
-        raise _broken(source[:offset], cause) from None
+        raise broken(source[:offset], cause) from None
     except yaml.reader.ReaderError as error:
-        raise _broken(
-            source.encode()[: error.position].decode(errors="ignore"), error.reason
-        ) from None
+        raise broken(content[: error.position].decode(errors="ignore"), error.reason) from None
     return parents[0].children
-
-
-def _broken(before: str, cause: str) -> TolkaError:
-    line = place_after(1, before)
-    return TolkaError(f"The YAML is not valid at line {line}: {cause}.", "bad_document")
 
 
 def _value(event: yaml.NodeEvent, source: str, is_flow: bool) -> Value:
@@ -83,8 +82,13 @@ def _value(event: yaml.NodeEvent, source: str, is_flow: bool) -> Value:
 def _is_string(event: yaml.ScalarEvent) -> bool:
     if event.tag or event.style:
         return event.tag in (None, "!", _STRING)
-    tag = yaml.resolver.Resolver().resolve(yaml.ScalarNode, event.value, (True, False))  # type: ignore[no-untyped-call]
-    return tag == _STRING and not event.value.startswith(":")
+    return is_plain_string(event.value) and not event.value.startswith(":")
+
+
+def is_plain_string(text: str) -> bool:
+    """Whether YAML reads it as a string without quotes, and not as `true` or a date."""
+    resolvers = yaml.SafeLoader.yaml_implicit_resolvers.get(text[:1], [])
+    return not any(pattern.match(text) for _, pattern in resolvers)
 
 
 def write(value: Value, source: str, text: str) -> str:
