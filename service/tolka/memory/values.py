@@ -11,6 +11,7 @@ from functools import lru_cache
 from babel import Locale, UnknownLocaleError
 from babel.numbers import get_decimal_symbol, get_group_symbol
 
+from tolka.text.marking.icu import has_choice
 from tolka.text.marking.protected import RULES
 from tolka.text.numbers import NUMBER, TWELVE_HOURS, digit_groups
 from tolka.text.words import OBJECT, SPACED, pattern
@@ -24,7 +25,6 @@ _VALUE = pattern(rf"""(?=[\d%{{$\#<\[`{OBJECT}]) (?:
     | (?P<link> <a\ [^<>]{{1,400}}+> )
     | (?P<named> {" | ".join(_RULES[name] for name in _NAMED.split())} )
     | (?P<number> (?<!{SPACED}) (?: {NUMBER.pattern} ) ) )""")
-_CHOICE = re.compile(r",\s*+(?:plural|select|selectordinal)\s*+,")  # whose braces hold prose
 _POSITION = re.compile(r"%(\d+)\$")
 _FOLLOWING_LENGTH = 10  # characters after a number: enough for a suffix, `PM` or a word's start
 
@@ -49,7 +49,7 @@ class Value:
 
 
 def find_values(text: str) -> list[Value]:
-    if _CHOICE.search(text):
+    if has_choice(text):  # whose braces hold prose
         return []
     values = []
     for found in _VALUE.finditer(text):
@@ -64,7 +64,7 @@ def normalised(text: str) -> str:
 
 def shape(text: str) -> str:
     """Texts that differ only in their values and their white space have the same shape."""
-    if not _CHOICE.search(text):
+    if not has_choice(text):
         text = _VALUE.sub(lambda found: "<a>" if found["link"] else OBJECT, text)
     return normalised(text)
 

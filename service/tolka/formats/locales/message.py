@@ -9,15 +9,15 @@ from tolka.formats.inline.nodes import Break, Kept, Node, Text, literal, split_t
 from tolka.formats.inline.run import Style
 from tolka.formats.locales.icu import with_plural_forms
 from tolka.formats.locales.language import target_tag
+from tolka.formats.syntax.inline_codes import tag_pattern
 from tolka.formats.template import Part, Template, fill, then
+from tolka.text.marking.icu import has_choice
 from tolka.text.printf import is_format_string
 from tolka.text.words import has_letters
 
 _MARKUP = re.compile(
-    r"<(?:code|kbd)>[^<]*+</(?:code|kbd)>|&#?\w{1,32};"
-    r"|<(?P<slash>/?)(?P<name>\w[\w:-]*+)(?:\s[^<>]*+|/)?>"
+    r"<(?:code|kbd)>[^<]*+</(?:code|kbd)>|&#?\w{1,32};|" + tag_pattern(r"\w[\w:-]*+")
 )
-_ICU = re.compile(r",\s*+(?:plural|select|selectordinal)\s*+,")
 _BREAKS = frozenset({"br", "div", "h1", "h2", "h3", "hr", "li", "ol", "p", "ul"})
 _STYLE = Style(lambda text: re.sub(r"<(?=[\w/!])", "&lt;", text))
 _EXAMPLE = re.compile(r'\sexample="[^"<]*+"')  # of <xliff:g>, which may be "50%"
@@ -33,7 +33,7 @@ def read(source: str, template: Template) -> Part:
 def _read(source: str, template: Template) -> Part:
     closed = set(re.findall(r"</([\w:-]+)", source))
     # In an ICU message a tag belongs to its branch, so the pipeline protects it where it is.
-    is_whole = not closed or _ICU.search(source)
+    is_whole = not closed or has_choice(source)
     if (is_whole and has_letters(source)) or template.is_known(source):
         return txt.read(source, template)
     if is_whole:
@@ -84,13 +84,13 @@ def read_content(
         return read_keyed(key, spelled(content), None, escape, template)
     template.place = key
     source = spelled(content)
-    has_choice = _ICU.search(source)
+    is_icu = has_choice(source)
     nodes: list[Node] = []
     for each in content:
         if isinstance(each, str):
             pieces = literal(_SURROGATE.sub("\ufffd", each))
             nodes += [Text(escape(p.plain), p.plain) for p in pieces if isinstance(p, Text)]
-        elif has_choice and isinstance(each, Open | Close | Break):
+        elif is_icu and isinstance(each, Open | Close | Break):
             nodes.append(Kept(each.part))
         else:
             nodes.append(each)

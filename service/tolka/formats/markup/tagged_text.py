@@ -8,13 +8,14 @@ from tolka.formats.inline.flow import Close, Flow, Open
 from tolka.formats.inline.nodes import Kept, Node, literal
 from tolka.formats.inline.run import Style
 from tolka.formats.markup.tags import CODE_ELEMENTS
+from tolka.formats.syntax.inline_codes import tag_pattern
 from tolka.formats.template import Part, Template
 from tolka.results import Span
 from tolka.text.draft import Draft
 from tolka.text.glossary import Glossary
 from tolka.text.marking import mark_passage
 
-_TAG = re.compile(r"<(?P<slash>/?)(?P<name>[\w:.-]++)(?:\s[^<>]*+)?(?<!/)>")
+_TAG = re.compile(tag_pattern(r"[\w:.-]++") + "(?<!/>)")
 _STYLE = Style(escape=lambda text: text)
 
 

@@ -5,9 +5,15 @@ from collections.abc import Iterator
 from tolka.results import Span
 from tolka.text.words import pattern
 
-_HEADER = pattern(r"\{ \s*+ [\w.$\-]++ \s*+,\s*+ (?:plural|selectordinal|select) \s*+,")
+_KIND = pattern(r", \s*+ (?:plural|selectordinal|select) \s*+,")
+_HEADER = pattern(rf"\{{ \s*+ [\w.$\-]++ \s*+ {_KIND.pattern}")
 _BRACE = pattern(r"'[{}]' (*SKIP)(*FAIL) | [{}]")  # a quoted brace is text
 _REST_OF_LINE = pattern(r"[^\r\n]*+")
+
+
+def has_choice(text: str) -> bool:
+    """Also where markup stands for the choice's argument, which `find_choices` passes over."""
+    return bool(_KIND.search(text))
 
 
 def find_choices(text: str) -> Iterator[Span]:
