@@ -78,6 +78,8 @@ def test_the_wanted_region_is_preferred():
         ('Go <bpt i="1" type="bold"/><hi>on</hi><ept i="1"/>', "Go on"),
         ("Go to <ph>%s</ph>", "Go to %s"),
         ('Go to <ph x="2"/>', "Go to {2}"),
+        ("Go <!-- <tu> --><![CDATA[<on>]]>\r\n&amp;&#13;", "Go <on>\n&\r"),
+        ('Go <x equiv-text="{{a |\r\n\tb}}"/>', "Go {{a |  b}}"),
     ],
 )
 def test_inline_tags_become_what_they_stood_for(segment, text):
@@ -248,6 +250,7 @@ OVERLAPPING = struct.pack("<5I", 0x950412DE, 0, 100, 20, 20) + struct.pack("<2I"
     ("content", "name", "message"),
     [
         (tmx({"en": "&b;", "de": "b"}, prolog=ENTITIES), "a.tmx", "declares XML entities"),
+        (tmx({"en": "&b;"}, prolog='<!DOCTYPE tmx SYSTEM "a">'), "a.tmx", "undefined entity"),
         (tmx({"en": "<hi>" * 200 + "</hi>" * 200}), "a.tmx", "100 levels"),
         (tmx({"en": "a"})[:-4], "a.tmx", "a.tmx: The XML is not well-formed at line 1"),
         (tmx({"en": "Yes", "fr-FR": "Oui"}), "a.tmx", "into German.* The data has en, fr-FR"),
