@@ -17,7 +17,6 @@ from tolka.formats.limits import MAX_SIZE, FileSize, check_size
 from tolka.formats.markup import tagged_text
 from tolka.formats.office.package import Package
 from tolka.formats.office.refusals import check_name
-from tolka.formats.office.runs import without_markers
 from tolka.formats.table import FORMATS, PACKAGE_FORMATS, Format, Kind
 from tolka.formats.template import Part, Template, fill, join, locate_units
 
@@ -88,8 +87,7 @@ def render(document: Document, translations: Translations, with_kept: bool = Fal
     positions = dict(template.warning_positions)
 
     def kept(side: Translations) -> list[list[str]]:
-        spelled = without_markers if document.archive else str
-        return [list(map(spelled, template.kept_texts(i, side))) for i in range(len(side))]
+        return [list(template.kept_texts(i, side)) for i in range(len(side))]
 
     sides = (kept(document.untranslated()), kept(translations)) if with_kept else ((), ())
     return Rendered(text, (*document.warnings, *positions), positions, *sides)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tolka.formats.inline.nodes import (
     Break,
@@ -35,16 +36,20 @@ class Close(Mark):
     name: str
 
 
+class Piece(NamedTuple):
+    nodes: Sequence[Node]
+    parent: Element | None  # the innermost element around them
+    is_passage: bool = False
+
+
 class Flow:
     """Nodes in source order, with `Open` and `Close` for elements, as parts and runs."""
 
-    def __init__(
-        self, nodes: Sequence[Node], template: Template, *, separates_items: bool = True
-    ) -> None:
-        """Without `separates_items`, a sentence goes on from any element into the next."""
-        self._template = template
-        self._separates_items = separates_items
-        self._pieces = list(self._lay_out(_nest(nodes)))
+    def __init__(self, nodes: Sequence[Node], template: Template) -> None:
+        self._pieces = [
+            Run(piece.nodes, template) if piece.is_passage else verbatim(piece.nodes)
+            for piece in split_passages(_nest(nodes), separates_items=True)
+        ]
 
     def render(self, translations: Translations, style: Style) -> str:
         return "".join(
@@ -58,25 +63,29 @@ class Flow:
         layout = (piece.unit if isinstance(piece, Run) else piece for piece in self._pieces)
         return Gap(lambda translations: self.render(translations, style), layout)
 
-    def _lay_out(self, nodes: Sequence[Node]) -> Iterator[Part | Run]:
-        groups = _groups(nodes)
-        if self._separates_items:
-            groups = (item for group in groups for item in _items(group))
-        for group in groups:
-            worded = [node for node in group if has_words(node)]
-            if len(worded) > 1 or any(isinstance(node, Text) for node in worded):
-                start, end = _core(group)
-                yield verbatim(group[:start])
-                yield Run(group[start:end], self._template)
-                yield verbatim(group[end:])
-                continue
-            for node in group:
-                if isinstance(node, Element):  # around all the words, so it needs no placing
-                    yield node.open
-                    yield from self._lay_out(node.children)
-                    yield node.close
-                else:
-                    yield verbatim([node])
+
+def split_passages(
+    nodes: Sequence[Node], parent: Element | None = None, *, separates_items: bool
+) -> Iterator[Piece]:
+    """Without `separates_items`, a sentence goes on from any element into the next."""
+    groups = _groups(nodes)
+    if separates_items:
+        groups = (item for group in groups for item in _items(group))
+    for group in groups:
+        worded = [node for node in group if has_words(node)]
+        if len(worded) > 1 or any(isinstance(node, Text) for node in worded):
+            start, end = _core(group)
+            yield Piece(group[:start], parent)
+            yield Piece(group[start:end], parent, is_passage=True)
+            yield Piece(group[end:], parent)
+            continue
+        for node in group:
+            if isinstance(node, Element):  # around all the words, so it needs no placing
+                yield Piece([Mark(node.open)], parent)
+                yield from split_passages(node.children, node, separates_items=separates_items)
+                yield Piece([Mark(node.close)], parent)
+            else:
+                yield Piece([node], parent)
 
 
 def _nest(nodes: Sequence[Node]) -> list[Node]:

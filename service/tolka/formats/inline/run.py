@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tolka.formats.document import Passage, Place
@@ -19,7 +19,7 @@ from tolka.formats.inline.nodes import (
 )
 from tolka.formats.inline.placement import place
 from tolka.formats.inline.word_map import WordMap
-from tolka.formats.template import Gap, Part, Template, Translations, fill, join
+from tolka.formats.template import Gap, Part, Template, Translations, fill
 from tolka.results import Span
 from tolka.text.words import OBJECT
 
@@ -37,18 +37,27 @@ class Style:
 @dataclass
 class _Tag:
     span: Span  # in the passage; empty for a mark
-    open: Part
-    close: Part = ""
-    name: str = ""
+    element: Element | None  # None for a mark
+    hidden: list[Node]  # a mark and the spaces after it, which the model does not see
     children: Sequence["_Tag"] = ()
+
+    @property
+    def name(self) -> str:
+        return self.element.name if self.element else ""
 
 
 class Run:
-    def __init__(self, nodes: Sequence[Node], template: Template) -> None:
+    def __init__(
+        self,
+        nodes: Sequence[Node],
+        template: Template,
+        show: Callable[[Sequence[Node]], Part] = verbatim,
+    ) -> None:
+        """`show` gives the text that stands for a kept node in reports."""
         self._template = template
         self._source = verbatim(nodes)
         self._letters: list[str] = []  # of the passage, while it is being read
-        self._kept: dict[Span, Part] = {}
+        self._kept: dict[Span, Node] = {}
         self._folds: list[tuple[int, str]] = []
         self._spellings: dict[str, str] = {}  # such as &nbsp;, to be written as the source does
         self._cuts: list[int] = []  # wherever a tag stands
@@ -60,7 +69,7 @@ class Run:
         self._letters.clear()
         self._span = _trim(text, (0, len(text)))
         self._passage = Passage(text, tuple(self._kept), bool(self._tags), tuple(self._places))
-        self._index = template.add(self._passage, tuple(self._kept.values()))
+        self._index = template.add(self._passage, [show([node]) for node in self._kept.values()])
         self.unit = Gap(partial(fill, self._source), [self._source], template.label(self._index))
 
     def _read(self, nodes: Sequence[Node]) -> list[_Tag]:
@@ -71,17 +80,17 @@ class Run:
             if isinstance(node, Text):
                 after_mark = tags and tags[-1].span == (start, start) and not tags[-1].name
                 if not self._read_text(node) and after_mark:
-                    tags[-1].open = join([tags[-1].open, node.raw])
+                    tags[-1].hidden.append(node)
             elif isinstance(node, Kept) or self._is_object(node, nodes[index + 1 : index + 2]):
-                self._kept[start, start + 1] = verbatim([node])
+                self._kept[start, start + 1] = node
                 letters.append(OBJECT)
             elif isinstance(node, Element) and not self._is_mark(node):
                 children = self._read(node.children)
                 span = _trim(letters, (start, len(letters)))
-                tags.append(_Tag(span, node.open, node.close, node.name, children))
+                tags.append(_Tag(span, replace(node, children=()), [], children))
                 self._cuts += span
             else:
-                tags.append(_Tag((start, start), verbatim([node])))
+                tags.append(_Tag((start, start), None, [node]))
                 self._cuts.append(start)
                 if plain([node]) != plain([node]).strip(" "):
                     self._read_text(Text("", " "))  # it still parts two words
@@ -116,49 +125,61 @@ class Run:
         return bool(self._letters) and not self._letters[-1].isspace()
 
     def render(self, translations: Translations, style: Style) -> str:
+        nodes = self.translated_nodes(translations, style)
+        return fill(verbatim(nodes) if nodes else self._source, translations)
+
+    def translated_nodes(self, translations: Translations, style: Style) -> list[Node]:
+        """The translation as `Text` and `Fold`, among the source's other nodes.
+
+        Empty if the source stays as it is.
+        """
         translated = translations[self._index]
         text = translated.text
         if not text.strip():
             self._warn("untranslated", "No translation for {}.", self._span)
         if text == self._passage.text or not text.strip():
-            return fill(self._source, translations)
+            return []
 
-        inserts = [
-            (span, fill(part, translations))
-            for span, part in zip(translated.kept, self._kept.values(), strict=True)
-        ]
-        inserts += refold(self._passage.text, self._folds, text)
-        inserts.sort()
+        inserts = list(zip(translated.kept, self._kept.values(), strict=True))
+        inserts += ((at, Fold(raw)) for at, raw in refold(self._passage.text, self._folds, text))
+        inserts.sort(key=lambda insert: insert[0])
         words = WordMap(self._passage, translated, self._cuts) if self._tags else None
 
-        def prose(start: int, end: int) -> Iterator[str]:
+        def escaped(piece: str) -> Text:
+            return Text(self._escape(piece, style), piece)
+
+        def prose(start: int, end: int) -> Iterator[Node]:
             first = bisect_left(inserts, start, key=lambda insert: insert[0][0])
             last = bisect_left(inserts, end, key=lambda insert: insert[0][0])
-            for (left, right), markup in inserts[first:last]:
-                yield self._escape(text[start:left], style) + markup
+            for (left, right), node in inserts[first:last]:
+                yield from (escaped(text[start:left]), node)
                 start = right
-            yield self._escape(text[start:end], style)
+            yield escaped(text[start:end])
 
-        def write(tags: Sequence[_Tag], source: Span, target: Span) -> Iterator[str]:
+        def placed(tags: Sequence[_Tag], source: Span, target: Span) -> Iterator[Node]:
             done = target[0]
             spans = [tag.span for tag in tags]
             for spot in place(words, spans, source, target) if words and tags else ():
                 tag = tags[spot.index]
-                opening, closing = style.tags.get(tag.name, (tag.open, tag.close))
                 yield from prose(done, spot.span[0])
                 done = spot.span[1]
                 if spot.guessed:
                     self._warn("tag_misplaced", "Check the markup around {}.", tag.span)
-                homeless = bool(tag.name) and spot.span[0] == done
-                yield " " * homeless + fill(opening, translations)
-                if homeless:  # an empty link or emphasis would be lost, so it keeps its old words
-                    yield self._escape(self._words(tag.span), style)
-                yield from write(tag.children, tag.span, spot.span)
-                yield fill(closing, translations)
+                inner = list(tag.hidden)
+                # An empty link or emphasis would be lost, so it keeps its old words.
+                if tag.name and spot.span[0] == done:
+                    yield Text(" ", " ")
+                    inner.append(escaped(self._words(tag.span)))
+                inner += placed(tag.children, tag.span, spot.span)
+                if element := tag.element:
+                    opening, closing = style.tags.get(tag.name, (element.open, element.close))
+                    inner = [replace(element, open=opening, children=inner, close=closing)]
+                yield from inner
             yield from prose(done, target[1])
 
         left, right = _trim(text, (0, len(text)))
-        return "".join([text[:left], *write(self._tags, self._span, (left, right)), text[right:]])
+        before, after = (Text(space, space) for space in (text[:left], text[right:]))
+        return [before, *placed(self._tags, self._span, (left, right)), after]
 
     def _escape(self, text: str, style: Style) -> str:
         if not self._spellings:

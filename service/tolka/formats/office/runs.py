@@ -1,11 +1,11 @@
 """A paragraph of runs: pieces of text that each carry their whole formatting.
 
-Runs are a flat list, cut wherever the editor liked, and `Flow` places nested tags. So the commonest
-formatting becomes the plain text, and each stretch that differs becomes an element:
+Runs are a flat list, which editors cut at arbitrary points, but placement works on nested elements.
+So the commonest formatting becomes the plain text, and each stretch that differs an element:
 
     [The ][lar](bold)[ge](bold)[ house]    is read as    The <bold>large</bold> house
 
-The flow is given short markers in place of XML. What it renders is then cut into runs again.
+The translation comes back as nested nodes, which are flattened into runs again.
 """
 
 import re
@@ -14,26 +14,22 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from tolka.formats.inline.flow import Flow
+from tolka.formats.inline.flow import split_passages
 from tolka.formats.inline.nodes import Break, Element, Fold, Kept, Mark, Node, Text, literal
-from tolka.formats.inline.run import Style
+from tolka.formats.inline.run import Run, Style
 from tolka.formats.limits import check_depth
 from tolka.formats.markup import tags
 from tolka.formats.template import Part, Template, Translations, fill, join
 from tolka.text.words import has_letters
 
-# XML cannot hold these characters, and `escape` takes them out of a translation.
-_BEGIN, _XML, _STOP, _END = "\x01", "\x02", "\x03", "\x04"
-_MARKER = re.compile(rf"([{_BEGIN}{_XML}])(\d+){_STOP}|{_END}")
 _PUNCTUATION = re.compile(r"""[\s.,;:!?'"‘’“”„«»()/…–—-]*""")
 _ORDINAL = re.compile(r"(?:st|nd|rd|th|e|er|re|ère|ème)\s*")
 # As Word, LibreOffice and pandoc name them. Not "Preformatted Text", which any .txt file gets.
 _CODE_STYLE = re.compile(r"HTML(?:Code|Preformatted)|Source(?:Code|Text)|VerbatimChar|\w+Tok")
 _BLANK = re.compile(r"\s{3,}")
-_MOST_NESTED_RANGES = 20  # a heading gathers a bookmark for each table of contents ever made
-# The name of an element that gets none of its old words back if the translation has no word for it.
-_MAY_BE_EMPTY = ""
-_RARE = 4  # formatting is too rare to be the plain text's if another is this many times as common
+_MAX_NESTED_RANGES = 20  # a heading gathers a bookmark for each table of contents ever made
+_MAY_BE_EMPTY = ""  # placement may leave an element with this name without words
+_RARE = 4  # formatting is not the plain text's if another is this many times as common
 
 
 @dataclass(frozen=True)
@@ -74,13 +70,30 @@ class RangeEdge:
 
 @dataclass(frozen=True)
 class LineBreak:
-    """It ends the sentence, unless the next line plainly goes on with it."""
+    """It ends the sentence, unless the next line plainly continues it."""
 
-    part: Part
+    part: str
 
 
 # The part of a `Kept`, `Mark` or `Break` is XML that may stand between two runs.
 Item = TextRun | Container | RangeEdge | LineBreak | Kept | Mark | Break
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Text(Text):
+    format: RunFormat | None  # None if `raw` is a whole run
+
+
+@dataclass(frozen=True)
+class _Blank(Kept):
+    """Formatted spaces, such as an underlined gap in a form."""
+
+    format: RunFormat
+
+
+@dataclass(frozen=True)
+class _Element(Element):
+    format: RunFormat  # of the translated text directly inside it
 
 
 def is_code_style(name: str) -> bool:
@@ -95,14 +108,29 @@ def has_text(items: Iterable[Item]) -> bool:
 def read_runs(
     items: Sequence[Item], template: Template, escape: Callable[[str], str] = tags.escape
 ) -> Part:
-    """The XML of a paragraph's content. `escape` must remove control characters."""
-    paragraph = _Paragraph(template, escape)
-    flow = Flow([paragraph.element(Container("", items, ""))], template, separates_items=False)
-    return lambda translations: paragraph.write(flow, translations)
+    """The XML of a paragraph's content."""
+    root = _NodeBuilder(template, escape).element(Container("", items, ""))
+    pieces = [
+        (piece, Run(piece.nodes, template, _show) if piece.is_passage else None)
+        for piece in split_passages([root], separates_items=False)
+    ]
+
+    def render(translations: Translations) -> str:
+        flat: list[tuple[RunFormat | None, Part]] = []
+        for (nodes, parent, _), run in pieces:
+            new = run.translated_nodes(translations, Style(escape)) if run else []
+            flat += _flatten(new or nodes, parent.format if isinstance(parent, _Element) else None)
+        written = []
+        for format, group in groupby((each for each in flat if each[1]), lambda each: each[0]):
+            text = "".join(fill(part, translations) for _, part in group)
+            written.append(format.open + text + format.close if format else text)
+        return "".join(written)
+
+    return render
 
 
 def as_xml(items: Iterable[Item]) -> Part:
-    """With their text as it is."""
+    """The XML of these items, untranslated."""
     parts: list[Part] = []
     for item in items:
         if isinstance(item, Container):
@@ -114,17 +142,32 @@ def as_xml(items: Iterable[Item]) -> Part:
     return join(parts)
 
 
-def without_markers(text: str) -> str:
-    """For a person to read."""
-    return _MARKER.sub(lambda marker: "[…]" * (marker[1] == _XML), text)
+def _flatten(
+    nodes: Iterable[Node], outer: RunFormat | None
+) -> Iterator[tuple[RunFormat | None, Part]]:
+    """Each text with its format, and the XML between runs with None. New text gets `outer`."""
+    for node in nodes:
+        if isinstance(node, Element):
+            yield None, node.open
+            yield from _flatten(node.children, node.format if isinstance(node, _Element) else outer)
+            yield None, node.close
+        elif isinstance(node, _Text):
+            yield node.format, node.raw
+        elif isinstance(node, Text):
+            yield None if isinstance(node, Fold) else outer, node.raw
+        else:
+            yield node.format if isinstance(node, _Blank) else None, node.part
 
 
-class _Paragraph:
+def _show(nodes: Sequence[Node]) -> Part:
+    """Their text, with `[…]` in place of XML."""
+    return join(part if format else "[…]" for format, part in _flatten(nodes, None) if part)
+
+
+class _NodeBuilder:
     def __init__(self, template: Template, escape: Callable[[str], str]) -> None:
         self._template = template
         self._escape = escape
-        self._formats: dict[RunFormat, int] = {}  # with the numbers of their markers
-        self._xml: list[Part] = []
 
     def element(self, container: Container, depth: int = 0) -> Node:
         check_depth(depth)
@@ -132,16 +175,14 @@ class _Paragraph:
         items = _with_ranges(_with_ordinals(container.items))
         plain = _plain_format(items)
         if plain is None:  # no text, so nothing to translate
-            marker = self._hide(join([opening, as_xml(items), closing]))
+            xml = join([opening, as_xml(items), closing])
             if any(isinstance(item, Break | LineBreak) for item in items):
-                return Break(marker)
-            return Mark(marker) if all(isinstance(item, Mark) for item in items) else Kept(marker)
+                return Break(xml)
+            return Mark(xml) if all(isinstance(item, Mark) for item in items) else Kept(xml)
         nodes = list(self._nodes(items, plain, depth))
         self._template.count_copies(plain.open, sum(not isinstance(n, Text) for n in nodes))
         name = "a" if container.needs_words else _MAY_BE_EMPTY
-        return Element(
-            name, self._hide(opening) + self._begin(plain), nodes, _END + self._hide(closing)
-        )
+        return _Element(name, opening, nodes, closing, plain)
 
     def _nodes(self, items: Sequence[Item], plain: RunFormat, depth: int) -> Iterator[Node]:
         formats = _stretch_formats(items, plain)
@@ -152,61 +193,29 @@ class _Paragraph:
             if format.appearance == plain.appearance:
                 yield from nodes
                 continue
-            # Spaces at its edges stay outside, so that a raised "2 " is still known as a sign.
+            # Spaces at its edges stay outside, so that a raised "2 " still counts as a note sign.
             inner = [n for n, node in enumerate(nodes) if not _is_space(node)] or [0]
             start, end = inner[0], inner[-1] + 1
             self._template.count_copies(format.open, sum(not isinstance(n, Text) for n in nodes))
             name = "sup" if format.is_raised else "a" if format.is_link else _MAY_BE_EMPTY
             yield from nodes[:start]
-            yield Element(name, self._begin(format), nodes[start:end], _END)
+            yield _Element(name, "", nodes[start:end], "", format)
             yield from nodes[end:]
 
     def _read(self, items: Sequence[Item], index: int, plain: RunFormat, depth: int) -> list[Node]:
         item = items[index]
         if isinstance(item, TextRun):
             if item.xml:
-                return [Text(self._hide(item.xml), item.text)]
-            begin = self._begin(item.format)
+                return [_Text(item.xml, item.text, format=None)]
             if _BLANK.fullmatch(item.text) and item.format.appearance != plain.appearance:
-                return [Kept(begin + self._escape(item.text) + _END)]  # a line to write on
+                return [_Blank(self._escape(item.text), item.format)]
             pieces = (node.plain for node in literal(item.text) if isinstance(node, Text))
-            return [Text(begin + self._escape(piece) + _END, piece) for piece in pieces]
+            return [_Text(self._escape(piece), piece, format=item.format) for piece in pieces]
         if isinstance(item, Container):
             return [self.element(item, depth + 1)]
-        marker = self._hide(item.part)
         if isinstance(item, LineBreak):
-            return [Fold(marker) if _goes_on(items, index) else Break(marker)]
-        return [Mark(marker) if isinstance(item, RangeEdge) else type(item)(marker)]
-
-    def _begin(self, format: RunFormat) -> str:
-        return f"{_BEGIN}{self._formats.setdefault(format, len(self._formats))}{_STOP}"
-
-    def _hide(self, part: Part) -> str:
-        if not part:
-            return ""
-        self._xml.append(part)
-        return f"{_XML}{len(self._xml) - 1}{_STOP}"
-
-    def write(self, flow: Flow, translations: Translations) -> str:
-        formats = list(self._formats)
-        stack: list[RunFormat] = []
-        pieces: list[tuple[RunFormat | None, str]] = []  # XML has no format
-        rendered, done = flow.render(translations, Style(self._escape)), 0
-        for marker in _MARKER.finditer(rendered):
-            if marker.start() > done:
-                pieces.append((stack[-1], rendered[done : marker.start()]))
-            done = marker.end()
-            if marker[1] == _XML:
-                pieces.append((None, fill(self._xml[int(marker[2])], translations)))
-            elif marker[1] == _BEGIN:
-                stack.append(formats[int(marker[2])])
-            else:
-                stack.pop()
-        written = []
-        for format, group in groupby(pieces, lambda piece: piece[0]):
-            text = "".join(text for _, text in group)
-            written.append(f"{format.open}{text}{format.close}" if format else text)
-        return "".join(written)
+            return [Fold(item.part) if _continues_sentence(items, index) else Break(item.part)]
+        return [Mark(item.part) if isinstance(item, RangeEdge) else item]
 
 
 def _is_space(node: Node) -> bool:
@@ -283,7 +292,7 @@ def _with_ranges(items: Sequence[Item]) -> list[Item]:
                 whole = Container(opening, inner, item.part, needs_words=False)
                 done[index:] = [Mark(as_xml([whole])) if is_empty else whole]
                 continue
-        if isinstance(item, RangeEdge) and item.is_start and len(starts) < _MOST_NESTED_RANGES:
+        if isinstance(item, RangeEdge) and item.is_start and len(starts) < _MAX_NESTED_RANGES:
             starts[item.id] = len(done), item.part
         elif isinstance(item, Break | LineBreak):
             starts.clear()
@@ -292,7 +301,7 @@ def _with_ranges(items: Sequence[Item]) -> list[Item]:
 
 
 def _longest_ranges_first(items: Sequence[Item]) -> Iterator[Item]:
-    """Of ranges that start together. A comment and its reply then nest, and do not cross."""
+    """Sorts ranges that start together, so that a comment and its reply nest and do not cross."""
     edges = ((index, item) for index, item in enumerate(items) if isinstance(item, RangeEdge))
     ends = {edge.id: index for index, edge in edges if not edge.is_start}
     starts: list[RangeEdge] = []
@@ -305,8 +314,8 @@ def _longest_ranges_first(items: Sequence[Item]) -> Iterator[Item]:
         yield from [item] if item else ()
 
 
-def _goes_on(items: Sequence[Item], index: int) -> bool:
-    """Whether the sentence goes on across this line break."""
+def _continues_sentence(items: Sequence[Item], index: int) -> bool:
+    """Across the line break at this index."""
     before, after = items[index - 1] if index else None, items[index + 1 : index + 2]
     if not (isinstance(before, TextRun) and after and isinstance(after[0], TextRun)):
         return False

@@ -155,7 +155,7 @@ class TextReader:
             return Mark(part)
         self._after_space = False
         if tag == "text:line-break":
-            return LineBreak(part)
+            return LineBreak(format.open + element.raw + format.close)
         return Break(part) if tag in ("text:tab", "text:number") else Kept(part)
 
 
