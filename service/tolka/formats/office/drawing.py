@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tolka.formats.inline.nodes import Break, Kept
 from tolka.formats.markup.tags import escape, name_set
-from tolka.formats.office.alignment import SHAPE_DEFAULTS, ListStyle, direction_edits, list_style
-from tolka.formats.office.language import proofing_language
+from tolka.formats.office.language import is_written_from_right, proofing_language
 from tolka.formats.office.package import Package
 from tolka.formats.office.relationships import Relationship, relationships
 from tolka.formats.office.runs import Item, LineBreak, RunFormat, TextRun, has_text, read_runs
@@ -23,7 +22,7 @@ PROSE_ATTRIBUTES = {
 }
 SYMBOL_FONTS = ("Symbol", "Webdings", "Wingdings")  # their letters are drawn as pictures
 
-# By the kind of relationship that leads to such a part, its name in a place.
+# What warnings call a part, by the kind of relationship that leads to it.
 _GRAPHICS = {
     "chart": "chart",
     "chartEx": "chart",
@@ -34,12 +33,18 @@ _GRAPHICS = {
 _EMBEDDED = ("package", "oleObject")
 # Where a chart has plain text. Its numbers, which may be very many, are elsewhere.
 _WITH_LABELS = name_set("datalabelsRange multiLvlStrRef strDim strLit strRef trendline tx txData")
-_UNSEEN = re.compile(r"""\s(?:lang|altLang|dirty|err|noProof|smtClean|smtId)=("[^"]*"|'[^']*')""")
+_INVISIBLE = re.compile(
+    r"""\s(?:lang|altLang|dirty|err|noProof|smtClean|smtId)=("[^"]*"|'[^']*')"""
+)
 _STALE = re.compile(r"""\serr=("[^"]*"|'[^']*')""")  # marks a word as misspelt
+_MIRRORED = {"l": "r", "r": "l"}
+_TRUE = ("1", "true")
 
-
-# Takes a chart's copy of a cell, as its text and its source, and gives what that cell becomes.
+# From the text and the XML of a chart's copy of a cell to that cell's translation.
 CellCopy = Callable[[str, str], Part]
+# For each level of a list, such as `lvl1pPr`, its `algn` and `rtl`. Either may be empty.
+ListStyle = dict[str, tuple[str, str]]
+_SHAPE_DEFAULTS: ListStyle = {"defPPr": ("l", "0")}  # charts and diagrams have others
 
 
 def read_graphics(
@@ -49,7 +54,7 @@ def read_graphics(
     parts: dict[str, Part],
     copy: CellCopy | None = None,
 ) -> None:
-    """Add to `parts` the charts and diagrams that a part shows. Its place begins theirs."""
+    """Add to `parts` the charts and diagrams of a part, with places such as `slide 2, chart`."""
     place, pending = template.place, relationships(package, name)
     warn_of_embedded(pending, template)
     for each in pending:
@@ -96,11 +101,11 @@ def drawing_edits(
     """For the paragraphs and the alt texts in an element, which inherits from `styles`."""
     if element.name == "p":
         if language := proofing_language(template.target_lang):
-            yield from direction_edits(element, styles, language.is_right_to_left)
+            yield from _direction_edits(element, styles, language.is_right_to_left)
         yield from _paragraph_edits(element, template)
         return
     if element.name == "txBody":
-        styles = list_style(element.child("lstStyle")), *styles, SHAPE_DEFAULTS
+        styles = list_style(element.child("lstStyle")), *styles, _SHAPE_DEFAULTS
     yield from attribute_edits(element, PROSE_ATTRIBUTES.get(element.name, ()), template)
     for child in element.children():
         yield from drawing_edits(child, template, styles)
@@ -150,7 +155,7 @@ def _run_format(run: Element, target_lang: str) -> RunFormat:
     a, properties = run.prefix, run.child("rPr")
     opening = properties.open if properties else f"<{a}rPr/>"
     rest = properties.inner + properties.close if properties else ""
-    appearance = _UNSEEN.sub("", opening).removeprefix(f"<{a}rPr").strip(" />")
+    appearance = _INVISIBLE.sub("", opening).removeprefix(f"<{a}rPr").strip(" />")
     if language := proofing_language(target_lang):
         opening = with_attribute(_STALE.sub("", opening), "lang", language.tag)
     return RunFormat(
@@ -160,3 +165,51 @@ def _run_format(run: Element, target_lang: str) -> RunFormat:
         is_raised=properties is not None and properties.get("baseline") not in ("", "0", "0%"),
         is_link="hlinkClick" in rest,
     )
+
+
+def list_style(element: Element | None) -> ListStyle:
+    levels = element.children() if element else ()
+    return {each.name: (each.get("algn"), each.get("rtl")) for each in levels}
+
+
+def _direction_edits(
+    paragraph: Element, styles: Sequence[ListStyle], to_right_to_left: bool
+) -> Iterator[Edit]:
+    """`styles` are those that the paragraph inherits from, the nearest first.
+
+    `l` and `r` are sides of the page, whatever the direction. In Word they follow the direction.
+    """
+    runs = paragraph.children("r")
+    if not runs:
+        return
+    properties = paragraph.child("pPr")
+    old = new = properties.open if properties else f"<{paragraph.prefix}pPr/>"
+    text = "".join(each.text for run in runs for each in descendants(run, "t"))
+    levels = _levels(properties, styles)
+
+    # An alignment is meant for the direction at the level that sets it, such as the master.
+    stated = next((index for index, (side, _) in enumerate(levels) if side), 0)
+    side, was_right_to_left = levels[stated][0], _is_right_to_left(levels[stated:])
+    if side == "r" and is_written_from_right(text):  # many writers set only the side
+        was_right_to_left = True
+    if side in _MIRRORED and was_right_to_left != to_right_to_left:
+        new = with_attribute(new, "algn", _MIRRORED[side])
+
+    if to_right_to_left and has_letters(text):  # or -5 would be shown as 5-
+        new = with_attribute(new, "rtl", "1")
+    elif not to_right_to_left and _is_right_to_left(levels):
+        new = with_attribute(new, "rtl", "0")
+    if new != old:
+        start = paragraph.inner_span[0]
+        yield *(properties.open_span if properties else (start, start)), new
+
+
+def _levels(properties: Element | None, styles: Sequence[ListStyle]) -> list[tuple[str, str]]:
+    own = (properties.get("algn"), properties.get("rtl")) if properties else ("", "")
+    depth = properties.get("lvl") if properties else ""
+    names = f"lvl{int(depth) + 1 if len(depth) == 1 and depth.isdecimal() else 1}pPr", "defPPr"
+    return [own, *(style[name] for style in styles for name in names if name in style)]
+
+
+def _is_right_to_left(levels: Sequence[tuple[str, str]]) -> bool:
+    return next((rtl for _, rtl in levels if rtl), "") in _TRUE

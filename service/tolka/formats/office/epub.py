@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from urllib.parse import unquote
 
 from tolka.errors import TolkaError
 from tolka.formats.limits import MAX_BOOK_SIZE, check_size
@@ -47,7 +46,7 @@ def read(package: Package, template: Template) -> dict[str, Part]:
     language = PageLanguage(template.target_lang)
     parts: dict[str, Part] = {}
     size = 0
-    for name, kind in pending:  # it grows
+    for name, kind in pending:  # each rendition appends its pages
         if name.lower() in parts:
             continue
         template.place = posixpath.basename(name)
@@ -140,5 +139,4 @@ def _check_no_drm(package: Package) -> None:
 
 
 def _resolve(package: Package, folder: str, url: str) -> str:
-    path = posixpath.normpath(posixpath.join("/", folder, url.partition("#")[0])).lstrip("/")
-    return path if path in package else unquote(path)
+    return package.resolve(folder, url.partition("#")[0])

@@ -1,9 +1,11 @@
 """A zip archive, read within limits and written again. Nothing is unpacked to disk."""
 
+import posixpath
 import re
 import zlib
 from collections.abc import Iterator, Mapping
 from io import BytesIO
+from urllib.parse import unquote
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from tolka.errors import TolkaError
@@ -64,6 +66,11 @@ class Package:
     def __contains__(self, name: str) -> bool:
         return _normal(name) in self._entries
 
+    def resolve(self, folder: str, url: str) -> str:
+        """The name that a relative URL leads to. That part may be missing."""
+        path = posixpath.normpath(posixpath.join("/", folder, url)).lstrip("/")
+        return path if path in self else unquote(path)
+
     def stored_name(self, name: str) -> str:
         return self._entries[_normal(name)].filename.replace("\\", "/")
 
@@ -121,7 +128,7 @@ class Package:
         return bool(_MARKUP_START.match(next(self._chunks(entry, 1024), b"")))
 
     def _chunks(self, entry: ZipInfo, size: int = _CHUNK) -> Iterator[bytes]:
-        """A read of no given size would inflate all there is, before it cut that to size."""
+        """In chunks, since one `read()` inflates everything before it applies the declared size."""
         try:
             with self._zip.open(entry) as stream:
                 while chunk := stream.read(size):

@@ -1,22 +1,23 @@
 """PowerPoint. Slides are read in the order of the show, each with what belongs to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 
-from tolka.formats.office.alignment import ListStyle, list_style
 from tolka.formats.office.drawing import (
     PROSE_ATTRIBUTES,
+    ListStyle,
     drawing_edits,
+    list_style,
     read_graphics,
     text_edits,
 )
 from tolka.formats.office.package import Package
-from tolka.formats.office.relationships import main_part, relationships
+from tolka.formats.office.relationships import main_part, relationship_id, relationships
 from tolka.formats.office.xml_parts import XmlPart, descendants
 from tolka.formats.syntax.xml_tree import Element
 from tolka.formats.template import Edit, Part, Template, splice
 
-_OF_A_SLIDE = {"notesSlide": "notes", "comments": "comments"}
+_SLIDE_PARTS = {"notesSlide": "notes", "comments": "comments"}
 _MASTERS = ("slideMaster", "slideLayout", "notesMaster", "handoutMaster")
 # By a part's root, the kinds of part whose placeholders its own inherit from, the nearest first.
 _ANCESTORS = {
@@ -24,8 +25,8 @@ _ANCESTORS = {
     "sldLayout": ("slideMaster",),
     "notes": ("notesMaster",),
 }
-# By a placeholder's type, that of the master's. Any other type is a kind of `body`.
-_ON_MASTER = {"ctrTitle": "title"} | {t: t for t in ("title", "dt", "ftr", "hdr", "sldNum")}
+# The master's placeholder that each type inherits from. Any other type inherits from `body`.
+_MASTER_TYPES = {"ctrTitle": "title"} | {t: t for t in ("title", "dt", "ftr", "hdr", "sldNum")}
 _MASTER_STYLES = {"titleStyle": "title", "bodyStyle": "body", "notesStyle": "body"}
 
 
@@ -42,23 +43,19 @@ def read(package: Package, template: Template) -> dict[str, Part]:
             read_graphics(package, name, template, parts)
 
     slides = {each.id: each.target for each in related if each.kind == "slide"}
-    shown = dict.fromkeys(slides[id] for id in _slide_ids(presentation) if id in slides)
+    ids = map(relationship_id, presentation.find("sldId"))
+    shown = dict.fromkeys(slides[id] for id in ids if id in slides)
     for number, slide in enumerate(shown, 1):
         read_part(slide, f"slide {number}")
         for each in relationships(package, slide):
-            if each.kind in _OF_A_SLIDE:
-                read_part(each.target, f"slide {number}, {_OF_A_SLIDE[each.kind]}")
+            if each.kind in _SLIDE_PARTS:
+                read_part(each.target, f"slide {number}, {_SLIDE_PARTS[each.kind]}")
 
-    for each in related:  # it grows: a master leads to its layouts
+    for each in related:  # each master appends its layouts
         if each.kind in _MASTERS and each.target not in parts:
             read_part(each.target, "slide master")
             related += relationships(package, each.target)
     return parts
-
-
-def _slide_ids(presentation: XmlPart) -> Iterator[str]:
-    for slide in presentation.find("sldId"):
-        yield from (value for name, _, value in slide.attributes() if name.endswith(":id"))
 
 
 class _Inheritance:
@@ -101,7 +98,7 @@ def _placeholder_styles(part: XmlPart) -> dict[str, ListStyle]:
 
 def _placeholder_keys(placeholder: Element) -> tuple[str, str]:
     """Its index, and the type that it has on a master."""
-    return placeholder.get("idx") or "0", _ON_MASTER.get(placeholder.get("type"), "body")
+    return placeholder.get("idx") or "0", _MASTER_TYPES.get(placeholder.get("type"), "body")
 
 
 def _read_part(part: XmlPart, template: Template, inheritance: _Inheritance) -> Part:

@@ -1,33 +1,37 @@
-"""How the parts of a DOCX, PPTX or XLSX refer to each other. Their names are only a custom."""
+"""How the parts of a DOCX, PPTX or XLSX refer to each other. Their names are not fixed."""
 
 import posixpath
 from dataclasses import dataclass
-from urllib.parse import unquote
 
 from tolka.formats.office.package import Package
 from tolka.formats.office.refusals import damaged
 from tolka.formats.office.xml_parts import XmlPart
+from tolka.formats.syntax.xml_tree import Element
 
 
 @dataclass(frozen=True)
 class Relationship:
     id: str
-    kind: str  # the end of its type, such as `footer`, which strict documents share
+    kind: str  # the end of its type, such as `footer`, which is the same in strict documents
     target: str  # a part's name
 
 
 def relationships(package: Package, name: str) -> list[Relationship]:
-    """From a part, or from "" for the package, to parts that exist. Links out are left out."""
+    """From a part, or from "" for the package, to the parts that exist in the package."""
     folder, file = posixpath.split(name)
     listing = posixpath.join(folder, "_rels", f"{file}.rels")
     found = []
     for each in XmlPart(package, listing).find("Relationship") if listing in package else ():
-        path = posixpath.normpath(posixpath.join("/", folder, each.get("Target"))).lstrip("/")
-        target = path if path in package else unquote(path)
+        target = package.resolve(folder, each.get("Target"))
         if each.get("TargetMode") != "External" and target in package:
             kind = each.get("Type").rpartition("/")[2]
             found.append(Relationship(each.get("Id"), kind, package.stored_name(target)))
     return found
+
+
+def relationship_id(element: Element) -> str:
+    """Its `r:id`, whatever the prefix."""
+    return next((value for name, _, value in element.attributes() if name.endswith(":id")), "")
 
 
 def main_part(package: Package, root: str, kind: str) -> XmlPart:

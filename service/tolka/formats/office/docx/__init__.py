@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import count
 
-from tolka.formats.office.docx.annotations import with_starts_first, with_unique_ids
-from tolka.formats.office.docx.paragraphs import WordReader
+from tolka.formats.office.docx.paragraphs import RANGE_EDGE, WordReader
 from tolka.formats.office.docx.properties import style_edits
 from tolka.formats.office.drawing import read_graphics
 from tolka.formats.office.language import proofing_language
@@ -17,6 +17,10 @@ from tolka.formats.template import Edit, Part, Template, fill, splice, splice_al
 _NOTES = ("footnote", "endnote", "comment")
 _WITH_PARAGRAPHS = ("header", "footer", "footnotes", "endnotes", "comments")
 _LABEL = re.compile(r"[^\W\d]{3,}(?: [^\W\d]+)*")  # the words of "Chapter %1"
+_EDGE_TAG = re.compile(rf"""<\w+:{RANGE_EDGE.pattern}\s(?=[^<>]*?:id=["']([^"']*))[^<>]*/>""")
+_FORMAT_CHANGE = re.compile(r"""(<\w+:rPrChange\s[^<>]*?:id=["'])([^"']*)""")
+_ID = re.compile(r""":id=["']([0-9]{1,10})["']""")
+_FIRST_NEW_ID = 1_000_000  # beyond those of other parts, as Word counts from 0
 
 
 def read(package: Package, template: Template) -> dict[str, Part]:
@@ -74,7 +78,7 @@ def _read_part(part: XmlPart, template: Template, characters: Counter[bool], *co
     if not edits:
         return part.source
     new = splice(part.source, edits)
-    return lambda translations: with_unique_ids(with_starts_first(fill(new, translations)))
+    return lambda translations: _with_unique_ids(_with_starts_first(fill(new, translations)))
 
 
 def _label_edits(numbering: XmlPart, template: Template) -> Iterator[Edit]:
@@ -83,3 +87,30 @@ def _label_edits(numbering: XmlPart, template: Template) -> Iterator[Edit]:
             if name.endswith("val") and "&" not in numbering.source[start:end]:
                 for label in _LABEL.finditer(numbering.source, start, end):
                     yield *label.span(), read_plain(label[0], template)
+
+
+def _with_starts_first(xml: str) -> str:
+    """Swap the ends of a range whose start has moved past its end, inside a link or a field."""
+    first: dict[tuple[str, str], re.Match[str]] = {}  # by kind and id
+    edits: list[Edit] = []
+    for tag in _EDGE_TAG.finditer(xml):
+        earlier = first.setdefault((tag[1], tag[3]), tag)
+        if (earlier[2], tag[2]) == ("End", "Start"):
+            edits += (*earlier.span(), tag[0]), (*tag.span(), earlier[0])
+            first[tag[1], tag[3]] = tag
+    return fill(splice_all(xml, edits), ())
+
+
+def _with_unique_ids(xml: str) -> str:
+    """Renumber tracked changes of formatting, which are repeated when a run is cut."""
+    if "rPrChange" not in xml:
+        return xml
+    taken, seen = set(_ID.findall(xml)), set()
+    unused = (id for id in map(str, count(_FIRST_NEW_ID)) if id not in taken)
+
+    def renumbered(change: re.Match[str]) -> str:
+        id = next(unused) if change[2] in seen else change[2]
+        seen.add(id)
+        return change[1] + id
+
+    return _FORMAT_CHANGE.sub(renumbered, xml)

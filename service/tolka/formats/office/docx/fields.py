@@ -1,9 +1,11 @@
-"""Word's fields: an instruction, such as `PAGE`, and the result that it last gave.
+"""What Word fills in by itself: fields and content controls.
 
-In a paragraph's runs, a field is: begin, the instruction, separate, the result, end. Fields nest,
-and one may go on over many paragraphs, as a table of contents does.
+A field is an instruction, such as `PAGE`, and its last result. In a paragraph's runs it is: begin,
+the instruction, separate, the result, end. Fields nest, and a table of contents spans paragraphs.
+A content control (`sdt`) may be *bound* to data, from which Word fills it in on opening.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -11,6 +13,7 @@ from tolka.formats.inline.nodes import Break, Kept, Mark
 from tolka.formats.limits import check_depth
 from tolka.formats.markup.tags import name_set
 from tolka.formats.office.runs import Container, Item, as_xml, has_text
+from tolka.formats.syntax.xml_tree import Element
 from tolka.formats.template import Part, join
 
 # The result of these is prose: a link's words, or a copy of text that is translated too.
@@ -21,13 +24,16 @@ _STORED_PROSE = name_set("""
     QUOTE SUBJECT TITLE
 """)
 _PROSE_IN_INSTRUCTION = name_set("GOTOBUTTON MACROBUTTON TA TC XE")  # buttons, and index entries
+_CONTROLS_WITH_VALUES = ("checkbox", "citation", "date", "equation", "picture")
+_CONTROL_END = re.compile(r"</(?:\w++:)?sdt\s*+>")
+_PROSE_PROPERTY = re.compile(r":(?:title|subject|description|category|Abstract)\b")
 
 Warn = Callable[[str], None]
 
 
 @dataclass(frozen=True)
 class FieldCode:
-    """A run that steers a field."""
+    """A run that holds a field's instruction or one of its delimiters."""
 
     kind: str  # begin, instruction, separate or end
     xml: Part
@@ -63,7 +69,10 @@ def with_fields(pieces: Iterable[Item | FieldCode], warn: Warn) -> list[Item]:
             items.append(piece)
         elif piece.kind == "end" and fields:
             ended = fields.pop()
-            items[ended.start :] = [_whole(ended, items, piece.xml, warn)]
+            code = as_xml(items[ended.start : ended.result])
+            result = None if ended.result is None else items[ended.result :]
+            instruction = "".join(ended.instruction)
+            items[ended.start :] = [field_item(instruction, code, result, piece.xml, warn)]
         else:
             items.append(Break(piece.xml))
             if piece.kind == "begin":
@@ -76,7 +85,27 @@ def with_fields(pieces: Iterable[Item | FieldCode], warn: Warn) -> list[Item]:
     return items
 
 
-def _whole(ended: _OpenField, items: Sequence[Item], closing: Part, warn: Warn) -> Item:
-    instruction, code = "".join(ended.instruction), as_xml(items[ended.start : ended.result])
-    result = None if ended.result is None else items[ended.result :]
-    return field_item(instruction, code, result, closing, warn)
+def is_prose_binding(element: Element) -> bool:
+    """Whether it binds a control to prose, such as the document's title."""
+    return element.name == "dataBinding" and bool(_PROSE_PROPERTY.search(element.open))
+
+
+def holds_value(properties: Element) -> bool:
+    """Whether Word fills the control in by itself, as with a date or the author's name."""
+    if properties.children("showingPlcHdr", "repeatingSection"):
+        return False
+    is_bound = any(not is_prose_binding(each) for each in properties.children("dataBinding"))
+    return is_bound or bool(properties.children(*_CONTROLS_WITH_VALUES))
+
+
+def end_of_control(properties: Element) -> int:
+    """An offset in the source. A control may hold a whole document, so no tree is built."""
+    end = _CONTROL_END.search(properties.source, properties.end)
+    return end.end() if end else len(properties.source)
+
+
+def may_hold_prose(properties: Element) -> bool:
+    """Of a control with a value: whether that is free text, and no property such as the author."""
+    bindings = properties.children("dataBinding")
+    is_own_data = any("Properties" not in each.open for each in bindings)
+    return is_own_data and not properties.children(*_CONTROLS_WITH_VALUES)

@@ -3,18 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
 from tolka.formats.inline.nodes import Break, Kept, Mark
-from tolka.formats.office.docx.annotations import EDGE
-from tolka.formats.office.docx.controls import (
+from tolka.formats.office.docx.fields import (
+    FieldCode,
     end_of_control,
+    field_item,
     holds_value,
     is_prose_binding,
     may_hold_prose,
+    with_fields,
 )
-from tolka.formats.office.docx.drop_caps import DropCap
-from tolka.formats.office.docx.fields import FieldCode, field_item, with_fields
 from tolka.formats.office.docx.properties import (
     direction_edits,
     is_code,
@@ -32,12 +33,15 @@ from tolka.formats.office.runs import (
     RangeEdge,
     RunFormat,
     TextRun,
+    as_xml,
     has_text,
     read_runs,
 )
 from tolka.formats.office.xml_parts import descendants
 from tolka.formats.syntax.xml_tree import Element
-from tolka.formats.template import Edit, Part, Template, join, splice
+from tolka.formats.template import Edit, Part, Template, Translations, fill, join, splice
+
+RANGE_EDGE = re.compile(r"(bookmark|perm|\w+Range)(Start|End)")
 
 _PROSE_ATTRIBUTES = PROSE_ATTRIBUTES | {
     "hyperlink": ("tooltip",),
@@ -68,7 +72,7 @@ class WordReader:
         self._template = template
         self._language = proofing_language(template.target_lang)
         self._formats: dict[str, tuple[RunFormat, bool]] = {}  # by `rPr`, with whether it is code
-        self._drop_cap: DropCap | None = None  # for the next paragraph
+        self._drop_cap: _DropCap | None = None  # for the next paragraph
         self._warned: set[str] = set()
         self._value_end = 0  # in the source, of the last content control that holds a value
 
@@ -106,7 +110,7 @@ class WordReader:
         span = content[0].start, content[-1].end
         runs = [item for item in items if isinstance(item, TextRun)]
         if is_drop_cap(properties) and len(runs) == 1 and has_text(runs):
-            self._drop_cap = DropCap(items, runs[0])
+            self._drop_cap = _DropCap(items, runs[0])
             yield *span, self._drop_cap.render
         elif drop_cap and len(self._template.passages) == first and drop_cap.put_before(items):
             yield *span, drop_cap.cut_from(read_runs(items, self._template))
@@ -114,7 +118,7 @@ class WordReader:
             yield *span, read_runs(items, self._template)
 
     def _warn(self, message: str) -> None:
-        """Only at the first place in the part."""
+        """Once for each part."""
         if message not in self._warned:
             self._warned.add(message)
             self._template.warn("untranslated", message)
@@ -138,7 +142,7 @@ class WordReader:
         return list(self._with_hidden_apart(with_fields(pieces, self._warn)))
 
     def _with_hidden_apart(self, items: list[Item]) -> Iterator[Item]:
-        """Hidden text is no part of the sentence around it, whose words it could hide."""
+        """Hidden text is translated apart, or visible words could be placed in it."""
         for is_hidden, group in groupby(items, _is_hidden):
             stretch = list(group)
             yield from [Mark(read_runs(stretch, self._template))] if is_hidden else stretch
@@ -146,7 +150,7 @@ class WordReader:
     def _item(self, element: Element) -> Item:
         """For a paragraph's child that is no run."""
         name, w = element.name, self.prefix
-        if edge := EDGE.fullmatch(name):
+        if edge := RANGE_EDGE.fullmatch(name):
             return RangeEdge(element.raw, edge[1] + element.get(f"{w}id"), edge[2] == "Start")
         if name in _DELETED:
             codes = [each.get(f"{w}fldCharType") for each in descendants(element, "fldChar")]
@@ -201,7 +205,7 @@ class WordReader:
         self, child: Element, opening: str, closing: str, format: RunFormat
     ) -> Item | FieldCode:
         name, xml = child.name, opening + child.raw + closing
-        if name == "ruby":  # its reading belongs to the old words, so a translation has none
+        if name == "ruby":  # a translation drops the reading, which fits only the source
             base = (t for each in child.children("rubyBase") for t in descendants(each, "t"))
             return TextRun("".join(each.text for each in base), format, xml)
         if name == "instrText":
@@ -219,6 +223,41 @@ class WordReader:
 
     def _within(self, element: Element) -> Part:
         return _edited(element.source, element.start, element.end, list(self.edits(element)))
+
+
+class _DropCap:
+    """The large first letter of a paragraph, which Word keeps in a paragraph of its own.
+
+    It is translated with the next paragraph, and cut off that translation again.
+    """
+
+    def __init__(self, items: list[Item], run: TextRun) -> None:
+        self._items = items
+        self._run = run
+        letters = rf"(?:&\w+;|[^<]){{1,{len(run.text)}}}"
+        self._first_letters = re.compile(rf'(?<=:t xml:space="preserve">){letters}')
+        self._paragraph: Part = ""
+
+    def put_before(self, items: list[Item]) -> bool:
+        """Adds its letter to the items of the next paragraph, if those begin with text."""
+        for index, item in enumerate(items):
+            if isinstance(item, TextRun) and not item.xml:
+                items[index] = replace(item, text=self._run.text + item.text)
+                return True
+            if not isinstance(item, RangeEdge):
+                break
+        return False
+
+    def cut_from(self, paragraph: Part) -> Part:
+        self._paragraph = paragraph
+        return lambda translations: self._first_letters.sub("", fill(paragraph, translations), 1)
+
+    def render(self, translations: Translations) -> str:
+        run = self._run
+        if letters := self._first_letters.search(fill(self._paragraph, translations)):
+            run = replace(run, xml=run.format.open + letters[0] + run.format.close)
+        items = (run if each is self._run else each for each in self._items)
+        return fill(as_xml(items), translations)
 
 
 def _is_hidden(item: Item) -> bool:

@@ -21,7 +21,7 @@ _BEFORE_BIDI = name_set("""
     pStyle keepNext keepLines pageBreakBefore framePr widowControl numPr suppressLineNumbers pBdr
     shd tabs suppressAutoHyphens kinsoku wordWrap overflowPunct topLinePunct autoSpaceDE autoSpaceDN
 """)
-_UNSEEN = frozenset({"lang", "noProof", "kern", "webHidden", "bCs", "iCs", "szCs", "rtl", "cs"})
+_INVISIBLE = frozenset({"lang", "noProof", "kern", "webHidden", "bCs", "iCs", "szCs", "rtl", "cs"})
 # Word reads the second of each pair in a run of a complex script, and the first in any other.
 _SCRIPT_PAIRS = (("b", "bCs"), ("i", "iCs"), ("sz", "szCs"))
 _FINE_SPACING = 20  # twentieths of a point; a converted PDF gives less than this to each syllable
@@ -37,7 +37,7 @@ def is_complex_run(properties: Element | None) -> bool:
 
 
 def is_code(properties: Element | None) -> bool:
-    """Of a run or a paragraph whose letters are no words."""
+    """Whether a run or a paragraph has a code style or a symbol font."""
     fonts = properties.child("rFonts") if properties else None
     if fonts and fonts.get(f"{fonts.prefix}ascii").startswith(SYMBOL_FONTS):
         return True
@@ -62,7 +62,7 @@ def run_format(w: str, properties: Element | None, language: ProofingLanguage | 
     return RunFormat(
         f'<{w}r>{f"{opening}{inner}</{w}rPr>" * bool(inner)}<{w}t xml:space="preserve">',
         f"</{w}t></{w}r>",
-        "".join(sorted(each.raw for each in children if _is_seen(each))),
+        "".join(sorted(each.raw for each in children if _is_visible(each))),
         is_raised=value_of(properties, "vertAlign") in ("superscript", "subscript"),
         is_hidden=any(_is_on(each) for each in children if each.name == "vanish"),
     )
@@ -83,7 +83,7 @@ def direction_edits(paragraph: Element, language: ProofingLanguage) -> Iterator[
 
 
 def style_edits(part: XmlPart, language: ProofingLanguage, from_complex: bool) -> Iterator[Edit]:
-    """For styles, defaults and list numbers. `from_complex` is true of most of the source."""
+    """For styles, defaults and list numbers. `from_complex`: the source's script is complex."""
     for element in part.find("rPr", "bidi"):
         if element.name == "rPr" and (from_complex or language.is_complex):
             yield element.start, element.end, _for_all_scripts(element, from_complex, "rtl", "cs")
@@ -92,7 +92,7 @@ def style_edits(part: XmlPart, language: ProofingLanguage, from_complex: bool) -
 
 
 def _for_all_scripts(properties: Element, from_complex: bool, *dropped: str) -> str:
-    """With the bold, italics and size that the source's script showed, in both of each pair."""
+    """Copy the bold, italics and size of the source's script to both of each `_SCRIPT_PAIRS`."""
     w, children = properties.prefix, properties.children()
     new = {each.start: "" if each.name in dropped else each.raw for each in children}
     for pair in _SCRIPT_PAIRS:
@@ -129,10 +129,10 @@ def _is_among(element: Element, w: str, names: frozenset[str]) -> bool:
     return element.prefix == w and element.name in names
 
 
-def _is_seen(property: Element) -> bool:
+def _is_visible(property: Element) -> bool:
     if property.name == "spacing":
         amount = property.get(f"{property.prefix}val").lstrip("-")
         return not (amount.isdecimal() and len(amount) < 3 and int(amount) < _FINE_SPACING)
     if property.name == "rFonts":  # and not only a hint, or a font for other scripts
         return any("ascii" in name for name, _, _ in property.attributes())
-    return property.name not in _UNSEEN
+    return property.name not in _INVISIBLE

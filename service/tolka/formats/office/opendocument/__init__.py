@@ -2,7 +2,7 @@
 
 from tolka.formats.office.language import proofing_language
 from tolka.formats.office.opendocument.styles import (
-    Source,
+    SourceLayout,
     Styles,
     direction_edits,
     text_style_edits,
@@ -32,7 +32,7 @@ def read(package: Package, template: Template) -> dict[str, Part]:
     if not body or body.name not in _MAIN_KINDS:
         raise damaged("it holds no text document or presentation")
 
-    source = Source.read(content, body.name == "presentation")
+    source = SourceLayout.read(content, body.name == "presentation")
     parts = {"content.xml": _read_part(content, "", template, source)}
     if "styles.xml" in package:
         place = "header or footer" if body.name == "text" else "slide master"
@@ -51,7 +51,7 @@ def read(package: Package, template: Template) -> dict[str, Part]:
     return parts
 
 
-def _read_part(part: XmlPart, place: str, template: Template, source: Source) -> Part:
+def _read_part(part: XmlPart, place: str, template: Template, source: SourceLayout) -> Part:
     edits = [*TextReader(Styles(part, source.suffix), template, place).read(part)]
     if language := proofing_language(template.target_lang):
         edits += text_style_edits(part, language, source.suffix)

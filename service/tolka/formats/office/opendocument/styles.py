@@ -16,23 +16,23 @@ from tolka.formats.office.xml_parts import XmlPart, descendants
 from tolka.formats.syntax.xml_tree import Element, with_attribute
 from tolka.formats.template import Edit
 
-# An editor starts a new span for each sitting (`rsid`), and at each change of language.
-_UNSEEN = re.compile(r"rsid|language|country|:script|-asian|-complex")
+# An editor starts a new span for each editing session (`rsid`), and at each change of language.
+_INVISIBLE = re.compile(r"rsid|language|country|:script|-asian|-complex")
 # A style has these three times, like its language: with no suffix, with -asian and with -complex.
 _BY_SCRIPT = ("font-weight", "font-style", "font-size")
 _MIRRORED = {"start": "end", "end": "start", "left": "right", "right": "left"}
 
 
 @dataclass(frozen=True)
-class Source:
-    """What is true of a document as a whole, by most of its text."""
+class SourceLayout:
+    """Of the whole document. The script is that of most of its text."""
 
     suffix: str  # of the properties that its script is shown with
     is_right_to_left: bool
     has_slides: bool
 
     @classmethod
-    def read(cls, content: XmlPart, has_slides: bool) -> "Source":
+    def read(cls, content: XmlPart, has_slides: bool) -> "SourceLayout":
         text = re.sub("<[^<>]*+>", "", content.source)
         suffix = "-asian" if is_east_asian(text) else "-complex" * is_complex(text)
         return cls(suffix, is_written_from_right(text), has_slides)
@@ -52,7 +52,7 @@ class Styles:
                     found |= {name: value for name, _, value in each.attributes()}
                 for name in _BY_SCRIPT:
                     found[f"fo:{name}"] = found.get(_attribute(name, source_suffix), "")
-                seen = {key: value for key, value in found.items() if not _UNSEEN.search(key)}
+                seen = {key: value for key, value in found.items() if not _INVISIBLE.search(key)}
                 self._properties[style.get("style:name")] = seen
 
     def name_of(self, element: Element) -> str:
@@ -119,7 +119,9 @@ def _attribute(name: str, suffix: str) -> str:
     return f"style:{name}{suffix}" if suffix else f"fo:{name}"
 
 
-def direction_edits(part: XmlPart, language: ProofingLanguage, source: Source) -> Iterator[Edit]:
+def direction_edits(
+    part: XmlPart, language: ProofingLanguage, source: SourceLayout
+) -> Iterator[Edit]:
     """Paragraphs take their direction from the page, unless their style has one.
 
     Those on slides take none from the page, and LibreOffice shows their `start` on the left.

@@ -1,8 +1,8 @@
 """XLSX. A workbook computes with some of its texts, and those are left as they are.
 
-cells.py, sheet_settings.py, tables.py   read a sheet, and say what it holds and what it uses
-formulas.py, dependencies.py             work out from that which texts must stay
-texts.py                                 translates the others, once each
+cells.py, sheet_settings.py    read a sheet's texts and formulas
+formulas.py, dependencies.py   find the texts that formulas depend on
+texts.py                       translates the others, once each
 """
 
 import re
@@ -11,18 +11,21 @@ from contextlib import suppress
 from tolka.errors import TolkaError
 from tolka.formats.office.drawing import read_graphic, read_graphics, warn_of_embedded
 from tolka.formats.office.package import Package
-from tolka.formats.office.relationships import Relationship, main_part, relationships
+from tolka.formats.office.relationships import (
+    Relationship,
+    main_part,
+    relationship_id,
+    relationships,
+)
 from tolka.formats.office.workbook.cells import CellReader
 from tolka.formats.office.workbook.comments import read_notes, read_threads
-from tolka.formats.office.workbook.dependencies import Dependencies, Origin
+from tolka.formats.office.workbook.dependencies import Dependencies, Site
 from tolka.formats.office.workbook.formulas import parse_formula
 from tolka.formats.office.workbook.pivot_tables import PivotTables
-from tolka.formats.office.workbook.sheet_settings import read_settings
+from tolka.formats.office.workbook.sheet_settings import read_settings, read_table
 from tolka.formats.office.workbook.strings import String, decode, read_string
-from tolka.formats.office.workbook.tables import read_table
 from tolka.formats.office.workbook.texts import CellTexts
 from tolka.formats.office.xml_parts import XmlPart
-from tolka.formats.syntax.xml_tree import Element
 from tolka.formats.template import Edit, Part, Template, splice_all
 
 _CONTROL_WITH_CAPTION = re.compile(r"""ObjectType=["'](?:Button|Checkbox|GBox|Label|Radio)""")
@@ -43,7 +46,7 @@ class _Workbook:
         related = relationships(package, book.name)
         targets = {each.id: each.target for each in related}
         sheets = {
-            decode(sheet.get("name")): targets.get(_relationship_id(sheet))
+            decode(sheet.get("name")): targets.get(relationship_id(sheet))
             for sheet in book.find("sheet")
         }
         self._texts = CellTexts(template)
@@ -69,7 +72,7 @@ class _Workbook:
         for slicer in (each for each in related if each.kind == "slicerCache"):
             self._use_slicer(XmlPart(package, slicer.target))
         self._pivot_tables.use(self._dependencies)
-        self._texts.settle(self._dependencies.solve(), self._dependencies.tables)
+        self._texts.add_passages(self._dependencies.solve(), self._dependencies.tables)
         self._warn_of_unknown_cells()
 
     def _read_names(self, book: XmlPart) -> list[Edit]:
@@ -128,26 +131,22 @@ class _Workbook:
         """Power Query and the data model name columns in parts that are not XML."""
         for table in self._dependencies.tables:
             for name in table.columns:
-                self._dependencies.use_text(name, Origin("a data connection to", table.name))
+                self._dependencies.use_text(name, Site("a data connection to", table.name))
 
     def _use_slicer(self, cache: XmlPart) -> None:
         """It names its column by the header."""
         for each in cache.find(tags=("slicerCacheDefinition",)):
-            origin = Origin("the slicer", each.get("name"))
-            self._dependencies.use_text(decode(each.get("sourceName")), origin)
+            site = Site("the slicer", each.get("name"))
+            self._dependencies.use_text(decode(each.get("sourceName")), site)
 
     def _warn_of_unknown_cells(self) -> None:
-        columns: dict[str, Origin] = {}
-        for origin in self._dependencies.unknown:
-            columns.setdefault(origin.where.rstrip("0123456789"), origin)
-        for origin in columns.values():
-            self._template.place = origin.where
+        columns: dict[str, Site] = {}
+        for site in self._dependencies.unknown:
+            columns.setdefault(site.where.rstrip("0123456789"), site)
+        for site in columns.values():
+            self._template.place = site.where
             self._template.warn(
                 "check_formula",
-                f"Check the result of {origin.what} {origin.where}, and of its copies. It picks "
+                f"Check the result of {site.what} {site.where}, and of its copies. It picks "
                 "its cells with INDIRECT or OFFSET, so they may have been translated.",
             )
-
-
-def _relationship_id(sheet: Element) -> str:
-    return next((value for name, _, value in sheet.attributes() if name.endswith(":id")), "")

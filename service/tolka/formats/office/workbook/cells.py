@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from tolka.formats.office.workbook.areas import column_letters, column_number, parse_area
-from tolka.formats.office.workbook.dependencies import Dependencies, Origin
+from tolka.formats.office.workbook.dependencies import Dependencies, Site
 from tolka.formats.office.workbook.formulas import Operand, parse_formula
 from tolka.formats.office.workbook.strings import String, decode, read_string
 from tolka.formats.office.workbook.texts import CellTexts
@@ -26,7 +26,7 @@ _TYPE = re.compile(r"""\st\s*=\s*["'](s|str|inlineStr)["']""")
 
 
 class CellReader:
-    """Tells `texts` and `dependencies` what each cell holds."""
+    """Adds each cell to `texts` and `dependencies`."""
 
     def __init__(
         self, shared: Sequence[String], texts: CellTexts, dependencies: Dependencies
@@ -36,7 +36,7 @@ class CellReader:
         self._texts = texts
         self._dependencies = dependencies
         self._inline: dict[str, tuple[str, Part]] = {}  # by source
-        self._shared_formulas: dict[tuple[str, str], tuple[Sequence[Operand], Origin]] = {}
+        self._shared_formulas: dict[tuple[str, str], tuple[Sequence[Operand], Site]] = {}
 
     def read(self, sheet: str, part: XmlPart) -> Iterator[Edit]:
         source, row, column = part.source, 0, 0
@@ -93,20 +93,20 @@ class CellReader:
     ) -> bool:
         """Whether its result may be the text of another cell."""
         tag = Element("", f"<f{match['attributes'] or ''}>", 0, 0)
-        kind, origin = tag.get("t"), Origin("the formula in", where, sheet)
+        kind, site = tag.get("t"), Site("the formula in", where, sheet)
         if kind == "shared" and not match["inner"]:  # a copy of one that came before
-            shown, origin = self._shared_formulas.get((sheet, tag.get("si")), ((), origin))
+            shown, site = self._shared_formulas.get((sheet, tag.get("si")), ((), site))
         else:
             used, shown = parse_formula(decode(_text(match)))
             area = parse_area(tag.get("ref")) if tag.get("ref") else None
             if area and kind == "shared":
-                origin = origin._replace(down=area.bottom - row, across=area.right - column)
-                self._shared_formulas[sheet, tag.get("si")] = shown, origin
+                site = site._replace(down=area.bottom - row, across=area.right - column)
+                self._shared_formulas[sheet, tag.get("si")] = shown, site
             elif area and area[:2] != area[2:]:  # an array, whose other cells look like plain texts
                 used, shown = (*used, *shown), ()
-                self._dependencies.use_area(sheet, area, origin)
-            self._dependencies.use(used, origin)
-        self._dependencies.add_formula(row, column, shown, origin)
+                self._dependencies.use_area(sheet, area, site)
+            self._dependencies.use(used, site)
+        self._dependencies.add_formula(row, column, shown, site)
         return bool(shown)
 
 

@@ -20,8 +20,8 @@ from tolka.formats.office.workbook.formulas import Formula, Operand, table_colum
 _MAX_STEPS = 20_000_000
 
 
-class Origin(NamedTuple):
-    """Where a formula stands."""
+class Site(NamedTuple):
+    """Where a formula, a rule or a filter is."""
 
     what: str  # such as `the formula`
     where: str  # such as `Sheet1!B3`
@@ -40,7 +40,7 @@ class Table:
     columns: Sequence[str]
 
 
-Content = str | tuple[Sequence[Operand], Origin]  # a cell's text, or what its formula shows
+Content = str | tuple[Sequence[Operand], Site]  # a cell's text, or what its formula shows
 
 
 class _Column:
@@ -59,61 +59,61 @@ class _Column:
 
 
 class Dependencies:
-    """Is told of every cell, name, table and formula. Then `solve` gives the answer."""
+    """Add every cell, name, table and formula, and then call `solve`."""
 
     def __init__(self, sheets: Iterable[str]) -> None:
         self.tables: list[Table] = []
-        self.unknown: list[Origin] = []  # formulas that use cells which only they can name
+        self.unknown: list[Site] = []  # formulas that pick their cells with INDIRECT or OFFSET
         self._sheets = [name.casefold() for name in sheets]
         self._cells: dict[str, dict[int, list[tuple[int, Content]]]] = defaultdict(dict)
-        self._names: dict[str, list[tuple[Sequence[Operand], Origin]]] = defaultdict(list)
-        self._texts: dict[str, Origin] = {}
+        self._names: dict[str, list[tuple[Sequence[Operand], Site]]] = defaultdict(list)
+        self._texts: dict[str, Site] = {}
         self._steps = 0
         # Used, and not yet followed. Each comes with the formula to name as the cause.
-        self._operands: dict[Operand, Origin] = {}  # names and tables, which may come later
-        self._areas: dict[tuple[str, int, int], list[tuple[Area, Origin]]] = defaultdict(list)
+        self._operands: dict[Operand, Site] = {}  # names and tables, which may come later
+        self._areas: dict[tuple[str, int, int], list[tuple[Area, Site]]] = defaultdict(list)
 
     def add_text(self, sheet: str, row: int, column: int, text: str) -> None:
         self._cells[sheet.casefold()].setdefault(column, []).append((row, text))
 
-    def add_formula(self, row: int, column: int, shown: Sequence[Operand], origin: Origin) -> None:
-        """What a cell's formula shows is used as soon as that cell is."""
+    def add_formula(self, row: int, column: int, shown: Sequence[Operand], site: Site) -> None:
+        """If this cell is used, so are the operands that its formula shows."""
         if shown:
-            cells = self._cells[origin.sheet.casefold()]
-            cells.setdefault(column, []).append((row, (shown, origin)))
+            cells = self._cells[site.sheet.casefold()]
+            cells.setdefault(column, []).append((row, (shown, site)))
 
     def add_name(self, name: str, formula: Formula) -> None:
-        origin = Origin("the name", name, "", LAST_ROW, LAST_COLUMN)  # it may be used in any cell
-        self._names[name.casefold()].append((formula.shown, origin))
-        self.use(formula.used, origin)
+        site = Site("the name", name, "", LAST_ROW, LAST_COLUMN)  # it may be used in any cell
+        self._names[name.casefold()].append((formula.shown, site))
+        self.use(formula.used, site)
 
-    def use(self, operands: Iterable[Operand], origin: Origin, cause: Origin | None = None) -> None:
-        cause = cause or origin
+    def use(self, operands: Iterable[Operand], site: Site, cause: Site | None = None) -> None:
+        cause = cause or site
         for operand in operands:
             self._count(1)
             if operand.kind == "literal":  # INDIRECT("Sales[Net]") also needs the column's name
                 for text in (operand.text, *table_columns(operand.text)[2]):
                     self.use_text(text, cause)
             elif operand.kind == "cells":
-                for sheet, area in self._resolve(operand, origin):
+                for sheet, area in self._resolve(operand, site):
                     self.use_area(sheet, area, cause)
             elif operand.kind == "computed":
                 self.unknown.append(cause)
             else:
                 self._operands.setdefault(operand, cause)
 
-    def use_area(self, sheet: str, area: Area, cause: Origin) -> None:
-        """Areas that meet become one, so a formula that is filled down takes no memory."""
+    def use_area(self, sheet: str, area: Area, cause: Site) -> None:
+        """Adjacent areas are merged, so that a formula that is filled down takes little memory."""
         self._count(1)
         areas = self._areas[sheet.casefold(), area.left, area.right]
         if areas and (last := areas[-1][0]).top <= area.top <= last.bottom + 1:
             area, cause = last._replace(bottom=max(last.bottom, area.bottom)), areas.pop()[1]
         areas.append((area, cause))
 
-    def use_text(self, text: str, cause: Origin) -> None:
+    def use_text(self, text: str, cause: Site) -> None:
         self._texts.setdefault(text.casefold(), cause)
 
-    def solve(self) -> dict[str, Origin]:
+    def solve(self) -> dict[str, Site]:
         """Each used text, case-folded, with the first thing found to use it."""
         numbers = {sheet: sorted(cells) for sheet, cells in self._cells.items()}
         columns = {
@@ -140,35 +140,35 @@ class Dependencies:
                             self.use(*content, cause)
         return self._texts
 
-    def _follow(self, operand: Operand, cause: Origin) -> None:
+    def _follow(self, operand: Operand, cause: Site) -> None:
         """A defined name, a table's name, or a part of a table."""
-        for shown, origin in self._names.get(operand.text.casefold(), ()):
-            self.use((_as_used_in(each, operand) for each in shown), origin, cause)
+        for shown, site in self._names.get(operand.text.casefold(), ()):
+            self.use((_as_used_in(each, operand) for each in shown), site, cause)
         for sheet, area in self._resolve(operand, cause):
             self.use_area(sheet, area, cause)
 
     def named_areas(self, name: str) -> Iterator[tuple[str, Area]]:
         """Of a defined name, or of a whole table."""
-        for shown, origin in self._names.get(name.casefold(), ()):
+        for shown, site in self._names.get(name.casefold(), ()):
             for operand in shown:
-                yield from self._resolve(operand, origin)
+                yield from self._resolve(operand, site)
         yield from self._table_areas(f"{name}[#All]")
 
-    def _resolve(self, operand: Operand, origin: Origin) -> Iterator[tuple[str, Area]]:
+    def _resolve(self, operand: Operand, site: Site) -> Iterator[tuple[str, Area]]:
         found: Iterable[tuple[str, Area]] = ()
         if operand.kind == "cells":
-            area = parse_area(operand.text, origin.down, origin.across)
-            found = ((sheet, area) for sheet in self._sheet_range(operand.sheet or origin.sheet))
+            area = parse_area(operand.text, site.down, site.across)
+            found = ((sheet, area) for sheet in self._sheet_range(operand.sheet or site.sheet))
         elif operand.kind in ("table", "name"):
             found = self._table_areas(operand.text)
         for sheet, area in found:
             # Where a formula is copied, so is the column or row in which its lookup searches.
             if operand.narrowed == "column":
                 moves = operand.kind == "cells" and not operand.text.startswith("$")
-                area = area if moves and origin.across else area.column(0)
+                area = area if moves and site.across else area.column(0)
             elif operand.narrowed == "row":
                 moves = operand.kind == "cells" and not re.match(r"[^:]*\$\d", operand.text)
-                area = area if moves and origin.down else area.row(0)
+                area = area if moves and site.down else area.row(0)
             yield sheet, area._replace(bottom=LAST_ROW) if operand.whole_columns else area
 
     def _count(self, steps: int) -> None:

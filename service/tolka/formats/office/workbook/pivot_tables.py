@@ -8,7 +8,7 @@ from collections import defaultdict
 from tolka.formats.office.package import Package
 from tolka.formats.office.relationships import relationships
 from tolka.formats.office.workbook.areas import Area, parse_area
-from tolka.formats.office.workbook.dependencies import Dependencies, Origin
+from tolka.formats.office.workbook.dependencies import Dependencies, Site
 from tolka.formats.office.workbook.strings import decode
 from tolka.formats.office.xml_parts import XmlPart
 
@@ -16,29 +16,29 @@ from tolka.formats.office.xml_parts import XmlPart
 class PivotTables:
     def __init__(self, package: Package) -> None:
         self._package = package
-        self._locations: list[tuple[Area, Origin]] = []
+        self._locations: list[tuple[Area, Site]] = []
         # By the cache, which several tables may share.
-        self._origins: dict[str, Origin] = {}
-        self._grouped: dict[str, dict[int, Origin]] = defaultdict(dict)  # the indexes of fields
+        self._sites: dict[str, Site] = {}
+        self._grouped: dict[str, dict[int, Site]] = defaultdict(dict)  # the indexes of fields
 
     def read(self, sheet: str, part: XmlPart) -> None:
         cells = next((each.get("ref") for each in part.find("location")), "A1")
-        origin = Origin("the pivot table in", f"{sheet}!{cells.partition(':')[0]}", sheet)
-        self._locations.append((parse_area(cells), origin))
+        site = Site("the pivot table in", f"{sheet}!{cells.partition(':')[0]}", sheet)
+        self._locations.append((parse_area(cells), site))
         for cache in relationships(self._package, part.name)[:1]:
             name, index = cache.target.lower(), -1
-            self._origins.setdefault(name, origin)
+            self._sites.setdefault(name, site)
             for tag in part.find(tags=("pivotField", "items")):
                 if tag.name == "pivotField":
                     index += 1
                 else:  # a field lists its items if the rows, the columns or a slicer have it
-                    self._grouped[name].setdefault(index, origin)
+                    self._grouped[name].setdefault(index, site)
 
     def use(self, dependencies: Dependencies) -> None:
         """Once all sheets are read, since the source may be a table on any of them."""
-        for area, origin in self._locations:
-            dependencies.use_area(origin.sheet, area, origin)
-        for name, first in self._origins.items():
+        for area, site in self._locations:
+            dependencies.use_area(site.sheet, area, site)
+        for name, first in self._sites.items():
             cache = XmlPart(self._package, name)
             for field in cache.find(tags=("cacheField",)):
                 dependencies.use_text(decode(field.get("name")), first)
@@ -46,5 +46,5 @@ class PivotTables:
                 named = dependencies.named_areas(source.get("name"))
                 cells = [(source.get("sheet"), parse_area(source.get("ref")))]
                 for sheet, area in named if source.get("name") else cells:
-                    for index, origin in self._grouped[name].items():
-                        dependencies.use_area(sheet, area.column(index), origin)
+                    for index, site in self._grouped[name].items():
+                        dependencies.use_area(sheet, area.column(index), site)

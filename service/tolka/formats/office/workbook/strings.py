@@ -64,7 +64,7 @@ class String:
 
 
 def read_string(element: Element) -> String:
-    """Phonetic runs (`rPh`) give the reading of the old words, so a translation has none."""
+    """Phonetic runs (`rPh`) are dropped from a translation, since they fit only the source."""
     if element.name == "v":
         return String(decode(element.text), element.inner, RunFormat("", ""))
     prefix = element.prefix
@@ -99,7 +99,7 @@ def unless_same(wording: Wording, text: str, source: str) -> Part:
     return lambda translations: source if (new := wording(translations)) == text else to_xml(new)
 
 
-def limited(wording: Wording, text: str, limit: int, template: Template) -> Wording:
+def within_limit(wording: Wording, text: str, limit: int, template: Template) -> Wording:
     """Excel calls a file damaged if a text is longer than its limit, so then the old one stays.
 
     Call it right after the text was added to the template.
@@ -135,6 +135,6 @@ def read_attributes(element: Element, template: Template, **limits: int) -> dict
     """Those of these attributes that have words, each with its limit in characters."""
     texts = {name: text for name in limits if has_letters(text := decode(element.get(name)))}
     return {
-        name: limited(read_wording(text, template), text, limits[name], template)
+        name: within_limit(read_wording(text, template), text, limits[name], template)
         for name, text in texts.items()
     }

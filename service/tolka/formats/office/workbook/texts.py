@@ -1,16 +1,16 @@
 """One translation for each text in a workbook's cells.
 
-Tables, charts and the results of formulas hold copies of those texts. They ask here, and so agree
-with the cells.
+Tables, charts and the results of formulas hold copies of those texts. They get their translations
+from here, so that they agree with the cells.
 """
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from tolka.formats.office.workbook.dependencies import Origin, Table
+from tolka.formats.office.workbook.dependencies import Site, Table
 from tolka.formats.office.workbook.formulas import rename_columns
-from tolka.formats.office.workbook.strings import String, Wording, limited, unless_same
+from tolka.formats.office.workbook.strings import String, Wording, unless_same, within_limit
 from tolka.formats.template import Part, Template, Translations, fill
 from tolka.text.words import has_letters
 
@@ -21,7 +21,7 @@ _VALUE = re.compile(r"(?s)=.*|TRUE|FALSE|#[A-Z/0]+[!?A]|[-+]?[\d.,]+[eE][-+]?\d+
 
 
 class CellTexts:
-    """Takes the strings of all cells, and `settle` then asks for their translations."""
+    """Add the strings of all cells, and then call `add_passages`."""
 
     def __init__(self, template: Template) -> None:
         self._template = template
@@ -41,7 +41,7 @@ class CellTexts:
     def add_copy(self, text: str, where: str) -> None:
         self._places.setdefault(text, where)
 
-    def settle(self, used: Mapping[str, Origin], tables: Iterable[Table]) -> None:
+    def add_passages(self, used: Mapping[str, Site], tables: Iterable[Table]) -> None:
         for number, table in enumerate(tables):
             for name in table.columns:
                 self._tables[name].add(number)
@@ -55,12 +55,12 @@ class CellTexts:
                 wording, runs = string.translate(self._template)
                 if runs:
                     self._runs[string.source] = wording, runs
-                limit = _MAX_HEADER - 6 if text in self._tables else _MAX_CELL  # " 16384"
-                self._wordings.setdefault(text, limited(wording, text, limit, self._template))
+                limit = _MAX_HEADER - 6 if text in self._tables else _MAX_CELL  # room for " 16384"
+                self._wordings.setdefault(text, within_limit(wording, text, limit, self._template))
         self._warn(used)
 
     def new_text(self, text: str, translations: Translations) -> str:
-        """What a cell with this text says now."""
+        """The translation of a cell with this text."""
         if text not in self._tables:
             return self._translation(text, translations)
         if self._headers[0] is not translations:
@@ -122,7 +122,7 @@ class CellTexts:
                 return fill(runs, translations)
         return string.written(new)
 
-    def _warn(self, used: Mapping[str, Origin]) -> None:
+    def _warn(self, used: Mapping[str, Site]) -> None:
         left = [
             (text, where, where.rstrip("0123456789"))
             for text, where in self._places.items()
