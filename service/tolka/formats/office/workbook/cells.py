@@ -3,9 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from tolka.formats.office.workbook.areas import column_letters, column_number, parse_area
 from tolka.formats.office.workbook.dependencies import Dependencies, Site
-from tolka.formats.office.workbook.formulas import Operand, parse_formula
+from tolka.formats.office.workbook.formulas import (
+    Operand,
+    column_letters,
+    column_number,
+    parse_area,
+    parse_formula,
+)
 from tolka.formats.office.workbook.strings import String, decode, read_string
 from tolka.formats.office.workbook.texts import CellTexts
 from tolka.formats.office.xml_parts import XmlPart

@@ -13,8 +13,15 @@ from itertools import product
 from typing import NamedTuple
 
 from tolka.errors import TolkaError
-from tolka.formats.office.workbook.areas import LAST_COLUMN, LAST_ROW, Area, parse_area
-from tolka.formats.office.workbook.formulas import Formula, Operand, table_columns
+from tolka.formats.office.workbook.formulas import (
+    LAST_COLUMN,
+    LAST_ROW,
+    Area,
+    Formula,
+    Operand,
+    parse_area,
+    table_columns,
+)
 
 # Following references is not linear in the size of the file, so it has a limit of its own.
 _MAX_STEPS = 20_000_000

@@ -7,8 +7,8 @@ from collections import defaultdict
 
 from tolka.formats.office.package import Package
 from tolka.formats.office.relationships import relationships
-from tolka.formats.office.workbook.areas import Area, parse_area
 from tolka.formats.office.workbook.dependencies import Dependencies, Site
+from tolka.formats.office.workbook.formulas import Area, parse_area
 from tolka.formats.office.workbook.strings import decode
 from tolka.formats.office.xml_parts import XmlPart
 

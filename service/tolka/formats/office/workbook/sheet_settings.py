@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from tolka.formats.inline.flow import Flow
 from tolka.formats.inline.nodes import Break, Kept, Mark, Node, Text, split_text
 from tolka.formats.inline.run import Style
-from tolka.formats.office.workbook.areas import enclosing, parse_area
 from tolka.formats.office.workbook.dependencies import Dependencies, Site, Table
-from tolka.formats.office.workbook.formulas import parse_formula
+from tolka.formats.office.workbook.formulas import enclosing, parse_area, parse_formula
 from tolka.formats.office.workbook.strings import (
     attributes_edit,
     decode,
