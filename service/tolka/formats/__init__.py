@@ -15,8 +15,7 @@ from tolka.formats.document import Document, ReadOptions, Rendered, TagRules, Tr
 from tolka.formats.encoding import decode
 from tolka.formats.limits import MAX_SIZE, FileSize, check_size
 from tolka.formats.markup import tagged_text
-from tolka.formats.office.package import Package
-from tolka.formats.office.refusals import check_name
+from tolka.formats.office.package import Package, check_name
 from tolka.formats.table import FORMATS, PACKAGE_FORMATS, Format, Kind
 from tolka.formats.template import Part, Template, fill, join, locate_units
 

@@ -1,10 +1,11 @@
-"""A zip archive, read within limits and written again. Nothing is unpacked to disk."""
+"""A zip archive, read within limits or refused, and written again. Nothing is unpacked to disk."""
 
 import posixpath
 import re
 import zlib
 from collections.abc import Iterator, Mapping
 from io import BytesIO
+from pathlib import PurePath
 from urllib.parse import unquote
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
@@ -19,7 +20,6 @@ from tolka.formats.limits import (
     check_size,
 )
 from tolka.formats.markup.xml import declared_charset
-from tolka.formats.office.refusals import damaged, encrypted, not_a_zip
 
 _CHUNK = 1 << 20
 _DIRECTORY_ENTRY = b"PK\x01\x02"
@@ -28,6 +28,14 @@ _MARKUP_START = re.compile(rb"[\xef\xbb\xbf\xfe\xff\0\s]{0,1000}<")  # after a b
 _TEXT_WITH_LETTER = re.compile(rb">[^<>A-Za-z\x80-\xff]*+[A-Za-z\x80-\xff][^<]*+")
 _FORMULA = re.compile(rb"<f>([^<>A-Za-z]*+[A-Za-z][^<]*+)")  # costs parsing, but is not translated
 _TAGS_PER_ELEMENT = 50  # most tags are only skipped, which costs far less than a text does
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"  # holds the old formats, and encrypted ones
+_ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
+_OLD_EXTENSIONS = (".doc", ".dot", ".ppt", ".pps", ".xls", ".rtf")
+_SAVE_AS = {
+    ".key": ".pptx",
+    ".pages": ".docx",
+    **dict.fromkeys((".numbers", ".ods", ".xlsb", ".xlsm"), ".xlsx"),
+}
 
 
 class Package:
@@ -40,13 +48,13 @@ class Package:
     def __init__(self, content: bytes) -> None:
         check_size(len(content), MAX_PACKAGE_SIZE)
         if not content.startswith(b"PK"):
-            raise not_a_zip(content)
+            raise _not_a_zip(content)
         if content.count(_DIRECTORY_ENTRY) > MAX_PARTS:  # `ZipFile` makes an object of each
             raise _too_large(f"has more than {MAX_PARTS:,} parts")
         try:
             self._zip = ZipFile(BytesIO(content), metadata_encoding="utf-8")
         except _ZIP_ERRORS:
-            raise not_a_zip(content) from None
+            raise _not_a_zip(content) from None
         entries = self._zip.infolist()
         self.names = [entry.filename for entry in entries]
         self._entries = {_normal(entry.filename): entry for entry in entries}
@@ -144,3 +152,57 @@ def _normal(name: str) -> str:
 def _too_large(fault: str) -> TolkaError:
     message = f"The document {fault}, which is the limit. Split it into smaller documents."
     return TolkaError(message, "too_large", 413)
+
+
+def check_name(filename: str) -> None:
+    suffix = PurePath(filename).suffix.lower()
+    if suffix == ".pdf":
+        raise _pdf()
+    if suffix in _OLD_EXTENSIONS:
+        raise _old_format()
+    if suffix in _SAVE_AS:
+        message = f"Cannot translate {suffix}. Open the file, and save it as {_SAVE_AS[suffix]}."
+        raise TolkaError(message, "unsupported_format")
+
+
+def _not_a_zip(content: bytes) -> TolkaError:
+    """The error for what the content is, whatever the file's name."""
+    if content.startswith(_COMPOUND_FILE):
+        return encrypted() if _ENCRYPTED_STREAM in content else _old_format()
+    if content.startswith(b"{\\rtf"):
+        return _old_format()
+    if b"%PDF-" in content[:1024]:
+        return _pdf()
+    if content.startswith(b"PK"):
+        return damaged("it is cut off, or its list of parts is broken")
+    return damaged("it is no zip archive" if content else "it is empty")
+
+
+def damaged(cause: str) -> TolkaError:
+    return TolkaError(
+        f"The document is damaged, or is not what its name says: {cause}. Open it in the program "
+        "that made it, and save a new copy.",
+        "bad_document",
+    )
+
+
+def encrypted() -> TolkaError:
+    return TolkaError(
+        "The document is encrypted. Open it, remove its password or protection, and save a copy.",
+        "bad_document",
+    )
+
+
+def _old_format() -> TolkaError:
+    return TolkaError(
+        "The document is in an old Office format. Open it, and save it as .docx, .pptx or .xlsx.",
+        "unsupported_format",
+    )
+
+
+def _pdf() -> TolkaError:
+    return TolkaError(
+        "A PDF cannot be translated. Use the document that it was made from, or open it in Word "
+        "and save it as .docx.",
+        "unsupported_format",
+    )

@@ -3,8 +3,7 @@
 import posixpath
 from dataclasses import dataclass
 
-from tolka.formats.office.package import Package
-from tolka.formats.office.refusals import damaged
+from tolka.formats.office.package import Package, damaged
 from tolka.formats.office.xml_parts import XmlPart
 from tolka.formats.syntax.xml_tree import Element
 

@@ -2,8 +2,7 @@
 
 from tolka.errors import TolkaError
 from tolka.formats.limits import check_size
-from tolka.formats.office.package import Package
-from tolka.formats.office.refusals import damaged
+from tolka.formats.office.package import Package, damaged
 from tolka.formats.syntax.xml_tree import Element, parse
 
 

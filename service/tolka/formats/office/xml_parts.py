@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from tolka.errors import TolkaError
 from tolka.formats.document import Passage
 from tolka.formats.markup.tags import escape
-from tolka.formats.office.package import Package
-from tolka.formats.office.refusals import damaged
+from tolka.formats.office.package import Package, damaged
 from tolka.formats.syntax.xml_tree import Element, XmlStream
 from tolka.formats.template import Part, Template, Translations
 from tolka.text.words import has_letters

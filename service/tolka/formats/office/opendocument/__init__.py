@@ -8,8 +8,7 @@ from tolka.formats.office.opendocument.styles import (
     text_style_edits,
 )
 from tolka.formats.office.opendocument.text import TextReader
-from tolka.formats.office.package import Package
-from tolka.formats.office.refusals import damaged, encrypted
+from tolka.formats.office.package import Package, damaged, encrypted
 from tolka.formats.office.trees import read_tree
 from tolka.formats.office.xml_parts import XmlPart, descendants
 from tolka.formats.template import Part, Template, splice, splice_all
