@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tolka.formats.document import State, Unit
@@ -11,16 +12,30 @@ from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import base_language, target_tag
 from tolka.formats.markup import tags
+from tolka.formats.syntax.inline_codes import original_text
 from tolka.formats.syntax.members import space_before
-from tolka.formats.syntax.xml_tree import Element, Opaque, parse_as, with_attribute
+from tolka.formats.syntax.xml_tree import Element, Opaque, XmlStream, check_root, with_attribute
 from tolka.formats.template import Edit, Part, Template, join, splice_all
 
-NEEDS_REVIEW = "tolka:needs-review"  # XLIFF 2 leaves such states to each tool
+_NEEDS_REVIEW = "tolka:needs-review"  # XLIFF 2 leaves such states to each tool
 _FUZZY = re.compile("needs-(?:review-)?(?:adaptation|l10n)|needs-review-translation")
+_CONTAINERS, _UNITS = ("xliff", "file", "body", "group"), ("trans-unit", "unit")
 _FINISHED = ("final", "signed-off", "reviewed")
 _STARTS, _ENDS = ("bx", "bpt", "sc", "sm"), ("ex", "ept", "ec", "em")
 _ANGULAR_TAG = re.compile(r"(START|CLOSE)_(.+?)(?:_\d+)?")
 _WRAPPED = re.compile(r"(?<![ \t])[ \t]*+\n[ \t]++")
+
+
+@dataclass
+class _Scope:
+    """What states the languages: each <file> in XLIFF 1.2, and the root in XLIFF 2."""
+
+    key: str
+    tag: Element
+    attribute: str  # for the target language
+    languages: tuple[str, str]
+    edits: list[Edit] = field(default_factory=list)
+    has_finished: bool = False  # some segment's target stays
 
 
 class Segment(NamedTuple):
@@ -32,76 +47,85 @@ class Segment(NamedTuple):
 
 
 def read(source: str, template: Template) -> Part:
-    root = parse_as(source, "xliff", "XLIFF")
-    files = root.children("file")
-    is_first_version = not root.get("version").startswith("2")
-    edits: list[Edit] = []
+    """Only one unit at a time is a tree, since a file that serves as a memory may be huge."""
+    stream = XmlStream(source, "any")
+    check_root(source, stream.root, "xliff", "XLIFF")
     template.units, template.is_bilingual = [], True
-    for scope in files if is_first_version else [root]:  # each states its languages
-        segments: list[Segment] = []
-        for file in [scope] if is_first_version else files:
-            segments += _segments(file, _file_key(file, files), True, False)
-        key = f"<file>{_file_key(scope, files)}" if is_first_version else "<xliff>"
-        template.units.append(
-            Unit(key, key, "", "", "header", span=scope.open_span, text=scope.open)
-        )
-        template.units += _units(segments, _languages(scope, root))
-
-        wanted = [each for each in segments if each.may_translate and template.target_lang]
-        new = [edit for each in wanted if _needs_text(each) for edit in _fill_in(each, template)]
-        template.has_translations |= any(each.element.child("target") for each in wanted)
-        if new:
-            attribute = "target-language" if is_first_version else "trgLang"
-            edits += *new, *_set_language(scope, attribute, wanted, template)
-    return splice_all(source, edits)
-
-
-def _file_key(file: Element, files: list[Element]) -> str:
-    return child_key("", file.get("original") or file.get("id")) if len(files) > 1 else ""
+    scopes: list[_Scope] = []
+    for each in _walk(stream):
+        if isinstance(each, _Scope):
+            scopes.append(each)
+            tag = each.tag
+            header = Unit(each.key, each.key, "", "", "header", span=tag.open_span, text=tag.open)
+            template.units.append(header)
+        elif scopes and each.element.child("source"):
+            template.units.append(unit := _unit(each, scopes[-1].languages))
+            if unit.is_open and template.target_lang:
+                scopes[-1].edits += _fill_in(each, template)
+            if each.may_translate and each.element.child("target"):
+                template.has_translations = True
+                scopes[-1].has_finished |= not _is_open(each.element)
+    for scope in scopes:
+        scope.edits += _set_language(scope, template) if scope.edits else ()
+    return splice_all(source, (edit for scope in scopes for edit in scope.edits))
 
 
-def _segments(parent: Element, key: str, translate: bool, preserve: bool) -> Iterator[Segment]:
-    """Both settings are inherited."""
-    translate = {"yes": True, "no": False}.get(parent.get("translate"), translate)
-    preserve = {"preserve": True, "default": False}.get(parent.get("xml:space"), preserve)
-    if parent.name not in ("trans-unit", "unit"):
-        for child in parent.children("body", "group", "trans-unit", "unit"):
-            yield from _segments(child, key, translate, preserve)
-        return
-    key = child_key(key, parent.get("id"))
-    elements = parent.children("segment") or [parent]
-    for index, element in enumerate(elements):
-        own = item_key(key, index) if len(elements) > 1 else key
-        yield Segment(own, element, parent, translate, preserve)
-
-
-def _languages(scope: Element, root: Element) -> tuple[str, str]:
-    source = scope.get("source-language") or root.get("srcLang")
-    return source, scope.get("target-language") or root.get("trgLang")
-
-
-def _units(segments: list[Segment], languages: tuple[str, str]) -> Iterator[Unit]:
-    for segment in segments:
-        key, element = segment.key, segment.element
-        source, target = element.child("source"), element.child("target")
-        if not source:
+def _walk(stream: XmlStream) -> Iterator[_Scope | Segment]:
+    """Each scope, and then its segments. `translate` and `xml:space` are inherited."""
+    has_many_files = len(list(stream.find(tags=("file",)))) > 1
+    is_first_version, file_key, stated = True, "", ("", "")
+    inherited = [(True, False)]  # for each open element
+    for element in stream.find(*_UNITS, "bin-unit", tags=_CONTAINERS, ends=True):
+        get = element.get
+        if not element.name:
+            inherited.pop()
             continue
-        is_open = segment.may_translate and _needs_text(segment)
-        notes = (segment.unit.child("notes") or segment.unit).children("note")
-        yield Unit(
-            key,
-            key,
-            source.text,
-            target.text if target else "",
-            _state(segment, target),
-            languages=(languages[0], languages[1] or (target.get("xml:lang") if target else "")),
-            note="\n".join(note.text for note in notes),
-            passages=(source.text,),
-            is_open=is_open,
-            span=(element.start, element.end),
-            text=target.inner if target and not is_open else "",
-            basis=source.inner,
-        )
+        translate, preserve = (True, False) if element.name == "file" else inherited[-1]
+        translate = {"yes": True, "no": False}.get(get("translate"), translate)
+        preserve = {"preserve": True, "default": False}.get(get("xml:space"), preserve)
+        if element.name in _CONTAINERS and not element.open.endswith("/>"):
+            inherited.append((translate, preserve))
+
+        if element.name == "xliff":
+            is_first_version = not get("version").startswith("2")
+            stated = get("srcLang"), get("trgLang")
+            if not is_first_version:
+                yield _Scope("<xliff>", element, "trgLang", stated)
+        elif element.name == "file":
+            file_key = child_key("", get("original") or get("id")) if has_many_files else ""
+            if is_first_version:
+                languages = get("source-language") or stated[0], get("target-language") or stated[1]
+                yield _Scope(f"<file>{file_key}", element, "target-language", languages)
+        elif element.name in _UNITS:
+            key, segments = child_key(file_key, get("id")), element.children("segment") or [element]
+            for index, segment in enumerate(segments):
+                own = item_key(key, index) if len(segments) > 1 else key
+                yield Segment(own, segment, element, translate, preserve)
+
+
+def _unit(segment: Segment, languages: tuple[str, str]) -> Unit:
+    key, element, unit, may_translate, _ = segment
+    source, target = element.child("source"), element.child("target")
+    assert source
+    is_open = may_translate and _is_open(element) and bool(_source(element).inner.strip())
+    data = (each for parent in unit.children("originalData") for each in parent.children())
+    originals = {each.get("id"): original_text(each) for each in data}
+    if target and not languages[1] and (stated := target.get("xml:lang")):
+        languages = languages[0], stated
+    return Unit(
+        key,
+        key,
+        original_text(source, originals),
+        original_text(target, originals),
+        _state(segment, target),
+        "\n".join(note.text for note in (unit.child("notes") or unit).children("note")),
+        languages=languages,
+        passages=(source.text,),
+        is_open=is_open,
+        span=(element.start, element.end),
+        text=target.inner if target and not is_open else "",
+        basis=source.inner,
+    )
 
 
 def _state(segment: Segment, target: Element | None) -> State:
@@ -110,19 +134,14 @@ def _state(segment: Segment, target: Element | None) -> State:
         return "header"
     if not target or get("state") == "initial":
         return "untranslated"
-    is_own = (get("state"), get("subState")) == ("translated", NEEDS_REVIEW)
+    is_own = (get("state"), get("subState")) == ("translated", _NEEDS_REVIEW)
     if is_own or _FUZZY.fullmatch(target.get("state")) or "fuzzy" in target.get("state-qualifier"):
         return "fuzzy"
     return "untranslated" if target.get("state") in ("new", "needs-translation") else "translated"
 
 
-def _source(element: Element) -> Element | None:
-    return element.child("seg-source") or element.child("source")
-
-
-def _needs_text(segment: Segment) -> bool:
-    source = _source(segment.element)
-    return bool(source and source.inner.strip()) and _is_open(segment.element)
+def _source(segment: Element) -> Element:
+    return (segment.children("seg-source") or segment.children("source"))[0]
 
 
 def _is_open(segment: Element) -> bool:
@@ -148,7 +167,6 @@ def _is_empty(target: Element) -> bool:
 def _fill_in(found: Segment, template: Template) -> Iterator[Edit]:
     key, segment, _, _, preserve = found
     source, target = _source(segment), segment.child("target")
-    assert source
     space = source.get("xml:space")
     content = list(_content(source, preserve or space == "preserve"))
     body = message.read_content(key, content, tags.escape, template)
@@ -162,7 +180,7 @@ def _fill_in(found: Segment, template: Template) -> Iterator[Edit]:
         opening = with_attribute(opening, "state", "needs-review-translation")
     else:
         marked = with_attribute(segment.open, "state", "translated")
-        yield *segment.open_span, with_attribute(marked, "subState", NEEDS_REVIEW)
+        yield *segment.open_span, with_attribute(marked, "subState", _NEEDS_REVIEW)
     written = join([opening, body, f"</{name}>"])
     if target:
         yield target.start, target.end, written
@@ -170,14 +188,11 @@ def _fill_in(found: Segment, template: Template) -> Iterator[Edit]:
         yield source.end, source.end, join([space_before(source.source, source.start), written])
 
 
-def _set_language(
-    scope: Element, attribute: str, segments: list[Segment], template: Template
-) -> Iterator[Edit]:
-    stated, wanted = scope.get(attribute), target_tag(template)
+def _set_language(scope: _Scope, template: Template) -> Iterator[Edit]:
+    stated, wanted = scope.tag.get(scope.attribute), target_tag(template)
     if base_language(stated) == base_language(wanted):
         return
-    elements = (each.element for each in segments)
-    if stated and any(each.child("target") and not _is_open(each) for each in elements):
+    if stated and scope.has_finished:
         template.place = None
         template.warn(
             "language_mismatch",
@@ -185,7 +200,7 @@ def _set_language(
             f"{wanted}.",
         )
     else:
-        yield *scope.open_span, with_attribute(scope.open, attribute, wanted)
+        yield *scope.tag.open_span, with_attribute(scope.tag.open, scope.attribute, wanted)
 
 
 def _content(parent: Element, preserve: bool) -> Iterator[str | Node]:

@@ -94,13 +94,16 @@ class XmlStream:
         self.root_tag = _tag_name(source, self._start)  # with its prefix
         self.root = self.root_tag.rpartition(":")[2]
 
-    def find(self, *names: str, tags: tuple[str, ...] = ()) -> Iterator[Element]:
+    def find(
+        self, *names: str, tags: tuple[str, ...] = (), ends: bool = False
+    ) -> Iterator[Element]:
         """The outermost elements with these names, in order, whatever their prefix.
 
         An element in `tags` comes as its start tag alone, and the search goes on inside it.
+        With `ends`, its end tag comes too, as an element with no name.
         """
         wanted = "|".join(map(re.escape, (*names, *tags)))
-        start_tag = rf"<(?:[^\s/>:!?]++:)?({wanted})(?=[\s/>]){REST_OF_TAG}"
+        start_tag = rf"<{'/?' * ends}(?:[^\s/>:!?]++:)?({wanted})(?=[\s/>]){REST_OF_TAG}"
         pattern, position = re.compile(f"{NO_TAG}|{start_tag}", re.DOTALL), self._start
         while match := pattern.search(self.source, position):
             position = match.end()
@@ -151,13 +154,11 @@ def _first_element(source: str, start: int, most_tokens: int) -> Element:
     return top
 
 
-def parse_as(source: str, root: str, kind: str) -> Element:
-    found = parse(source)
-    if found.name != root and source.strip():
+def check_root(source: str, found: str, root: str, kind: str) -> None:
+    if found != root and source.strip():
         raise TolkaError(
             f"The file is not {kind}: it does not start with <{root}>.", "bad_document"
         )
-    return found
 
 
 def with_attribute(tag: str, name: str, value: str) -> str:

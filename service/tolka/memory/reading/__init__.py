@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePath
 
 from tolka.errors import TolkaError
+from tolka.formats import extensions_of
 from tolka.formats.delimited import read_table
 from tolka.formats.limits import check_size
 from tolka.memory.reading import catalogues, exchange, two_files
@@ -37,10 +38,14 @@ _READERS: dict[str, Reader] = {
     ".tsv": _read_table,
     ".csv": _read_table,
 }
+for _extension in extensions_of("bilingual"):
+    if _extension != ".pot":  # a template has no translations
+        _READERS.setdefault(_extension, exchange.read_bilingual)
 # The time and the memory that parsing takes follow the count of these signs, and not the size.
 _SIGNS_PER_ENTRY: dict[Reader, dict[bytes, int]] = {
     exchange.read_tmx: {b"<": 24},
     exchange.read_xliff: {b"<": 24},
+    exchange.read_bilingual: {b"\r\n<,": 24},
     catalogues.read: {b'"\0': 16},
     _read_table: {b"\r\n": 4, b",;|\t": 20},
 }

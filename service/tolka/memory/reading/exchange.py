@@ -1,31 +1,20 @@
-"""TMX, XLIFF 1.2 and XLIFF 2, in which translation tools exchange their work."""
+"""TMX, XLIFF and the like, in which translation tools exchange their work."""
 
 from collections.abc import Mapping
 from pathlib import PurePath
 
 from bs4.dammit import EncodingDetector
 
+from tolka.formats import read
 from tolka.formats.encoding import decode
-from tolka.formats.locales.xliff import NEEDS_REVIEW
 from tolka.formats.syntax.inline_codes import original_text
 from tolka.formats.syntax.xml_tree import XmlStream
 from tolka.memory.reading.parallel_text import (
-    FUZZY,
-    UNTRANSLATED,
+    MAX_FILE_SIZE,
     ParallelText,
     bad_data,
     closeness,
 )
-
-_FAULTS = {  # by the state of an XLIFF target
-    "new": UNTRANSLATED,
-    "needs-translation": UNTRANSLATED,
-    "needs-adaptation": FUZZY,
-    "needs-l10n": FUZZY,
-    "needs-review-adaptation": FUZZY,
-    "needs-review-l10n": FUZZY,
-    "needs-review-translation": FUZZY,
-}
 
 
 def read_tmx(content: bytes, name: PurePath, text: ParallelText) -> None:
@@ -52,36 +41,21 @@ def read_tmx(content: bytes, name: PurePath, text: ParallelText) -> None:
 
 
 def read_xliff(content: bytes, name: PurePath, text: ParallelText) -> None:
-    source_code = target_code = ""
-    for unit in _open(content, "xliff").find("trans-unit", "unit", tags=("xliff", "file")):
-        if unit.name in ("xliff", "file"):
-            if unit.name == "xliff":
-                root = unit
-            source_code = unit.get("source-language") or root.get("srcLang")
-            target_code = unit.get("target-language") or root.get("trgLang")
+    _open(content, "xliff")  # an entity would end up in a translation as its name
+    read_bilingual(content, name, text)
+
+
+def read_bilingual(content: bytes, name: PurePath, text: ParallelText) -> None:
+    """A file of any format that holds each source beside its translation. It serves both ways."""
+    for unit in read(content, name.name, max_size=MAX_FILE_SIZE).units:
+        if unit.state == "header":
             continue
-        if unit.get("restype") == "x-gettext-domain-header":
-            continue
-        data = [each for parent in unit.children("originalData") for each in parent.children()]
-        originals = {each.get("id"): original_text(each) for each in data}
-        for segment in unit.children("segment") or [unit]:
-            source, target = segment.child("source"), segment.child("target")
-            get = target.get if target else lambda name: ""
-            codes = source_code, target_code or get("xml:lang")
-            sides = original_text(source, originals), original_text(target, originals)
-            fault = _FAULTS.get(get("state"))
-            if "fuzzy" in get("state-qualifier"):
-                fault = FUZZY
-            if (segment.get("state"), segment.get("subState")) == ("translated", NEEDS_REVIEW):
-                fault = FUZZY
-            if segment.get("state") == "initial":
-                fault = UNTRANSLATED
-            if _are_wanted(*codes, text):
-                text.add(*sides, fault)
-            elif _are_wanted(*codes[::-1], text):
-                text.add(*sides[::-1], fault)
-            else:
-                text.skip_languages(codes)
+        if _are_wanted(*unit.languages, text):
+            text.add_unit(unit)
+        elif _are_wanted(*unit.languages[::-1], text):
+            text.add_unit(unit, backwards=True)
+        else:
+            text.skip_languages(unit.languages)
 
 
 def _closest(segments: Mapping[str, object], wanted: str) -> str | None:

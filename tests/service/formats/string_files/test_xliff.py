@@ -112,3 +112,13 @@ def test_translations_into_another_language_are_pointed_out():
     document = formats.read(first("".join(units)).encode(), "a.xlf", "fr")
     assert 'target-language="de"' in render(document, shout)
     assert [warning.code for warning in document.warnings] == ["language_mismatch"]
+
+
+def test_a_group_passes_its_setting_on_until_it_ends():
+    def unit(word):
+        return f'<trans-unit id="{word}"><source>{word}</source></trans-unit>'
+
+    inner = f'<group>{unit("one")}</group><group/><group translate="yes">{unit("two")}</group>'
+    body = f'<group translate="no">{inner}{unit("three")}</group>{unit("four")}'
+    document = formats.read(first(body).encode(), "a.xlf", "de")
+    assert [each.text for each in document.passages] == ["two", "four"]

@@ -10,7 +10,7 @@ from tolka.formats.locales.language import target_tag
 from tolka.formats.locales.plurals import CATEGORIES, plural_sources, replacements
 from tolka.formats.markup import tags
 from tolka.formats.syntax.members import replace_members
-from tolka.formats.syntax.xml_tree import Element, parse_as
+from tolka.formats.syntax.xml_tree import Element, check_root, parse
 from tolka.formats.template import Edit, Part, Template, join, splice_all
 
 _SETTINGS = ("NSStringFormatSpecTypeKey", "NSStringFormatValueTypeKey")
@@ -18,7 +18,9 @@ _FORMAT = "NSStringLocalizedFormatKey"
 
 
 def read(source: str, template: Template) -> Part:
-    root = parse_as(source, "plist", "a property list in XML").child("dict")
+    plist = parse(source)
+    check_root(source, plist.name, "plist", "a property list in XML")
+    root = plist.child("dict")
     return splice_all(source, _edits(root, "", template) if root else [])
 
 
