@@ -136,3 +136,14 @@ def test_a_stream_outlives_its_decoder(service_url):
 def test_a_default_service_refuses_another_sites_name(service_url):
     reply = httpx.get(f"{service_url}/languages", headers={"Host": "other.example"}, timeout=60)
     assert (reply.status_code, reply.json()["code"]) == (403, "host_not_allowed")
+
+
+def test_a_file_is_read_in_a_gateways_worker_without_torch_or_ray(service):
+    form, file = {"target_lang": "de"}, {"file": ("a.md", b"The house is small.\n")}
+    reply = httpx.post(f"{service.url}/translate/file", data=form, files=file, timeout=TIMEOUT)
+    assert reply.text == "Das Haus ist klein.\n"
+    gateways = [psutil.Process(each["pid"]) for each in replicas(service.url, "gateway")]
+    children = [child for gateway in gateways for child in gateway.children()]
+    workers = [child for child in children if "--multiprocessing-fork" in child.cmdline()]
+    libraries = " ".join(each.path for worker in workers for each in worker.memory_maps())
+    assert workers and "/torch/" not in libraries and "/ray/" not in libraries

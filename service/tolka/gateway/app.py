@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from tolka.errors import TolkaError
 from tolka.gateway.access.keys import owner_aliases
 from tolka.gateway.dialects.registry import DIALECTS
+from tolka.gateway.file_pool import FilePool
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.context import context_of
 from tolka.gateway.http.replies import CONFIDENCE_HEADER, MODELS_HEADER, WARNINGS_HEADER
@@ -58,10 +59,11 @@ def create_app(
     cached = CachedBackend(backend, cache_store, backend.precision)
     window = settings.batch_rows // 2  # one request may fill at most half of a decoder batch
     library = Library(offered, settings, backend)
-    pipeline = Pipeline(library, cached, settings.beam_size, window)
+    file_pool = FilePool(settings.file_workers, settings.file_timeout, settings.file_memory_mb)
+    pipeline = Pipeline(library, cached, settings.beam_size, window, file_pool.run)
     aliases = owner_aliases(settings.api_keys, settings.replaced_keys)
     stores = open_stores(settings, redis, service.node_count, aliases)
-    handler = TranslationHandler(settings, library, pipeline, Counters(redis), stores)
+    handler = TranslationHandler(settings, library, pipeline, Counters(redis), stores, file_pool)
     worker = Worker(
         Services(pipeline, offered, backend.precision, stores, handler.count_usage), settings
     )
@@ -73,6 +75,7 @@ def create_app(
         async with worker.running(warm_up):
             yield
         warm_up.cancel()
+        file_pool.close()
         if redis:
             await redis.close()
 

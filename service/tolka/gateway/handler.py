@@ -15,6 +15,7 @@ from tolka.gateway.access.keys import ANONYMOUS, Account, Keys
 from tolka.gateway.access.limits import Limits
 from tolka.gateway.access.quotas import Quotas
 from tolka.gateway.access.sites import is_forwarded
+from tolka.gateway.file_pool import FilePool
 from tolka.gateway.http.context import context_of
 from tolka.jobs.models import job_models
 from tolka.metrics import FIRST_TOKEN_SECONDS, TOKENS
@@ -44,12 +45,14 @@ class TranslationHandler:
         pipeline: Pipeline,
         counters: Counters,
         stores: Stores,
+        file_pool: FilePool,
     ) -> None:
         self.settings = settings
         self.library = library
         self.router = library.router
         self.keys = Keys(settings.api_keys, settings.replaced_keys)
-        self.limits = Limits(settings)
+        self.file_pool = file_pool
+        self.limits = Limits(settings, file_pool)
         self.admission = Admission(settings.max_queued_characters)
         self.quotas = Quotas(settings, counters)
         self._pipeline = pipeline

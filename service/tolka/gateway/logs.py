@@ -24,8 +24,10 @@ def failure_fields(error: BaseException) -> dict[str, object]:
     """The exception's type and stack. Its message is left out: it may quote a user's text."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
+    stack = stack_of(error) + getattr(error, "worker_stack", [])
+    return {"exception": type(error).__name__, "stack": stack}
+
+
+def stack_of(error: BaseException) -> list[str]:
     frames = traceback.extract_tb(error.__traceback__)
-    return {
-        "exception": type(error).__name__,
-        "stack": [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames],
-    }
+    return [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]

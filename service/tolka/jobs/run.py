@@ -91,7 +91,7 @@ class Run:
         if self.head.status == "done":
             await self._services.count_usage(self.head.owner, self._translating.result()[1])
         if self.head.has_ended:
-            report_end(self.head)
+            _report_end(self.head)
         return True
 
     async def _translate(self) -> tuple[Ending, Usage]:
@@ -158,7 +158,7 @@ class Run:
             self._keep(await self._queue.requeue(self.head))
         else:
             public = error if isinstance(error, TolkaError) else self._log_failure(error)
-            self._keep(await self._queue.fail(self.head, public, self.head.worker))
+            self._keep(await self._queue.fail(self.head, public))
 
     def _log_failure(self, error: BaseException) -> TolkaError:
         _log.error("job_failure", exc_info=error, extra={"fields": {"job_id": self.head.id}})
@@ -182,7 +182,7 @@ def _will_pass(error: TolkaError) -> bool:
     return error.status == 503 and error.code != "model_unavailable"
 
 
-def report_end(head: Head) -> None:
+def _report_end(head: Head) -> None:
     JOBS_ENDED.labels(head.status).inc()
     fields = {"job_id": head.id, "status": head.status, "code": head.error_code}
     _log.info("job_ended", extra={"fields": fields | {"sentences": head.total}})

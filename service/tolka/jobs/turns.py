@@ -7,11 +7,6 @@ from collections.abc import Collection, Sequence
 from tolka.jobs.run import Run
 from tolka.store.jobs.record import Head
 
-# A crash takes all of a worker's jobs with it, and does not show which one caused it. After two
-# crashes a job runs alone, so that a bad file cannot use up the tries of the others.
-TRIES_WITH_OTHERS = 2
-TRIES_ALONE = 2
-
 TURN_SECONDS = 30
 _TURN_PER_START = 4  # a job that is slow to resume gets a turn of four times as long as that took
 
@@ -39,9 +34,8 @@ class Turns:
             default=None,
         )
 
-    def has_room(self, head: Head, runs: Collection[Run]) -> bool:
-        needs_to_be_alone = any(map(_is_suspect, [head, *(run.head for run in runs)]))
-        return len(runs) < (1 if needs_to_be_alone else self._slots)
+    def has_room(self, runs: Collection[Run]) -> bool:
+        return len(runs) < self._slots
 
     def note_start(self, head: Head) -> None:
         self._last_started[head.owner] = time.monotonic()
@@ -50,7 +44,7 @@ class Turns:
         """Of the runs that have had their turn, stop the oldest of the key that has the most."""
         if any(run.is_stopping for run in runs):  # it is about to free a slot
             return
-        if _running(unfinished)[head.owner] and not _is_suspect(head):  # its key is being served
+        if _running(unfinished)[head.owner]:  # its key is being served
             return
         slots = Counter(run.head.owner for run in runs)
         if over := list(filter(_has_had_its_turn, runs)):
@@ -60,10 +54,6 @@ class Turns:
 def _running(unfinished: Sequence[Head]) -> Counter[str]:
     """By owner, in all workers."""
     return Counter(head.owner for head in unfinished if head.status == "running")
-
-
-def _is_suspect(head: Head) -> bool:
-    return head.crashes >= TRIES_WITH_OTHERS
 
 
 def _has_had_its_turn(run: Run) -> bool:

@@ -14,8 +14,8 @@ from contextlib import asynccontextmanager, suppress
 
 from tolka.errors import TolkaError
 from tolka.jobs.models import ModelFilter
-from tolka.jobs.run import Run, Services, report_end
-from tolka.jobs.turns import TRIES_ALONE, TRIES_WITH_OTHERS, Turns
+from tolka.jobs.run import Run, Services
+from tolka.jobs.turns import Turns
 from tolka.settings.jobs import JobSettings
 from tolka.store.jobs.record import Head
 
@@ -24,12 +24,6 @@ _BYTES_PER_LEASE = 5 << 20  # a large job gets more time: its head stands still 
 _LEASES_FOR_OTHER_MODELS = 30  # their service may only be restarting
 _SWEEP_SECONDS = 60  # between searches for expired jobs and memories
 _SHUTDOWN_SECONDS = 5  # to put jobs back; if the store is down, their leases lapse instead
-
-_WORKER_DIED = TolkaError(
-    "The gateway died each time that it worked on this file. It may need more memory than there "
-    "is: split it.",
-    "worker_died",
-)
 
 _log = logging.getLogger(__name__)
 
@@ -105,7 +99,7 @@ class Worker:
 
         runs = self._runs.values()
         if waiting := self._turns.next_job(self._filter.ours(heads, unchanged), runs):
-            if self._turns.has_room(waiting, runs):
+            if self._turns.has_room(runs):
                 await self._start(waiting)
             elif unchanged[waiting.id] > 2 * self._interval:  # so no other worker has room
                 self._turns.make_room(waiting, heads, runs)
@@ -122,13 +116,9 @@ class Worker:
         return {id: seconds for (id, _), seconds in self._unchanged.items()}
 
     async def _take_over(self, head: Head) -> None:
-        if head.crashes + 1 < TRIES_WITH_OTHERS + TRIES_ALONE:
-            if await self._queue.requeue(head, crashed=True):
-                fields = {"job_id": head.id, "crashes": head.crashes + 1}
-                _log.warning("job_taken_over", extra={"fields": fields})
-                self._queue.changed.set()
-        elif failed := await self._queue.fail(head, _WORKER_DIED, self._id):
-            report_end(failed)
+        if await self._queue.requeue(head):
+            _log.warning("job_taken_over", extra={"fields": {"job_id": head.id}})
+            self._queue.changed.set()
 
     async def _start(self, head: Head) -> None:
         if claimed := await self._queue.claim(head, self._id, self._filter.models_on_claim(head)):

@@ -1,12 +1,13 @@
 """The last stage: from the translated sentences to the translation of their text or document."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
-from tolka.formats import render
-from tolka.formats.document import Rendered, TranslatedPassage
+from tolka.formats.document import Rendered, TranslatedPassage, Translations
 from tolka.languages.router import Route
 from tolka.pipeline.adapter import AdaptersOf
+from tolka.pipeline.compute import cancellable
 from tolka.pipeline.outcome import Outcome, join_outcomes, least_confidence
 from tolka.pipeline.plan import PassagePlan, Plan
 from tolka.pipeline.review import describe_sentences, placed_warnings, rounded
@@ -17,14 +18,24 @@ from tolka.text.words import has_letters
 from tolka_model.checkpoints.tags import english_name
 
 
-def assemble(plan: Plan, sentences: list[Outcome], adapters_of: AdaptersOf) -> Translation:
-    """`sentences` has an outcome for each of `plan.sentences()`."""
-    options, route, rest = plan.options, plan.route, iter(sentences)
-    passages = [_join(each, list(islice(rest, len(each.spans)))) for each in plan.passages]
-    ranks = range(1, max((len(outcome.drafts) for outcome in passages), default=1))
-    others = [_render(plan, passages, rank).text for rank in ranks]
-    rendered = _render(plan, passages, 0, with_kept=options.sentences)
-    text = rendered.text
+@dataclass(frozen=True)
+class Joined:
+    """A text or a document whose passages are translated, and not yet rendered."""
+
+    plan: Plan
+    sentences: list[Outcome]  # one for each of `plan.sentences()`
+    ranked: list[Translations]  # the best, and then the alternatives
+
+
+def join_sentences(plans: list[Plan], outcomes: list[Outcome]) -> list[Joined]:
+    rest = iter(outcomes)
+    return [_joined(plan, list(islice(rest, plan.sentence_count))) for plan in plans]
+
+
+def assemble(joined: Joined, ranked: Sequence[Rendered], adapters_of: AdaptersOf) -> Translation:
+    """`ranked` has each of `joined.ranked`, rendered."""
+    plan, sentences, rendered = joined.plan, joined.sentences, ranked[0]
+    options, route = plan.options, plan.route
     warnings = [warning for each in placed_warnings(plan, sentences) for warning in each]
     warnings += rendered.warnings
     described = describe_sentences(plan, sentences, rendered) if options.sentences else None
@@ -32,14 +43,15 @@ def assemble(plan: Plan, sentences: list[Outcome], adapters_of: AdaptersOf) -> T
     routes = (r for each in plan.passages if has_letters(each.passage.text) for r in each.routes)
     if all(outcome.is_remembered for outcome in sentences):
         routes = iter(())
+    texts = tuple(dict.fromkeys(each.text for each in ranked))
     return Translation(
-        text=text,
+        text=rendered.text,
         source_lang=route.source_lang,
         target_lang=route.target_lang,
         models=tuple(dict.fromkeys(model.name for each in routes for model in adapters_of(each))),
         warnings=summarised(warnings),
-        alternatives=tuple(dict.fromkeys([text, *others]))[1:] if options.alternatives else None,
-        alignment=tuple(passages[0].best.links) if options.alignment else None,
+        alternatives=texts[1:] if options.alternatives else None,
+        alignment=tuple(joined.ranked[0][0].links) if options.alignment else None,
         confidence=rounded(least_confidence(sentences)),
         sentences=described,
     )
@@ -70,6 +82,15 @@ def nothing_translated(
     return [TranslationWarning("nothing_translated", message)]
 
 
+def _joined(plan: Plan, sentences: list[Outcome]) -> Joined:
+    rest = iter(sentences)
+    passages = [
+        _join(each, list(islice(rest, len(each.spans)))) for each in cancellable(plan.passages)
+    ]
+    ranks = range(max((len(outcome.drafts) for outcome in passages), default=1))
+    return Joined(plan, sentences, [_translated(plan, passages, rank) for rank in ranks])
+
+
 def _join(passage: PassagePlan, sentences: list[Outcome]) -> Outcome:
     if not sentences:
         return Outcome((passage.draft.linked(0) if passage.align else passage.draft,))
@@ -77,13 +98,7 @@ def _join(passage: PassagePlan, sentences: list[Outcome]) -> Outcome:
     return joined.changed(Draft.packed) if passage.align else joined
 
 
-def _render(plan: Plan, passages: list[Outcome], rank: int, with_kept: bool = False) -> Rendered:
-    if isinstance(plan.source, str):
-        return Rendered(passages[0].draft(rank).text)
-    return render(plan.source, _translated(plan, passages, rank), with_kept)
-
-
-def _translated(plan: Plan, passages: list[Outcome], rank: int) -> list[TranslatedPassage]:
+def _translated(plan: Plan, passages: list[Outcome], rank: int) -> Translations:
     translated = []
     for each, outcome in zip(plan.passages, passages, strict=True):
         draft = outcome.draft(rank)

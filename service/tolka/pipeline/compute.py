@@ -1,10 +1,10 @@
 """Shares the event loop among requests: long computations leave it, and sentences take turns."""
 
 import asyncio
-import ctypes
 import threading
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextvars import ContextVar
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -14,33 +14,44 @@ Item = TypeVar("Item")
 _INLINE_CHARACTERS = 5000  # these take a few milliseconds to prepare
 _STARTS_IN_A_ROW = 8
 
+_cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
+
 
 async def compute(size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Call `work`, in a thread if its input has so many characters that it would hold up others.
 
-    Cancelling the call ends `work` wherever it is, so it must not change anything that is shared.
+    Cancelling the call ends `work` at the next item of a `cancellable` loop.
     """
     if size <= _INLINE_CHARACTERS:
         return work(*args, **kwargs)
     result: Future[T] = Future()
     result.set_running_or_notify_cancel()
+    cancelled = threading.Event()
 
     def run() -> None:
+        _cancelled.set(cancelled)
         try:
             result.set_result(work(*args, **kwargs))
-        except SystemExit:  # from `_interrupt`; nobody waits for the result
+        except asyncio.CancelledError:  # nobody waits for the result
             pass
         except Exception as error:
             result.set_exception(error)
 
-    # Not a pool's thread, which could have moved on to other work when it is interrupted.
-    thread = threading.Thread(target=run, name="tolka-compute", daemon=True)
-    thread.start()
+    # Not `to_thread`: long work would take all of its few threads, which the stores need too.
+    threading.Thread(target=run, name="tolka-compute", daemon=True).start()
     try:
         return await asyncio.wrap_future(result)
     finally:
-        if not result.done():
-            _interrupt(thread)
+        cancelled.set()
+
+
+def cancellable(items: Iterable[Item]) -> Iterator[Item]:
+    """For the long loops of work that is given to `compute`."""
+    cancelled = _cancelled.get()
+    for item in items:
+        if cancelled and cancelled.is_set():
+            raise asyncio.CancelledError
+        yield item
 
 
 async def map_concurrently(
@@ -65,11 +76,3 @@ async def map_concurrently(
         first = failures.exceptions[0]
         raise first from first.__cause__
     return [results[index] for index in range(len(results))]
-
-
-def _interrupt(thread: threading.Thread) -> None:
-    """Raise `SystemExit` in a thread. Parsers from libraries have no other way to be stopped."""
-    assert thread.ident is not None
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(
-        ctypes.c_ulong(thread.ident), ctypes.py_object(SystemExit)
-    )

@@ -1,6 +1,7 @@
 """Text in, text out: the same stages in the gateway and in `tolka.Translator`.
 
-plan.py       parses each text, finds its route, protects spans and splits it into sentences
+documents.py  reads markup and files, and writes them at the end
+plan.py       finds each text's route, protects spans and splits it into sentences
 resolve.py    gets a model for each leg of the routes
 remembered.py takes a sentence from the translation memory, if that has it
 sentence.py   takes one sentence through each model of its route
@@ -17,41 +18,58 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, count, islice
+from itertools import accumulate, count
 
 from tolka.errors import TolkaError
-from tolka.formats import encode, file_format, read
+from tolka.formats import file_format, read
 from tolka.formats.document import Document
 from tolka.memory.memory import Memory
 from tolka.pipeline.adapter import Adapter, AdaptersOf, Models
-from tolka.pipeline.assemble import assemble, nothing_translated
+from tolka.pipeline.assemble import Joined, assemble, join_sentences, nothing_translated
 from tolka.pipeline.backend import Backend
-from tolka.pipeline.compute import compute, map_concurrently
+from tolka.pipeline.compute import cancellable, compute, map_concurrently
+from tolka.pipeline.documents import Runner, read_texts, render_texts, write_file
 from tolka.pipeline.options import Options
 from tolka.pipeline.outcome import Outcome
-from tolka.pipeline.plan import OVERHEAD, Plan, Sentence, parse_text, plan_texts, planning_size
+from tolka.pipeline.plan import (
+    OVERHEAD,
+    Plan,
+    Sentence,
+    find_markup,
+    plan_texts,
+    planning_size,
+    reading_size,
+)
 from tolka.pipeline.remembered import recall
 from tolka.pipeline.resolve import Waiting, resolve
 from tolka.pipeline.sentence import translate_sentence
 from tolka.pipeline.session import Session
 from tolka.pipeline.stream import Stream
 from tolka.pipeline.window import Window
-from tolka.results import Reply, TranslatedFile, Translation, Usage
+from tolka.results import Reply, TranslatedFile, Usage
 from tolka.text.draft import Draft
 from tolka.text.printf import is_format_string, with_signs_doubled
 
 OnDelta = Callable[[int, str], None]  # which text, and how its translation goes on
 OnProgress = Callable[[int, int], None]  # sentences done, and in all
 
+_LARGE_MARKUP = 100_000  # by `reading_size`. Less is parsed sooner than a worker starts.
+
 
 class Pipeline:
     """`window` is how many beams of one request, over all its sentences, may be in flight.
 
     All jobs share one window. More would make the engines' steps longer, and hardly more efficient.
+    `run_in_worker` reads and writes files and large markup. Without it, this process does.
     """
 
     def __init__(
-        self, models: Models, backend: Backend, beam_size: int = 1, window: int = 128
+        self,
+        models: Models,
+        backend: Backend,
+        beam_size: int = 1,
+        window: int = 128,
+        run_in_worker: Runner | None = None,
     ) -> None:
         self.router = models.router
         self._models = models
@@ -59,6 +77,7 @@ class Pipeline:
         self._beam_size = beam_size
         self._window = window
         self._background_window = Window(window)
+        self._run_in_worker = run_in_worker
 
     def with_backend(self, backend: Backend) -> "Pipeline":
         """For a wrapper of this one's backend. The two share what is known of the models."""
@@ -78,13 +97,22 @@ class Pipeline:
         session = self._open(options)
         if options.alignment and options.format != "text":
             raise TolkaError("alignment is only given for the format text.", "invalid_request")
-        sources = (parse_text(text, options) for text in texts)
         size = planning_size(texts, options.format, options)
+        markup = await compute(size, find_markup, texts, options)
+        markup_size = reading_size(markup, options.format)
+        run = self._runner(markup_size * session.hypotheses, markup_size > _LARGE_MARKUP)
+        documents = await _read_markup(run, markup, options) if markup else {}
+        sources = [documents.get(text, text) for text in texts]
         plans = await compute(size, plan_texts, sources, self.router, options)
         plans, adapters_of = await resolve(plans, self._models, options, waiting)
-        translations = await self._translate_plans(
-            plans, adapters_of, session, on_delta, on_progress
-        )
+        streams = [Stream(plan, on_delta and partial(on_delta, i)) for i, plan in enumerate(plans)]
+        joined = await self._translate_plans(streams, adapters_of, session, on_progress)
+        ranked = [(each.plan.source, each.ranked) for each in joined]
+        rendered = await run(render_texts, ranked, options.sentences)
+        assembled = map(partial(assemble, adapters_of=adapters_of), joined, rendered)
+        translations = await compute(_size(plans), lambda: tuple(assembled))
+        for stream, translation in zip(streams, translations, strict=True):
+            stream.finish(translation.text)
         return Reply(translations, session.usage(sum(map(len, texts))))
 
     async def translate_file(
@@ -98,11 +126,15 @@ class Pipeline:
         session = self._open(options)
         options.check_for_file()
         size = planning_size([content], file_format(filename, options.format), options)
-        document = await compute(size, _read_file, content, filename, options)
+        run = self._runner(size, in_worker=True)
+        document = await _read_file(run, content, filename, options)
         plans = await compute(size, plan_texts, [document], self.router, options)
         [plan], adapters_of = await resolve(plans, self._models, options, waiting)
-        [result] = await self._translate_plans([plan], adapters_of, session, None, on_progress)
-        written = await compute(size, encode, document, result.text)
+        [joined] = await self._translate_plans(
+            [Stream(plan, None)], adapters_of, session, on_progress
+        )
+        written, rendered = await run(write_file, document, joined.ranked[0], options.sentences)
+        result = await compute(_size([plan]), assemble, joined, [rendered], adapters_of)
         warnings = (*nothing_translated(plan, result, document.has_translations), *result.warnings)
         file = TranslatedFile(written, warnings, result.confidence, result.sentences, result.models)
         return file, session.usage(plan.characters)
@@ -113,22 +145,24 @@ class Pipeline:
         window = self._background_window if options.background else Window(self._window)
         return Session(self.backend, options, self._beam_size, window)
 
+    def _runner(self, size: int, in_worker: bool) -> Runner:
+        return (in_worker and self._run_in_worker) or partial(compute, size)
+
     async def _translate_plans(
         self,
-        plans: list[Plan],
+        streams: list[Stream],
         adapters_of: AdaptersOf,
         session: Session,
-        on_delta: OnDelta | None,
         on_progress: OnProgress | None,
-    ) -> tuple[Translation, ...]:
-        streams = [Stream(plan, on_delta and partial(on_delta, i)) for i, plan in enumerate(plans)]
+    ) -> list[Joined]:
+        plans = [stream.plan for stream in streams]
         total, done = sum(plan.sentence_count for plan in plans), count(1)
         memory, raw = session.options.memory, session.options.raw
-        size = sum(plan.characters + OVERHEAD for plan in plans) + OVERHEAD * total
+        size = _size(plans)
         if raw:
             await compute(size, _check_fit, plans, adapters_of)
         if memory and session.options.sentences and not memory.words.is_current:
-            await asyncio.to_thread(memory.words.update)  # not `compute`, as the index is shared
+            await asyncio.to_thread(memory.words.update)
 
         async def translate(item: tuple[Stream, Sentence, bool]) -> Outcome:
             stream, sentence, is_printf = item
@@ -145,34 +179,49 @@ class Pipeline:
                 on_progress(next(done), total)
             return outcome.changed(Draft.packed) if sentence.align else outcome
 
-        def assemble_all(outcomes: list[Outcome]) -> tuple[Translation, ...]:
-            rest = iter(outcomes)
-            return tuple(
-                assemble(plan, list(islice(rest, plan.sentence_count)), adapters_of)
-                for plan in plans
-            )
-
         if on_progress:
             on_progress(0, total)
         in_printf = iter(await compute(size, _in_format_strings, plans))
         items = ((s, each, next(in_printf)) for s in streams for each in s.plan.sentences())
         outcomes = await map_concurrently(translate, items, max(1, self._window // session.beams))
-        translations = await compute(size * session.hypotheses, assemble_all, outcomes)
-        for stream, translation in zip(streams, translations, strict=True):
-            stream.finish(translation.text)
-        return translations
+        return await compute(size * session.hypotheses, join_sentences, plans, outcomes)
 
 
-def _read_file(content: bytes, filename: str, options: Options) -> Document:
+def _size(plans: list[Plan]) -> int:
+    """What a pass over their sentences will cost, in characters."""
+    return sum(plan.characters + OVERHEAD * (1 + plan.sentence_count) for plan in plans)
+
+
+async def _read_markup(
+    run: Runner, texts: list[str], options: Options
+) -> dict[str, str | Document]:
+    documents = await run(
+        read_texts,
+        texts,
+        options.format,
+        options.target_lang,
+        ignore_tags=options.ignore_tags,
+        splitting_tags=options.splitting_tags,
+        non_splitting_tags=options.non_splitting_tags,
+    )
+    return dict(zip(texts, documents, strict=True))
+
+
+async def _read_file(run: Runner, content: bytes, filename: str, options: Options) -> Document:
     """A message that the memory has is needed whole, so its markup is not parsed."""
     memory, arguments = options.memory, (content, filename, options.target_lang, options.format)
-    document = read(*arguments)
-    known = frozenset(each for each in document.messages if memory and memory.find(Draft(each)))
-    return read(*arguments, known) if known else document
+    document = await run(read, *arguments)
+    if not memory or not (messages := document.messages):
+        return document
+    known = await compute(
+        sum(map(len, messages)),
+        lambda: frozenset(each for each in cancellable(messages) if memory.find(Draft(each))),
+    )
+    return await run(read, *arguments, known) if known else document
 
 
 def _check_fit(plans: list[Plan], adapters_of: AdaptersOf) -> None:
-    for sentence in (each for plan in plans for each in plan.sentences()):
+    for sentence in cancellable(each for plan in plans for each in plan.sentences()):
         if adapters := adapters_of(sentence.route):
             adapters[0].check_fits(sentence.draft.text)
 

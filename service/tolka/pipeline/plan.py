@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import count
 
 from tolka.errors import TolkaError
-from tolka.formats import count_elements, is_package, read_markup, read_tagged_text
+from tolka.formats import count_elements, is_package
 from tolka.formats.document import Document, Passage
 from tolka.formats.limits import MAX_SIZE
 from tolka.languages.router import Route, Router, is_auto
+from tolka.pipeline.compute import cancellable
 from tolka.pipeline.options import Options
 from tolka.pipeline.remembered import remembered_span
 from tolka.results import Span
@@ -65,43 +66,38 @@ class Plan:
                 yield Sentence(next(indexes), draft, start, each.align, route, self.glossary)
 
 
-def planning_size(sources: Sequence[str | bytes], format: str, options: Options) -> int:
-    """What parsing and planning will cost, in characters."""
+def reading_size(sources: Sequence[str | bytes], format: str) -> int:
+    """What parsing will cost, in characters."""
     if is_package(format):
         return MAX_SIZE  # a small archive may hold any amount
-    parts = sum(1 + count_elements(each, format) for each in sources) + len(options.glossary)
+    parts = sum(1 + count_elements(each, format) for each in sources)
     if format == "text":
         parts += sum(each.count("</") for each in sources if isinstance(each, str))
-    return sum(map(len, sources)) + sum(map(len, options.glossary)) + OVERHEAD * parts
+    return sum(map(len, sources)) + OVERHEAD * parts
 
 
-def parse_text(text: str, options: Options) -> str | Document:
-    if options.format == "text":
-        return _parse_plain(text, options) or text
+def planning_size(sources: Sequence[str | bytes], format: str, options: Options) -> int:
+    return reading_size(sources, format) + sum(OVERHEAD + len(term) for term in options.glossary)
+
+
+def find_markup(texts: Sequence[str], options: Options) -> list[str]:
+    """The texts that are to be parsed."""
+    return [text for text in cancellable(texts) if _is_markup(text, options)]
+
+
+def _is_markup(text: str, options: Options) -> bool:
+    """Paired tags in plain text count too, unless the text is needed whole, as it was sent."""
+    is_plain = options.format == "text"
+    if is_plain and (options.raw or options.alignment or options.skip_lines or "</" not in text):
+        return False
     _check_unicode(text)
-    return read_markup(
-        text,
-        options.format,
-        target_lang=options.target_lang,
-        ignore_tags=options.ignore_tags,
-        splitting_tags=options.splitting_tags,
-        non_splitting_tags=options.non_splitting_tags,
-    )
-
-
-def _parse_plain(text: str, options: Options) -> Document | None:
-    """Paired tags are placed as in markup, unless the text is needed whole, as it was sent."""
-    if options.raw or options.alignment or options.skip_lines or "</" not in text:
-        return None
-    _check_unicode(text)
-    is_known = options.memory is not None and options.memory.find(Draft(text)) is not None
-    return None if is_known else read_tagged_text(text)
+    return not is_plain or options.memory is None or options.memory.find(Draft(text)) is None
 
 
 def plan_texts(sources: Iterable[str | Document], router: Router, options: Options) -> list[Plan]:
     _check_unicode("".join(options.glossary.values()), "glossary")
     glossary = Glossary(options.glossary, *options.stored_glossaries)
-    return [_plan(source, router, options, glossary) for source in sources]
+    return [_plan(source, router, options, glossary) for source in cancellable(sources)]
 
 
 def _plan(source: str | Document, router: Router, options: Options, glossary: Glossary) -> Plan:
@@ -122,7 +118,8 @@ def _plan(source: str | Document, router: Router, options: Options, glossary: Gl
         return bool(skipped) and line_digests(text) <= skipped
 
     planned = [
-        _plan_passage(each, language, route_of, is_skipped, options, glossary) for each in passages
+        _plan_passage(each, language, route_of, is_skipped, options, glossary)
+        for each in cancellable(passages)
     ]
     return Plan(source, options, route, glossary, planned)
 
@@ -148,7 +145,7 @@ def _plan_passage(
     memory = options.memory
     if memory and (span := remembered_span(memory, draft, 0, len(text))):
         return PassagePlan(passage, draft, [span], [route_of(text.strip())], align)
-    for start, end in split_paragraphs(draft, options.split):
+    for start, end in cancellable(split_paragraphs(draft, options.split)):
         if is_skipped(text[start:end]):
             continue
         route = route_of(text[start:end])

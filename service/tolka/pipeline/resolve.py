@@ -9,7 +9,7 @@ from tolka.errors import TolkaError
 from tolka.languages.pairs import PIVOT
 from tolka.languages.router import Leg, Route, is_auto
 from tolka.pipeline.adapter import Adapter, AdaptersOf, Models
-from tolka.pipeline.compute import compute
+from tolka.pipeline.compute import cancellable, compute
 from tolka.pipeline.options import Options
 from tolka.pipeline.plan import OVERHEAD, Plan
 from tolka.pipeline.remembered import recall
@@ -51,7 +51,7 @@ async def resolve(
 
 def _needed_routes(plans: list[Plan], options: Options) -> list[Route]:
     needed: dict[int, Route] = {}
-    for sentence in (each for plan in plans for each in plan.sentences()):
+    for sentence in cancellable(each for plan in plans for each in plan.sentences()):
         if id(sentence.route) not in needed and _needs_model(sentence.draft, options):
             needed[id(sentence.route)] = sentence.route
     return list(needed.values())

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from tolka.formats.document import Position, Rendered
+from tolka.pipeline.compute import cancellable
 from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.plan import Plan
 from tolka.results import Origin, Span, TranslatedSentence, TranslationWarning
@@ -34,7 +35,7 @@ def describe_sentences(
     for index, each in enumerate(plan.passages):
         passage = each.passage
         before, after = (_kept_texts(passage.kept, side[index] if side else ()) for side in sides)
-        for start, end in each.spans:
+        for start, end in cancellable(each.spans):
             outcome, warnings = next(results)
             kept = passage.kept[slice(*(bisect_left(passage.kept, (at,)) for at in (start, end)))]
             marks = tuple(ProtectedSpan(*span, "kept", origin=span).moved(-start) for span in kept)

@@ -57,6 +57,20 @@ class GatewaySettings(BaseModel):
         description="Queued work in each gateway, in characters, past which requests get a 503.",
     )
 
+    # The processes that read and write files
+    file_workers: int = Field(
+        default=4, ge=1, description="Processes in which each gateway reads and writes files."
+    )
+    file_timeout: float = Field(
+        default=120,
+        gt=0,
+        allow_inf_nan=False,
+        description="Seconds that such a process may take to read a file, and again to write it.",
+    )
+    file_memory_mb: int = Field(
+        default=2048, ge=128, description="Memory that such a process may take, on Linux."
+    )
+
     # Access
     api_keys: CommaList = Field(
         default=[], repr=False, description="Keys that clients must send. With none, anyone may."

@@ -65,25 +65,23 @@ def test_aligned_alternatives_are_charged_for_their_passes(gateway, gate):
     assert charge_for(http, gate, alternatives=7, alignment=True) >= plain + 23 * one_pass
 
 
-def test_a_hang_up_stops_the_parser(gateway, monkeypatch):
-    started, stopped, test_is_over = threading.Event(), threading.Event(), threading.Event()
+def test_a_hang_up_stops_the_planning(gateway, monkeypatch):
+    started, has_hung_up, planned = threading.Event(), threading.Event(), []
 
-    def parse_for_ever(*_):
+    def route_part(self, paragraph, whole, model):
+        planned.append(threading.current_thread())
         started.set()
-        try:
-            while not test_is_over.wait(0.01):
-                pass
-        finally:
-            stopped.set()
+        has_hung_up.wait(60)
+        return whole
 
-    monkeypatch.setattr("markdown_it.MarkdownIt.parse", parse_for_ever)
     http = gateway()
-    try:
-        with send_raw(http, text=table(1000), format="markdown"):
-            assert started.wait(60)
-        assert stopped.wait(20)
-    finally:
-        test_is_over.set()
+    monkeypatch.setattr("tolka.languages.router.Router.route_part", route_part)
+    with send_raw(http, text="The house is small.\n\n" * 1000):
+        assert started.wait(60)
+    wait_until(lambda: not admitted(http))
+    has_hung_up.set()
+    planned[0].join(60)
+    assert len(planned) == 1
 
 
 def test_a_stored_glossary_is_prepared_once_for_each_version(gateway, monkeypatch):

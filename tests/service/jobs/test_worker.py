@@ -147,13 +147,14 @@ def asked(gateway):
     return sum(request.background for request in gateway.gate.requests)
 
 
-async def test_a_dead_workers_job_goes_on_from_where_it_was(service):
+async def test_a_dead_workers_job_goes_on_from_where_it_was(service, caplog):
     job, first = await service.submit(lines(50)), await service.start(passes=30)
     await service.wait(job, done=30, total=50)
     first.link.is_cut = True
     second = await service.start(passes=0)
     await eventually(lambda: asked(second))
-    assert await service.wait(job, status="running", done=30, crashes=1)
+    assert await service.wait(job, status="running", done=30)
+    assert caplog.messages.count("job_taken_over") == 1
     second.gate.open = True
     await service.assert_translates(job, lines(50))
     assert asked(second) == 20
@@ -242,7 +243,7 @@ async def test_a_write_with_an_old_head_changes_nothing_and_revives_nothing(serv
     assert await service.table.select() == await queue.unfinished() == []
 
 
-async def test_shutdowns_cost_no_tries_and_no_work(service):
+async def test_shutdowns_cost_no_work(service, caplog):
     job = await service.submit(lines(20))
     for passes in (10, 0, 0, 0, 0):
         gateway = await service.start(passes)
@@ -250,10 +251,11 @@ async def test_shutdowns_cost_no_tries_and_no_work(service):
         await service.wait(job, done=10)
         await gateway.aclose()
         head = await service.head(job)
-        assert (head.status, head.done, head.crashes) == ("queued", 10, 0)
+        assert (head.status, head.done) == ("queued", 10)
+    assert "job_taken_over" not in caplog.messages
 
 
-async def test_a_job_that_gets_further_survives_any_number_of_deaths(on_sqlite):
+async def test_a_job_survives_any_number_of_deaths(on_sqlite):
     job = await on_sqlite.submit(lines(10))
     for done in range(1, 6):
         gateway = await on_sqlite.start(passes=1)
@@ -263,16 +265,16 @@ async def test_a_job_that_gets_further_survives_any_number_of_deaths(on_sqlite):
     await on_sqlite.assert_translates(job, lines(10))
 
 
-async def test_engines_that_are_not_ready_cost_no_tries(on_sqlite):
+async def test_a_job_waits_for_engines_that_are_not_ready(on_sqlite):
     job, gateway = await on_sqlite.submit(lines(1)), await on_sqlite.start()
     gateway.gate.error = TolkaError("The service is changing its model.", "not_ready", 503)
     await eventually(lambda: asked(gateway) > 5)
-    assert (await on_sqlite.head(job)).crashes == 0
+    assert not (await on_sqlite.head(job)).has_ended
     gateway.gate.error = None
     await on_sqlite.assert_translates(job, lines(1))
 
 
-async def test_an_outage_of_redis_costs_no_tries_and_no_work(on_redis, redis_server):
+async def test_an_outage_of_redis_costs_no_work(on_redis, redis_server):
     job, busy = await on_redis.submit(lines(20)), await on_redis.start(passes=5)
     await on_redis.wait(job, done=5)
     idle = await on_redis.start()
@@ -287,11 +289,12 @@ async def test_an_outage_of_redis_costs_no_tries_and_no_work(on_redis, redis_ser
 
 
 @pytest.mark.parametrize("write", ["update", "finish"])
-async def test_a_write_whose_answer_is_lost_costs_no_try_and_is_billed_once(on_sqlite, write):
-    job, gateway = await on_sqlite.submit(lines(3)), await on_sqlite.start(passes=0)
+async def test_a_write_whose_answer_is_lost_is_billed_once(on_sqlite, write, caplog):
+    await on_sqlite.submit(lines(3))
+    gateway = await on_sqlite.start(passes=0)
     gateway.link.lose_answer_to = write  # the first update is the claim
     await eventually(lambda: gateway.gate.waiting)
-    assert (await on_sqlite.head(job)).crashes == 0
+    assert "job_taken_over" not in caplog.messages
     gateway.gate.open = True
     await eventually(lambda: on_sqlite.billed)
     await gateway.aclose()
@@ -307,7 +310,7 @@ async def test_an_upload_that_was_stored_but_not_confirmed_is_deleted(on_sqlite)
     assert await on_sqlite.jobs.heads() == [kept]
 
 
-async def test_a_store_with_room_for_heads_only_costs_no_tries(on_sqlite, caplog):
+async def test_a_store_with_room_for_heads_only_keeps_the_lease(on_sqlite, caplog):
     job, busy = await on_sqlite.submit(lines(5)), await on_sqlite.start(passes=3)
     busy.link.refuses = lambda kind: kind in ("finish", "append")
     await on_sqlite.wait(job, done=3)
@@ -321,7 +324,7 @@ async def test_a_store_with_room_for_heads_only_costs_no_tries(on_sqlite, caplog
 async def test_an_expired_job_that_cannot_be_deleted_stops_no_other(on_sqlite):
     expired = await on_sqlite.submit(lines(1))
     queue = JobStore(Records(on_sqlite.table), JobSettings.model_construct(job_ttl=0)).queue
-    await queue.fail(expired, TolkaError("Broken.", "broken"), "a worker")
+    await queue.fail(expired, TolkaError("Broken.", "broken"))
     job, gateway = await on_sqlite.submit(lines(1)), await on_sqlite.start()
     gateway.link.refuses = lambda kind: kind == "delete"
     await on_sqlite.assert_translates(job, lines(1))
@@ -340,39 +343,6 @@ async def test_what_cannot_be_stored_ends_the_job(on_sqlite, monkeypatch):
     await on_sqlite.start()
     await on_sqlite.wait(await on_sqlite.submit(b"error"), error_message="Bad key ?.")
     await on_sqlite.wait(await on_sqlite.submit(lines(1)), error_code="internal_error")
-
-
-async def test_a_file_that_kills_its_workers_fails_alone(service):
-    [poison] = service.checkpoints[0].tokenizer.encode("poison")
-
-    class Poisoned(Reverser):
-        is_dying = False
-
-        async def generate(self, request, **options):
-            if poison.token in request.source:
-                self.is_dying = True
-                await asyncio.Future()
-            return await super().generate(request)
-
-    before = await service.submit(lines(1), "anna")
-    bad = await service.submit(lines(1, "poison"), "ben")
-    after = await service.submit(lines(1), "carl")
-    for _ in range(2):  # all three die together, before any has got further
-        gateway = await service.start(passes=0)
-        await eventually(lambda gateway=gateway: gateway.gate.waiting == 3)
-        gateway.link.is_cut = True
-    for crashes in (2, 3):
-        gateway = await service.start(backend=(backend := Poisoned()))
-        await eventually(lambda backend=backend: backend.is_dying)
-        await asyncio.sleep(LEASE / 2)  # time for another job to start, if it could
-        running = [head for head in await service.jobs.heads() if head.status == "running"]
-        worker = (await service.wait(bad, crashes=crashes)).worker
-        assert [head.id for head in running if head.worker == worker] == [bad.id]
-        gateway.link.is_cut = True
-    await service.start()
-    await service.wait(bad, status="failed", error_code="worker_died")
-    for job in (before, after):
-        await service.assert_translates(job, lines(1))
 
 
 async def test_an_unexpected_error_fails_the_job_and_quotes_nothing(on_sqlite, caplog):
@@ -409,7 +379,7 @@ async def test_a_long_job_makes_room_for_another_key_and_then_goes_on(on_sqlite,
     await on_sqlite.wait(long, done=30)
     short = await on_sqlite.submit(lines(1, "Word"), "ben")
     await on_sqlite.wait(short, status="running")
-    assert await on_sqlite.wait(long, status="queued", done=30, crashes=0)
+    assert await on_sqlite.wait(long, status="queued", done=30)
     await eventually(lambda: gateway.gate.waiting == 1)
     gateway.gate.requests.clear()
     gateway.gate.open = True

@@ -30,7 +30,7 @@ from tolka.models.offered import offered_by
 from tolka.settings import Settings
 from tolka.settings.hosts import is_loopback
 
-# While a thread parses a file, the event loop waits this long for the interpreter after each system
+# While a thread plans a request, the event loop waits this long for the GIL after each system
 # call. A request makes several, so Python's default of 5 ms would double its time.
 _SWITCH_SECONDS = 0.0005
 

@@ -1,25 +1,23 @@
 """The limits on the size of one request. Each is a `max_*` setting."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 
 from tolka.errors import TolkaError
 from tolka.formats import count_elements, is_package, measure_file
-from tolka.formats.limits import MAX_SIZE, FileSize
-from tolka.pipeline.compute import compute
+from tolka.formats.limits import FileSize
+from tolka.gateway.file_pool import FilePool
 from tolka.pipeline.options import Options
 from tolka.settings import Settings
 
 MAX_TERM_CHARACTERS = 1000
-_UNPACKED_AT_ONCE = 2  # documents are measured before admission, which cannot limit that work
 
 
 class Limits:
     """Each check raises a `TolkaError` that names the limit."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, file_pool: FilePool) -> None:
         self._settings = settings
-        self._unpacking = asyncio.Semaphore(_UNPACKED_AT_ONCE)
+        self._file_pool = file_pool
 
     def check_texts(self, texts: Sequence[str]) -> int:
         """Returns the number of characters."""
@@ -35,8 +33,7 @@ class Limits:
             self._check("max_file_bytes", len(content), "bytes in the file", code)
             return FileSize(len(content), self.check_elements([content], format))
         self._check("max_document_bytes", len(content), "bytes in the file", code)
-        async with self._unpacking:
-            size = await compute(MAX_SIZE, measure_file, content, format)
+        size = await self._file_pool.run(measure_file, content, format)
         self._check("max_document_characters", size.characters, "characters in the file", code)
         self._check("max_elements", size.elements, "pieces of text", "too_many_elements")
         return size

@@ -9,8 +9,9 @@ from tolka.errors import TolkaError
 from tolka.gateway.access.keys import Account, header_key
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.context import context_of
-from tolka.gateway.http.parsing import Upload, form_fields, is_json, json_object
+from tolka.gateway.http.parsing import Upload, is_json, json_object
 from tolka.gateway.http.replies import json_reply
+from tolka.gateway.routes.files import upload_form
 from tolka.gateway.routes.openapi import NEEDS_KEY, error_responses, request_body
 from tolka.gateway.routes.schemas import validate
 from tolka.languages.router import is_auto
@@ -18,7 +19,7 @@ from tolka.memory.export import write_tmx
 from tolka.memory.memory import LONGEST_ENTRY
 from tolka.memory.reading import read_parallel_file
 from tolka.memory.reading.parallel_text import ParallelText
-from tolka.pipeline.compute import compute
+from tolka.pipeline.compute import cancellable, compute
 from tolka.store.memories import MAX_ENTRIES, MEMORIES, Head, MemoryStore
 
 _TMX = "application/x-tmx+xml"
@@ -84,7 +85,7 @@ def memory_routes(handler: TranslationHandler, memories: MemoryStore) -> APIRout
         """Store a TMX, PO, MO, XLIFF, TSV or CSV file. Without one, the memory starts empty."""
         account, size = account_of(request), len(context_of(request).body)
         async with handler.admit_transfer(account, size):
-            fields, text = await compute(size, _read_upload, request, handler)
+            fields, text = await _read_upload(request, handler)
             arguments = fields.name, text.source_lang, text.target_lang, text.pairs
             head = await memories.create(account.id, *arguments, fields.temporary)
             await memories.memory(account.id, head.id)  # indexed now, and not by its first use
@@ -118,7 +119,9 @@ def memory_routes(handler: TranslationHandler, memories: MemoryStore) -> APIRout
         async with handler.admit_transfer(account, head.size):
             memory = await memories.memory(account.id, head.id)
             languages = head.source_lang, head.target_lang
-            content = await compute(head.size, lambda: write_tmx(memory.pairs(), *languages))
+            content = await compute(
+                head.size, lambda: write_tmx(cancellable(memory.pairs()), *languages)
+            )
         headers = {"Content-Disposition": f'attachment; filename="{head.id}.tmx"'}
         return Response(content, headers=headers, media_type=_TMX)
 
@@ -135,8 +138,10 @@ def memory_routes(handler: TranslationHandler, memories: MemoryStore) -> APIRout
     return routes
 
 
-def _read_upload(request: Request, handler: TranslationHandler) -> tuple[NewMemory, ParallelText]:
-    form = form_fields(request)
+async def _read_upload(
+    request: Request, handler: TranslationHandler
+) -> tuple[NewMemory, ParallelText]:
+    form = await upload_form(request)
     files = [file for file in form.getlist("file") if file]
     if is_json(request) or len(files) > 1 or any(isinstance(file, str) for file in files):
         message = "Send a multipart/form-data body, with at most one file as its part `file`."
@@ -150,8 +155,9 @@ def _read_upload(request: Request, handler: TranslationHandler) -> tuple[NewMemo
     handler.router.check(*languages)
     if not files or not isinstance(file := files[0], Upload):
         return fields, ParallelText(*languages)
-    text = read_parallel_file(file.content, file.filename, *languages, MAX_ENTRIES)
-    text.drop_longer_than(LONGEST_ENTRY)
+    arguments = file.content, file.filename, *languages, MAX_ENTRIES
+    text = await handler.file_pool.run(read_parallel_file, *arguments)
+    await compute(len(file.content), text.drop_longer_than, LONGEST_ENTRY)
     fields.name = fields.name or file.filename[-200:]
     return fields, text
 

@@ -49,15 +49,13 @@ class JobQueue:
         return await self._write(replace(head, status="running", worker=worker, models=models))
 
     async def save(self, head: Head, done: int, total: int, segments: bytes) -> Head | None:
-        """A job that gets further is no longer suspected of killing its worker."""
         new = replace(head, done=done, total=total, size=head.size + len(segments))
-        if not segments:
-            return await self._write(new)
-        return await self._write(replace(new, crashes=0), appended={"segments": chunked(segments)})
+        return await self._write(
+            new, appended={"segments": chunked(segments)} if segments else None
+        )
 
-    async def requeue(self, head: Head, crashed: bool = False) -> Head | None:
-        new = replace(head, status="queued", worker="", crashes=head.crashes + crashed)
-        return await self._write(new)
+    async def requeue(self, head: Head) -> Head | None:
+        return await self._write(replace(head, status="queued", worker=""))
 
     async def finish(self, head: Head, ending: Ending) -> Head | None:
         """If the store cannot trade the reserve for the result at once, it takes two writes."""
@@ -68,10 +66,10 @@ class JobQueue:
                 return None
             return await self._end(replace(freed, status="done", **ending.fields), ending.parts)
 
-    async def fail(self, head: Head, error: TolkaError, worker: str) -> Head | None:
+    async def fail(self, head: Head, error: TolkaError) -> Head | None:
         message = error.message.encode(errors="replace").decode()  # it may quote the file
         new = replace(head, status="failed", error_code=error.code, error_message=message)
-        return await self._end(replace(new, worker=worker), {})
+        return await self._end(new, {})
 
     async def delete_unwanted(self) -> None:
         """One that cannot be deleted is given up, and expires."""

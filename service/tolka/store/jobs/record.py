@@ -71,7 +71,6 @@ class Head:
     total: int = 0  # 0 until the file has been read
     revision: int = 0  # grows with each write, so it stands still once the worker is dead
     worker: str = ""  # the one that runs the job, or that ended it
-    crashes: int = 0  # workers that have died with the job since it last saved a segment
     ttl: int | None = None  # seconds from its end until it expires, if not `job_ttl`
     # These are set when the job ends.
     expires: float | None = None
@@ -117,7 +116,9 @@ def pack_head(head: Head) -> Record:
 
 
 def unpack_head(record: Record) -> Head:
-    return replace(Head(**JOBS.unpack(record.head)), revision=record.revision)
+    fields = JOBS.unpack(record.head)
+    fields.pop("crashes", None)  # earlier releases stored it
+    return replace(Head(**fields), revision=record.revision)
 
 
 async def unpack_heads(records: Sequence[Record]) -> list[Head]:

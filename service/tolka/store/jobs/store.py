@@ -133,7 +133,7 @@ class JobStore:
         parts = {name: await self.queue.part(head.id, name) for name in RESULT_PARTS}
         if sum(map(len, parts.values())) != head.size:
             blank = replace(head, warning_count=0, confidence=None)
-            failed = await self.queue.fail(blank, record.lost(), head.worker)
+            failed = await self.queue.fail(blank, record.lost())
             head = failed or await self.head(None, head.id)  # a 404 if it was deleted meanwhile
         return head, parts
 
