@@ -72,6 +72,7 @@ def test_a_job_gives_the_reply_of_translate_file(store, gateway):
         "total": 4,
         "characters": billed,
         "confidence": direct.json()["confidence"],
+        "models": direct.json()["models"],
         "warnings": direct.json()["warnings"],
         "error": None,
     }

@@ -68,6 +68,7 @@ def assert_whole(urls, store):
         asked = [(url, path) for path in expected["replies"] for url in urls]
         with ThreadPoolExecutor(len(urls)) as pool:
             replies = list(pool.map(lambda each: http.get("".join(each)).text, asked))
+        replies = [each.replace(',"models":[]', "") for each in replies]  # a newer field
         assert replies == [expected["replies"][path] for _, path in asked]
         for id, translation in expected["unfinished"].items():
             assert result(http, id, KEY).text == translation

@@ -102,7 +102,7 @@ def test_a_deepl_download_that_breaks_off_deletes_nothing(gateway, log):
     http, book = gateway(), io.BytesIO()
     docx.Document().save(book)
     with zipfile.ZipFile(book, "a") as archive:  # more than the sockets between them hold
-        archive.writestr("word/media/photo.jpeg", random.randbytes(20 << 20))
+        archive.writestr("word/media/photo.jpeg", b"\xff\xd8" + random.randbytes(20 << 20))
     client = deepl_client(http.base_url)
     handle = client.translate_document_upload(book.getvalue(), target_lang="DE", filename="a.docx")
     client.translate_document_wait_until_done(handle)
