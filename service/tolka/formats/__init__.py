@@ -2,7 +2,7 @@
 
 document.py  `Document` and `Unit`, which are plain data
 table.py     a row for each format, with its reader
-template.py  what a reader builds; nothing outside this package sees it
+template.py  what a reader builds: the source, with gaps for the translations
 """
 
 from collections import Counter

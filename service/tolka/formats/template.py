@@ -68,14 +68,9 @@ class _Splice:
 
 
 def splice(source: str, edits: Iterable[Edit]) -> Part:
-    """The source, with each span replaced. The spans are in order and disjoint."""
-    listed = list(edits)
+    """The source, with each span replaced. The spans are disjoint."""
+    listed = sorted(edits, key=lambda edit: edit[0])
     return _Splice(source, listed) if listed else source
-
-
-def splice_all(source: str, edits: Iterable[Edit]) -> Part:
-    """The same for spans in any order."""
-    return splice(source, sorted(edits, key=lambda edit: edit[0]))
 
 
 class Template:

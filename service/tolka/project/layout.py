@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from tolka.formats.document import Document, Unit
+from tolka.formats.template import fill, splice
 from tolka.project.lock import Displaced, LockEntry
 from tolka.results import Span
 from tolka.text.digests import digest
@@ -24,12 +25,7 @@ def digests(file: Document) -> Iterator[str]:
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     """Insertions at one place keep their order."""
-    pieces: list[str] = []
-    done = 0
-    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
-        pieces += text[done:start], new
-        done = end
-    return "".join([*pieces, text[done:]])
+    return fill(splice(text, sorted(edits, key=lambda edit: edit[:2])), [])
 
 
 def moved_text(old: Document, unit: Unit, new: Document, place: Unit) -> str:

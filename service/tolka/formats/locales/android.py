@@ -12,7 +12,7 @@ from tolka.formats.locales.plurals import CATEGORIES, plural_sources, replacemen
 from tolka.formats.markup import tags
 from tolka.formats.syntax.members import replace_members, space_before
 from tolka.formats.syntax.xml_tree import Element, Opaque, with_attribute
-from tolka.formats.template import Edit, Part, Template, join, splice_all, then
+from tolka.formats.template import Edit, Part, Template, join, splice, then
 from tolka.text.printf import count_unnamed
 
 _SYNTAX = re.compile(r'\\u([0-9a-fA-F]{4})|\\(.)|(")|([ \t\n]++)', re.DOTALL)
@@ -35,7 +35,7 @@ def read(resources: Element, template: Template) -> Part:
             edits += _edits(each, template)
         elif template.target_lang:  # a copy would hide later changes to the default resource
             edits.append((each.start - len(space_before(each.source, each.start)), each.end, ""))
-    return splice_all(resources.source, edits)
+    return splice(resources.source, edits)
 
 
 def _is_translatable(element: Element) -> bool:

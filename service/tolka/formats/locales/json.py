@@ -14,13 +14,13 @@ from tolka.formats.locales.plurals import CATEGORIES, plural_sources, replacemen
 from tolka.formats.syntax import json_tree
 from tolka.formats.syntax.json_tree import Value
 from tolka.formats.syntax.members import replace_members
-from tolka.formats.template import Edit, Part, Template, join, splice_all
+from tolka.formats.template import Edit, Part, Template, join, splice
 
 _COUNT = re.compile(r"\{\{-?\s*+count\b")
 
 
 def read(source: str, template: Template) -> Part:
-    return splice_all(source, JsonReader(source, template).edits(json_tree.parse(source), ""))
+    return splice(source, JsonReader(source, template).edits(json_tree.parse(source), ""))
 
 
 class JsonReader:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import regex
 
 from tolka.formats import txt
-from tolka.formats.template import Part, Template, Translations, fill
+from tolka.formats.template import Part, Template, then
 
 # A short label with a capital. Inside a word the sign follows that capital and precedes a small
 # letter, which sets it apart from `max_size` and `R&D`.
@@ -28,11 +28,8 @@ def read(source: str, template: Template, signs: set[str]) -> Part | None:
         return None
     first = len(template.passages)
     text = txt.read(label["before"] + label["after"], template)
-
-    def render(translations: Translations) -> str:
-        return _with_sign(fill(text, translations), label["sign"], label["after"][0])
-
-    return template.unless_unchanged(first, source, render)
+    signed = then(text, lambda words: _with_sign(words, label["sign"], label["after"][0]))
+    return template.unless_unchanged(first, source, signed)
 
 
 def _with_sign(text: str, sign: str, key: str) -> str:

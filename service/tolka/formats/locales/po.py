@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from tolka.formats.document import Place, State, Unit, describe_place, place_after
@@ -15,7 +16,7 @@ from tolka.formats.locales.plurals import (
     with_count,
 )
 from tolka.formats.syntax.po_syntax import Entry, entries, is_guess, line_end, write_field
-from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
+from tolka.formats.template import Edit, Part, Template, join, splice, then
 from tolka.languages.detector import shared_detector
 
 _CHARSET = r"charset=([\w-]{1,30})"
@@ -84,7 +85,7 @@ def read(source: str, template: Template) -> Part:
         fields = {"Language": language, "Plural-Forms": rule.header} if edits else {}
         for header in headers:
             edits += _update_header(header, fields, has_plurals, newline)
-    return splice_all(source, edits)
+    return splice(source, edits)
 
 
 def carry_over(old: str, new: str, language: str) -> str:
@@ -209,7 +210,10 @@ def _fill_in(
 
     empty = {form: text for form, text in wanted.items() if not strings.get(form)}
     parts = {text: read_message(text) for text in dict.fromkeys(empty.values())}
-    forms = {form: _field(form, parts[text], newline) for form, text in empty.items()}
+    forms: dict[str, Part] = {
+        form: then(parts[text], partial(write_field, form, newline=newline))
+        for form, text in empty.items()
+    }
     forms |= {form: source[slice(*entry.spans[form])] for form in entry.forms if strings[form]}
     in_order = sorted(forms, key=lambda form: (len(form), form))
     body = join([part for form in in_order for part in (newline, forms[form])][1:])
@@ -233,7 +237,3 @@ def _update_header(
         elif not line and name == "Plural-Forms" and has_plurals:
             new = f"{new.rstrip()}\n{name}: {value}\n".lstrip()
     return [] if new == old else [(*header.spans["msgstr"], write_field("msgstr", new, newline))]
-
-
-def _field(keyword: str, text: Part, newline: str) -> Part:
-    return lambda translations: write_field(keyword, fill(text, translations), newline)

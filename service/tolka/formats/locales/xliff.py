@@ -15,7 +15,7 @@ from tolka.formats.markup import tags
 from tolka.formats.syntax.inline_codes import original_text
 from tolka.formats.syntax.members import space_before
 from tolka.formats.syntax.xml_tree import Element, Opaque, XmlStream, check_root, with_attribute
-from tolka.formats.template import Edit, Part, Template, join, splice_all
+from tolka.formats.template import Edit, Part, Template, join, splice
 
 _NEEDS_REVIEW = "tolka:needs-review"  # XLIFF 2 leaves such states to each tool
 _FUZZY = re.compile("needs-(?:review-)?(?:adaptation|l10n)|needs-review-translation")
@@ -67,7 +67,7 @@ def read(source: str, template: Template) -> Part:
                 scopes[-1].has_finished |= not _is_open(each.element)
     for scope in scopes:
         scope.edits += _set_language(scope, template) if scope.edits else ()
-    return splice_all(source, (edit for scope in scopes for edit in scope.edits))
+    return splice(source, (edit for scope in scopes for edit in scope.edits))
 
 
 def _walk(stream: XmlStream) -> Iterator[_Scope | Segment]:

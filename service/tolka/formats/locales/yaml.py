@@ -12,7 +12,7 @@ from tolka.formats.locales.plurals import CATEGORIES, plural_sources, replacemen
 from tolka.formats.syntax import yaml_tree
 from tolka.formats.syntax.members import replace_members
 from tolka.formats.syntax.yaml_tree import Value
-from tolka.formats.template import Edit, Part, Template, join, splice_all
+from tolka.formats.template import Edit, Part, Template, join, splice
 
 _RAILS_SETTING = re.compile(r"date\.order|number\..*\.round_mode")  # words that Rails itself reads
 
@@ -25,7 +25,7 @@ def read(source: str, template: Template) -> Part:
                 edits.append((language.start, language.end, yaml_tree.write(language, source, tag)))
             root = root.children[1]
         edits += _edits(root, f"document {index + 1}" if index else "", source, template)
-    return splice_all(source, edits)
+    return splice(source, edits)
 
 
 def _language_key(root: Value) -> Value | None:

@@ -9,7 +9,7 @@ from functools import partial
 from tolka.formats import txt
 from tolka.formats.document import place_after
 from tolka.formats.syntax import yaml_tree
-from tolka.formats.template import Part, Template, Translations, fill, splice
+from tolka.formats.template import Part, Template, splice, then
 from tolka.results import Span
 
 FRONT_MATTER = re.compile(
@@ -45,18 +45,10 @@ def read_front_matter(match: re.Match[str], template: Template) -> Part:
     for (start, end), text, write in values:
         place, done = place_after(place, source[done:start]), start
         template.place = place
-        part = _read_value(source[start:end], text, write, template)
+        first, value = len(template.passages), then(txt.read(text, template), write)
+        part = template.unless_unchanged(first, source[start:end], value)
         edits.append((len(before) + start, len(before) + end, part))
     return splice(match[0], edits)
-
-
-def _read_value(raw: str, text: str, write: Callable[[str], str], template: Template) -> Part:
-    first, part = len(template.passages), txt.read(text, template)
-
-    def render(translations: Translations) -> str:
-        return write(fill(part, translations))
-
-    return template.unless_unchanged(first, raw, render)
 
 
 def _quoted(text: str) -> str:

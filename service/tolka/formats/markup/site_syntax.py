@@ -4,7 +4,7 @@ import re
 
 from tolka.formats import txt
 from tolka.formats.markup.tags import EXPRESSION
-from tolka.formats.template import Part, Template, Translations, fill, splice
+from tolka.formats.template import Part, Template, splice, then
 
 JSX_TAG = re.compile(
     r"</?(?:(?P<name>[A-Za-z][\w.:-]*+)"
@@ -52,13 +52,12 @@ def read_parameters(raw: str, template: Template) -> Part:
 
     def value(source: str) -> Part:
         first, text = len(template.passages), txt.read(source.replace('\\"', '"'), template)
-
-        def render(translations: Translations) -> str:
-            # Not every generator has escapes here, so these signs become look-alikes.
-            opened = re.sub(r'(?<![^\s(])"', "“", fill(text, translations))
-            return opened.replace('"', "”").replace("\\", "∖")
-
-        return template.unless_unchanged(first, source, render)
+        return template.unless_unchanged(first, source, then(text, _with_look_alikes))
 
     named = (match for match in _PARAMETER.finditer(raw) if match["name"] in _PROSE)
     return splice(raw, [(*m.span("value"), value(m["value"])) for m in named if m["value"]])
+
+
+def _with_look_alikes(text: str) -> str:
+    """Not every generator has escapes in a parameter."""
+    return re.sub(r'(?<![^\s(])"', "“", text).replace('"', "”").replace("\\", "∖")

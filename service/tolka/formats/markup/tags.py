@@ -194,8 +194,8 @@ class TagReader:
             if attribute["name"].lower() in prose and attribute["value"]
         ]
         if self._template.target_lang and not self._xml:
-            edits = sorted([*edits, *self._language.edits(name, attributes)], key=lambda e: e[0])
-        return splice(raw, edits) if edits else raw
+            edits += self._language.edits(name, attributes)
+        return splice(raw, edits)
 
     def _attribute(self, value: str) -> Part:
         quoted = len(value) > 1 and value[0] == value[-1] in "\"'"

@@ -14,7 +14,7 @@ from tolka.formats.office.package import Package, damaged
 from tolka.formats.office.trees import read_tree
 from tolka.formats.office.xml_parts import descendants, read_plain
 from tolka.formats.syntax.xml_tree import Element, with_attribute
-from tolka.formats.template import Edit, Part, Template, fill, join, splice_all
+from tolka.formats.template import Edit, Part, Template, fill, join, splice
 
 _PAGE_TYPES = ("application/xhtml+xml", "text/html")
 _BOOK_TYPE = "application/oebps-package+xml"
@@ -56,7 +56,7 @@ def read(package: Package, template: Template) -> dict[str, Part]:
             continue
         root = read_tree(package, name)
         read_edits = _book_edits if kind == _BOOK_TYPE else _contents_edits
-        parts[name.lower()] = splice_all(source, read_edits(root, language, template))
+        parts[name.lower()] = splice(source, read_edits(root, language, template))
         pending += _items(root, posixpath.dirname(name), package)
     return parts
 

@@ -3,10 +3,10 @@
 parallel_text.py   the pairs, and a count of what was left out
 exchange.py        TMX and XLIFF
 catalogues.py      gettext's PO and MO
-folders.py         the files of a folder that are in the wanted language
 two_files.py       SOURCE=TARGET, paired by line or by key
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
@@ -16,10 +16,22 @@ from tolka.formats import extensions_of
 from tolka.formats.delimited import read_table
 from tolka.formats.limits import check_size
 from tolka.memory.reading import catalogues, exchange, two_files
-from tolka.memory.reading.folders import choose_by_language
-from tolka.memory.reading.parallel_text import ABOVE_HEADER, MAX_FILE_SIZE, ParallelText, bad_data
+from tolka.memory.reading.parallel_text import (
+    ABOVE_HEADER,
+    EXACT_LANGUAGE,
+    MAX_FILE_SIZE,
+    ParallelText,
+    bad_data,
+    closeness,
+    locale_code,
+)
+from tolka_model.checkpoints.tags import standard_tag
 
 Reader = Callable[[bytes, PurePath, ParallelText], None]
+
+# Many words of three letters, such as `app` and `git`, are the codes of rare languages.
+_LOCALE = re.compile(r"[a-z]{2} (?:[-_][a-z0-9]{2,4}){0,2} (?:@\w+)?", re.IGNORECASE | re.VERBOSE)
+_MOST_NAMED = 5
 
 
 def _read_table(content: bytes, name: PurePath, text: ParallelText) -> None:
@@ -61,7 +73,7 @@ def read_parallel_text(data: Sequence[str], source_lang: str, target_lang: str) 
             continue
         place = Path(item).expanduser()
         files = _files(place)
-        for path in choose_by_language(place, files, text) if place.is_dir() else files:
+        for path in _choose_by_language(place, files, text) if place.is_dir() else files:
             with _naming(path):
                 _reader(path)(_load(path), path, text)
     return text.checked()
@@ -92,7 +104,7 @@ def chosen_items(data: Sequence[str], source_lang: str, target_lang: str) -> lis
     text, items = ParallelText(source_lang, target_lang), list[str]()
     for item in data:
         if (place := Path(item).expanduser()).is_dir():
-            items += map(str, choose_by_language(place, _files(place), text))
+            items += map(str, _choose_by_language(place, _files(place), text))
         else:
             items.append(item)
     return items
@@ -159,3 +171,43 @@ def _naming(name: PurePath) -> Iterator[None]:
         yield
     except TolkaError as error:
         raise TolkaError(f"{name}: {error.message}", error.code, error.status) from None
+
+
+def _choose_by_language(folder: Path, files: Sequence[Path], text: ParallelText) -> list[Path]:
+    """Beside `de.po`, `fr.po` is left out, since a file need not state its language.
+
+    The closest variant comes last, so that for pt-BR `pt_BR.po` counts more than `pt_PT.po`.
+    """
+    # English is the source of most files, so it tells nothing.
+    wanted = [tag for tag in (text.source_lang, text.target_lang) if not closeness("en", tag)]
+    locales = {file: _locales(file.relative_to(folder)) for file in files}
+
+    def fit(file: Path) -> int:
+        codes = map(locale_code, locales[file])
+        return max((closeness(code, tag) for code in codes for tag in wanted), default=0)
+
+    if not any(map(fit, files)):
+        return list(files)
+    if others := [file for file in files if locales[file] and not fit(file)]:
+        names = ", ".join(str(file.relative_to(folder)) for file in others[:_MOST_NAMED])
+        rest = f" and {len(others) - _MOST_NAMED:,} more" if len(others) > _MOST_NAMED else ""
+        text.notes.add(f"Left out for the language in its name: {names}{rest}.")
+    chosen = [file for file in files if fit(file) or not locales[file]]
+
+    def precedence(file: Path) -> tuple[int, bool]:
+        """A file that names no language counts as exact, and `ca` wins over `ca@valencia`."""
+        return fit(file) or EXACT_LANGUAGE, "@" not in "".join(locales[file])
+
+    return sorted(chosen, key=precedence)
+
+
+def _locales(path: Path) -> list[str]:
+    """Other than English, as in `de/app.po`, `de_AT.po` and `messages.de.xlf`."""
+    words = [word for part in path.with_suffix("").parts for word in part.split(".")]
+    return [
+        word
+        for word in words
+        if _LOCALE.fullmatch(word)
+        and standard_tag(code := locale_code(word))
+        and not closeness(code, "en")
+    ]

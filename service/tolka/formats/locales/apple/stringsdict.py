@@ -11,7 +11,7 @@ from tolka.formats.locales.plurals import CATEGORIES, plural_sources, replacemen
 from tolka.formats.markup import tags
 from tolka.formats.syntax.members import replace_members
 from tolka.formats.syntax.xml_tree import Element, check_root, parse
-from tolka.formats.template import Edit, Part, Template, join, splice_all
+from tolka.formats.template import Edit, Part, Template, join, splice
 
 _SETTINGS = ("NSStringFormatSpecTypeKey", "NSStringFormatValueTypeKey")
 _FORMAT = "NSStringLocalizedFormatKey"
@@ -21,7 +21,7 @@ def read(source: str, template: Template) -> Part:
     plist = parse(source)
     check_root(source, plist.name, "plist", "a property list in XML")
     root = plist.child("dict")
-    return splice_all(source, _edits(root, "", template) if root else [])
+    return splice(source, _edits(root, "", template) if root else [])
 
 
 def _edits(mapping: Element, key: str, template: Template) -> Iterator[Edit]:

@@ -14,7 +14,7 @@ from tolka.formats.locales.plurals import plural_sources
 from tolka.formats.syntax import json_tree
 from tolka.formats.syntax.json_tree import Value
 from tolka.formats.syntax.members import space_before
-from tolka.formats.template import Edit, Part, Template, Translations, splice_all
+from tolka.formats.template import Edit, Part, Template, Translations, splice
 
 Object = dict[str, Any]  # in a new one, a text may be a `Part`
 
@@ -38,7 +38,7 @@ def read(source: str, template: Template) -> Part:
             raise TolkaError(
                 f"The entry “{key}” is not as Xcode writes it.", "bad_document"
             ) from None
-    return splice_all(source, edits)
+    return splice(source, edits)
 
 
 def carry_over(old: str, new: str, language: str) -> str:
@@ -48,23 +48,23 @@ def carry_over(old: str, new: str, language: str) -> str:
     member = next((c for c in known.children if _names(c.key, language)), None) if known else None
     if not member or not known:
         return new
-    if present := ours.get("localizations"):
-        return _insert(new, present, old, known, member)
-    return _insert(new, ours, old, theirs, known)
+    present = ours.get("localizations")
+    parent, old_parent, member = (present, known, member) if present else (ours, theirs, known)
+    closing = old[old_parent.children[-1].end : old_parent.end - 1]
+    space = space_before(old, member.key_span[0])
+    start, end, before, after = _slot(parent, member.key, space, closing)
+    return new[:start] + before + old[slice(*member.member_span)] + after + new[end:]
 
 
-def _insert(new: str, parent: Value, old: str, old_parent: Value, member: Value) -> str:
-    """Xcode sorts members by key."""
-    text, space = old[slice(*member.member_span)], space_before(old, member.key_span[0])
-    if present := parent.get(member.key):
-        return new[: present.key_span[0]] + text + new[present.end :]
-    if later := next((each for each in parent.children if each.key > member.key), None):
-        return f"{new[: later.key_span[0]]}{text},{space}{new[later.key_span[0] :]}"
+def _slot(parent: Value, name: str, space: str, closing: str) -> tuple[int, int, str, str]:
+    """The span that a member takes, and what goes before and after it. Xcode sorts them by key."""
+    if present := parent.get(name):
+        return *present.member_span, "", ""
+    if later := next((each for each in parent.children if each.key > name), None):
+        return later.key_span[0], later.key_span[0], "", f",{space}"
     if parent.children:
-        end = parent.children[-1].end
-        return f"{new[:end]},{space}{text}{new[end:]}"
-    closing = old[old_parent.children[-1].end : old_parent.end]
-    return new[: parent.start + 1] + space + text + closing + new[parent.end :]
+        return parent.children[-1].end, parent.children[-1].end, f",{space}", ""
+    return parent.start + 1, parent.end - 1, space, closing
 
 
 def _unit(entry: Value, fields: Object, source_lang: str, language: str, edits: list[Edit]) -> Unit:
@@ -183,7 +183,7 @@ def _text(text: str, key: str, template: Template) -> Part:
 
 
 class _Layout:
-    """Writes new members as the file's own are written. Xcode sorts them by key."""
+    """Writes new members as the file's own are written."""
 
     def __init__(self, source: str, root: Value, member: Value) -> None:
         self.source = source
@@ -194,17 +194,7 @@ class _Layout:
 
     def put(self, parent: Value, name: str, value: Object, depth: int) -> Edit:
         line = self._newline + self._indent * depth
-        later = next((each for each in parent.children if each.key > name), None)
-        if present := parent.get(name):
-            start, end, before, after = *present.member_span, "", ""
-        elif later:
-            start, end, before, after = later.key_span[0], later.key_span[0], "", f",{line}"
-        elif parent.children:
-            start = end = parent.children[-1].end
-            before, after = f",{line}", ""
-        else:
-            start, end, before = parent.start + 1, parent.end - 1, line
-            after = line.removesuffix(self._indent)
+        start, end, before, after = _slot(parent, name, line, line.removesuffix(self._indent))
 
         def render(translations: Translations) -> str:
             text = json.dumps(

@@ -12,7 +12,7 @@ from tolka.formats.office.language import proofing_language
 from tolka.formats.office.package import Package
 from tolka.formats.office.relationships import main_part, relationships
 from tolka.formats.office.xml_parts import XmlPart, read_plain
-from tolka.formats.template import Edit, Part, Template, fill, splice, splice_all
+from tolka.formats.template import Edit, Part, Template, fill, splice
 
 _NOTES = ("footnote", "endnote", "comment")
 _WITH_PARAGRAPHS = ("header", "footer", "footnotes", "endnotes", "comments")
@@ -48,7 +48,7 @@ def read(package: Package, template: Template) -> dict[str, Part]:
             edits = [*_label_edits(part, template)]
             if language := proofing_language(template.target_lang):
                 edits += style_edits(part, language, from_complex)
-            parts[each.target] = splice_all(part.source, edits)
+            parts[each.target] = splice(part.source, edits)
         elif each.kind in ("aFChunk", "afChunk"):
             template.place = None
             template.warn(
@@ -98,7 +98,7 @@ def _with_starts_first(xml: str) -> str:
         if (earlier[2], tag[2]) == ("End", "Start"):
             edits += (*earlier.span(), tag[0]), (*tag.span(), earlier[0])
             first[tag[1], tag[3]] = tag
-    return fill(splice_all(xml, edits), ())
+    return fill(splice(xml, edits), ())
 
 
 def _with_unique_ids(xml: str) -> str:

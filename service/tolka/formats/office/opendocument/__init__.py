@@ -11,7 +11,7 @@ from tolka.formats.office.opendocument.text import TextReader
 from tolka.formats.office.package import Package, damaged, encrypted
 from tolka.formats.office.trees import read_tree
 from tolka.formats.office.xml_parts import XmlPart, descendants
-from tolka.formats.template import Part, Template, splice, splice_all
+from tolka.formats.template import Part, Template, splice
 
 _MEDIA_TYPE = "application/vnd.oasis.opendocument."
 _MAIN_KINDS = ("text", "presentation")
@@ -55,4 +55,4 @@ def _read_part(part: XmlPart, place: str, template: Template, source: SourceLayo
     if language := proofing_language(template.target_lang):
         edits += text_style_edits(part, language, source.suffix)
         edits += direction_edits(part, language, source)
-    return splice_all(part.source, edits)
+    return splice(part.source, edits)

@@ -26,7 +26,7 @@ from tolka.formats.office.workbook.sheet_settings import read_settings, read_tab
 from tolka.formats.office.workbook.strings import String, decode, read_string
 from tolka.formats.office.workbook.texts import CellTexts
 from tolka.formats.office.xml_parts import XmlPart
-from tolka.formats.template import Edit, Part, Template, splice_all
+from tolka.formats.template import Edit, Part, Template, splice
 
 _CONTROL_WITH_CAPTION = re.compile(r"""ObjectType=["'](?:Button|Checkbox|GBox|Label|Radio)""")
 
@@ -125,7 +125,7 @@ class _Workbook:
 
     def _write(self, part: XmlPart, edits: list[Edit]) -> None:
         if edits:
-            self.parts[part.name] = splice_all(part.source, edits)
+            self.parts[part.name] = splice(part.source, edits)
 
     def _use_headers(self) -> None:
         """Power Query and the data model name columns in parts that are not XML."""
