@@ -48,13 +48,13 @@ def train(
 
     from tolka.evaluation.comparison import SIGNIFICANT
     from tolka.evaluation.report import score_table, verdict
-    from tolka.training.run import Run, train_model
+    from tolka.training.run import TrainingRun, train_model
     from tolka.training.starts import FromBase, FromNothing
 
     start = FromBase(model, pair) if model else FromNothing(size or "tiny", pair)
     output = output.expanduser()
     output = output.resolve() if output.is_symlink() or output.name in ("", "..") else output
-    run = Run(start, *pair, output, 60 * minutes, began, device)
+    run = TrainingRun(start, *pair, output, 60 * minutes, began, device)
     console = Console(stderr=True)
     columns = BarColumn(20), TextColumn("{task.description}")
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)

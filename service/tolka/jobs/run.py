@@ -38,7 +38,7 @@ class _Lost(Exception):
     """The job was deleted, or another worker has taken it over."""
 
 
-class Run:
+class JobRunner:
     """Translates in one task, while `supervise` writes to the store every `interval` seconds.
 
     Each write also shows the other workers that this one is alive. If the store is down, the

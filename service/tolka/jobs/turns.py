@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from tolka.jobs.run import Run
+from tolka.jobs.run import JobRunner
 from tolka.store.jobs.record import Head
 
 TURN_SECONDS = 30
@@ -16,7 +16,7 @@ class Turns:
         self._slots = slots
         self._last_started: dict[str, float] = {}  # by owner
 
-    def next_job(self, unfinished: Sequence[Head], runs: Collection[Run]) -> Head | None:
+    def next_job(self, unfinished: Sequence[Head], runs: Collection[JobRunner]) -> Head | None:
         """The oldest job of the key that runs the fewest, or of the one that has waited longest.
 
         Half of the slots are kept for keys that have none, so that those can start at once.
@@ -34,13 +34,15 @@ class Turns:
             default=None,
         )
 
-    def has_room(self, runs: Collection[Run]) -> bool:
+    def has_room(self, runs: Collection[JobRunner]) -> bool:
         return len(runs) < self._slots
 
     def note_start(self, head: Head) -> None:
         self._last_started[head.owner] = time.monotonic()
 
-    def make_room(self, head: Head, unfinished: Sequence[Head], runs: Collection[Run]) -> None:
+    def make_room(
+        self, head: Head, unfinished: Sequence[Head], runs: Collection[JobRunner]
+    ) -> None:
         """Of the runs that have had their turn, stop the oldest of the key that has the most."""
         if any(run.is_stopping for run in runs):  # it is about to free a slot
             return
@@ -56,7 +58,7 @@ def _running(unfinished: Sequence[Head]) -> Counter[str]:
     return Counter(head.owner for head in unfinished if head.status == "running")
 
 
-def _has_had_its_turn(run: Run) -> bool:
+def _has_had_its_turn(run: JobRunner) -> bool:
     """A turn begins with the first new segment, so that every turn gets the job further."""
     if run.first_saved is None:
         return False

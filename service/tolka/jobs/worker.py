@@ -14,7 +14,7 @@ from contextlib import asynccontextmanager, suppress
 
 from tolka.errors import TolkaError
 from tolka.jobs.models import ModelFilter
-from tolka.jobs.run import Run, Services
+from tolka.jobs.run import JobRunner, Services
 from tolka.jobs.turns import Turns
 from tolka.settings.jobs import JobSettings
 from tolka.store.jobs.record import Head
@@ -37,7 +37,7 @@ class Worker:
         self._interval = settings.job_lease / _WRITES_PER_LEASE  # also between polls
         self._turns = Turns(settings.job_slots)
         self._filter = ModelFilter(services.offered, _LEASES_FOR_OTHER_MODELS * self._lease)
-        self._runs: dict[asyncio.Task[None], Run] = {}
+        self._runs: dict[asyncio.Task[None], JobRunner] = {}
         self._unchanged: dict[tuple[str, int], float] = {}  # seconds, by a job's id and revision
         self._last_poll = 0.0
         self._next_sweep = 0.0
@@ -126,7 +126,7 @@ class Worker:
                 await self._queue.requeue(claimed)
                 return
             self._turns.note_start(claimed)
-            run = Run(claimed, self._services, self._interval)
+            run = JobRunner(claimed, self._services, self._interval)
             task = asyncio.create_task(run.supervise())
             self._runs[task] = run
             task.add_done_callback(self._forget)

@@ -41,7 +41,7 @@ class Listener(Protocol):
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingRun:
     start: FromBase | FromNothing
     source_lang: str
     target_lang: str
@@ -51,7 +51,7 @@ class Run:
     device: str | None = None
 
 
-def train_model(run: Run, messages: Sequence[Message], listener: Listener) -> Comparison:
+def train_model(run: TrainingRun, messages: Sequence[Message], listener: Listener) -> Comparison:
     """Gives the scores before and after, on the messages that it set aside."""
     device = prepare_process(run.device)
     training, validation = split_messages(messages)
@@ -95,7 +95,7 @@ def split_messages(messages: Sequence[Message]) -> tuple[list[Message], list[Mes
 
 
 def _make_examples(
-    run: Run,
+    run: TrainingRun,
     direction: Direction,
     training: list[Message],
     validation: list[Message],
@@ -128,7 +128,7 @@ def _make_examples(
 
 
 def _ask_base(
-    run: Run,
+    run: TrainingRun,
     direction: Direction,
     training: list[Message],
     validation: list[Message],
@@ -146,7 +146,7 @@ def _ask_base(
     return before, replay
 
 
-def _train(run: Run, trainer: Trainer, scoring_seconds: float, listener: Listener) -> None:
+def _train(run: TrainingRun, trainer: Trainer, scoring_seconds: float, listener: Listener) -> None:
     if trainer.progress.step:
         listener.say(f"Going on from step {trainer.progress.step:,}.")
     began = time.monotonic()
@@ -163,6 +163,8 @@ def _train(run: Run, trainer: Trainer, scoring_seconds: float, listener: Listene
     trainer.keep_best()
 
 
-def _translate(run: Run, name: str, translator: Translator, messages: list[Message]) -> Output:
+def _translate(
+    run: TrainingRun, name: str, translator: Translator, messages: list[Message]
+) -> Output:
     sources = [message.source for message in messages]
     return run_system(name, translator, sources, run.source_lang, run.target_lang)

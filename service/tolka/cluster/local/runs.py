@@ -15,7 +15,7 @@ _VERSION = 1
 
 
 @dataclass(frozen=True)
-class Run:
+class LocalCluster:
     folder: Path
     address: str  # of Ray's head
     port: int  # of the service
@@ -25,7 +25,7 @@ def new_folder() -> Path:
     return Path(tempfile.mkdtemp(prefix=_PREFIX, dir=_root()))
 
 
-def register(run: Run) -> None:
+def register(run: LocalCluster) -> None:
     """Let `tolka scale` find the run. The record is valid while this process lives."""
     me = psutil.Process()
     record = {"version": _VERSION, "address": run.address, "port": run.port}
@@ -33,7 +33,7 @@ def register(run: Run) -> None:
     (run.folder / _RECORD).write_text(json.dumps(record))
 
 
-def running() -> list[Run]:
+def running() -> list[LocalCluster]:
     """This user's services on this machine."""
     runs = []
     for folder in _root().glob(f"{_PREFIX}*"):
@@ -43,7 +43,7 @@ def running() -> list[Run]:
             record = json.loads((folder / _RECORD).read_text())
             alive = abs(psutil.Process(record["pid"]).create_time() - record["born"]) < 5
             if alive and record["version"] == _VERSION:
-                runs.append(Run(folder, record["address"], record["port"]))
+                runs.append(LocalCluster(folder, record["address"], record["port"]))
     return runs
 
 

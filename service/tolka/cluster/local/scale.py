@@ -33,7 +33,7 @@ def scale_service(settings: Settings, wanted: Mapping[str, Replicas]) -> None:
         controller.apply(config_with(details, app))
 
 
-def _local_run(settings: Settings) -> runs.Run | None:
+def _local_run(settings: Settings) -> runs.LocalCluster | None:
     """The `tolka serve` on this machine that --address or --port names, or the only one."""
     found = runs.running()
     if settings.address:

@@ -52,7 +52,7 @@ class Supervisor:
 
     def _start_ray(self, folder: Path) -> str:
         self._node = OfflineNode(folder, num_gpus=None if self._may_use_gpus() else 0)
-        runs.register(runs.Run(folder, self._node.gcs_address, self._settings.port))
+        runs.register(runs.LocalCluster(folder, self._node.gcs_address, self._settings.port))
         return str(self._node.gcs_address)
 
     def _may_use_gpus(self) -> bool:
