@@ -37,11 +37,33 @@ def test_every_route_is_in_the_manual(app_url):
     assert [r for r in routes if not re.search(rf"[ `]{re.escape(plain(r))}[`?]", manual)] == []
 
 
+def anchors(page):
+    """The ids that GitHub gives to a page's headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)$", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(link, page):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)]+)", prose)
+    assert [link for link in links if not leads_somewhere(link, page)] == []
+
+
+def test_deployment_files_name_pages_that_exist():
+    files = [
+        f for folder in ("deploy", "docker") for f in (ROOT / folder).rglob("*") if f.is_file()
+    ]
+    links = [link for f in files for link in re.findall(r"docs/[\w-]+\.md[#\w-]*", f.read_text())]
+    assert links
+    assert [link for link in links if not leads_somewhere(link, PAGES[0])] == []
 
 
 def test_the_readme_lists_every_page():
