@@ -43,7 +43,7 @@ class Echo:
 async def echo():
     echo = Echo()
     app = web.Application()
-    app.checkpoints.add_post("/translate", echo.translate)
+    app.router.add_post("/translate", echo.translate)
     async with TestServer(app, host="127.0.0.1") as server:
         echo.url = str(server.make_url("/"))
         yield echo

@@ -11,6 +11,7 @@ from tests.fixtures.service import free_port
 from tolka.cluster.local import launcher, shared_socket
 from tolka.cluster.ray_internals import environment
 from tolka.errors import TolkaError
+from tolka.models.offered import Offered
 from tolka.settings import load_settings
 
 
@@ -50,12 +51,12 @@ def test_listening_beyond_loopback_without_keys_warns(capfd, host, keys, warns):
 
 
 @pytest.mark.parametrize(
-    ("source", "word"), [("zh", "委员会"), ("fr", "jusqu'à"), ("fi", "YOUR_TEXT")]
+    ("source", "word"), [("zh", "委员会"), ("fr", "jusqu'à"), ("haw", "YOUR_TEXT")]
 )
 def test_the_printed_example_is_in_the_models_source_language(served_checkpoints, source, word):
     t5 = served_checkpoints[0]
     model = replace(t5, prompts={(source, "en"): t5.prompts["en", "de"]})
-    message = launcher._ready_message("http://127.0.0.1:8000", load_settings(), [model])
+    message = launcher._ready_message("http://127.0.0.1:8000", load_settings(), Offered([model]))
     body = json.loads(shlex.split(message)[-1])
     assert body["source_lang"] == source
     assert word in body["text"]
