@@ -1,29 +1,26 @@
 """Prints a file's warnings, each with its place."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable
 
 from tolka.cli.terminal import printable, say
 from tolka.results import TranslationWarning
 
-_MOST_IN_FULL = 20  # of one code
+_MOST_IN_FULL = 5  # of one code
 
 
 def print_warnings(warnings: Iterable[TranslationWarning], file: str | None = None) -> None:
-    """Of a long list with the same code, the later ones are given by their places alone."""
+    """Of a long list with the same code, the later ones are only counted."""
     prefix = f"{printable(file)}: " if file else ""
-    places: defaultdict[str, list[str]] = defaultdict(list)
+    counts: Counter[str] = Counter()
     for warning in warnings:
-        if warning.where is None:
-            _print(prefix + warning.message, warning.code)
-            continue
-        places[warning.code].append(where := printable(warning.where))
-        if len(places[warning.code]) <= _MOST_IN_FULL:
-            _print(f"{prefix}{where}: {warning.message}", warning.code)
-    for code, found in places.items():
-        if rest := found[_MOST_IN_FULL:]:
-            listed = ", ".join(dict.fromkeys(rest))
-            _print(f"{prefix}{len(rest)} more with this code, at {listed}.", code)
+        counts[warning.code] += 1
+        if counts[warning.code] <= _MOST_IN_FULL:
+            where = "" if warning.where is None else f"{printable(warning.where)}: "
+            _print(prefix + where + warning.message, warning.code)
+    for code, count in counts.items():
+        if count > _MOST_IN_FULL:
+            _print(f"{prefix}{count - _MOST_IN_FULL:,} more with this code.", code)
 
 
 def _print(message: str, code: str) -> None:

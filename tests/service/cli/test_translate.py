@@ -67,11 +67,19 @@ def test_a_report_through_a_server(app_url, tmp_path, flags, places):
     assert rows[0]["confidence"] <= rows[1]["confidence"]
 
 
-def test_a_long_list_of_warnings_is_shortened_to_its_places(capsys):
-    print_warnings(TranslationWarning("truncated", "Cut off.", f"cue {n}") for n in range(1, 23))
-    *lines, last = capsys.readouterr().err.splitlines()
-    assert lines[19:] == ["tolka: warning: cue 20: Cut off. [truncated]"]
-    assert last == "tolka: warning: 2 more with this code, at cue 21, cue 22. [truncated]"
+def test_past_five_warnings_of_a_kind_the_rest_are_counted(capsys):
+    warnings = [TranslationWarning("truncated", "Cut off.", f"cue {n}") for n in range(1, 23)]
+    warnings += [TranslationWarning("correction_removed", "Gone.")] * 702
+    warnings += [TranslationWarning("untranslated", "Copied.", "cue 1")] * 5
+    print_warnings(warnings, "a.srt")
+    lines = capsys.readouterr().err.replace("tolka: warning: a.srt: ", "").splitlines()
+    assert lines == [
+        *(f"cue {n}: Cut off. [truncated]" for n in range(1, 6)),
+        *["Gone. [correction_removed]"] * 5,
+        *["cue 1: Copied. [untranslated]"] * 5,
+        "17 more with this code. [truncated]",
+        "697 more with this code. [correction_removed]",
+    ]
 
 
 @pytest.mark.parametrize("link", [None, "symlink_to", "hardlink_to"])
