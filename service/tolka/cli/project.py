@@ -20,7 +20,9 @@ from tolka.formats import EXTENSIONS, read
 from tolka.interface import Interface
 from tolka.memory.memory import Memory
 from tolka.memory.reading import chosen_items, data_files, read_parallel_text
+from tolka.project import android
 from tolka.project.files import read_file
+from tolka.project.links import broken_links, with_folders
 from tolka.project.lock import Lock, exclusively
 from tolka.project.pattern import Pattern
 from tolka.project.report import ReviewedFile, render_report
@@ -91,11 +93,16 @@ def translate_project(
         if mode == "translate":
             tasks = list(_without_edited(tasks, lock, summary.fail))
         project = Project(tasks, orphans, mode, lock, backups, skipped_keys)
+        planned = with_folders(task.output for task in tasks)
         with (
             progress_bar("Checking" if mode == "check" else "Translating") as on_progress,
             closing(ProjectRunner(project, connect, on_progress).outcomes()) as outcomes,
         ):
             for outcome in outcomes:
+                if outcome.status == "written":
+                    task = outcome.task
+                    with suppress(TolkaError):  # it cannot be read back
+                        outcome.warnings += broken_links(task.source, task.output, planned)
                 summary.add(outcome)
         if report:
             backups.replace(report, render_report(summary.reviewed(), report))
@@ -124,7 +131,10 @@ def _languages(to: str) -> list[str]:
     languages = list(dict.fromkeys(filter(None, map(str.strip, to.split(",")))))
     for language in languages or [to]:
         if not standard_tag(language):
-            raise TolkaError(f"--to {language!r:.40} is no language code.", "unsupported_language")
+            message = f"--to {language!r:.40} is no language code."
+            if standard_tag(code := android.language_of(language)):
+                message += f" Give --to {code}, and write {{android}} in -o."
+            raise TolkaError(message, "unsupported_language")
     return languages
 
 

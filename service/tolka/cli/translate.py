@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,7 @@ from tolka.cli.signals import unwinding_on_signals
 from tolka.cli.warnings import print_warnings
 from tolka.errors import TolkaError
 from tolka.interface import Interface
+from tolka.project import android
 from tolka.project.lock import LOCK_NAME
 from tolka.project.pattern import is_pattern
 from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
@@ -45,7 +47,7 @@ def translate(
             "--output",
             "-o",
             help="Write here, not to standard output. For many files, a pattern with {lang}, "
-            "{path}, {dir}, {stem} and {ext}.",
+            "{android}, {path}, {dir}, {stem} and {ext}.",
         ),
     ] = None,
     update: Annotated[
@@ -98,6 +100,7 @@ def translate(
     from tolka.cli.project import translate_project
     from tolka.cli.tracked import Locks, check_unedited
     from tolka.formats import file_format, is_package, read
+    from tolka.project.links import broken_links
     from tolka.project.report import ReviewedFile, render_report
 
     options: dict[str, Any] = {"source_lang": source}
@@ -150,6 +153,7 @@ def translate(
     file = paths[0] if paths else None
     file, output = (None if path == Path("-") else path for path in (file, output))
     if output:
+        android.check_folder(output, to)
         check_output(output, file)
     if output and glossary:
         check_output(output, glossary)
@@ -196,10 +200,14 @@ def translate(
             )
     with keeping_replaced_files() as backups:
         write_output(result.content, output, backups)
-        print_warnings(result.warnings)
+        warnings = list(result.warnings)
+        if file and output and not raw:
+            with suppress(TolkaError):  # it cannot be read back
+                warnings += broken_links(file, output)
+        print_warnings(warnings)
         if report:
             name = str(file or "standard input")
-            reviewed = ReviewedFile(name, to, result.sentences or (), result.warnings)
+            reviewed = ReviewedFile(name, to, result.sentences or (), warnings)
             backups.replace(report, render_report([reviewed], report))
 
 

@@ -11,10 +11,10 @@ from babel import localedata
 
 from tolka.errors import TolkaError
 from tolka.formats import EXTENSIONS
+from tolka.project import android
 from tolka.project.files import identity
 from tolka.project.pattern import Pattern
 
-_LANGUAGE = r"[a-z]{2}(?:[-_][A-Za-z0-9]{2,4}){0,2}"
 # These have the extension of a format, but programs read their values.
 _CONFIGURATION = re.compile(
     r"(?:package(?:-lock)?|composer|[jt]sconfig(?:\..+)?|_category_|.+\.schema)\.json"
@@ -52,14 +52,14 @@ def find_sources(
     """`own_files` are no sources, though they lie in a folder: the report, recorded outputs."""
     sources = Sources()
     own = {path.resolve() for path in own_files}
-    is_output = pattern.matcher("|".join(map(re.escape, languages))).fullmatch
+    is_output = pattern.matcher(languages).fullmatch
     below: dict[Path, PurePath] = {}  # by file
     found: list[Path] = []  # in a folder, and not named
     seen: set[str] = set()
     for path in paths:
         is_folder = path.is_dir()
         # All of a folder may lie where output goes, as with `docs/en -o 'docs/{path}'`.
-        is_above = is_folder and "{lang}" not in pattern.text and is_output(_whole(path / "a.md"))
+        is_above = is_folder and not pattern.has_language and is_output(_whole(path / "a.md"))
         for file in _walk(path, excluded, sources.failures) if is_folder else [path]:
             if is_folder and (file.resolve() in own or (is_output(_whole(file)) and not is_above)):
                 continue
@@ -112,6 +112,7 @@ def check_outputs(tasks: Sequence[Task], read: Iterable[Path], written: Sequence
         taken.add(identity(path))
     writers: dict[object, Task] = {}
     for task in tasks:
+        android.check_folder(task.output, task.language)
         output = identity(task.output)
         if output in inputs:
             raise TolkaError(f"{task.output} is the input. Give -o another name.", "bad_output")
@@ -154,14 +155,18 @@ def _in_other_languages(
     found: list[Path], below: dict[Path, PurePath], pattern: Pattern
 ) -> Iterator[Path]:
     """Those that are what the pattern gives for another source, in a language not asked for now."""
-    matcher = pattern.matcher(_LANGUAGE)
-    matches = {file: m for file in found if (m := matcher.fullmatch(_whole(file))) and m.lastindex}
-    languages = {match[1] for match in matches.values() if localedata.exists(match[1][:2])}
+    matcher = pattern.matcher()
+    matches = {
+        file: android.language_of(match[1])
+        for file in found
+        if (match := matcher.fullmatch(_whole(file))) and match.lastindex
+    }
+    languages = {each for each in matches.values() if localedata.exists(each[:2])}
     outputs = {
         _whole(pattern.output(name, language))
         for file, name in below.items()
         for language in languages
-        if file not in matches or matches[file][1] not in languages
+        if matches.get(file) not in languages
     }
     return (file for file in matches if _whole(file) in outputs)
 
