@@ -13,7 +13,7 @@ from tolka.cli.glossary import read_glossary
 from tolka.cli.memory import memory_options, read_memory_pairs
 from tolka.cli.progress import progress_bar
 from tolka.cli.terminal import say
-from tolka.cli.tracked import Locks, check_unedited
+from tolka.cli.tracked import Locks, check_unedited, find_lock
 from tolka.cli.warnings import print_warnings
 from tolka.errors import TolkaError
 from tolka.formats import EXTENSIONS, read
@@ -38,7 +38,7 @@ def translate_project(
     output: Path | None,
     *,
     mode: Mode,
-    lock_path: Path,
+    lock_path: Path | None,
     excluded: Sequence[str],
     skipped_keys: Sequence[str],
     report: Path | None,
@@ -53,6 +53,7 @@ def translate_project(
         raise TolkaError("Say where the files go, as in -o 'i18n/{lang}/{path}'.", "bad_flags")
     languages, pattern = _languages(to), Pattern(str(output))
     pattern.check(languages)
+    lock_path = lock_path or find_lock(pattern, languages)
     if report:
         check_report(report, None, None)
         Locks(lock_path).check_report(report)

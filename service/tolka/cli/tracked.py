@@ -1,7 +1,7 @@
-"""Finds the locks that track a file which a command is about to replace."""
+"""Finds the locks that track the files which a command is about to write."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from tolka.errors import TolkaError
 from tolka.project.files import identity, read_file
 from tolka.project.history import Edits, find_edits, refusal
 from tolka.project.lock import LOCK_NAME, Lock
+from tolka.project.pattern import Pattern
 
 
 class Tracked(NamedTuple):
@@ -54,6 +55,23 @@ class Locks:
             lock = Lock(path)
             self._read[key] = {identity(pair[0]): Tracked(lock, *pair) for pair in lock.files()}
         return self._read[key]
+
+
+def find_lock(pattern: Pattern, languages: Sequence[str]) -> Path:
+    """The nearest lock, in or above the current folder, that has files where the pattern writes.
+
+    One that has none belongs to another project. Without any, a new one goes in this folder.
+    """
+    folders = Path.cwd(), *Path.cwd().parents
+    paths = [Path(os.path.relpath(folder / LOCK_NAME)) for folder in folders]
+    paths = list(filter(os.path.isfile, paths))
+    if paths not in ([], [Path(LOCK_NAME)]):
+        for matcher in pattern.matcher(languages), pattern.matcher():  # a language may be new
+            for path in paths:
+                outputs = (os.path.abspath(output) for output, _ in Lock(path).files())  # noqa: PTH100
+                if any(map(matcher.fullmatch, outputs)):
+                    return path
+    return Path(LOCK_NAME)
 
 
 def check_unedited(file: Path, language: str, tracking: list[Tracked]) -> None:

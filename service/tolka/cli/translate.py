@@ -24,7 +24,6 @@ from tolka.cli.warnings import print_warnings
 from tolka.errors import TolkaError
 from tolka.interface import Interface
 from tolka.project import android
-from tolka.project.lock import LOCK_NAME
 from tolka.project.pattern import is_pattern
 from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
 
@@ -65,7 +64,7 @@ def translate(
         Option(metavar="GLOB", help="Do not translate strings with this key. May be repeated."),
     ] = None,
     lock: Annotated[
-        Path | None, Option(help="What --update remembers is kept here, not in ./tolka.lock.")
+        Path | None, Option(help="What --update remembers is kept here, not in tolka.lock.")
     ] = None,
     report: Annotated[
         Path | None,
@@ -146,7 +145,7 @@ def translate(
             to,
             output,
             mode="check" if check else "update" if update else "translate",
-            lock_path=lock or Path(LOCK_NAME),
+            lock_path=lock,
         )
         return
 
