@@ -71,9 +71,20 @@ def trace(records: Sequence[Record], draft: Document, existing: Document) -> lis
         text = text_digest(unit)
         origin = origin or LockEntry(None, "", "", "", "person")
         source = origin.source if unit.target is None else source_digest(unit)
-        author = origin.author if origin.text == text else "person"
-        traced.append(LockEntry(unit.key, source, text, origin.layout, author, origin.written))
+        entry = origin._replace(key=unit.key, source=source, text=text, fuzzy_by="")
+        if origin.text != text:
+            entry = entry._replace(author="person", is_edited=True)
+        if entry.author == "person" and is_fuzzy(existing, unit):
+            # Whoever corrects Tolka's draft may leave its flag.
+            was_draft = origin.source == source and "tolka" in (origin.author, origin.fuzzy_by)
+            entry = entry._replace(fuzzy_by="tolka" if was_draft and not unit.cleared else "person")
+        traced.append(entry)
     return traced
+
+
+def is_fuzzy(file: Document, unit: Unit) -> bool:
+    """Only gettext leaves such an entry out of the program. Other formats just ask for review."""
+    return unit.state == "fuzzy" and file.format == "po"
 
 
 def written_digests(file: Document) -> list[str]:

@@ -19,15 +19,18 @@ from tolka.errors import TolkaError
 from tolka.formats.document import Unit
 from tolka.project.files import write_file
 from tolka.text.digests import digest
+from tolka.text.marking.protected import find_protected
 
 LOCK_NAME = "tolka.lock"
-VERSION = 2  # version 1 lacks `LockEntry.written`
+VERSION = 2  # version 1 lacks the fields that have a default
 
 Author = Literal["tolka", "person", "source"]  # "source": it is a copy
-Cause = Literal["changed", "removed", "between"]
+Cause = Literal["changed", "removed", "between", "fuzzy"]
 
 _HEADER = json.dumps({"version": VERSION}) + "\n\n"
 _CONFLICT_MARK = re.compile(r"([<=>|])\1{6}")
+_FINAL_PUNCTUATION = ".:!?…。：！？"
+_SPACING = re.compile(r"(?<!\d)\s|\s(?!\d)")  # `1 2` is not `12`
 
 
 class LockEntry(NamedTuple):
@@ -39,14 +42,19 @@ class LockEntry(NamedTuple):
     layout: str  # of what stands before the unit in the source
     author: Author
     written: str = ""  # of the unit and what stands before it, as Tolka wrote them; or unknown
+    # The next two are only for a person's text.
+    wording: str = ""  # the `wording_digest` of its source; or unknown
+    fuzzy_by: str = ""  # the author of its fuzzy flag, if it has one
+    is_edited: bool = False  # since the last update; not stored
 
 
 class Displaced(NamedTuple):
-    """A person's text that the last update took out of the file."""
+    """A person's text that an update took out of the file, and that nobody has dealt with."""
 
     cause: Cause  # what happened to its source, or that it stood between the units
     where: str | None
     text: str
+    source: str = ""  # the digest of the paragraph in its place, whose line may change
 
 
 @dataclass
@@ -58,6 +66,16 @@ class Record:
 
 def source_digest(unit: Unit) -> str:
     return unit.file_digest or digest(unit.basis)
+
+
+def wording_digest(unit: Unit) -> str:
+    """The same for sources that differ only in case, spacing or final punctuation."""
+    if unit.file_digest or unit.target is not None:  # the source is written into its translation
+        return ""
+    text = unit.source + unit.basis.removeprefix(unit.text)
+    words = _SPACING.sub("", text).casefold().rstrip(_FINAL_PUNCTUATION)
+    literals = (text[each.start : each.end] for each in find_protected(text))  # their case counts
+    return digest("\0".join([words, *(each.replace(" ", "") for each in literals)]))
 
 
 def text_digest(unit: Unit) -> str:
@@ -108,11 +126,12 @@ class Lock:
 
     def commit(self, output: Path, record: Record | None) -> None:
         """The one record that is true now, or None for a file that is gone."""
+        name = self.name(output)
         with self._mutex:
-            self._records[self.name(output)] = [record] if record else []
-            if not record:
-                del self._records[self.name(output)]
-            self._is_changed = True
+            before = [_write(name, each) for each in self._records.pop(name, ())]
+            if record:
+                self._records[name] = [record]
+            self._is_changed |= before != ([_write(name, record)] if record else [])
 
     def save(self) -> None:
         with self._mutex:
@@ -153,11 +172,21 @@ def _write(name: str, record: Record, counted: bool = False) -> str:
     entries = sorted(record.entries, key=lambda entry: entry.key or "")
     rows = [
         {"file": name, "source": record.source} | ({"count": len(entries)} if counted else {}),
-        *(each._asdict() for each in record.displaced),
-        *(entry if entry.written else entry[:-1] for entry in entries),
+        *(
+            {key: value for key, value in each._asdict().items() if value or key != "source"}
+            for each in record.displaced
+        ),
+        *map(_row, entries),
     ]
     text = "".join(json.dumps(row, ensure_ascii=False) + "\n\n" for row in rows)
     return text.encode(errors="backslashreplace").decode()  # a name need not be UTF-8
+
+
+def _row(entry: LockEntry) -> list[object]:
+    row: list[object] = list(entry[:-1])
+    while not row[-1]:
+        row.pop()
+    return row
 
 
 def _parse(text: str, path: Path) -> dict[str, list[Record]]:
@@ -190,15 +219,14 @@ def _parse(text: str, path: Path) -> dict[str, list[Record]]:
             case {"cause": cause, "where": str() | None, "text": str()} if (
                 record and cause in get_args(Cause)
             ):
-                record.displaced.append(Displaced(cause, row["where"], row["text"]))
-            case [str() | None, str(), str(), str(), author] | [
-                str() | None,
-                str(),
-                str(),
-                str(),
-                author,
-                str(),
-            ] if record and author in get_args(Author):
+                in_place = str(row.get("source", ""))
+                record.displaced.append(Displaced(cause, row["where"], row["text"], in_place))
+            case [str() | None, str(), str(), str(), author, *rest] if (
+                record
+                and author in get_args(Author)
+                and len(rest) <= 3
+                and all(isinstance(each, str) for each in rest)
+            ):
                 record.entries.append(LockEntry(*row))
             case _:
                 raise TolkaError(

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from tolka.formats.document import Unit
-from tolka.project.lock import LockEntry, source_digest, text_digest
+from tolka.project.lock import LockEntry, source_digest, text_digest, wording_digest
 
 # In all of this file, `new` is an index in the source, and `old` one in the existing translation.
 
@@ -41,12 +41,18 @@ def merge(
     """Each unit of `source` and each of `existing` is kept, translated or dropped exactly once.
 
     `lock[old]` says what `existing[old]` was made from, and by whom. A translation stays for as
-    long as the source still has what it was made from.
+    long as the source still has what it was made from. A person's also stays if it still fits the
+    source that took that one's place.
     """
     kept = {
         new: old
         for new, old in _same_source(lock, source, existing, skipped_keys).items()
         if _may_stay(lock[old], source[new], skipped_keys)
+    }
+    kept |= {
+        new: old
+        for new, old in _replaced(lock, source, kept).items()
+        if _still_fits(lock[old], source[new]) and not existing[old].is_empty
     }
     actions: list[Action] = []
     for new, unit in enumerate(source):
@@ -117,11 +123,18 @@ def _same_source(
 def _may_stay(entry: LockEntry, unit: Unit, skipped_keys: Sequence[str]) -> bool:
     """Whether a translation is still wanted, given that its source is the same."""
     if entry.author == "person":
-        return True
+        return entry.fuzzy_by != "person"  # a guess, which gettext does not show
     if entry.author == "tolka":  # it gives way to a translation in the source file
         source_has_one = unit.target is not None and unit.passages and not unit.is_open
         return not source_has_one and not is_skipped(unit, skipped_keys)
     return is_copied(unit, skipped_keys) and entry.text == text_digest(unit)  # a copy, unchanged
+
+
+def _still_fits(entry: LockEntry, unit: Unit) -> bool:
+    """Whether a person's text was changed along with its source, or that has the same words."""
+    if entry.author != "person" or unit.target is not None:  # the file states what it translates
+        return False
+    return entry.is_edited or (bool(entry.wording) and entry.wording == wording_digest(unit))
 
 
 def _replaced(

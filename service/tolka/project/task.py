@@ -7,6 +7,7 @@ from typing import Literal
 
 from tolka.errors import TolkaError
 from tolka.formats.document import Document, Unit
+from tolka.project.displaced import warning
 from tolka.project.files import Backups, read_file, write_file
 from tolka.project.history import (
     Edits,
@@ -17,7 +18,7 @@ from tolka.project.history import (
     read_as_written,
     refusal,
 )
-from tolka.project.lock import Displaced, Lock
+from tolka.project.lock import Lock
 from tolka.project.sources import Task
 from tolka.project.update import Update, read_draft
 from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
@@ -32,6 +33,11 @@ _FILLED = TranslationWarning(
     "nothing_translated",
     "The source has a translation of every entry already, and those were copied. If they are in "
     "another language, delete the output and give a source without them.",
+)
+_BOTH = TranslationWarning(
+    "changed_together",
+    "The source and its translation have both changed since the last update, so the translation "
+    "is kept. If it was written for the old source, correct it or delete it.",
 )
 
 
@@ -68,7 +74,7 @@ def run_task(
     before = _read_if_present(task.output) if is_tracked else None
     existing = _read_existing(before, task, draft)
     update = Update(content, name, task.language, draft, existing, records, skipped_keys)
-    if mode != "check" and is_whole(draft) and update.displaced():
+    if mode != "check" and is_whole(draft) and update.displaced:
         raise TolkaError(
             f"{task.source} has changed, but a person has edited {task.output}, which is left as "
             "it is. Move it away to get a new translation, and carry the corrections over.",
@@ -83,7 +89,10 @@ def run_task(
     source = lock.name(task.source)
     outcome = Outcome(task, "up to date")
     if not is_whole(draft):
-        outcome.kept, outcome.translated = update.kept_count, len(update.missing + update.stale)
+        outcome.kept, outcome.translated = (
+            update.kept_count,
+            len(update.missing + update.stale + update.fuzzy),
+        )
     if mode == "check" and update.needs_model:
         if is_whole(draft):
             return Outcome(task, "out of date", "the source has changed" if existing else _MISSING)
@@ -105,11 +114,12 @@ def run_task(
         is_own = existing is not None and edits_in(existing, records) == Edits.NONE
         (write_file if is_own else backups.replace)(task.output, after)
         outcome.status, outcome.removed = "written", len(update.gone)
-    is_new = outcome.status == "written" or len(records) > 1
-    corrections = [_warning(each) for each in record.displaced]
-    (outcome.warnings if is_new else outcome.reminders).extend(corrections)
-    outcome.sentences = _with_corrections(outcome.sentences, corrections)
-    if is_tracked and mode != "check" and [record] != lock.records(task.output):
+    seen = set(update.reminders) if len(records) == 1 else set()  # but not after a kill
+    for each in record.displaced:
+        (outcome.reminders if each in seen else outcome.warnings).append(warning(each))
+    outcome.warnings += (replace(_BOTH, where=unit.place) for unit in update.changed_together)
+    outcome.sentences = _with_corrections(outcome.sentences, list(map(warning, record.displaced)))
+    if is_tracked and mode != "check":
         lock.commit(task.output, record)
     return outcome
 
@@ -117,8 +127,9 @@ def run_task(
 def remove_orphan(task: Task, mode: Mode, lock: Lock) -> Outcome:
     """Deletes the translation of a file that is gone, unless a person may have worked on it."""
     output, source = task.output, task.source
-    content = _read_if_present(output)
-    if content and find_edits(content, task.language, lock.records(output)) != Edits.NONE:
+    content, records = _read_if_present(output), lock.records(output)
+    has_displaced = any(record.displaced for record in records)  # those would go with the file
+    if content and (has_displaced or find_edits(content, task.language, records) != Edits.NONE):
         message = f"{source} is gone. {output} may hold a person's work, so move or delete it."
         warnings = [TranslationWarning("source_removed", message)]
         return Outcome(task, "up to date", warnings=warnings)
@@ -168,7 +179,12 @@ def _read_existing(content: bytes | None, task: Task, draft: Document) -> Docume
 def _faults(update: Update, existing: bytes | None) -> str:
     if existing is None:
         return _MISSING
-    groups = {"missing": update.missing, "stale": update.stale, "no longer needed": update.gone}
+    groups = {
+        "missing": update.missing,
+        "stale": update.stale,
+        "fuzzy": update.fuzzy,
+        "no longer needed": update.gone,
+    }
     faults = [f"{len(of):,} {name}{_places(of)}" for name, of in groups.items() if of]
     return "; ".join(faults) or "the source has changed around its texts"
 
@@ -186,21 +202,8 @@ def _with_corrections(
     rows = list(sentences)
     first = {row.where: index for index, row in reversed(list(enumerate(rows)))}
     for each in corrections:
-        if each.code == "correction_replaced" and (index := first.get(each.where)) is not None:
+        if each.code.endswith("_replaced") and (index := first.get(each.where)) is not None:
             rows[index] = replace(rows[index], warnings=(*rows[index].warnings, each))
         else:
             rows.append(TranslatedSentence("", "", None, "unchanged", (each,), each.where))
     return rows
-
-
-def _warning(displaced: Displaced) -> TranslationWarning:
-    text = displaced.text
-    quote = f"“{text[1:-1] if len(text) > 1 and text[0] == text[-1] == chr(34) else text}”"
-    if displaced.cause == "changed":
-        message = f"The source has changed. The translation that a person wrote was {quote}."
-        return TranslationWarning("correction_replaced", message, displaced.where)
-    if displaced.cause == "between":
-        message = f"The translation had this beside its texts, and the source does not: “{text}”."
-        return TranslationWarning("edit_removed", message, displaced.where)
-    message = f"The source no longer has this. The translation that a person wrote was {quote}."
-    return TranslationWarning("correction_removed", message, displaced.where)

@@ -7,8 +7,9 @@ from tolka.errors import TolkaError
 from tolka.formats import encode, format_row, read, write
 from tolka.formats.document import Document, Unit
 from tolka.project import layout
-from tolka.project.history import is_whole, read_as_written, trace, true_record, written_digests
-from tolka.project.lock import Author, Displaced, LockEntry, Record, source_digest, text_digest
+from tolka.project.displaced import newly_displaced, still_displaced
+from tolka.project.history import is_fuzzy, is_whole, read_as_written, trace, written_digests
+from tolka.project.lock import Author, LockEntry, Record, source_digest, text_digest, wording_digest
 from tolka.project.merge import Drop, Keep, Translate, is_copied, is_skipped, merge
 from tolka.project.pairing import pair, shapes
 from tolka.text.digests import line_digests
@@ -57,11 +58,30 @@ class Update:
                 self._wanted.add(action.new)
 
         units = self._existing.units
-        stale = {new for old, new in self._dropped if not units[old].is_empty}
-        self.missing = [draft.units[new] for new in sorted(self._wanted - stale)]
+        fuzzy = {new for old, new in self._dropped if self.lock[old].fuzzy_by == "person"}
+        stale = {new for old, new in self._dropped if not units[old].is_empty} - fuzzy
+        self.missing = [draft.units[new] for new in sorted(self._wanted - stale - fuzzy)]
         self.stale = [draft.units[new] for new in sorted(self._wanted) if new in stale]
+        self.fuzzy = [draft.units[new] for new in sorted(self._wanted) if new in fuzzy]
         self.gone = [units[old] for old, new in self._dropped if new is None]
         self.needs_model = bool(self._wanted)
+
+        dropped = {old: None if new is None else draft.units[new] for old, new in self._dropped}
+        successors = {old: draft.units[new] for new, old in self._kept.items()} | dropped
+        earlier = list(dict.fromkeys(each for record in records for each in record.displaced))
+        self.displaced = list(newly_displaced(self.lock, self._existing, dropped))
+        self._earlier = list(still_displaced(earlier, self.lock, self._existing, {}))
+        self.reminders = list(still_displaced(earlier, self.lock, self._existing, successors))
+
+        self.changed_together: list[Unit] = []  # sources, with a person's translation
+        for new, old in sorted(self._kept.items()):
+            unit, entry = draft.units[new], self.lock[old]
+            if entry.author == "person":  # from here on, it is made from this source
+                is_changed = entry.is_edited and entry.source != source_digest(unit)
+                self.changed_together += [unit] * is_changed
+                self.lock[old] = entry._replace(
+                    source=source_digest(unit), wording=wording_digest(unit)
+                )
 
     @property
     def kept_count(self) -> int:
@@ -83,15 +103,13 @@ class Update:
 
     def present_record(self, source: str) -> Record:
         """Of the file as it is."""
-        return Record(source, self.lock, self._earlier_displaced())
+        return Record(source, self.lock, self._earlier)
 
     def current_record(self, source: str) -> Record:
-        """Of a file that `is_current`. Edits of units are left out: they show by themselves."""
+        """Of a file that `is_current`. It notes edits, or they would seem to fit a later source."""
         by_old = {old: self._layouts[new] for new, old in self._kept.items()}
         entries = [each._replace(layout=by_old.get(i, "")) for i, each in enumerate(self.lock)]
-        record = Record(source, entries, self._earlier_displaced())
-        known = None if is_whole(self._draft) else true_record(self._records, self._existing)
-        return known if known and _outline(known) == _outline(record) else record
+        return Record(source, entries, self.reminders)
 
     def request(self) -> tuple[bytes, str]:
         """The file to translate, and the digests of those lines in it that need no translation."""
@@ -122,19 +140,9 @@ class Update:
         written = fresh = self._read(translated)
         if (text := layout.apply_edits(fresh.text, self._edits(fresh))) != fresh.text:
             written = self._read(translated := encode(fresh, text))
-        displaced = [*self.displaced(), *layout.lost_lines(self._existing, self.lock, written)]
+        displaced = [*self.reminders, *self.displaced]
+        displaced += layout.lost_lines(self._existing, self.lock, written)
         return translated, Record(source, self._entries(written), list(dict.fromkeys(displaced)))
-
-    def displaced(self) -> list[Displaced]:
-        """The texts of people that are dropped."""
-        # After a kill, nobody may have seen those of the run before.
-        found = self._earlier_displaced() * (len(self._records) > 1)
-        for old, new in self._dropped:
-            unit = self._existing.units[old]
-            if self.lock[old].author == "person" and not unit.is_empty:
-                place = (unit if new is None else self._draft.units[new]).place
-                found.append(Displaced("removed" if new is None else "changed", place, unit.text))
-        return found
 
     def _edits(self, fresh: Document) -> Iterator[layout.Edit]:
         """Those that put all that is kept into a new translation."""
@@ -190,17 +198,17 @@ class Update:
             origin: Unit = self._draft.units[index]
             is_copy = is_copied(origin, self._skipped_keys) and text == text_digest(origin)
             author: Author = "source" if is_copy else "tolka"
-            as_written = after[number]
+            as_written, wording, fuzzy_by = after[number], "", ""
             if (old := self._kept.get(index)) is not None:
-                author = self.lock[old].author
+                author, wording = self.lock[old].author, self.lock[old].wording
+                fuzzy_by = "tolka" if author == "person" and is_fuzzy(written, unit) else ""
                 if self.lock[old].written != before[old]:  # an edit may have come along
                     as_written = self.lock[old].written
             source, around = source_digest(origin), self._layouts[index]
-            entries.append(LockEntry(unit.key, source, text, around, author, as_written))
+            entries.append(
+                LockEntry(unit.key, source, text, around, author, as_written, wording, fuzzy_by)
+            )
         return entries
-
-    def _earlier_displaced(self) -> list[Displaced]:
-        return list(dict.fromkeys(each for record in self._records for each in record.displaced))
 
     def _read(self, content: bytes) -> Document:
         return read_as_written(content, self._filename, self._language, like=self._draft)
@@ -210,11 +218,6 @@ def _untranslated(content: bytes, filename: str, language: str) -> bytes:
     """What Tolka writes if each text is its own translation."""
     document = read(content, filename, language)
     return write(document, document.untranslated())
-
-
-def _outline(record: Record) -> tuple[str, list[tuple[str | None, str, str]]]:
-    entries = sorted(record.entries, key=lambda entry: entry.key or "")
-    return record.source, [(each.key, each.source, each.layout) for each in entries if each.source]
 
 
 def _without(texts: list[str], added: list[str], most: int) -> Iterator[int]:

@@ -94,11 +94,14 @@ def test_a_kill_at_any_write_loses_no_correction(tolka, monkeypatch, name):
     tolka(*UPDATE)
     edit(f"de/{name}", "RED DOOR", "Rote Tür")
     edit(f"de/{name}", "BLUE DOOR", "Blaue Tür")
-    save(STRINGS | {"a": "Red house", "b": "Green house"})
+    tolka(*UPDATE)
+    edit(f"de/{name}", "BLACK DOOR", "Schwarzes Haus")
+    save(STRINGS | {"a": "Red house", "b": "Green house", "d": "Black house"})
     start = snapshot()
     tolka(*UPDATE)
     expected = read(f"de/{name}"), read("tolka.lock")
     assert "Blaue Tür" in expected[0]
+    assert "Schwarzes Haus" in expected[0]
     assert "Rote Tür" in expected[1]
 
     def restore(state):

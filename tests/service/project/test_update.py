@@ -91,6 +91,7 @@ def test_only_changes_are_translated_and_corrections_stay(tolka, name, newline):
     assert list(snapshot()) == [name]
     update(tolka, name)
     edit(output, TWO.upper(), "Mach das Fenster zu.")
+    update(tolka, name)
     before = snapshot()
     update(tolka, name)
     update(tolka, name, "--check")
@@ -128,6 +129,7 @@ def test_on_a_first_run_existing_translations_are_a_persons(tolka, name):
     tolka(name, "-o", "{lang}/{path}")
     edit(f"de/{name}", ONE.upper(), "Das Haus ist klein.")
     edit(f"de/{name}", TWO.upper(), "Mach das Fenster zu.")
+    write(f"de/{name}", read(f"de/{name}").replace("#, fuzzy\n", ""))
     long = "This is a much longer text, which nobody has translated so far."
     write(name, FILES[name]({1: ONE, 2: TWO, 3: long}))
     update(tolka, name)
