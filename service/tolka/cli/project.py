@@ -46,20 +46,32 @@ def translate_project(
     memory: Sequence[str],
     options: dict[str, Any],
     open_translator: Callable[[], Interface],
+    check_files: Callable[[str, Iterable[Path]], None] | None = None,
 ) -> None:
+    """`check_files` may refuse the files that a flag leads to, before any is used."""
     if not paths or Path("-") in paths:
-        raise TolkaError("Name the files or folders. Standard input is no project.", "bad_flags")
+        raise TolkaError(
+            "Name the files or folders, here or in tolka.toml. Standard input is no project.",
+            "bad_flags",
+        )
     if output in (None, Path("-")):
         raise TolkaError("Say where the files go, as in -o 'i18n/{lang}/{path}'.", "bad_flags")
     languages, pattern = _languages(to), Pattern(str(output))
     pattern.check(languages)
     lock_path = lock_path or find_lock(pattern, languages)
+    check_files = check_files or (lambda flag, files: None)
+    check_files("paths", paths)
+    check_files("lock", [lock_path])
     if report:
+        check_files("report", [report])
         check_report(report, None, None)
         Locks(lock_path).check_report(report)
     glossaries = {each: Path(_in_language(glossary, each)) for each in languages if glossary}
     memories = {each: [_in_language(m, each) for m in memory] for each in languages if memory}
-    data = [*glossaries.values(), *(file for of in memories.values() for file in data_files(of))]
+    memory_files = [file for of in memories.values() for file in data_files(of)]
+    check_files("glossary", glossaries.values())
+    check_files("memory", memory_files)
+    data = [*glossaries.values(), *memory_files]
     written = [*filter(None, [report]), lock_path]
 
     with keeping_replaced_files() as backups, ExitStack() as stack:
@@ -74,6 +86,8 @@ def translate_project(
         if not (sources.tasks or sources.failures or orphans):
             endings = ", ".join(EXTENSIONS)
             raise TolkaError(f"Found no file to translate. Tolka reads {endings}.", "bad_file")
+        check_files("paths", (task.source for task in sources.tasks))
+        check_files("output", (task.output for task in (*sources.tasks, *orphans)))
         check_outputs(sources.tasks, data, written)
 
         connect = _connector(

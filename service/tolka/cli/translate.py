@@ -2,7 +2,7 @@
 
 import re
 import sys
-from contextlib import suppress
+from contextlib import chdir, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tolka.cli import flags
+from tolka.cli.config import Config, read_config
 from tolka.cli.files import (
     check_output,
     check_report,
@@ -34,12 +35,16 @@ LINES_PER_LOCAL_CALL = 512
 
 @unwinding_on_signals()
 def translate(
-    to: Annotated[str, Option(help="The target language, such as de, or several: de,fr.")],
     paths: Annotated[
         list[Path] | None,
-        Argument(help="Files and folders. Without any, standard input."),
+        Argument(help="Files and folders. Without any, standard input, or those of tolka.toml."),
     ] = None,
-    source: Annotated[str, Option("--from", help="The source language.")] = "auto",
+    to: Annotated[
+        str | None, Option(help="The target language, such as de, or several: de,fr.")
+    ] = None,
+    source: Annotated[
+        str | None, Option("--from", help="The source language.", show_default="auto")
+    ] = None,
     output: Annotated[
         Path | None,
         Option(
@@ -65,6 +70,9 @@ def translate(
     ] = None,
     lock: Annotated[
         Path | None, Option(help="What --update remembers is kept here, not in tolka.lock.")
+    ] = None,
+    config: Annotated[
+        Path | None, Option(help="Take the paths and flags from this tolka.toml, and trust it.")
     ] = None,
     report: Annotated[
         Path | None,
@@ -94,6 +102,40 @@ def translate(
     beam_size: flags.BeamSize = None,
 ) -> None:
     """Translate files and folders, or standard input."""
+    given = dict(locals())  # the flags, by name
+    del given["config"]
+    if config and paths:
+        raise TolkaError("With --config, give no paths. The file has them.", "bad_flags")
+    is_project = config or (not paths and (update or check))
+    if is_project and (found := read_config(config, given)):
+        with chdir(found.folder):
+            _translate(**given | found.flags, config=found)
+    else:
+        _translate(**given, config=None)
+
+
+def _translate(
+    *,
+    paths: list[Path] | None,
+    to: str | None,
+    source: str | None,
+    output: Path | None,
+    update: bool,
+    check: bool,
+    exclude: list[str] | None,
+    skip_key: list[str] | None,
+    lock: Path | None,
+    config: Config | None,
+    report: Path | None,
+    glossary: Path | None,
+    memory: list[str] | None,
+    raw: bool,
+    url: str | None,
+    api_key: str | None,
+    model: list[str] | None,
+    beam_size: int | None,
+    **settings: str | None,  # of a model in this process
+) -> None:
     from tolka.cli.glossary import read_glossary
     from tolka.cli.memory import check_not_overwritten, memory_options, read_memory
     from tolka.cli.project import translate_project
@@ -102,12 +144,15 @@ def translate(
     from tolka.project.links import broken_links
     from tolka.project.report import ReviewedFile, render_report
 
+    if to is None:
+        raise TolkaError("Give --to, the target language.", "bad_flags")
+    source = "auto" if source is None else source
     options: dict[str, Any] = {"source_lang": source}
     if report:
         options["sentences"] = True
     if beam_size is not None:
         options["beam_size"] = beam_size
-    if url and (languages or catalogue or device or precision or len(model or ()) > 1):
+    if url and (any(settings.values()) or len(model or ()) > 1):
         raise TolkaError(
             "With --url the server decides: leave out --languages, --catalogue, --device and "
             "--precision, and give --model at most once.",
@@ -115,12 +160,6 @@ def translate(
         )
     if url and model:
         options["model"] = model[0]
-    settings = {
-        "languages": languages,
-        "catalogue": catalogue,
-        "device": device,
-        "precision": precision,
-    }
     open_translator = partial(_open, url, api_key, model=model or None, **settings)
 
     run_project = partial(
@@ -135,7 +174,8 @@ def translate(
     )
     paths = paths or []
     has_many = len(paths) > 1 or "," in to or any(path.is_dir() for path in paths)
-    if has_many or is_pattern(str(output)) or update or check or exclude or skip_key or lock:
+    has_project_flag = update or check or exclude or skip_key or lock or config
+    if has_many or is_pattern(str(output)) or has_project_flag:
         if update and check:
             raise TolkaError("Give --update or --check, not both.", "bad_flags")
         if raw:
@@ -146,6 +186,7 @@ def translate(
             output,
             mode="check" if check else "update" if update else "translate",
             lock_path=lock,
+            check_files=config.check_inside if config else None,
         )
         return
 
