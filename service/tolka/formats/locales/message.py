@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from tolka.formats import txt
 from tolka.formats.inline.flow import Close, Flow, Open
@@ -9,8 +10,14 @@ from tolka.formats.inline.nodes import Break, Kept, Node, Text, literal, split_t
 from tolka.formats.inline.run import Style
 from tolka.formats.locales.icu import with_plural_forms
 from tolka.formats.locales.language import target_tag
+from tolka.formats.locales.message_syntax import (
+    find_forms,
+    find_links,
+    find_markdown,
+    with_links_apart,
+)
 from tolka.formats.syntax.inline_codes import tag_pattern
-from tolka.formats.template import Part, Template, fill, then
+from tolka.formats.template import Part, Template, fill, splice, then
 from tolka.text.marking.icu import has_choice
 from tolka.text.printf import is_format_string
 from tolka.text.words import has_letters
@@ -25,15 +32,26 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _DO_NOT_TRANSLATE = re.compile(r"\W*+(?:do[ _-]not[ _-]translate|noi18n)\W*+", re.IGNORECASE)
 
 
-def read(source: str, template: Template) -> Part:
+def read(source: str, template: Template, is_keyed: bool = False) -> Part:
     with template.reading_printf(is_format_string(source)):
-        return _read(source, template)
+        part = _read(source, template, is_keyed)
+    links = find_links(source)
+    return then(part, partial(with_links_apart, source, links)) if links else part
 
 
-def _read(source: str, template: Template) -> Part:
-    closed = set(re.findall(r"</([\w:-]+)", source))
+def _read(source: str, template: Template, is_keyed: bool) -> Part:
+    # gettext has plurals of its own, and its bars are mostly those of a command's usage.
+    forms = [] if has_choice(source) else find_forms(source, needs_counts=not is_keyed)
+    if not forms or template.is_known(source):
+        return _read_form(source, template)
+    return splice(source, [(*span, _read_form(source[slice(*span)], template)) for span in forms])
+
+
+def _read_form(source: str, template: Template) -> Part:
+    is_icu, markdown = has_choice(source), list(find_markdown(source))
     # In an ICU message a tag belongs to its branch, so the pipeline protects it where it is.
-    is_whole = not closed or has_choice(source)
+    closed = set() if is_icu else set(re.findall(r"</([\w:-]+)", source))
+    is_whole = not closed and not markdown
     if (is_whole and has_letters(source)) or template.is_known(source):
         return txt.read(source, template)
     if is_whole:
@@ -47,7 +65,21 @@ def _read(source: str, template: Template) -> Part:
             return Kept(raw)
         return Close(raw, name) if match["slash"] else Open(raw, name)
 
-    return Flow(split_text(source, _MARKUP, node), template).styled(_STYLE)
+    def between(text: str) -> list[Node]:
+        return split_text(text, _MARKUP, node) if closed else literal(text)
+
+    nodes: list[Node] = []
+    done = 0
+    for (start, end), delimiter in markdown:
+        nodes += *between(source[done:start]), Kept(delimiter.part) if is_icu else delimiter
+        done = end
+    return Flow(nodes + between(source[done:]), template).styled(_STYLE if closed else Style(str))
+
+
+def keep(key: str, text: str, raw: str, template: Template) -> Part:
+    """A string that the model does not get. It is a unit, so a person's version of it stays."""
+    template.place = key
+    return template.unless_unchanged(len(template.passages), raw, raw, text)
 
 
 def read_keyed(
@@ -70,7 +102,7 @@ def read_keyed(
         return raw or write(_SURROGATE.sub("\ufffd", text))
     first = len(template.passages)
     completed = with_plural_forms(text, target_tag(template), is_flutter)
-    part = read(completed, template)
+    part = read(completed, template, is_keyed=True)
     if raw is None or completed != text:
         raw = write(completed)
     return template.unless_unchanged(first, raw, then(part, write), text, note)

@@ -153,6 +153,13 @@ RULES = (
         r"&\#?\w{1,30}; | \x1b\[[\d;]{0,20}[A-Za-z] | \\(?: [Nnrt] | u\p{AHex}{4} | x\p{AHex}{2} )",
         ("&nbsp;", "\x1b[1m", r"\n", r"\N"),
     ),
+    Rule(
+        "linked_message",  # stands for the string of another key
+        rf"""@ (?:\.[A-Za-z]{{1,30}}+)? :
+             (?: \.?{_W}++ (?:[.\-/]{_W}++)*+ | \([\w.\-]{{1,200}}+\)
+               | \{{{_IN_BRACES}{{1,200}}+\}} )""",
+        ("@:home.title", "@.lower:basket", "@:(a.b)", "@:{'a b'}"),
+    ),
     Rule("colon_name", rf"{_START} :[a-z][\w+\-]{{1,40}}+:?", (":attribute", ":happy_cat:")),
     Rule("mention", rf"{_START} [@\#]{_W}++(?:[.\-/@]{_W}++)*+", ("@name", "#4711")),
     Rule(
