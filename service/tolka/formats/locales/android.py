@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from tolka.formats.inline.flow import Close, Open
 from tolka.formats.inline.nodes import Break, Kept, Mark, Node
-from tolka.formats.locales import message
+from tolka.formats.locales import message, not_prose
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import target_tag
 from tolka.formats.locales.plurals import CATEGORIES, plural_sources, replacements
@@ -50,8 +50,16 @@ def _edits(resource: Element, template: Template) -> Iterator[Edit]:
     if kind == "string":
         yield *resource.inner_span, _string(resource, key, template)
     elif kind == "string-array":
-        for index, item in enumerate(resource.children("item")):
-            yield *item.inner_span, _string(item, item_key(key, index), template)
+        items = resource.children("item")
+        texts = [message.spelled(_content(item)) for item in items]
+        own = [text for text in texts if not _REFERENCE.fullmatch(text)]
+        stays = not_prose.leaves_values(key, own, template)
+        for index, (item, text) in enumerate(zip(items, texts, strict=True)):
+            place = item_key(key, index)
+            if stays and not _REFERENCE.fullmatch(text):
+                yield *item.inner_span, message.keep(place, text, item.inner, template)
+            else:
+                yield *item.inner_span, _string(item, place, template)
     elif kind == "plurals":
         yield from _plurals(resource, key, template)
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from tolka.formats.locales import message
+from tolka.formats.locales import message, not_prose
 from tolka.formats.locales.icu import without_quoting
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import target_tag
@@ -20,12 +20,21 @@ _COUNT = re.compile(r"\{\{-?\s*+count\b")
 
 
 def read(source: str, template: Template) -> Part:
-    return splice(source, JsonReader(source, template).edits(json_tree.parse(source), ""))
+    root = json_tree.parse(source)
+    return splice(source, JsonReader(source, template, _has_notes(root)).edits(root, ""))
+
+
+def _has_notes(root: Value) -> bool:
+    """Whether most entries are objects that hold one string, as a browser extension's are."""
+    entries = [[member.key for member in entry.children] for entry in root.children]
+    return sum(bool(not_prose.text_key(names)) for names in entries) * 2 > len(entries)
 
 
 class JsonReader:
-    def __init__(self, source: str, template: Template) -> None:
+    def __init__(self, source: str, template: Template, has_notes: bool = False) -> None:
         self._source = source
+        self._has_notes = has_notes
+        self._has_warned = False
         self._template = template
         self._in_ascii = source.isascii() and "\\u" in source  # it was written so on purpose
 
@@ -39,10 +48,41 @@ class JsonReader:
         if value.text is not None:
             yield value.start, value.end, self._string(value, key, value.text)
         elif value.sign == "[":
+            items = [child.text or "" for child in value.children]
+            read = self._kept if not_prose.leaves_dates(key, items, self._template) else self.edits
             for index, child in enumerate(value.children):
-                yield from self.edits(child, item_key(key, index))
+                yield from read(child, item_key(key, index))
+        elif text_key := self._text_key(value.children, key):
+            for member in value.children:
+                read = self.edits if member.key == text_key else self._kept
+                yield from read(member, child_key(key, member.key))
         else:
             yield from self._object(value.children, key)
+
+    def _text_key(self, members: list[Value], key: str) -> str | None:
+        """The member to translate, if the others are notes about it."""
+        names = [member.key for member in members]
+        found = not_prose.text_key(names)
+        if not found or len(names) == 1 or not_prose.is_surely_one_string(names):
+            return found
+        if not self._has_notes:
+            return None
+        if not self._has_warned:
+            self._has_warned = True
+            note = child_key(key, next(name for name in names if name != found))
+            warning = (
+                f"Here and below, what stands beside “{found}” is taken for a note, and stays."
+            )
+            not_prose.warn(note, warning, self._template)
+        return found
+
+    def _kept(self, value: Value, key: str) -> Iterator[Edit]:
+        if value.text is not None:
+            raw = self._source[value.start : value.end]
+            yield value.start, value.end, message.keep(key, value.text, raw, self._template)
+        for index, child in enumerate(value.children):
+            own = item_key(key, index) if value.sign == "[" else child_key(key, child.key)
+            yield from self._kept(child, own)
 
     def _object(self, members: list[Value], key: str) -> Iterator[Edit]:
         names = {member.key for member in members}
@@ -50,7 +90,9 @@ class JsonReader:
         new: dict[int, list[Part]] = {}
         for index, member in enumerate(members):
             if index not in plurals:
-                yield from self.edits(member, child_key(key, member.key))
+                own = child_key(key, member.key)
+                is_note = not_prose.leaves_note(member.key, names, own, self._template)
+                yield from (self._kept if is_note else self.edits)(member, own)
             elif index not in new:
                 forms = {name: members[i] for name, i in plurals[index].items()}
                 parts = self._plural(forms, key, names)

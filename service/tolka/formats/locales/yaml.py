@@ -1,11 +1,10 @@
 """YAML locale files, with the language key and the plural forms of Rails."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
 from tolka.errors import TolkaError
-from tolka.formats.locales import message
+from tolka.formats.locales import message, not_prose
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import is_language, target_tag
 from tolka.formats.locales.plurals import CATEGORIES, plural_sources, replacements
@@ -13,8 +12,6 @@ from tolka.formats.syntax import yaml_tree
 from tolka.formats.syntax.members import replace_members
 from tolka.formats.syntax.yaml_tree import Value
 from tolka.formats.template import Edit, Part, Template, join, splice
-
-_RAILS_SETTING = re.compile(r"date\.order|number\..*\.round_mode")  # words that Rails itself reads
 
 
 def read(source: str, template: Template) -> Part:
@@ -43,9 +40,10 @@ def _language_key(root: Value) -> Value | None:
 
 
 def _edits(value: Value, key: str, source: str, template: Template) -> Iterator[Edit]:
-    if _RAILS_SETTING.fullmatch(key):
-        return
-    if value.is_string:
+    items = [item.text for item in value.children] if value.kind == "sequence" else []
+    if not_prose.leaves_setting(key, template) or not_prose.leaves_dates(key, items, template):
+        yield from _kept(value, key, source, template)
+    elif value.is_string:
         yield value.start, value.end, _string(value, key, value.text, source, template)
     elif value.kind == "sequence":
         for index, item in enumerate(value.children):
@@ -53,9 +51,24 @@ def _edits(value: Value, key: str, source: str, template: Template) -> Iterator[
     elif _is_plural(value):
         yield from _plural(value, key, source, template)
     else:
+        names = {label.text for label, _ in value.members}
         for label, child in value.members:
             if not message.forbids_translation(_comment_above(source, label.start)):
-                yield from _edits(child, child_key(key, label.text), source, template)
+                own = child_key(key, label.text)
+                is_note = not_prose.leaves_note(label.text, names, own, template)
+                yield from (_kept if is_note else _edits)(child, own, source, template)
+
+
+def _kept(value: Value, key: str, source: str, template: Template) -> Iterator[Edit]:
+    if value.is_string:
+        raw = source[value.start : value.end]
+        yield value.start, value.end, message.keep(key, value.text, raw, template)
+    elif value.kind == "sequence":
+        for index, item in enumerate(value.children):
+            yield from _kept(item, item_key(key, index), source, template)
+    else:
+        for label, child in value.members:
+            yield from _kept(child, child_key(key, label.text), source, template)
 
 
 def _comment_above(source: str, offset: int) -> str:
