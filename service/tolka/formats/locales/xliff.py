@@ -1,8 +1,11 @@
 """XLIFF 1.2 and 2. Missing targets are filled in and marked for review; nothing else changes."""
 
+import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from tolka.formats.document import State, Unit
@@ -15,14 +18,19 @@ from tolka.formats.markup import tags
 from tolka.formats.syntax.inline_codes import original_text
 from tolka.formats.syntax.members import space_before
 from tolka.formats.syntax.xml_tree import Element, Opaque, XmlStream, check_root, with_attribute
-from tolka.formats.template import Edit, Part, Template, join, splice
+from tolka.formats.template import Edit, Part, Template, join, splice, then
+from tolka.languages.detector import shared_detector
 
 _NEEDS_REVIEW = "tolka:needs-review"  # XLIFF 2 leaves such states to each tool
 _FUZZY = re.compile("needs-(?:review-)?(?:adaptation|l10n)|needs-review-translation")
 _CONTAINERS, _UNITS = ("xliff", "file", "body", "group"), ("trans-unit", "unit")
+_LIMITS = ("maxwidth", "size-unit", "maxbytes", "slr:sizeRestriction")
 _FINISHED = ("final", "signed-off", "reviewed")
 _STARTS, _ENDS = ("bx", "bpt", "sc", "sm"), ("ex", "ept", "ec", "em")
 _ANGULAR_TAG = re.compile(r"(START|CLOSE)_(.+?)(?:_\d+)?")
+_TARGET_TEXT = re.compile(r"<target\b[^<>]*+>([^<]{1,400})")
+_SAMPLE = 100  # targets, to tell their language by
+_KEY = re.compile(r"[A-Za-z\d]++(?:[._][A-Za-z\d]++)++")
 _WRAPPED = re.compile(r"(?<![ \t])[ \t]*+\n[ \t]++")
 
 
@@ -34,8 +42,10 @@ class _Scope:
     tag: Element
     attribute: str  # for the target language
     languages: tuple[str, str]
+    is_original: bool = False  # its targets are in the source language, and its sources may be keys
     edits: list[Edit] = field(default_factory=list)
     has_finished: bool = False  # some segment's target stays
+    has_keys: bool = False  # the source of such a segment looks like a key
 
 
 class Segment(NamedTuple):
@@ -44,6 +54,7 @@ class Segment(NamedTuple):
     unit: Element  # the same, or the <unit> around it
     may_translate: bool
     preserves_space: bool
+    limits: dict[str, str]  # the attributes that bound its target's length
 
 
 def read(source: str, template: Template) -> Part:
@@ -55,36 +66,70 @@ def read(source: str, template: Template) -> Part:
     for each in _walk(stream):
         if isinstance(each, _Scope):
             scopes.append(each)
+            each.is_original = _is_original(each.languages, source)
             tag = each.tag
             header = Unit(each.key, each.key, "", "", "header", span=tag.open_span, text=tag.open)
             template.units.append(header)
         elif scopes and each.element.child("source"):
-            template.units.append(unit := _unit(each, scopes[-1].languages))
-            if unit.is_open and template.target_lang:
-                scopes[-1].edits += _fill_in(each, template)
-            if each.may_translate and each.element.child("target"):
-                template.has_translations = True
-                scopes[-1].has_finished |= not _is_open(each.element)
+            template.units.append(_read_segment(each, scopes[-1], template))
     for scope in scopes:
-        scope.edits += _set_language(scope, template) if scope.edits else ()
+        scope.edits += _set_language(scope, template) if template.target_lang else ()
     return splice(source, (edit for scope in scopes for edit in scope.edits))
 
 
+def _is_original(languages: tuple[str, str], source: str) -> bool:
+    """Some files state the source's language twice and hold a translation even so."""
+    if not languages[0] or languages[0].lower() != languages[1].lower():
+        return False
+    sample = " ".join(found[1] for found in islice(_TARGET_TEXT.finditer(source), _SAMPLE))
+    return not shared_detector().rules_out(sample, base_language(languages[0]))
+
+
+def _read_segment(segment: Segment, scope: _Scope, template: Template) -> Unit:
+    unit, element = _unit(segment, scope.languages), segment.element
+    target = element.child("target")
+    if not segment.may_translate:
+        return unit
+    if target and _holds_original(target, scope, template):
+        if template.target_lang:
+            scope.edits += _fill_in(segment, template, original=target)
+        # An update gives the file the header of its translation, so the target must tell.
+        start, end = target.open_span
+        stated = with_attribute(target.open, "xml:lang", scope.languages[0])
+        cleared = element.source[element.start : start] + stated + element.source[end : element.end]
+        return unit._replace(passages=(target.text,), is_open=True, text="", cleared=cleared)
+    if unit.is_open and template.target_lang:
+        scope.edits += _fill_in(segment, template)
+    if target:
+        template.has_translations = True
+        scope.has_finished |= bool(unit.text) or not _is_open(element)
+        scope.has_keys |= bool(unit.text and _KEY.fullmatch(unit.source))
+    return unit
+
+
+def _holds_original(target: Element, scope: _Scope, template: Template) -> bool:
+    language, stated = scope.languages[0], target.get("xml:lang")
+    is_original = stated.lower() == language.lower() if stated else scope.is_original
+    is_wanted = base_language(language) == base_language(target_tag(template))
+    return is_original and not is_wanted and not _is_empty(target)
+
+
 def _walk(stream: XmlStream) -> Iterator[_Scope | Segment]:
-    """Each scope, and then its segments. `translate` and `xml:space` are inherited."""
+    """Each scope, and then its segments. `translate`, `xml:space` and limits are inherited."""
     has_many_files = len(list(stream.find(tags=("file",)))) > 1
     is_first_version, file_key, stated = True, "", ("", "")
-    inherited = [(True, False)]  # for each open element
+    inherited = [(True, False, dict[str, str]())]  # for each open element
     for element in stream.find(*_UNITS, "bin-unit", tags=_CONTAINERS, ends=True):
         get = element.get
         if not element.name:
             inherited.pop()
             continue
-        translate, preserve = (True, False) if element.name == "file" else inherited[-1]
+        translate, preserve, limits = inherited[0 if element.name == "file" else -1]
+        limits = limits | {name: value for name in _LIMITS if (value := get(name))}
         translate = {"yes": True, "no": False}.get(get("translate"), translate)
         preserve = {"preserve": True, "default": False}.get(get("xml:space"), preserve)
         if element.name in _CONTAINERS and not element.open.endswith("/>"):
-            inherited.append((translate, preserve))
+            inherited.append((translate, preserve, limits))
 
         if element.name == "xliff":
             is_first_version = not get("version").startswith("2")
@@ -100,11 +145,11 @@ def _walk(stream: XmlStream) -> Iterator[_Scope | Segment]:
             key, segments = child_key(file_key, get("id")), element.children("segment") or [element]
             for index, segment in enumerate(segments):
                 own = item_key(key, index) if len(segments) > 1 else key
-                yield Segment(own, segment, element, translate, preserve)
+                yield Segment(own, segment, element, translate, preserve, limits)
 
 
 def _unit(segment: Segment, languages: tuple[str, str]) -> Unit:
-    key, element, unit, may_translate, _ = segment
+    key, element, unit, may_translate, *_ = segment
     source, target = element.child("source"), element.child("target")
     assert source
     is_open = may_translate and _is_open(element) and bool(_source(element).inner.strip())
@@ -123,7 +168,7 @@ def _unit(segment: Segment, languages: tuple[str, str]) -> Unit:
         passages=(source.text,),
         is_open=is_open,
         span=(element.start, element.end),
-        text=target.inner if target and not is_open else "",
+        text=target.inner if target and (not is_open or _gaps(element)) else "",
         basis=source.inner,
     )
 
@@ -132,7 +177,7 @@ def _state(segment: Segment, target: Element | None) -> State:
     get = segment.element.get
     if segment.unit.get("restype") == "x-gettext-domain-header":
         return "header"
-    if not target or get("state") == "initial":
+    if not target or get("state") == "initial" or _gaps(segment.element):
         return "untranslated"
     is_own = (get("state"), get("subState")) == ("translated", _NEEDS_REVIEW)
     if is_own or _FUZZY.fullmatch(target.get("state")) or "fuzzy" in target.get("state-qualifier"):
@@ -150,28 +195,59 @@ def _is_open(segment: Element) -> bool:
     state = segment.get("state") or (target.get("state") if target else "")
     if not source or state in _FINISHED or segment.get("approved") == "yes":
         return False
-    if not target or _is_empty(target) or state == "needs-translation":
+    if not target or _is_empty(target) or state == "needs-translation" or _gaps(segment):
         return True
     return state in ("new", "initial") and source.inner.split() == target.inner.split()
 
 
 def _is_empty(target: Element) -> bool:
-    return all(
-        each.get("mtype") == "seg" and _is_empty(each)
-        if isinstance(each, Element)
-        else isinstance(each, str) and not each.strip()
-        for each in target.content
-    )
+    """A tool may have copied the codes around and between the segments."""
+    if marks := list(_marks(target)):
+        return all(map(_is_empty, marks)) and not target.text.strip()
+    return all(isinstance(each, str) and not each.strip() for each in target.content)
 
 
-def _fill_in(found: Segment, template: Template) -> Iterator[Edit]:
-    key, segment, _, _, preserve = found
+def _marks(parent: Element) -> Iterator[Element]:
+    """The segments of XLIFF 1.2, at any depth."""
+    waiting = parent.children()[::-1]
+    while waiting:
+        if (each := waiting.pop()).get("mtype") == "seg":
+            yield each
+        else:
+            waiting += each.children()[::-1]
+
+
+def _gaps(segment: Element) -> list[tuple[Element, Element]]:
+    """The source and the target of each empty segment, in a target that has other text."""
+    target = segment.child("target")
+    if not target or "mtype" not in target.inner or _is_empty(target):
+        return []
+    sources = {each.get("mid"): each for each in _marks(_source(segment)) if not _is_empty(each)}
+    empty = (each for each in _marks(target) if _is_empty(each) and each.get("mid") in sources)
+    return [(sources[each.get("mid")], each) for each in empty]
+
+
+def _fill_in(found: Segment, template: Template, original: Element | None = None) -> Iterator[Edit]:
+    key, segment, _, _, preserve, _ = found
     source, target = _source(segment), segment.child("target")
-    space = source.get("xml:space")
-    content = list(_content(source, preserve or space == "preserve"))
-    body = message.read_content(key, content, tags.escape, template)
+    space, first = (original or source).get("xml:space"), len(template.passages)
+
+    def translated(element: Element) -> Part:
+        content = list(_content(element, preserve or space == "preserve"))
+        return message.read_content(key, content, tags.escape, template)
+
+    if target and not original and (gaps := _gaps(segment)):
+        start, edits = target.inner_span[0], []
+        for model, gap in gaps:
+            filled = join([_opened(gap), translated(model), f"</{gap.tag}>"])
+            edits.append((gap.start - start, gap.end - start, filled))
+        body = splice(target.inner, edits)
+    else:
+        body = translated(original or source)
+    if found.limits and len(template.passages) > first:
+        body = then(body, partial(_check_length, found.limits, first, template))
     name = target.tag if target else source.tag.removesuffix(source.name) + "target"
-    opening = re.sub(r"/>\Z", ">", target.open) if target else f"<{name}>"
+    opening = _opened(target) if target else f"<{name}>"
     if space:
         opening = with_attribute(opening, "xml:space", space)
     if target and target.get("xml:lang"):
@@ -188,18 +264,45 @@ def _fill_in(found: Segment, template: Template) -> Iterator[Edit]:
         yield source.end, source.end, join([space_before(source.source, source.start), written])
 
 
+def _opened(element: Element) -> str:
+    return re.sub(r"/>\Z", ">", element.open)
+
+
+def _check_length(limits: dict[str, str], passage: int, template: Template, written: str) -> str:
+    """Warns if the text is too long. Its width in pixels or on paper cannot be known."""
+    text = html.unescape(re.sub(r"<(bpt|ept|ph|it)\b[^<>]*+>[^<]*+</\1>|<[^<>]*+>", "", written))
+    sizes = {"characters": len(text), "bytes": len(text.encode(errors="replace"))}
+    units = {"": "characters", "char": "characters", "glyph": "characters", "byte": "bytes"}
+    for name, unit in (
+        ("maxwidth", units.get(limits.get("size-unit", ""))),
+        ("maxbytes", "bytes"),
+        ("slr:sizeRestriction", "characters"),
+    ):
+        most = limits.get(name, "").rpartition(",")[2]  # after any minimum
+        if unit and re.fullmatch("[0-9]{1,9}", most) and 0 < int(most) < sizes[unit]:
+            warning = f"The translation has {sizes[unit]} {unit}, and the file allows {most}."
+            template.warn_at(passage, 0, "too_long", warning)
+    return written
+
+
 def _set_language(scope: _Scope, template: Template) -> Iterator[Edit]:
     stated, wanted = scope.tag.get(scope.attribute), target_tag(template)
     if base_language(stated) == base_language(wanted):
         return
-    if stated and scope.has_finished:
-        template.place = None
+    template.place = None
+    if not stated and scope.has_keys:
+        template.warn(
+            "untranslated",
+            "The sources look like keys, and the file does not state the language of its targets, "
+            f"which are kept. To have those translated, set {scope.attribute} to the source's.",
+        )
+    if stated and scope.has_finished and scope.edits:
         template.warn(
             "language_mismatch",
             f"The file has translations into {stated[:40]}, which are kept beside new ones into "
             f"{wanted}.",
         )
-    else:
+    elif scope.edits:
         yield *scope.tag.open_span, with_attribute(scope.tag.open, scope.attribute, wanted)
 
 

@@ -1,7 +1,7 @@
 import pytest
 from translate.storage import xliff, xliff2
 
-from tests.service.formats.translators import file, render, saying, shout
+from tests.service.formats.translators import file, render, rendered, saying, shout
 from tolka import formats
 from tolka.memory.reading import read_parallel_file
 
@@ -122,3 +122,52 @@ def test_a_group_passes_its_setting_on_until_it_ends():
     body = f'<group translate="no">{inner}{unit("three")}</group>{unit("four")}'
     document = formats.read(first(body).encode(), "a.xlf", "de")
     assert [each.text for each in document.passages] == ["two", "four"]
+
+
+@pytest.mark.parametrize("around", ["%s", '<g id="7">%s</g>'])
+@pytest.mark.parametrize("done", ["", "mine"])
+def test_each_empty_segment_is_filled_in(around, done):
+    segments = around % '<mrk mtype="seg" mid="1">%s</mrk> <mrk mtype="seg" mid="2">%s</mrk>'
+    sources = f"<source>a b</source><seg-source>{segments % ('a', 'b')}</seg-source>"
+    target = (segments % (done, "")).replace('"2"></mrk>', '"2"/>')
+    source = first(unit(f"{sources}<target>{target}</target>"))
+    expected = f"{sources}{REVIEW}{segments % (done or 'A', 'B')}</target>"
+    assert file(source, "a.xlf") == first(unit(expected))
+    assert formats.read(source.encode(), "a.xlf").units[1].is_open
+
+
+@pytest.mark.parametrize(
+    ("group", "own", "is_too_long"),
+    [
+        ("", ' maxwidth="4" size-unit="char"', True),
+        ("", ' maxwidth="5" size-unit="char"', False),
+        ("", ' maxwidth="4" size-unit="em"', False),
+        ("", ' maxbytes="5"', True),
+        (' maxwidth="4" size-unit="char"', "", True),
+        (' maxwidth="4" size-unit="char"', ' maxwidth="9"', False),
+    ],
+)
+def test_a_target_over_its_limit_is_pointed_out(group, own, is_too_long):
+    source = first(f"<group{group}>{unit('<source>ä &amp; b</source>', own)}</group>")
+    warnings = rendered(formats.read(source.encode(), "a.xlf", "de"), shout).warnings
+    assert [(each.code, each.where) for each in warnings] == [("too_long", "a")] * is_too_long
+
+
+def test_a_target_in_the_source_language_is_what_gets_translated():
+    body = unit("<source>basket.empty</source>%s</target>")
+    source = first(body % "<target>it is empty", ' target-language="en"')
+    assert file(source, "a.xlf") == first(body % f"{REVIEW}IT IS EMPTY")
+    assert file(source, "a.xlf", target_lang="en") == source
+
+
+def test_a_translation_under_the_wrong_language_stays():
+    text = "Ihr Warenkorb ist leider leer, und wir können die Bestellung nicht abschließen."
+    source = first(unit(f"<source>a.b</source><target>{text}</target>"), ' target-language="en"')
+    assert file(source, "a.xlf") == source
+
+
+def test_keys_with_targets_of_no_stated_language_are_pointed_out():
+    source = first(unit("<source>basket.empty</source><target>It is empty</target>"), "")
+    assert [w.code for w in formats.read(source.encode(), "a.xlf", "de").warnings] == [
+        "untranslated"
+    ]
