@@ -18,6 +18,7 @@ from tolka_model.checkpoints.tags import english_name, standard_tag, without_reg
 _SEPARATORS = "\t;,|"  # the earlier one wins a tie, since the later is more often a part of a text
 _HINT = re.compile(r'"?sep=(.)"?(?=[\r\n])', re.IGNORECASE)  # a first line that Excel obeys
 _SAMPLE_ROWS = 200
+_CODE = re.compile(r"[a-z]{2}(?:[-_][a-z\d]{2,4})?", re.IGNORECASE)
 
 _SOURCE = "source src msgid original quelle origen"
 _TARGET = """target tgt msgstr translation translations translated
@@ -211,7 +212,8 @@ class Table:
 def read_table(
     content: bytes, source_lang: str, target_lang: str, max_size: int = MAX_SIZE, name: str = ""
 ) -> Table:
-    """The header says which columns to read. Without one, there must be just two.
+    """The header says which columns to read. Without one, there must be just two, or two more
+    with each row's languages.
 
     `source_lang` may be `auto`. If the file's `name` ends in .tsv, only tabs separate its cells,
     unless it has none and a header shows another separator.
@@ -221,6 +223,8 @@ def read_table(
     has_tabs = is_tsv and b"\t" in content
     rows = read_rows(content, "\t" if has_tabs else None)
     table = [row for row in rows if row.width > 1]
+    if (listed := _pairs_with_languages(table, source_lang, target_lang)) is not None:
+        return Table(listed, 0)
     header = next(
         (row for row in table[:_HEADER_ROWS] if is_header(row, target_lang, row is table[0])), None
     )
@@ -248,6 +252,27 @@ def read_table(
     pairs = (Pair(row.line, row.cell(source), row.cell(target)) for row in body)
     above = table.index(header) if header else 0
     return Table([pair for pair in pairs if pair.source or pair.target], above)
+
+
+def _pairs_with_languages(rows: list[Row], source_lang: str, target_lang: str) -> list[Pair] | None:
+    """None unless each row ends in the codes of its two languages, as DeepL's glossaries do."""
+    if rows and rows[0].cell(2).lower().startswith("source"):  # a header
+        rows = rows[1:]
+    if not rows or not all(
+        _CODE.fullmatch(row.cell(2)) and _CODE.fullmatch(row.cell(3)) and not any(row.cells[4:])
+        for row in rows
+    ):
+        return None
+    tags = {code: standard_tag(code) for code in {code for row in rows for code in row.cells[2:4]}}
+    if not all(tags.values()):
+        return None
+    for column, role, language in (3, "target", target_lang), (2, "source", source_lang):
+        if standard_tag(language):
+            stated = [_Column(n, None, tags[row.cells[column]]) for n, row in enumerate(rows)]
+            rows = [rows[each.index] for each in _best(stated, role, language)]
+    if not rows:
+        raise bad_table(f"No row is for {source_lang} to {target_lang}, by its last two columns.")
+    return [Pair(row.line, row.cell(0), row.cell(1)) for row in rows]
 
 
 def _too_wide(row: Row, fault: str) -> TolkaError:

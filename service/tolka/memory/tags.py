@@ -2,6 +2,9 @@
 
 import html
 import re
+from itertools import cycle
+
+from tolka.text.words import has_letters
 
 _TAG = re.compile(r"<(?P<slash>/?)(?P<name>(?!code\b)\w[\w:-]{0,30}+)(?:\s[^<>]{0,400}+)?>")
 
@@ -17,23 +20,40 @@ def without_tags(text: str) -> str:
 
 
 def tagged_phrases(source: str, target: str) -> list[tuple[str, str]]:
-    """The words inside each element of the source, and those inside it in the target."""
-    translated = _contents(target)
-    return [
-        phrases
-        for opening, contents in _contents(source).items()
-        for phrases in zip(contents, translated.get(opening, ()), strict=False)
-    ]
+    """The words inside each element of the source, and those inside it in the target.
+
+    The narrowest come first. Those beside an inner element are paired too, or it would claim them.
+    """
+    translated, plain = _contents(target), (without_tags(source), without_tags(target))
+    phrases = []
+    for opening, contents in _contents(source).items():
+        for pair in zip(contents, translated.get(opening, ()), strict=False):
+            phrases.append((without_tags(pair[0]).strip(), without_tags(pair[1]).strip()))
+            if any("</" in each for each in pair):
+                theirs, ours = map(_own_words, pair, plain)
+                phrases += zip(cycle(theirs), ours, strict=False)
+    return sorted(phrases, key=lambda pair: len(pair[1]))
 
 
 def _contents(text: str) -> dict[str, list[str]]:
-    """By the opening tag."""
+    """With their inner tags, by the opening tag."""
     contents: dict[str, list[str]] = {}
-    opened: dict[str, re.Match[str]] = {}
+    opened: dict[str, list[re.Match[str]]] = {}
     for tag in _TAG.finditer(text):
         if not tag["slash"]:
-            opened[tag["name"]] = tag
-        elif opening := opened.pop(tag["name"], None):
-            inner = without_tags(text[opening.end() : tag.start()]).strip()
-            contents.setdefault(opening[0], []).append(inner)
+            opened.setdefault(tag["name"], []).append(tag)
+        elif opened.get(tag["name"]):
+            opening = opened[tag["name"]].pop()
+            contents.setdefault(opening[0], []).append(text[opening.end() : tag.start()])
     return contents
+
+
+def _own_words(content: str, whole: str) -> list[str]:
+    """The phrases outside inner elements, as far as the whole text has each just once."""
+    pieces, depth, done = [], 0, 0
+    for tag in _TAG.finditer(content):
+        if f"</{tag['name']}" in content:
+            pieces += [] if depth else [content[done : tag.start()]]
+            depth, done = depth + (-1 if tag["slash"] else 1), tag.end()
+    phrases = (html.unescape(piece).strip() for piece in (*pieces, content[done:]))
+    return [each for each in phrases if has_letters(each) and whole.count(each) == 1]

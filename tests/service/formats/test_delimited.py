@@ -84,3 +84,11 @@ def test_each_pair_has_its_line_and_may_lack_a_side():
 def test_what_is_ambiguous_is_refused_with_its_cause(content, cause):
     with pytest.raises(TolkaError, match=cause):
         pairs(content)
+
+
+@pytest.mark.parametrize("header", ["", "Source,Target,Source language,Target language\n"])
+def test_each_row_may_name_its_languages(header):
+    rows = 'tray,bac,EN,FR\ntray,Ablage,EN,DE\nbac,Fach,FR,DE\n"yes, please","ja, gern",en,de\n'
+    assert pairs(header + rows, "en", "de-CH") == PAIRS
+    with pytest.raises(TolkaError, match="No row is for en to it"):
+        pairs(header + rows, "en", "it")

@@ -51,6 +51,20 @@ async def test_what_is_in_the_memory_needs_no_model(translate, scripted, format,
     assert (model.requests, result.models) == ([], ())
 
 
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        ("<b><i>Very hot</i> water</b> runs.", "Es läuft <b><i>sehr heißes</i> Wasser</b>."),
+        ("Use <b>the <i>red</i> door</b>.", "Nimm <b>jene Tür <i>in Rot</i></b>."),
+        ("<u>Go <b><i>far</i> away</b> now</u>, Tom.", "Tom, <u>geh <b><i>weit</i> weg</b></u>."),
+    ],
+)
+async def test_nested_tags_go_where_the_entry_has_them(translate, scripted, source, target):
+    memory = Memory([(source, target)], "en", "de")
+    result = await translate(source, scripted(), memory=memory, format="html")
+    assert result.text == target
+
+
 async def test_a_near_match_is_offered_and_never_used(translate):
     text = "The payment failed. The payment succeeded. The house is small."
     result = await translate(text, memory=MEMORY, sentences=True)

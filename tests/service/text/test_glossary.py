@@ -148,3 +148,9 @@ def test_scripts_without_spaces():
 def test_an_empty_side_is_refused(entries):
     with pytest.raises(TolkaError, match="empty"):
         Glossary(entries)
+
+
+def test_only_a_name_matches_in_a_hyphenated_word():
+    text = "A plug-in, a spark-plug, plug-ins, a Tolka-based plug - or none"
+    assert terms(text, plug="Stecker", Tolka="Tolka") == [("Tolka", "Tolka"), ("plug", "Stecker")]
+    assert terms("A plug-in", plug="Stecker", **{"plug-in": "Modul"}) == [("plug-in", "Modul")]

@@ -15,6 +15,9 @@ from tolka.text.words import SPACED, pattern
 
 _UNIT = pattern(rf"[{SPACED}_]++ | [\r\n] | \S")  # a word, or one character of anything else
 _NAME = pattern(r"(?<= \b\p{Ll}++\ ) \p{Lu}\p{Ll}")  # `Windows`, unlike `windows`
+_IN_HYPHENATED = pattern(
+    rf"(?<={SPACED}[\-‐‑]) {SPACED} | (?<={SPACED}) [\-‐‑] {SPACED}"
+)  # at a term's edge
 _MOST_PATHS = 8  # through the trees at once; each inflected word may double them
 
 
@@ -84,7 +87,8 @@ class Glossary:
                 written, is_name = _plain(text[start:end]), bool(_NAME.match(text, start))
                 term = _look_up(_entries(exact), written)
                 term = term or _look_up_inflected(_entries(inflected), written, is_name, language)
-                if term:
+                is_part = any(_IN_HYPHENATED.match(text, edge) for edge in (start, end))
+                if term and (term.is_name or not is_part):  # `plug` is no word of `plug-in`
                     longest = ProtectedSpan(start, end, "term", term=term)
             if longest:
                 done = longest.end
