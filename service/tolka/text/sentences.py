@@ -32,6 +32,8 @@ _GOES_ON = pattern(rf"""
     (?<= ["'’”»“)\]」』）] ) (?: \s*+[\p{{Ll}},;:，。] | {any_language("continues_quote")} )
   | (?<= \b{any_language("abbreviations")}\. ) | {any_language("continues_sentence")}
 """)
+# A name reads as a capitalised word, but for a lone character before a dot: `W.` is an initial.
+_NAME_AS_LETTER = pattern(rf"{_NAME} (?!\ *+\.) | (?<={_NAME}) {_NAME}")
 _ORDINAL = pattern(r"(?<= \w\ \d{1,2}\. )")  # `im 19. Jahrhundert`
 _ENDS_SENTENCE = pattern(r"[.!?。！？؟।…]")
 
@@ -129,7 +131,7 @@ def _sentence_ends(line: str, language: str) -> set[int]:
     ends = {found.end() for found in _AFTER_EMOJI.finditer(line)}
     if not _ENDS_SENTENCE.search(line, 0, max(len(line) - 1, 0)):
         return ends
-    plain = _QUOTE.sub(" ", line).replace(_NAME, "W").replace("\n", " ")
+    plain = _NAME_AS_LETTER.sub("W", _QUOTE.sub(" ", line)).replace("\n", " ")
     dotted = rules_for(language).dotted_ordinals
     start = 0
     while start < len(line):

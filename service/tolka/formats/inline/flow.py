@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from tolka.formats.inline.nodes import (
@@ -20,10 +21,11 @@ from tolka.formats.inline.nodes import (
 from tolka.formats.inline.run import Run, Style
 from tolka.formats.limits import check_depth
 from tolka.formats.template import Gap, Part, Template, Translations, fill
-from tolka.text.words import OBJECT
+from tolka.text.words import OBJECT, pattern
 
 _EMPHASIS = frozenset({"b", "c", "em", "font", "i", "mark", "s", "strong", "u", "*", "**", "~~"})
 _STYLING = _EMPHASIS | {"g", "span"}
+_STOP = pattern(r"(?r) [.!?…。！？] [\p{P}\s\d]{0,10}")  # with any quotes and note signs after it
 
 
 @dataclass(frozen=True)
@@ -131,25 +133,41 @@ def _groups(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:
 
 def _items(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:
     """Elements with no words between them are mostly separate things: menu items, fields."""
-    start = 0
+    cuts = [len(nodes)]  # from the last to the first
     if not any(isinstance(node, Text) and has_words(node) for node in nodes):
-        last: tuple[int, Element] | None = None
-        for index, node in enumerate(nodes):
-            if isinstance(node, Element) and has_words(node):
-                if last and not _continues(last[1], nodes[last[0] + 1 : index], node):
-                    yield nodes[start:index]
-                    start = index
-                last = index, node
-    yield nodes[start:]
+        worded = [(i, n) for i, n in enumerate(nodes) if isinstance(n, Element) and has_words(n)]
+        in_sentence = False  # whether the item that holds `second` ends as a sentence does
+        following = len(nodes)
+        for (left, first), (right, second) in reversed(list(pairwise(worded))):
+            in_sentence = in_sentence or bool(_STOP.match(plain(nodes[right:following])))
+            if not _continues(first, nodes[left + 1 : right], second, in_sentence):
+                cuts.append(right)
+                in_sentence = False
+            following = right
+    return (nodes[start:end] for start, end in pairwise([0, *reversed(cuts)]))
 
 
-def _continues(first: Element, between: Sequence[Node], second: Element) -> bool:
-    names = {first.name, second.name}
-    if " " not in first.plain[-1] + plain(between) + second.plain[0]:
+def _continues(first: Element, between: Sequence[Node], second: Element, in_sentence: bool) -> bool:
+    """Exports wrap every phrase in a span, and may cut a word in two."""
+    names, before, after = {first.name, second.name}, first.plain, second.plain
+    if not names & _STYLING:
         return False
-    if second.plain.lstrip()[0].islower():
-        return bool(names & _STYLING)
-    return names <= _EMPHASIS and not any(isinstance(node, Fold) for node in between)
+    gap = before[len(before.rstrip()) :] + plain(between) + after[: -len(after.lstrip())]
+    is_lower = after.lstrip()[0].islower()
+    if after[0] in ",.;:!?)’”":
+        return True
+    if not any(map(str.isspace, gap)):
+        is_initial = sum(map(str.isalpha, before)) == 1 and before[-1].isupper()
+        if is_initial and not gap and (is_lower or after[:2].isupper()):
+            return True
+        is_two_words = not gap and before[-1].isalnum() and after[0].isupper()
+        return in_sentence and not is_two_words
+    if is_lower or (len(gap) == 1 and not plain(between)):  # the space is part of a phrase
+        return True
+    if names <= _EMPHASIS and not any(isinstance(node, Fold) for node in between):
+        return True
+    stands_alone = len(after.split()) > 2 and _STOP.match(after)  # as the text below a title does
+    return in_sentence and not stands_alone
 
 
 def _core(group: Sequence[Node]) -> tuple[int, int]:

@@ -26,6 +26,9 @@ _GUESS_REACH = 50  # words
 
 SYMBOLS = regex.compile(r"[^\p{L}\p{N}\p{M}\ufffc]*")
 _PUNCTUATION = regex.compile(r"(?|()\p{P}+|(\s)\p{P}+(?=\s))")  # French has « mot »
+_CLOSER = r"""(?:\s?»|[”“’‘"'«)\]」』）])"""
+_SENTENCE_END = regex.compile(rf"(?:[.!?…]++{_CLOSER}*+(?!\S)|[。！？]{_CLOSER}*+)")
+_QUOTE_END = regex.compile(rf"{_CLOSER}(?!\w)")
 _REACH = 200  # characters, about a sentence
 
 
@@ -93,6 +96,8 @@ def place(words: WordMap, spans: Sequence[Span], source: Span, target: Span) -> 
         taken.update(ranges[index])
     if ranges and _cover(words.source, [claim.source for claim in claims.values()], source):
         edges = [room.start, *(each.start for each in list(ranges.values())[1:]), room.stop]
+        if len(ranges) > 1 and words.drop_cap and spans[next(iter(ranges))][1] == words.drop_cap[1]:
+            edges[1] = room.start + 1
         ranges = {index: range(*pair) for index, pair in zip(ranges, pairwise(edges), strict=True)}
 
     places: list[Place] = []
@@ -203,8 +208,14 @@ def mark_offset(words: WordMap, offset: int, source: Span, target: Span) -> int:
     ):
         point += len(gap)
     elif _PUNCTUATION.match(before):  # such as a footnote's sign after a full stop
-        same = regex.compile(regex.escape(before) + r"(?!\S)")
-        found = same.search(words.target, point, min(point + _REACH, target[1]))
+        found = _ending(gap, before).search(words.target, point, min(point + _REACH, target[1]))
         point = found.end() if found else point
     start, end = words.spans[words.at(point)]
     return end if start < point < end else point
+
+
+def _ending(gap: str, last: str) -> regex.Pattern[str]:
+    """What answers to the punctuation before a mark. Languages order stops and quotes their way."""
+    if any(found.end() == len(gap) for found in _SENTENCE_END.finditer(gap)):
+        return _SENTENCE_END
+    return _QUOTE_END if last in '”“’"»' else regex.compile(regex.escape(last) + r"(?!\S)")

@@ -11,6 +11,7 @@ from tolka.formats.inline.nodes import (
     Element,
     Fold,
     Kept,
+    Mark,
     Node,
     Text,
     plain,
@@ -23,6 +24,13 @@ from tolka.results import Span
 from tolka.text.words import OBJECT
 
 _ASIDES = frozenset({"rp", "rt", "sub", "sup"})  # glued to a word, but no part of it
+_LINKS = frozenset({"a", "["})
+_NOTE_SIGN = re.compile(r"[\[(]?(?:\d{1,4}(?:[,–-] ?\d{1,4})*+|[*†‡]++|[a-z]|[ivx]++)[\])]?")
+_NOTE_LINK = re.compile(r"note-?ref|fnref|fnanchor", re.IGNORECASE)  # in its start tag
+_CLAUSE_END = re.compile(r"""\D[.,;:!?…。，][”’"'»)]?|\S[”»]""")
+_PUNCTUATION = re.compile(r"""\s*+(?:[.,;:!?…'"‘’“”„«»()–—]++\s*+)++""")
+_INITIAL = re.compile(r"""[“‘„«"'(¿¡—]*+\s?(\w)""")
+_DROP_CAP = re.compile(r"drop|initial|first.?(?:letter|char)|lettrine", re.IGNORECASE)
 
 # None within a placeholder, and none before French punctuation: `: ` begins a Markdown definition.
 _SPACE = re.compile(r"\{[^{}]{0,100}\}|(?<=\S)( )(?![\s»]|[:;!?%|](?!\S))")
@@ -79,13 +87,17 @@ class Run:
     def _read(self, nodes: Sequence[Node]) -> list[_Tag]:
         letters = self._letters
         tags: list[_Tag] = []
+        nodes = list(_with_bare_punctuation(nodes))
         for index, node in enumerate(nodes):
-            start = len(letters)
+            start, following = len(letters), nodes[index + 1 : index + 2]
             if isinstance(node, Text):
                 after_mark = tags and tags[-1].span == (start, start) and not tags[-1].name
                 if not self._read_text(node) and after_mark:
                     tags[-1].hidden.append(node)
-            elif isinstance(node, Kept) or self._is_object(node, nodes[index + 1 : index + 2]):
+            elif isinstance(node, Element) and self._is_note(node, following):
+                tags.append(_Tag((start, start), None, [node]))
+                self._cuts.append(start)
+            elif isinstance(node, Kept) or self._is_object(node, following):
                 self._kept[start, start + 1] = node
                 letters.append(OBJECT)
             elif isinstance(node, Element) and not self._is_mark(node):
@@ -113,6 +125,41 @@ class Run:
         self._letters += "" if repeated else text.plain
         self._text_end = len(self._letters)
         return not repeated
+
+    def _is_note(self, element: Element, following: Sequence[Node]) -> bool:
+        """Whether it is the sign of a note or the number of a line, however its tags are nested."""
+        if not _NOTE_SIGN.fullmatch(element.plain):
+            return False
+        layers = list(_layers(element))
+        is_link = any(each.name in _LINKS for each in layers)
+        is_raised = any(each.name == "sup" for each in layers)
+        if not self._follows_word():
+            is_declared = any(_says(each, _NOTE_LINK) for each in layers)
+            return (is_link and is_raised) or (is_declared and self._ends_clause(before=1))
+        is_in_sentence = plain(following)[:1].isalnum() or self._letters[-1] == ":"
+        if not is_raised and (is_in_sentence or element.plain.isalpha()):
+            return False
+        ends_word = self._letters[-1].isalpha() and (is_link or element.name == "span")
+        return self._ends_clause() or (is_link and is_raised) or ends_word
+
+    def _ends_clause(self, before: int = 0) -> bool:
+        """Of the text so far, without its last `before` characters."""
+        text = "".join(self._letters[-3 - before : len(self._letters) - before])
+        return any(_CLAUSE_END.fullmatch(text[-length:]) for length in (2, 3))
+
+    def _drop_cap(self) -> int | None:
+        """The offset of the passage's first letter, if a tag sets that apart."""
+        text = self._passage.text
+        initial = _INITIAL.match(text, self._span[0])
+        if not initial or not initial[1].isupper():
+            return None
+        tags, end = self._tags, initial.end()
+        while tag := next((each for each in tags if each.span[0] < end <= each.span[1]), None):
+            if tag.element and tag.span[1] == end:
+                is_in_word = text[end : end + 1].isalpha()
+                return end - 1 if is_in_word or _says(tag.element, _DROP_CAP) else None
+            tags = list(tag.children)
+        return None
 
     def _is_mark(self, element: Element) -> bool:
         """Whether there is nothing in it for the model to translate, or to align it by."""
@@ -147,7 +194,9 @@ class Run:
         inserts = list(zip(translated.kept, self._kept.values(), strict=True))
         inserts += ((at, Fold(raw)) for at, raw in _refold(self._passage.text, self._folds, text))
         inserts.sort(key=lambda insert: insert[0])
-        words = WordMap(self._passage, translated, self._cuts) if self._tags else None
+        words = None
+        if self._tags:
+            words = WordMap(self._passage, translated, self._cuts, self._drop_cap())
 
         def escaped(piece: str) -> Text:
             return Text(self._escape(piece, style), piece)
@@ -171,7 +220,7 @@ class Run:
                     self._warn("tag_misplaced", "Check the markup around {}.", tag.span)
                 inner = list(tag.hidden)
                 # An empty link or emphasis would be lost, so it keeps its old words.
-                if tag.name and spot.span[0] == done:
+                if tag.name not in ("", "span") and spot.span[0] == done:
                     yield Text(" ", " ")
                     inner.append(escaped(self._words(tag.span)))
                 inner += placed(tag.children, tag.span, spot.span)
@@ -197,6 +246,27 @@ class Run:
     def _warn(self, code: str, message: str, span: Span) -> None:
         quote = f"“{self._words(span)[:60]}”"
         self._template.warn_at(self._index, span[0], code, message.format(quote))
+
+
+def _with_bare_punctuation(nodes: Sequence[Node]) -> Iterator[Node]:
+    """Exports give a comma a span of its own. The model must see it, so its tags become marks."""
+    for node in nodes:
+        if isinstance(node, Element) and node.name == "span" and _PUNCTUATION.fullmatch(node.plain):
+            yield from (Mark(node.open), *node.children, Mark(node.close))
+        else:
+            yield node
+
+
+def _layers(element: Element) -> Iterator[Element]:
+    yield element
+    for child in element.children:
+        if isinstance(child, Element):
+            yield from _layers(child)
+
+
+def _says(element: Element, words: re.Pattern[str]) -> bool:
+    """Whether its start tag holds these words, as in the name of a class."""
+    return isinstance(element.open, str) and words.search(element.open) is not None
 
 
 def _is_spelling(text: Text) -> bool:

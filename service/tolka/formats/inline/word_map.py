@@ -12,17 +12,28 @@ from tolka.results import Link, Span
 from tolka.text.words import WORD
 
 _NUMBER = regex.compile(r"(?<!\d)\d++(?:[.,:\u00a0\u202f]\d++)++")
+_FIRST_LETTER = regex.compile(r"[\p{P}\s]*+(?=\p{L})(\X)")
 
 
 class WordMap:
     """Words are known by their index in `spans`. No tag may cut one."""
 
     def __init__(
-        self, passage: Passage, translated: TranslatedPassage, cuts: Sequence[int]
+        self,
+        passage: Passage,
+        translated: TranslatedPassage,
+        cuts: Sequence[int],
+        drop_cap: int | None = None,
     ) -> None:
-        """`cuts` are the offsets in the passage at which tags stand."""
+        """`cuts` are the offsets in the passage at which tags stand. `drop_cap` is one too."""
         self.source, self.target = passage.text, translated.text
-        links = self._cut_words(_word_links(translated), sorted(set(cuts)))
+        links = _word_links(translated)
+        first = _FIRST_LETTER.match(self.target)
+        self.drop_cap = None  # its span in the source
+        if first and drop_cap is not None:
+            self.drop_cap = drop_cap, drop_cap + 1
+            links = _with_drop_cap(links, self.drop_cap, first)
+        links = self._cut_words(links, sorted(set(cuts)))
         links += map(Link, passage.kept, translated.kept, [1.0] * len(passage.kept))
         self.spans = _words(self.target, links)
         self._starts = [start for start, _ in self.spans]
@@ -80,6 +91,18 @@ def _word_links(translated: TranslatedPassage) -> list[Link]:
     """Without the links of objects, whose places are known."""
     objects = {offset for span in translated.kept for offset in range(*span)}
     return [link for link in translated.links if objects.isdisjoint(range(*link.target))]
+
+
+def _with_drop_cap(links: Sequence[Link], letter: Span, first: regex.Match[str]) -> list[Link]:
+    """A drop cap answers to the first letter of the translation, whichever word that begins."""
+    cut = first.end(1)
+    moved = [Link(letter, first.span(1), 1.0)]
+    for link in links:
+        source = max(link.source[0], letter[1]), link.source[1]
+        target = max(link.target[0], cut), link.target[1]
+        if source[0] < source[1] and target[0] < target[1]:
+            moved.append(Link(source, target, link.weight))
+    return moved
 
 
 def _words(text: str, links: Sequence[Link]) -> list[Span]:

@@ -9,6 +9,7 @@ from markdown_it.token import Token
 
 from tolka.formats.document import place_after
 from tolka.formats.markup import html
+from tolka.formats.markup.file_trees import file_trees
 from tolka.formats.markup.front_matter import FRONT_MATTER, read_front_matter
 from tolka.formats.markup.headings import Anchors
 from tolka.formats.markup.markdown_blocks import block_parser
@@ -44,6 +45,7 @@ def read(source: str, template: Template, mdx: bool = False) -> Part:
     prose = (token.content for token in tokens if token.type in _WITH_TEXT)
     signs = "\n".join([*source[:skipped].lstrip("\ufeff").splitlines(), *prose])
     anchors = Anchors(source, signs, inline.plain, every=template.options.is_file)
+    trees = {id(item): tree for tree in file_trees(tokens) for item in tree}
     for token, opening, lines in _locate(tokens, body, starts):
         container = _container(token, opening, body, starts, lines[0][0])
         lines = [(skipped + start, skipped + end) for start, end in lines]
@@ -55,6 +57,11 @@ def read(source: str, template: Template, mdx: bool = False) -> Part:
         elif token.type == "syntax":
             part = inline.read_syntax(content, tags)
         elif tags.keeping:
+            continue
+        elif tree := trees.get(id(token)):
+            if token is tree[0]:
+                message = f"The list that begins with “{content[:60]}” is left as a tree of files."
+                template.warn("untranslated", message)
             continue
         elif token.type == "layout":
             template.warn("untranslated", "This table is laid out with spaces. Use a pipe table.")

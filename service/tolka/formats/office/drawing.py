@@ -5,10 +5,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tolka.formats.inline.nodes import Break, Kept
 from tolka.formats.markup.tags import escape, name_set
+from tolka.formats.office.code import is_fixed_width
 from tolka.formats.office.language import is_written_from_right, proofing_language
 from tolka.formats.office.package import Package
 from tolka.formats.office.relationships import Relationship, relationships
-from tolka.formats.office.runs import Item, LineBreak, RunFormat, TextRun, has_text, read_runs
+from tolka.formats.office.runs import (
+    Item,
+    LineBreak,
+    RunFormat,
+    TextRun,
+    has_text,
+    read_runs,
+    with_code_kept,
+)
 from tolka.formats.office.xml_parts import XmlPart, descendants, read_plain
 from tolka.formats.syntax.xml_tree import Element, with_attribute
 from tolka.formats.template import Edit, Part, Template, splice
@@ -125,7 +134,7 @@ def attribute_edits(element: Element, names: Iterable[str], template: Template) 
 
 def _paragraph_edits(paragraph: Element, template: Template) -> Iterator[Edit]:
     content = [each for each in paragraph.children() if each.name not in ("pPr", "endParaRPr")]
-    items = [item for each in content for item in _items(each, template)]
+    items = with_code_kept([item for each in content for item in _items(each, template)], template)
     if has_text(items):
         yield content[0].start, content[-1].end, read_runs(items, template)
 
@@ -164,6 +173,7 @@ def _run_format(run: Element, target_lang: str) -> RunFormat:
         appearance + (properties.inner if properties else ""),
         is_raised=properties is not None and properties.get("baseline") not in ("", "0", "0%"),
         is_link="hlinkClick" in rest,
+        is_fixed_width=any(is_fixed_width(f.get("typeface")) for f in descendants(run, "latin")),
     )
 
 

@@ -11,7 +11,7 @@ The translation comes back as nested nodes, which are flattened into runs again.
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 from tolka.formats.inline.flow import split_passages
@@ -19,13 +19,12 @@ from tolka.formats.inline.nodes import Break, Element, Fold, Kept, Mark, Node, T
 from tolka.formats.inline.run import Run, Style
 from tolka.formats.limits import check_depth
 from tolka.formats.markup import tags
+from tolka.formats.office.code import may_be_code, warn_of_code
 from tolka.formats.template import Part, Template, Translations, fill, join
 from tolka.text.words import has_letters
 
 _PUNCTUATION = re.compile(r"""[\s.,;:!?'"‘’“”„«»()/…–—-]*""")
 _ORDINAL = re.compile(r"(?:st|nd|rd|th|e|er|re|ère|ème)\s*")
-# As Word, LibreOffice and pandoc name them. Not "Preformatted Text", which any .txt file gets.
-_CODE_STYLE = re.compile(r"HTML(?:Code|Preformatted)|Source(?:Code|Text)|VerbatimChar|\w+Tok")
 _BLANK = re.compile(r"\s{3,}")
 _MAX_NESTED_RANGES = 20  # a heading gathers a bookmark for each table of contents ever made
 _MAY_BE_EMPTY = ""  # placement may leave an element with this name without words
@@ -40,6 +39,7 @@ class RunFormat:
     is_raised: bool = False  # or lowered, as in m² and H₂O
     is_hidden: bool = False
     is_link: bool = False  # on a slide; elsewhere a link is a `Container`
+    is_fixed_width: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,9 +96,40 @@ class _Element(Element):
     format: RunFormat  # of the translated text directly inside it
 
 
-def is_code_style(name: str) -> bool:
-    """OpenDocument writes a space in a name as `_20_`, and Word leaves it out."""
-    return bool(_CODE_STYLE.fullmatch(re.sub("_(?:20_)?", "", name)))
+def with_code_kept(items: Sequence[Item], template: Template) -> list[Item]:
+    """A paragraph's items, with its text in a fixed-width font kept, unless that is sentences."""
+    runs = list(_text_runs(items))
+    text = "".join(run.text for run in runs if run.format.is_fixed_width)
+    if not may_be_code(text):
+        return list(items)
+    if not has_text(run for run in runs if not run.format.is_fixed_width):
+        warn_of_code(text, template)  # within a sentence it is plainly code
+    return list(_fixed_width_kept(items))
+
+
+def _fixed_width_kept(items: Sequence[Item]) -> Iterator[Item]:
+    for is_code, group in groupby(
+        items, lambda i: isinstance(i, TextRun) and i.format.is_fixed_width
+    ):
+        stretch = list(group)
+        if is_code and any(run.text.strip() for run in _text_runs(stretch)):
+            runs = list(_text_runs(stretch))
+            text = "".join(run.text for run in runs)
+            # The model must see that the code is a word of its own.
+            yield from [TextRun(" ", runs[0].format)] * text.startswith(" ")
+            if text.startswith(" "):
+                runs[0] = replace(runs[0], text=runs[0].text[1:])
+            if text.endswith(" "):
+                runs[-1] = replace(runs[-1], text=runs[-1].text[:-1])
+            yield Kept(as_xml(run for run in runs if run.text or run.xml))
+            yield from [TextRun(" ", runs[-1].format)] * text.endswith(" ")
+            continue
+        for item in stretch:
+            yield (
+                replace(item, items=list(_fixed_width_kept(item.items)))
+                if isinstance(item, Container)
+                else item
+            )
 
 
 def has_text(items: Iterable[Item]) -> bool:

@@ -7,6 +7,7 @@ from itertools import count
 
 from tolka.formats.office.docx.paragraphs import RANGE_EDGE, WordReader
 from tolka.formats.office.docx.properties import style_edits
+from tolka.formats.office.docx.styles import Styles
 from tolka.formats.office.drawing import read_graphics
 from tolka.formats.office.language import proofing_language
 from tolka.formats.office.package import Package
@@ -27,20 +28,22 @@ def read(package: Package, template: Template) -> dict[str, Part]:
     document = main_part(package, "document", "Word document")
     template.place = "paragraph 1"  # also for what comes before that, such as a table's title
     characters: Counter[bool] = Counter()
-    parts = {document.name: _read_part(document, template, characters, "paragraph")}
+    related = sorted(relationships(package, document.name), key=lambda each: each.target)
+    styles = Styles(next((XmlPart(package, r.target) for r in related if r.kind == "styles"), None))
+    parts = {document.name: _read_part(document, template, styles, characters, "paragraph")}
     from_complex = characters[True] > characters[False]
     template.place = None
     read_graphics(package, document.name, template, parts)
 
     counts: Counter[str] = Counter()
-    for each in sorted(relationships(package, document.name), key=lambda each: each.target):
+    for each in related:
         if each.target in parts:
             continue
         counts[each.kind] += 1
         template.place = f"{each.kind} {counts[each.kind]}"
         if each.kind in _WITH_PARAGRAPHS:
             part = XmlPart(package, each.target)
-            parts[each.target] = _read_part(part, template, Counter(), *_NOTES)
+            parts[each.target] = _read_part(part, template, styles, Counter(), *_NOTES)
             read_graphics(package, each.target, template, parts)
         elif each.kind in ("numbering", "styles", "stylesWithEffects"):
             template.place = each.kind
@@ -59,12 +62,14 @@ def read(package: Package, template: Template) -> dict[str, Part]:
     return parts
 
 
-def _read_part(part: XmlPart, template: Template, characters: Counter[bool], *counted: str) -> Part:
+def _read_part(
+    part: XmlPart, template: Template, styles: Styles, characters: Counter[bool], *counted: str
+) -> Part:
     """Each element that is `counted` begins a new place, such as `footnote 2`.
 
     The reader's count of `characters` is added to the one given.
     """
-    reader = WordReader(part.root_tag.removesuffix(part.root), template)
+    reader = WordReader(part.root_tag.removesuffix(part.root), template, styles)
     edits: list[Edit] = []
     number = 0
     for element in part.find(*reader.ELEMENTS, tags=(*reader.TAGS, *_NOTES)):

@@ -18,12 +18,12 @@ from tolka.formats.office.docx.fields import (
 )
 from tolka.formats.office.docx.properties import (
     direction_edits,
-    is_code,
     is_complex_run,
     is_drop_cap,
     run_format,
     value_of,
 )
+from tolka.formats.office.docx.styles import Styles
 from tolka.formats.office.drawing import PROSE_ATTRIBUTES, attribute_edits, drawing_edits
 from tolka.formats.office.language import proofing_language
 from tolka.formats.office.runs import (
@@ -36,6 +36,7 @@ from tolka.formats.office.runs import (
     as_xml,
     has_text,
     read_runs,
+    with_code_kept,
 )
 from tolka.formats.office.xml_parts import descendants
 from tolka.formats.syntax.xml_tree import Element
@@ -66,12 +67,15 @@ class WordReader:
     ELEMENTS = ("p", "sdtPr")
     TAGS = tuple(_PROSE_ATTRIBUTES)
 
-    def __init__(self, prefix: str, template: Template) -> None:
+    def __init__(self, prefix: str, template: Template, styles: Styles) -> None:
         self.prefix = prefix
         self.characters: Counter[bool] = Counter()  # by whether their run is of a complex script
         self._template = template
         self._language = proofing_language(template.target_lang)
-        self._formats: dict[str, tuple[RunFormat, bool]] = {}  # by `rPr`, with whether it is code
+        self._styles = styles
+        self._style = ""  # of the paragraph that is being read
+        # By the paragraph's style and `rPr`, with whether it is code.
+        self._formats: dict[tuple[str, str], tuple[RunFormat, bool]] = {}
         self._drop_cap: _DropCap | None = None  # for the next paragraph
         self._warned: set[str] = set()
         self._value_end = 0  # in the source, of the last content control that holds a value
@@ -101,10 +105,12 @@ class WordReader:
         properties, drop_cap, self._drop_cap = paragraph.child("pPr"), self._drop_cap, None
         if value_of(properties, "pStyle") == "HTMLPreformatted":  # prose from the web may have it
             self._warn("Text in the style HTML Preformatted is left as code, here and further on.")
-        if not content or is_code(properties):
+        if not content or self._styles.is_code(properties):
             return
         first = len(self._template.passages)
-        items = self._items(content)
+        outer, self._style = self._style, value_of(properties, "pStyle")
+        items = with_code_kept(self._items(content), self._template)
+        self._style = outer
         if has_text(items) and self._language and self.prefix:
             yield from direction_edits(paragraph, self._language)
         span = content[0].start, content[-1].end
@@ -185,9 +191,11 @@ class WordReader:
         children, w = run.children(), self.prefix
         properties = children.pop(0) if children and children[0].name == "rPr" else None
         source = properties.raw if properties else ""
-        if source not in self._formats:
-            self._formats[source] = run_format(w, properties, self._language), is_code(properties)
-        format, is_kept = self._formats[source]
+        if (key := (self._style, source)) not in self._formats:
+            is_fixed = self._styles.is_fixed_width(properties, self._style)
+            format = replace(run_format(w, properties, self._language), is_fixed_width=is_fixed)
+            self._formats[key] = format, self._styles.is_code(properties)
+        format, is_kept = self._formats[key]
         opening = run.open + source
         self._template.count_copies(opening, len(children[1:]))
         if len(children) > 1 and "customMarkFollows" in children[0].open:  # a note's own sign

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from tolka.formats.markup.tags import name_set
-from tolka.formats.office.drawing import SYMBOL_FONTS
 from tolka.formats.office.language import ProofingLanguage
-from tolka.formats.office.runs import RunFormat, is_code_style
+from tolka.formats.office.runs import RunFormat
 from tolka.formats.office.xml_parts import XmlPart
 from tolka.formats.syntax.xml_tree import Element, parse, with_attribute
 from tolka.formats.template import Edit
@@ -36,12 +35,12 @@ def is_complex_run(properties: Element | None) -> bool:
     return properties is not None and any(map(_is_on, properties.children("rtl", "cs")))
 
 
-def is_code(properties: Element | None) -> bool:
-    """Whether a run or a paragraph has a code style or a symbol font."""
+def font_of(properties: Element | None) -> str:
+    """For Latin letters. One that the theme gives is named by its role there."""
     fonts = properties.child("rFonts") if properties else None
-    if fonts and fonts.get(f"{fonts.prefix}ascii").startswith(SYMBOL_FONTS):
-        return True
-    return any(is_code_style(value_of(properties, name)) for name in ("rStyle", "pStyle"))
+    return (
+        fonts.get(f"{fonts.prefix}asciiTheme") or fonts.get(f"{fonts.prefix}ascii") if fonts else ""
+    )
 
 
 def is_drop_cap(properties: Element | None) -> bool:

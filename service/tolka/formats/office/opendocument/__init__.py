@@ -32,10 +32,11 @@ def read(package: Package, template: Template) -> dict[str, Part]:
         raise damaged("it holds no text document or presentation")
 
     source = SourceLayout.read(content, body.name == "presentation")
-    parts = {"content.xml": _read_part(content, "", template, source)}
-    if "styles.xml" in package:
+    named = XmlPart(package, "styles.xml") if "styles.xml" in package else None
+    parts = {"content.xml": _read_part(content, "", template, source, named)}
+    if named:
         place = "header or footer" if body.name == "text" else "slide master"
-        parts["styles.xml"] = _read_part(XmlPart(package, "styles.xml"), place, template, source)
+        parts["styles.xml"] = _read_part(named, place, template, source)
     if "meta.xml" in package and (language := proofing_language(template.target_lang)):
         meta = XmlPart(package, "meta.xml")
         stated = (each.inner_span for each in meta.find("language") if each.close)
@@ -50,8 +51,14 @@ def read(package: Package, template: Template) -> dict[str, Part]:
     return parts
 
 
-def _read_part(part: XmlPart, place: str, template: Template, source: SourceLayout) -> Part:
-    edits = [*TextReader(Styles(part, source.suffix), template, place).read(part)]
+def _read_part(
+    part: XmlPart,
+    place: str,
+    template: Template,
+    source: SourceLayout,
+    named: XmlPart | None = None,
+) -> Part:
+    edits = [*TextReader(Styles(part, source.suffix, named), template, place).read(part)]
     if language := proofing_language(template.target_lang):
         edits += text_style_edits(part, language, source.suffix)
         edits += direction_edits(part, language, source)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from langcodes import Language
 
+from tolka.formats.limits import MAX_DEPTH
+from tolka.formats.office.code import has_fixed_width
 from tolka.formats.office.language import (
     ProofingLanguage,
     is_complex,
@@ -41,7 +43,13 @@ class SourceLayout:
 class Styles:
     """The automatic styles of one part, which hold its direct formatting."""
 
-    def __init__(self, part: XmlPart, source_suffix: str) -> None:
+    def __init__(self, part: XmlPart, source_suffix: str, named: XmlPart | None) -> None:
+        """`named` holds the styles that the writer chooses from."""
+        self._fonts: dict[str, tuple[str, str]] = {}  # by style: its parent, and its own font
+        for style in (*(named.find("style") if named else ()), *part.find("style")):
+            own = style.child("text-properties")
+            font = own.get("style:font-name") or own.get("fo:font-family") if own else ""
+            self._fonts[style.get("style:name")] = style.get("style:parent-style-name"), font
         self._properties: dict[str, dict[str, str]] = {}
         self._parents: dict[str, str] = {}
         for style in part.find("style"):
@@ -59,6 +67,20 @@ class Styles:
         """The style that the writer chose for a paragraph or a span."""
         name = element.get("text:style-name")
         return self._parents.get(name) or name
+
+    def is_fixed_width(self, elements: tuple[Element, ...]) -> bool:
+        """Of a paragraph and its nested spans. Never if ordinary text has such a font."""
+        names = (each.get("text:style-name") for each in reversed(elements))
+        styles = (style for name in names for style in self._lineage(name))
+        return has_fixed_width(styles) and not has_fixed_width(self._lineage("Standard"))
+
+    def _lineage(self, name: str) -> Iterator[tuple[str, str]]:
+        for _ in range(MAX_DEPTH):  # styles may be based on each other in a circle
+            if not name or name not in self._fonts:
+                return
+            parent, font = self._fonts[name]
+            yield name, font.rstrip("0123456789")  # a second declaration of a font has a number
+            name = parent
 
     def appearance(self, spans: tuple[Element, ...]) -> str:
         """Equal for text that looks the same. The spans are nested, the outermost first."""

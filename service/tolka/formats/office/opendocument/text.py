@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tolka.formats.inline.nodes import Break, Kept, Mark
+from tolka.formats.office.code import is_code_style
 from tolka.formats.office.drawing import attribute_edits
 from tolka.formats.office.opendocument.styles import Styles
 from tolka.formats.office.runs import (
@@ -13,8 +14,8 @@ from tolka.formats.office.runs import (
     RangeEdge,
     RunFormat,
     TextRun,
-    is_code_style,
     read_runs,
+    with_code_kept,
 )
 from tolka.formats.office.xml_parts import XmlPart, read_plain
 from tolka.formats.syntax.xml_tree import Element, Opaque
@@ -95,16 +96,21 @@ class TextReader:
         self._template.place = self._where()
         self._after_space, self._depth = True, self._depth + 1
         is_code = is_code_style(self._styles.name_of(paragraph))
-        items = [] if is_code else list(self._items(paragraph, ()))
+        items = [] if is_code else list(self._items(paragraph, paragraph, ()))
+        items = with_code_kept(items, self._template)
         self._after_space, self._depth = outer, self._depth - 1
         self._paragraphs += not self._depth
         new = read_runs(items, self._template)
         return self._template.unless_unchanged(first, paragraph.inner, new)
 
-    def _items(self, parent: Element, spans: tuple[Element, ...]) -> Iterator[Item]:
+    def _items(
+        self, paragraph: Element, parent: Element, spans: tuple[Element, ...]
+    ) -> Iterator[Item]:
         appearance = self._styles.appearance(spans)
         opening, closing = "".join(s.open for s in spans), "".join(s.close for s in spans[::-1])
-        format = RunFormat(opening, closing, appearance, bool(_RAISED.search(appearance)))
+        is_raised = bool(_RAISED.search(appearance))
+        is_fixed = self._styles.is_fixed_width((paragraph, *spans))
+        format = RunFormat(opening, closing, appearance, is_raised, is_fixed_width=is_fixed)
         for each in parent.content:
             if isinstance(each, str):
                 text = _SPACES.sub(" ", each).removeprefix(" " * self._after_space)
@@ -117,9 +123,9 @@ class TextReader:
                 self._after_space = False
                 yield Kept(opening + each.raw + closing)
             elif each.tag == "text:span":
-                yield from self._items(each, (*spans, each))
+                yield from self._items(paragraph, each, (*spans, each))
             elif each.tag in _CONTAINERS and each.close:
-                yield Container(each.open, list(self._items(each, spans)), each.close)
+                yield Container(each.open, list(self._items(paragraph, each, spans)), each.close)
             elif each.tag == "text:s":
                 yield from self._spaces(each, format)
             else:

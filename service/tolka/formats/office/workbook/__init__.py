@@ -17,7 +17,7 @@ from tolka.formats.office.relationships import (
     relationship_id,
     relationships,
 )
-from tolka.formats.office.workbook.cells import CellReader
+from tolka.formats.office.workbook.cells import CellReader, code_formats
 from tolka.formats.office.workbook.comments import read_notes, read_threads
 from tolka.formats.office.workbook.dependencies import Dependencies, Site
 from tolka.formats.office.workbook.formulas import parse_formula
@@ -60,7 +60,9 @@ class _Workbook:
         for element in shared.find("si") if shared else ():
             spans.append(element.inner_span)
             strings.append(read_string(element))
-        self._cells = CellReader(strings, self._texts, self._dependencies)
+        styles = (XmlPart(package, each.target) for each in related if each.kind == "styles")
+        code = next(map(code_formats, styles), {})
+        self._cells = CellReader(strings, self._texts, self._dependencies, code)
         self._write(book, self._read_names(book))
         for sheet, target in sheets.items():
             if target and self._is_new(target):

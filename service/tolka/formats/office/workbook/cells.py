@@ -1,8 +1,9 @@
 """The cells of a sheet. There may be millions, so a pattern finds them and no tree is built."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from tolka.formats.office.code import is_code_style, is_fixed_width, may_be_code
 from tolka.formats.office.workbook.dependencies import Dependencies, Site
 from tolka.formats.office.workbook.formulas import (
     Operand,
@@ -13,7 +14,7 @@ from tolka.formats.office.workbook.formulas import (
 )
 from tolka.formats.office.workbook.strings import String, decode, read_string
 from tolka.formats.office.workbook.texts import CellTexts
-from tolka.formats.office.xml_parts import XmlPart
+from tolka.formats.office.xml_parts import XmlPart, descendants
 from tolka.formats.syntax.xml_tree import Element, parse
 from tolka.formats.template import Edit, Part
 
@@ -28,14 +29,37 @@ _ROW_OR_CELL = re.compile(rf"<(?:\w++:)?row(?P<row>(?:\s[^<>]*+)?)/?>|{_element(
 _FORMULA, _VALUE, _INLINE = (re.compile(_element(name)) for name in ("f", "v", "is"))
 _POSITION = re.compile(r"""\sr\s*=\s*["']([A-Za-z]{0,3})([0-9]{1,7})""")
 _TYPE = re.compile(r"""\st\s*=\s*["'](s|str|inlineStr)["']""")
+_STYLE = re.compile(r"""\ss\s*=\s*["']([0-9]{1,7})""")
+
+
+def code_formats(styles: XmlPart) -> dict[str, bool]:
+    """By a cell format's number: True for a code style, and False for just a fixed-width font."""
+    lists = {each.name: each.children() for each in styles.find("fonts", "cellXfs", "cellStyles")}
+    fixed = {
+        str(number)
+        for number, font in enumerate(lists.get("fonts", ()))
+        if any(is_fixed_width(name.get("val")) for name in descendants(font, "name"))
+    }
+    named = {s.get("xfId") for s in lists.get("cellStyles", ()) if is_code_style(s.get("name"))}
+    return {
+        str(number): format.get("xfId") in named
+        for number, format in enumerate(lists.get("cellXfs", ()))
+        # The first font is that of ordinary text.
+        if format.get("xfId") in named or (format.get("fontId") in fixed and "0" not in fixed)
+    }
 
 
 class CellReader:
     """Adds each cell to `texts` and `dependencies`."""
 
     def __init__(
-        self, shared: Sequence[String], texts: CellTexts, dependencies: Dependencies
+        self,
+        shared: Sequence[String],
+        texts: CellTexts,
+        dependencies: Dependencies,
+        code_formats: Mapping[str, bool],
     ) -> None:
+        self._code_formats = code_formats
         self.shared_parts: dict[int, Part] = {}  # of the shared strings that some cell shows
         self._shared = shared
         self._texts = texts
@@ -78,6 +102,11 @@ class CellReader:
                     text, new = self._read_inline(value[0], where)
                     yield *value.span("inner"), new
                 self._dependencies.add_text(sheet, row, column, text)
+                style = self._code_formats and _STYLE.search(match["attributes"])
+                if style and style[1] in self._code_formats:
+                    is_certain = self._code_formats[style[1]]
+                    if is_certain or may_be_code(text):
+                        self._texts.add_code(text, where, is_certain)
 
     def _read_shared(self, number: str, where: str) -> str:
         index = int(number) if re.fullmatch("[0-9]{1,9}", number) else len(self._shared)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from tolka.formats.document import Passage
 from tolka.formats.markup import tags
-from tolka.formats.office.runs import RunFormat, TextRun, read_runs
+from tolka.formats.office.code import is_fixed_width
+from tolka.formats.office.runs import RunFormat, TextRun, read_runs, with_code_kept
 from tolka.formats.syntax.xml_tree import Element, parse, with_attribute
 from tolka.formats.template import Edit, Part, Template, Translations, fill
 from tolka.text.words import has_letters
@@ -55,7 +56,7 @@ class String:
         """The translation as plain text, and as runs if it has those."""
         if not self.runs:
             return read_wording(self.text, template), None
-        runs = read_runs(self.runs, template, to_xml)
+        runs = read_runs(with_code_kept(self.runs, template), template, to_xml)
 
         def wording(translations: Translations) -> str:
             return read_string(parse(f"<si>{fill(runs, translations)}</si>")).text
@@ -72,11 +73,13 @@ def read_string(element: Element) -> String:
     runs = []
     for child in element.children("t", "r"):
         properties = child.child("rPr")
+        font = properties.child("rFont") if properties else None
         format = RunFormat(
             f"<{prefix}r>{properties.raw if properties else ''}{plain.open}",
             f"{plain.close}</{prefix}r>",
             properties.inner if properties else "",
             bool(properties and re.search("(?:super|sub)script", properties.inner)),
+            is_fixed_width=bool(font and is_fixed_width(font.get("val"))),
         )
         texts = [child] if child.name == "t" else child.children("t")
         runs += [TextRun(decode(each.text), format) for each in texts if each.text]

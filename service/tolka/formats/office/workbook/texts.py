@@ -8,6 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
+from tolka.formats.office.code import warn_of_code
 from tolka.formats.office.workbook.dependencies import Site, Table
 from tolka.formats.office.workbook.formulas import rename_columns
 from tolka.formats.office.workbook.strings import String, Wording, unless_same, within_limit
@@ -27,6 +28,8 @@ class CellTexts:
         self._template = template
         self._places: dict[str, str] = {}  # by text: the first cell that shows it
         self._strings: dict[str, tuple[String, str]] = {}  # by their source, with their first cell
+        self._code: set[str] = set()  # texts that some cell shows as code
+        self._code_columns: set[str] = set()  # that have had their warning
         self._wordings: dict[str, Wording] = {}  # by text
         self._runs: dict[str, tuple[Wording, Part]] = {}  # by source
         self._columns: dict[tuple[str, str], str] = {}  # by case-folded table and column
@@ -41,6 +44,13 @@ class CellTexts:
     def add_copy(self, text: str, where: str) -> None:
         self._places.setdefault(text, where)
 
+    def add_code(self, text: str, where: str, is_certain: bool) -> None:
+        self._code.add(text)
+        if not is_certain and (column := where.rstrip("0123456789")) not in self._code_columns:
+            self._code_columns.add(column)
+            self._template.place = where
+            warn_of_code(text, self._template)
+
     def add_passages(self, used: Mapping[str, Site], tables: Iterable[Table]) -> None:
         for number, table in enumerate(tables):
             for name in table.columns:
@@ -50,7 +60,12 @@ class CellTexts:
         for string, where in self._strings.values():
             text = string.text
             is_new = string.runs or text not in self._wordings
-            if is_new and _is_prose(text) and text.casefold() not in used:
+            if (
+                is_new
+                and _is_prose(text)
+                and text not in self._code
+                and text.casefold() not in used
+            ):
                 self._template.place = where
                 wording, runs = string.translate(self._template)
                 if runs:
