@@ -38,7 +38,7 @@ def translating(folder, server, content, output, prefix=()):
     (folder / "memory.tsv").write_text("The payment failed.\tDas Geld kam nicht an.\n")
     flags = "--from", "en", "--to", "de", "-o", output, "--memory", "memory.tsv", "--api-key", KEY
     command = [sys.executable, "-c", COMMAND, "translate", "a.md", "--url", str(http.base_url)]
-    command = [*prefix, *command, *flags]
+    command = ["env", "--default-signal=HUP", *prefix, *command, *flags]  # if we run under nohup
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
         try:
             wait_until(lambda: gate.waiting or process.poll() is not None)
