@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -64,11 +65,12 @@ def test_models_come_on_demand_take_turns_and_outlive_a_decoder(tmp_path):
                 service.wait_for(lambda: set(states()) == {"loaded", "downloaded"}, "an eviction")
 
                 [decoder] = service.replicas(running.url, "decoder")
+                os.kill(decoder["pid"], signal.SIGSTOP)  # so that it has segments when it dies
                 answers = clients.map(translate, [*MODELS] * 8)
-                found = [next(answers)]
+                time.sleep(2)
                 os.kill(decoder["pid"], signal.SIGKILL)
-                assert [*found, *answers] == expected * 8
-                assert service.retries(running.url) > 0
+                assert list(answers) == expected * 8
+                service.wait_for(lambda: service.retries(running.url), "a retry", seconds=30)
 
         weights = [path for _, path in registry.requests if "/model." in path]
         assert len(weights) == len(set(weights)) == 3
