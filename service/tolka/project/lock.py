@@ -9,9 +9,10 @@ import json
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
@@ -92,7 +93,9 @@ class Lock:
             content = path.read_bytes() if path.exists() else b""
         except OSError as error:
             raise TolkaError(f"Cannot read {path}: {error.strerror}.", "bad_lock") from None
-        self._records = _parse(content.decode("utf-8-sig", "replace"), path)
+        text = content.decode("utf-8-sig", "replace")
+        self._records = _parse(text, path)
+        self.has_conflict = any(map(_CONFLICT_MARK.match, text.splitlines()))
         self._is_changed = False
         self._is_appending = False
         self._mutex = threading.Lock()
@@ -107,6 +110,34 @@ class Lock:
 
     def records(self, output: Path) -> list[Record]:
         return self._records.get(self.name(output), [])
+
+    def adopt(self, output: Path, source: Path, units: Sequence[Unit]) -> list[Record]:
+        """For an untracked file: the records of one that is gone, if it had most of these texts."""
+        present = set(map(text_digest, units))
+
+        def likeness(name: str) -> float:
+            texts, old_source = self._vanished[name], self._records[name][-1].source
+            if old_source != self.name(source) and self._path(old_source).exists():
+                return 0  # it is only missing
+            return 2 * len(texts & present) / max(len(texts) + len(present), 1)
+
+        with self._mutex:
+            name = max(self._vanished, key=likeness, default=None)
+            if name is None or likeness(name) < 0.5:
+                return []
+            del self._vanished[name]
+            records = self._records[self.name(output)] = self._records.pop(name)
+            self._is_changed = True
+            return records
+
+    @cached_property
+    def _vanished(self) -> dict[str, set[str]]:
+        """The digests of the texts in each file that does not exist."""
+        return {
+            name: {each.text for each in records[-1].entries}
+            for name, records in self._records.items()
+            if not self._path(name).exists()
+        }
 
     def write_ahead(self, output: Path, *records: Record) -> None:
         """Call before a file is replaced, with its old and its new record. One will be true."""
@@ -135,9 +166,9 @@ class Lock:
 
     def save(self) -> None:
         with self._mutex:
-            if self._is_changed:
+            if self._is_changed or self.has_conflict:
                 write_file(self.path, self._content())
-                self._is_changed = self._is_appending = False
+                self._is_changed = self._is_appending = self.has_conflict = False
 
     def _path(self, name: str) -> Path:
         return Path(os.path.relpath(self._folder / name))

@@ -74,7 +74,11 @@ class ProjectRunner:
         sized = ((self._sizes[task.source], partial(self._run, task)) for task in project.tasks)
         try:
             yield from _run_together(sized)
-            for task in project.orphans:
+            if project.mode == "check" and project.lock.has_conflict:
+                lock = Task(project.lock.path, "", project.lock.path)
+                yield Outcome(lock, "out of date", "it has conflict marks, which --update resolves")
+            # A renamed file has taken its records along.
+            for task in (each for each in project.orphans if project.lock.records(each.output)):
                 yield _guarded(task, partial(remove_orphan, task, project.mode, project.lock))
         except _Fatal as fatal:
             raise fatal.args[0] from None
@@ -82,7 +86,8 @@ class ProjectRunner:
             with self._connecting:
                 self._refusal = TolkaError("The run has ended.", "closed")
                 self._stack.close()
-            project.lock.save()
+            if project.mode != "check":
+                project.lock.save()
 
     def _run(self, task: Task) -> Outcome:
         project, translate = self._project, partial(self._translate, task)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from tolka.errors import TolkaError
 from tolka.formats.document import Document, Unit
+from tolka.project.contents import conflict_line
 from tolka.project.displaced import warning
 from tolka.project.files import Backups, read_file, write_file
 from tolka.project.history import (
@@ -73,6 +74,8 @@ def run_task(
     )
     before = _read_if_present(task.output) if is_tracked else None
     existing = _read_existing(before, task, draft)
+    if mode != "translate" and existing and not records:
+        records = lock.adopt(task.output, task.source, existing.units)
     update = Update(content, name, task.language, draft, existing, records, skipped_keys)
     if mode != "check" and is_whole(draft) and update.displaced:
         raise TolkaError(
@@ -93,10 +96,24 @@ def run_task(
             update.kept_count,
             len(update.missing + update.stale + update.fuzzy),
         )
-    if mode == "check" and update.needs_model:
+    broken = list(update.broken())
+    for unit, fault in broken:
+        message = f"The translation {fault}. Correct it, or delete it."
+        outcome.warnings.append(TranslationWarning("broken_placeholder", message, unit.place))
+    if mode == "check" and (count := update.draft_count):
+        message = f"Fuzzy entries of Tolka's, which wait for review: {count:,}."
+        outcome.warnings.append(TranslationWarning("awaiting_review", message))
+    failed_check = Outcome(
+        task,
+        "out of date",
+        _faults(update, [unit for unit, _ in broken], before),
+        warnings=list(outcome.warnings),
+        reminders=list(map(warning, update.reminders)),
+    )
+    if mode == "check" and (update.needs_model or broken):
         if is_whole(draft):
             return Outcome(task, "out of date", "the source has changed" if existing else _MISSING)
-        return Outcome(task, "out of date", _faults(update, before))
+        return failed_check
     if update.is_current:
         after, record = before, update.current_record(source)
     else:
@@ -105,7 +122,7 @@ def run_task(
     if existing is None and not update.needs_model and _is_filled(draft):
         outcome.warnings.append(_FILLED)
     if mode == "check" and after != before:
-        return Outcome(task, "out of date", _faults(update, before))
+        return failed_check
 
     if after is not None and (after != before or (is_whole(draft) and update.needs_model)):
         if is_tracked:
@@ -170,13 +187,18 @@ def _read_if_present(path: Path) -> bytes | None:
 def _read_existing(content: bytes | None, task: Task, draft: Document) -> Document | None:
     if not content or (content.isspace() and not is_whole(draft)):
         return None
+    if not is_whole(draft) and (
+        line := conflict_line(content.decode(errors="replace"), draft.text)
+    ):
+        message = f"{task.output} has a conflict mark at line {line}. Resolve the conflict first."
+        raise TolkaError(message, "bad_output")
     try:
         return read_as_written(content, task.source.name, task.language, like=draft)
     except TolkaError as error:
         raise TolkaError(f"{task.output} is left as it is. {error}", "bad_output") from None
 
 
-def _faults(update: Update, existing: bytes | None) -> str:
+def _faults(update: Update, broken: list[Unit], existing: bytes | None) -> str:
     if existing is None:
         return _MISSING
     groups = {
@@ -184,6 +206,7 @@ def _faults(update: Update, existing: bytes | None) -> str:
         "stale": update.stale,
         "fuzzy": update.fuzzy,
         "no longer needed": update.gone,
+        "with broken placeholders": broken,
     }
     faults = [f"{len(of):,} {name}{_places(of)}" for name, of in groups.items() if of]
     return "; ".join(faults) or "the source has changed around its texts"

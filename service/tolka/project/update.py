@@ -7,6 +7,7 @@ from tolka.errors import TolkaError
 from tolka.formats import encode, format_row, read, write
 from tolka.formats.document import Document, Unit
 from tolka.project import layout
+from tolka.project.contents import placeholder_fault
 from tolka.project.displaced import newly_displaced, still_displaced
 from tolka.project.history import is_fuzzy, is_whole, read_as_written, trace, written_digests
 from tolka.project.lock import Author, LockEntry, Record, source_digest, text_digest, wording_digest
@@ -87,6 +88,24 @@ class Update:
     def kept_count(self) -> int:
         kept = (self._draft.units[new] for new in self._kept.keys() - self._wanted)
         return sum(not is_copied(unit, self._skipped_keys) for unit in kept)
+
+    @property
+    def draft_count(self) -> int:
+        """Of the entries that stay, and that Tolka marked fuzzy."""
+        return sum(
+            is_fuzzy(self._existing, self._existing.units[old])
+            and self.lock[old].author != "source"
+            for old in self._kept.values()
+        )
+
+    def broken(self) -> Iterator[tuple[Unit, str]]:
+        """Strings whose translation stays, and what is wrong with its placeholders."""
+        for new, old in sorted(self._kept.items()):
+            unit, translation = self._draft.units[new], self._existing.units[old]
+            if unit.key is None or unit.state == "header" or is_skipped(unit, self._skipped_keys):
+                continue
+            if not translation.is_empty and (fault := placeholder_fault(unit, translation)):
+                yield unit, fault
 
     @property
     def is_current(self) -> bool:

@@ -45,6 +45,34 @@ def test_paths_are_relative_to_the_lock(tolka, monkeypatch):
     assert "1 stale" in tolka(".", "-o", "../{lang}/{path}", *flags, status=1)
 
 
+@pytest.mark.parametrize("name", ["a.json", "a.md"])
+def test_a_source_and_its_translations_are_followed_to_a_new_name(tolka, name):
+    write(f"in/{name}", json.dumps(STRINGS) if name == "a.json" else "\n\n".join(STRINGS.values()))
+    tolka(*UPDATE)
+    for folder in "in", "de":
+        shutil.move(f"{folder}/{name}", f"{folder}/new-{name}")
+    edit(f"in/new-{name}", "Red door", "Red house")
+    before = snapshot()
+    assert "1 stale" in tolka(*UPDATE[:-1], "--check", status=1)
+    assert snapshot() == before
+    assert "Files: 1 written." in tolka(*UPDATE)
+    assert "RED HOUSE" in read(f"de/new-{name}")
+    assert "person" not in read("tolka.lock")
+    assert f"/{name}" not in read("tolka.lock")
+
+
+def test_conflict_marks_fail_a_check_and_an_update_takes_them_out(tolka):
+    write("in/a.json", json.dumps(STRINGS))
+    tolka(*UPDATE)
+    clean = read("tolka.lock")
+    last = clean.splitlines()[-2]
+    edit("tolka.lock", last, f"<<<<<<< HEAD\n{last}\n=======\n{last}\n>>>>>>> side")
+    assert "tolka.lock: it has conflict marks" in tolka(*UPDATE[:-1], "--check", status=1)
+    assert "<<<" in read("tolka.lock")
+    tolka(*UPDATE)
+    assert read("tolka.lock") == clean
+
+
 def test_a_second_run_waits_for_the_first(tmp_path):
     events, path = queue.SimpleQueue(), tmp_path / "tolka.lock"
 
