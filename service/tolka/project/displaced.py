@@ -40,8 +40,10 @@ def still_displaced(
         in_place = by_name[each.source or each.where] if has_place else []
         unedited = [old for old in in_place if lock[old].author != "person" or _is_guess(lock[old])]
         if unedited:
-            old = unedited[0]
-            yield _followed(each, successors[old]) if old in successors else each
+            found = [successors[old] for old in unedited if old in successors]
+            # Of equal paragraphs, it stays with the one at its line.
+            found.sort(key=lambda unit: unit is None or unit.place != each.where)
+            yield _followed(each, found[0]) if found else each
         elif not in_place and (each.cause != "removed" or each.text not in put_back):
             yield each
 

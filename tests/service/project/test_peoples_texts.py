@@ -70,6 +70,14 @@ def test_a_replaced_text_is_reported_until_a_person_edits_its_successor(tolka, n
     assert GERMAN not in reported(tolka, name) + read("tolka.lock")
 
 
+def test_a_replaced_text_stays_with_its_own_of_two_equal_paragraphs(tolka):
+    corrected(tolka, "a.md")
+    edit("a.md", TWO, ONE)
+    update(tolka, "a.md")
+    [row] = json.loads(reported(tolka, "a.md"))
+    assert row["where"] == "line 2"
+
+
 def test_a_replaced_text_outlives_its_source_file(tolka):
     write("in/a.md", TWO)
     write("de/a.md", GERMAN)
