@@ -1,5 +1,5 @@
 # Tolka on a Ray cluster of CPU nodes: serve deploy deploy/serve-cpu.yaml
-# docs/operations.md explains each choice, and how to start the cluster with no outbound calls.
+# docs/cluster.md explains each choice, and how to start the cluster with no outbound calls.
 # Start each node with RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S=360, which a Serve config cannot set:
 # Ray otherwise gives a stopping node 30 s, and a request may take 300.
 
