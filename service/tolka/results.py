@@ -80,7 +80,7 @@ class TranslatedFile:
     warnings: tuple[TranslationWarning, ...] = ()
     confidence: float | None = field(default=None, compare=False)  # as in a `Translation`
     sentences: tuple[TranslatedSentence, ...] | None = None
-    models: tuple[str, ...] = ()
+    models: tuple[str, ...] = field(default=(), compare=False)  # no part of the file
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from tests.service.gateway.conftest import connect
 from tests.service.gateway.killing import write_until_killed
 from tests.service.jobs.calls import await_end, await_job, bearer, describe, post, result, submit
 from tolka.jobs import worker
+from tolka.store.jobs.store import JobStore
 
 # A word of 70 letters gets a warning, whatever the model answers on this processor.
 LONG = "long" * 17 + "er"
@@ -168,6 +169,22 @@ def test_the_upload_is_deleted_when_its_job_ends_and_the_result_when_it_expires(
     assert b"The house" not in stored_bytes(request, store)
     wait_until(lambda: HAUS.encode() not in stored_bytes(request, store))
     assert refusal(http.get(f"/jobs/{id}")) == (404, "unknown_job")
+
+
+def test_a_job_that_is_deleted_during_a_listing_spoils_no_other(gateway, monkeypatch):
+    http = gateway(api_keys=["any"])
+    ids = [submit(http) for _ in range(2)]
+    for id in ids:
+        await_end(http, id)
+    read_heads = JobStore.heads
+
+    async def heads(self, owner=None):
+        found = await read_heads(self, owner)
+        await self.delete(found[0])
+        return found
+
+    monkeypatch.setattr(JobStore, "heads", heads)
+    assert listed(http) == ids[1:]
 
 
 def test_limits_on_count_and_size(store, gateway, gate):

@@ -75,8 +75,14 @@ def job_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
     async def list_jobs(request: Request) -> Response:
         """This key's jobs, oldest first. A service without keys lists none."""
         handler.check_listing(request, owner := owner_of(request), JOBS)
-        heads = await jobs.heads(owner)
-        return json_reply({"jobs": [await describe(head) for head in heads]})
+        described = []
+        for head in await jobs.heads(owner):
+            try:
+                described.append(await describe(head))
+            except TolkaError as error:
+                if error.code != "unknown_job":  # it was deleted meanwhile
+                    raise
+        return json_reply({"jobs": described})
 
     @routes.get("/jobs/{job_id}", response_model=JobInfo, openapi_extra=NEEDS_KEY)
     async def describe_job(request: Request, job_id: str) -> Response:
