@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import CancelledError
 from dataclasses import fields
-from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -43,7 +42,7 @@ class Translator(Interface):
             offered = offered_by(chosen)
             if offered.promised:
                 download_ahead(offered, chosen)
-            find = partial(downloads.find, chosen)
+            find = downloads.Finder(chosen)
             self._backend = LocalBackend(offered.named, chosen.engine_options(), find)
         except ModelError as error:
             raise TolkaError(str(error), "bad_model") from error
