@@ -63,6 +63,7 @@ class Unit(NamedTuple):
     basis: str = ""  # all that its translation depends on. Locks hold a digest, so keep it stable.
     cleared: str | None = None  # all of it without `target`, if that was made for another source
     file_digest: str = ""  # if it stands for a whole file
+    original: str = ""  # the text to translate, if that is `target`; `source` may then be a key
 
     @property
     def is_empty(self) -> bool:

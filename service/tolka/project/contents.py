@@ -31,7 +31,7 @@ def conflict_line(translation: str, source: str) -> int | None:
 
 def placeholder_fault(source: Unit, translation: Unit) -> str:
     """How a string's placeholders differ from its source's, or nothing."""
-    sources = [source.source]
+    sources = [source.original or source.source]
     text = translation.source if translation.target is None else translation.target
     if translation.plural:
         sources, text = [translation.source, translation.plural[0]], translation.text

@@ -66,11 +66,15 @@ def trace(records: Sequence[Record], draft: Document, existing: Document) -> lis
     entries = record.entries if record else []
     is_keyed = all(unit.key is not None for unit in (*existing.units, *draft.units))
     origins = (_by_key if is_keyed else _by_order)(existing, entries, draft)
+    originals = {(unit.key, unit.source): unit for unit in draft.units if unit.original}
     traced = []
     for unit, origin in zip(existing.units, origins, strict=True):
         text = text_digest(unit)
         origin = origin or LockEntry(None, "", "", "", "person")
         source = origin.source if unit.target is None else source_digest(unit)
+        if today := originals.get((unit.key, unit.source)):  # the file has only the source's key
+            is_recorded = origin.source != source or origin.author != "person"
+            source = origin.source if is_recorded else source_digest(today)
         entry = origin._replace(key=unit.key, source=source, text=text, fuzzy_by="")
         if origin.text != text:
             entry = entry._replace(author="person", is_edited=True)

@@ -71,9 +71,9 @@ def source_digest(unit: Unit) -> str:
 
 def wording_digest(unit: Unit) -> str:
     """The same for sources that differ only in case, spacing or final punctuation."""
-    if unit.file_digest or unit.target is not None:  # the source is written into its translation
-        return ""
-    text = unit.source + unit.basis.removeprefix(unit.text)
+    if unit.file_digest or (unit.target is not None and not unit.original):
+        return ""  # the source is written into its translation
+    text = unit.original or unit.source + unit.basis.removeprefix(unit.text)
     words = _SPACING.sub("", text).casefold().rstrip(_FINAL_PUNCTUATION)
     literals = (text[each.start : each.end] for each in find_protected(text))  # their case counts
     return digest("\0".join([words, *(each.replace(" ", "") for each in literals)]))

@@ -52,7 +52,7 @@ def merge(
     kept |= {
         new: old
         for new, old in _replaced(lock, source, kept).items()
-        if _still_fits(lock[old], source[new]) and not existing[old].is_empty
+        if _can_serve(existing[old], source[new]) and _still_fits(lock[old], source[new])
     }
     actions: list[Action] = []
     for new, unit in enumerate(source):
@@ -130,9 +130,15 @@ def _may_stay(entry: LockEntry, unit: Unit, skipped_keys: Sequence[str]) -> bool
     return is_copied(unit, skipped_keys) and entry.text == text_digest(unit)  # a copy, unchanged
 
 
+def _can_serve(translation: Unit, unit: Unit) -> bool:
+    """For a source that has changed. Not if the file states that it translates another."""
+    has_only_key = bool(unit.original) and translation.source == unit.source
+    return not translation.is_empty and (unit.target is None or has_only_key)
+
+
 def _still_fits(entry: LockEntry, unit: Unit) -> bool:
     """Whether a person's text was changed along with its source, or that has the same words."""
-    if entry.author != "person" or unit.target is not None:  # the file states what it translates
+    if entry.author != "person":
         return False
     return entry.is_edited or (bool(entry.wording) and entry.wording == wording_digest(unit))
 

@@ -35,3 +35,16 @@ def test_an_update_fills_in_a_segment_that_a_person_emptied(tolka):
     edit("de/a.xlf", "SMALL HOUSE.", "")
     tolka(*UPDATE)
     assert read("de/a.xlf") == expected
+
+
+def test_a_changed_text_under_a_key_is_translated_again(tolka):
+    save(keyed("a", "Red door") + keyed("b", "Small house") + keyed("c", "Old %s book"), "en")
+    tolka(*UPDATE)
+    edit("de/a.xlf", "RED DOOR", "Rote Pforte")
+    edit("de/a.xlf", "OLD %s BOOK", "Altes %s Buch")
+    tolka(*UPDATE)
+    save(keyed("a", "Blue door") + keyed("b", "Big house") + keyed("c", "Old %s Book."), "en")
+    assert "2 stale (a, b)." in tolka(*UPDATE[:-1], "--check", status=1)
+    assert "“Rote Pforte”" in tolka(*UPDATE)
+    assert all(f">{t}<" in read("de/a.xlf") for t in ("BLUE DOOR", "BIG HOUSE", "Altes %s Buch"))
+    tolka(*UPDATE[:-1], "--check")

@@ -97,6 +97,7 @@ def _read_segment(segment: Segment, scope: _Scope, template: Template) -> Unit:
         start, end = target.open_span
         stated = with_attribute(target.open, "xml:lang", scope.languages[0])
         cleared = element.source[element.start : start] + stated + element.source[end : element.end]
+        unit = unit._replace(original=unit.target or "", basis=f"{unit.basis}\0{target.inner}")
         return unit._replace(passages=(target.text,), is_open=True, text="", cleared=cleared)
     if unit.is_open and template.target_lang:
         scope.edits += _fill_in(segment, template)
