@@ -8,7 +8,6 @@ from dataclasses import replace
 import pytest
 
 from tests.service.pipeline.fakes import UNKNOWN, Scripted
-from tests.service.pipeline.test_confidence import Scored
 from tolka.adapters.encoder_decoder import EncoderDecoder
 from tolka.adapters.encoder_decoder.habits import GENERAL, T5, habits_of
 from tolka.pipeline.checking.confidence import Scale
@@ -32,7 +31,7 @@ def both(t5):
     async def run(text, rewrite, score=-0.01):
         results = []
         for family in ("t5", "marian"):
-            backend = Scored(t5, lambda asked, _: rewrite(asked), lambda *_: score)
+            backend = Scripted(t5, lambda asked, _: rewrite(asked), lambda *_: score)
             adapter = EncoderDecoder(replace(t5, family=family), "en", "de", Scale())
             sentence = mark_passage(Draft(text), 0, Glossary({}), "en")
             outcome = await adapter.translate(sentence, session(backend))

@@ -5,18 +5,23 @@ import random
 
 import numpy as np
 
-from tolka_model.engine.messages import Hypothesis, Result
+from tests.fixtures.backends import hypothesis
+from tolka_model.engine.messages import Result
 
 UNKNOWN = "?!?"  # in an answer, this becomes the unknown token
 
 
 class Scripted:
-    """Answers with `rewrite(source text, request)`. It obeys `forced` and `max_tokens`."""
+    """Answers with `rewrite(source text, request)`. It obeys `forced` and `max_tokens`.
 
-    def __init__(self, checkpoint, rewrite=lambda text, request: text):
+    It is sure of its answers, unless `score(source text, request)` gives a log-probability.
+    """
+
+    def __init__(self, checkpoint, rewrite=lambda text, request: text, score=lambda *_: None):
         self.tokenizer = checkpoint.tokenizer
         self.prompt = checkpoint.prompts["en", "de"]
         self.rewrite = rewrite
+        self.score = score
         self.requests = []
         self.running = self.most_running = 0
 
@@ -54,7 +59,8 @@ class Scripted:
         if request.attention:  # straight down the diagonal
             shape = len(tokens), len(request.source)
             attention = np.eye(*shape, len(self.prompt.prefix), dtype=np.float16)
-        return Result((Hypothesis(tokens, -1.0, truncated=whole != tokens),), attention)
+        score = self.score(self.source_of(request), request)
+        return Result((hypothesis(request, tokens, whole != tokens, score),), attention)
 
 
 def scramble(text, request):

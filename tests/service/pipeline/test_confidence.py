@@ -15,21 +15,6 @@ from tolka.store.cache_store import MemoryCacheStore
 PRAISE = "Das Hotel ist sehr sauber und gut."
 
 
-class Scored(Scripted):
-    """Gives each token that is not forced the log-probability `score(source text, request)`."""
-
-    def __init__(self, checkpoint, rewrite, score):
-        super().__init__(checkpoint, rewrite)
-        self.score = score
-
-    async def generate(self, request, **options):
-        result = await super().generate(request, **options)
-        [best], forced = result.hypotheses, len(request.forced)
-        score = self.score(self.source_of(request), request)
-        scores = (None,) * forced + (score,) * (len(best.tokens) + 1 - forced)
-        return replace(result, hypotheses=(replace(best, token_scores=scores),))
-
-
 @pytest.fixture
 def scored(served_checkpoints):
     """A model that knows `answers`, each a text and a score, and is sure of any other text."""
@@ -38,7 +23,7 @@ def scored(served_checkpoints):
         def answer(text):
             return answers.get(text, (text, -0.05))
 
-        return Scored(served_checkpoints[0], lambda t, _: answer(t)[0], lambda t, _: answer(t)[1])
+        return Scripted(served_checkpoints[0], lambda t, _: answer(t)[0], lambda t, _: answer(t)[1])
 
     return make
 

@@ -5,12 +5,12 @@ import random
 import pytest
 
 from tests.fixtures import published
-from tests.fixtures.backends import pipeline_of
+from tests.fixtures.backends import hypothesis, pipeline_of
 from tolka.adapters.encoder_decoder.alphabet import Alphabet
 from tolka.pipeline.options import Options
 from tolka.text.draft import Draft
 from tolka_model.checkpoints.loader import open_checkpoint
-from tolka_model.engine.messages import Hypothesis, Result
+from tolka_model.engine.messages import Result
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
 
@@ -53,7 +53,7 @@ def translate(checkpoint):
             async def generate(self, request, *, on_tokens=None, cache=True):
                 for token in tokens if on_tokens else ():
                     on_tokens((token,))
-                return Result((Hypothesis(tokens, -1.0, truncated=False),), None)
+                return Result((hypothesis(request, tokens),), None)
 
         deltas = []
         reply = await pipeline_of([checkpoint], Backend()).translate(

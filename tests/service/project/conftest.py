@@ -1,4 +1,7 @@
-"""`tolka translate` in a folder of its own, on the real pipeline, with a model that shouts."""
+"""`tolka translate` in a folder of its own, on the real pipeline, with a model that shouts.
+
+Capitals stand for the target language. Every check runs, so other answers get their warnings.
+"""
 
 from contextlib import nullcontext
 from pathlib import Path
@@ -9,6 +12,7 @@ from typer.testing import CliRunner
 
 from tests.service.pipeline.fakes import Scripted
 from tolka.cli.translate import translate
+from tolka.languages.detector import Detector
 from tolka.translator import Translator
 
 
@@ -29,6 +33,9 @@ class Tolka:
     def answer(self, text, request):
         self.sentences += [text] * (text not in self.sentences)
         return text.upper()
+
+    def score(self, text, request):
+        """The log-probability of each token, or None to be sure of them."""
 
 
 @pytest.fixture(scope="package")
@@ -56,14 +63,17 @@ def shouting_translator(served_checkpoints):
 def tolka(tmp_path, monkeypatch, shouting_translator):
     command, (translator, backend) = Tolka(), shouting_translator
 
+    def rules_out(detector, text, tag, real=Detector.rules_out):
+        return not text.isupper() and real(detector, text, tag)
+
     def load(**settings):
         command.loads += 1
         return nullcontext(translator)
 
     backend.rewrite = lambda text, request: command.answer(text, request)
+    backend.score = lambda text, request: command.score(text, request)
     monkeypatch.setattr("tolka.translator.Translator", load)
-    # The checks would take capitals for a copy of the source.
-    monkeypatch.setattr("tolka.pipeline.checking.checks.CHECKS", ())
+    monkeypatch.setattr(Detector, "rules_out", rules_out)
     monkeypatch.chdir(tmp_path)
     return command
 
