@@ -1,5 +1,4 @@
 import asyncio
-import gc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -86,14 +85,16 @@ def test_a_closed_translator_says_so(folder):
 
 
 def test_closing_frees_the_engine_though_the_translator_is_still_held(folder, monkeypatch):
-    def parts():
-        return weakref.WeakSet(
-            x for x in gc.get_objects() if issubclass(type(x), Engine | nn.Module)
-        )
+    own = weakref.WeakSet()  # `gc.get_objects` would hold other threads' half-built tuples
+    for kind in Engine, nn.Module:
 
-    others, translator = parts(), Translator(model=[folder], kv_cache_mb=8)
+        def noted(self, *args, init=kind.__init__, **kwargs):
+            own.add(self)
+            init(self, *args, **kwargs)
+
+        monkeypatch.setattr(kind, "__init__", noted)
+    translator = Translator(model=[folder], kv_cache_mb=8)
     translator.translate("one", "de", source_lang="en")
-    own = parts() - others
     assert {isinstance(part, Engine) for part in own} == {True, False}
     alive_at_release = []
     monkeypatch.setattr("torch.cuda.empty_cache", lambda: alive_at_release.append(len(own)))

@@ -81,9 +81,10 @@ def test_files_are_found_again_by_their_own_browser_only(visit, gateway, gate, t
     choose(page, {"unsure.md": f"{HOUSE}\n\n{UNSURE}\n", "gone.txt": HOUSE})
     expect(page.get_by_text("Download").filter(visible=True)).to_have_count(2)
     gate.open, gate.free_passes = False, 1
-    choose(page, {long_name: "The cat sleeps. The dog barks.", "later.txt": "It rains."})
+    choose(page, {long_name: "The cat sleeps. The dog barks."})
     expect(row(page, long_name)).to_be_in_viewport()
     expect(row(page, long_name)).to_contain_text("1 of 2 sentences")
+    choose(page, {"later.txt": "It rains."})  # any sooner, and it could take the free pass
     expect(row(page, "later.txt")).not_to_contain_text("Sending")
     jobs = [f"/jobs/{reply.json()['job_id']}" for reply in accepted]
     http.delete(jobs[1])
