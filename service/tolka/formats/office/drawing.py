@@ -8,7 +8,6 @@ from tolka.formats.markup.tags import escape, name_set
 from tolka.formats.office.code import is_fixed_width
 from tolka.formats.office.language import is_written_from_right, proofing_language
 from tolka.formats.office.package import Package
-from tolka.formats.office.relationships import Relationship, relationships
 from tolka.formats.office.runs import (
     Item,
     LineBreak,
@@ -18,7 +17,13 @@ from tolka.formats.office.runs import (
     read_runs,
     with_code_kept,
 )
-from tolka.formats.office.xml_parts import XmlPart, descendants, read_plain
+from tolka.formats.office.xml_parts import (
+    Relationship,
+    XmlPart,
+    descendants,
+    read_plain,
+    relationships,
+)
 from tolka.formats.syntax.xml_tree import Element, with_attribute
 from tolka.formats.template import Edit, Part, Template, splice
 from tolka.text.words import has_letters

@@ -11,8 +11,7 @@ from tolka.formats.markup.page_language import PageLanguage
 from tolka.formats.markup.tags import STYLE, TagReader, escape
 from tolka.formats.office.drawing import attribute_edits
 from tolka.formats.office.package import Package, damaged
-from tolka.formats.office.trees import read_tree
-from tolka.formats.office.xml_parts import descendants, read_plain
+from tolka.formats.office.xml_parts import descendants, read_plain, read_tree
 from tolka.formats.syntax.xml_tree import Element, with_attribute
 from tolka.formats.template import Edit, Part, Template, fill, join, splice
 

@@ -12,8 +12,13 @@ from tolka.formats.office.drawing import (
     text_edits,
 )
 from tolka.formats.office.package import Package
-from tolka.formats.office.relationships import main_part, relationship_id, relationships
-from tolka.formats.office.xml_parts import XmlPart, descendants
+from tolka.formats.office.xml_parts import (
+    XmlPart,
+    descendants,
+    main_part,
+    relationship_id,
+    relationships,
+)
 from tolka.formats.syntax.xml_tree import Element
 from tolka.formats.template import Edit, Part, Template, splice
 

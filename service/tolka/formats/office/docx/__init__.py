@@ -11,8 +11,7 @@ from tolka.formats.office.docx.styles import Styles
 from tolka.formats.office.drawing import read_graphics
 from tolka.formats.office.language import proofing_language
 from tolka.formats.office.package import Package
-from tolka.formats.office.relationships import main_part, relationships
-from tolka.formats.office.xml_parts import XmlPart, read_plain
+from tolka.formats.office.xml_parts import XmlPart, main_part, read_plain, relationships
 from tolka.formats.template import Edit, Part, Template, fill, splice
 
 _NOTES = ("footnote", "endnote", "comment")

@@ -9,8 +9,7 @@ from tolka.formats.office.opendocument.styles import (
 )
 from tolka.formats.office.opendocument.text import TextReader
 from tolka.formats.office.package import Package, damaged, encrypted
-from tolka.formats.office.trees import read_tree
-from tolka.formats.office.xml_parts import XmlPart, descendants
+from tolka.formats.office.xml_parts import XmlPart, descendants, read_tree
 from tolka.formats.template import Part, Template, splice
 
 _MEDIA_TYPE = "application/vnd.oasis.opendocument."

@@ -11,12 +11,6 @@ from contextlib import suppress
 from tolka.errors import TolkaError
 from tolka.formats.office.drawing import read_graphic, read_graphics, warn_of_embedded
 from tolka.formats.office.package import Package
-from tolka.formats.office.relationships import (
-    Relationship,
-    main_part,
-    relationship_id,
-    relationships,
-)
 from tolka.formats.office.workbook.cells import CellReader, code_formats
 from tolka.formats.office.workbook.comments import read_notes, read_threads
 from tolka.formats.office.workbook.dependencies import Dependencies, Site
@@ -25,7 +19,13 @@ from tolka.formats.office.workbook.pivot_tables import PivotTables
 from tolka.formats.office.workbook.sheet_settings import read_settings, read_table
 from tolka.formats.office.workbook.strings import String, decode, read_string
 from tolka.formats.office.workbook.texts import CellTexts
-from tolka.formats.office.xml_parts import XmlPart
+from tolka.formats.office.xml_parts import (
+    Relationship,
+    XmlPart,
+    main_part,
+    relationship_id,
+    relationships,
+)
 from tolka.formats.template import Edit, Part, Template, splice
 
 _CONTROL_WITH_CAPTION = re.compile(r"""ObjectType=["'](?:Button|Checkbox|GBox|Label|Radio)""")

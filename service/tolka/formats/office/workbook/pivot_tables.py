@@ -6,11 +6,10 @@ All of those texts are left, or the next refresh would lose the table's layout.
 from collections import defaultdict
 
 from tolka.formats.office.package import Package
-from tolka.formats.office.relationships import relationships
 from tolka.formats.office.workbook.dependencies import Dependencies, Site
 from tolka.formats.office.workbook.formulas import Area, parse_area
 from tolka.formats.office.workbook.strings import decode
-from tolka.formats.office.xml_parts import XmlPart
+from tolka.formats.office.xml_parts import XmlPart, relationships
 
 
 class PivotTables:
