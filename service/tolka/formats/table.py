@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tolka.formats import txt
-from tolka.formats.locales import arb, json, po, properties, xliff, xml_file, yaml
+from tolka.formats.locales import arb, json, po, po_merge, properties, xliff, xml_file, yaml
 from tolka.formats.locales.apple import strings, stringsdict, xcstrings
 from tolka.formats.markup import html, markdown, xml
 from tolka.formats.office import docx, epub, opendocument, pptx, workbook
@@ -77,7 +77,7 @@ FORMATS = (
         "<",
         declared_charset=po.declared_charset,
         kind="bilingual",
-        carry_over=po.carry_over,
+        carry_over=po_merge.carry_over,
     ),
     Format("json", (".json",), json.read, "<,", kind="keyed"),
     Format("arb", (".arb",), arb.read, "<,", kind="keyed"),
@@ -93,8 +93,10 @@ FORMATS = (
         carry_over=xcstrings.carry_over,
     ),
     _xml_file("stringsdict", (".stringsdict",), stringsdict.read, kind="keyed"),
-    _xml_file("xliff", (".xlf", ".xliff"), xliff.read, kind="bilingual"),
-    _xml_file("xml_file", (".xml",), xml_file.read, kind="keyed"),
+    _xml_file(
+        "xliff", (".xlf", ".xliff"), xliff.read, kind="bilingual", carry_over=xliff.carry_over
+    ),
+    _xml_file("xml_file", (".xml",), xml_file.read, kind="keyed", carry_over=xliff.carry_over),
 )
 
 PACKAGE_FORMATS = (

@@ -11,7 +11,7 @@ from pathlib import PurePath
 from tolka.errors import TolkaError
 from tolka.formats import file_format, format_row, is_package, read
 from tolka.formats.document import Document, Unit
-from tolka.project.lock import LockEntry, Record, source_digest, text_digest
+from tolka.project.lock import OBSOLETE, LockEntry, Record, source_digest, text_digest
 from tolka.project.pairing import pair, shapes
 
 
@@ -125,6 +125,9 @@ def edits_in(file: Document, records: Sequence[Record]) -> Edits:
     own = {each.text for record in records for each in record.entries if each.author != "person"}
     if any(text_digest(unit) not in own for unit in file.units):
         return Edits.SOME
+    obsolete = (each for record in records for each in record.entries if each.written == OBSOLETE)
+    if any(each.author == "person" for each in obsolete):
+        return Edits.SOME
     if is_whole(file):
         return Edits.NONE
     # In the order of a saved lock.
@@ -144,9 +147,8 @@ def refusal(output: PurePath, lock: PurePath) -> TolkaError:
 
 
 def _compare(present: list[str], record: Record) -> Edits:
-    recorded = [
-        entry.written for entry in sorted(record.entries, key=lambda entry: entry.key or "")
-    ]
+    entries = sorted(record.entries, key=lambda entry: entry.key or "")
+    recorded = [entry.written for entry in entries if entry.written != OBSOLETE]
     if recorded and all(recorded):
         return Edits.NONE if recorded == present else Edits.SOME
     return Edits.SOME if set(recorded) - {"", *present} else Edits.UNKNOWN

@@ -25,6 +25,8 @@ from tolka.text.marking.protected import find_protected
 LOCK_NAME = "tolka.lock"
 VERSION = 2  # version 1 lacks the fields that have a default
 
+OBSOLETE = "obsolete"  # in place of `written`, for a `#~` entry of gettext, which is no unit
+
 Author = Literal["tolka", "person", "source"]  # "source": it is a copy
 Cause = Literal["changed", "removed", "between", "fuzzy"]
 
@@ -71,10 +73,16 @@ def source_digest(unit: Unit) -> str:
 
 def wording_digest(unit: Unit) -> str:
     """The same for sources that differ only in case, spacing or final punctuation."""
-    if unit.file_digest or (unit.target is not None and not unit.original):
-        return ""  # the source is written into its translation
-    text = unit.original or unit.source + unit.basis.removeprefix(unit.text)
-    words = _SPACING.sub("", text).casefold().rstrip(_FINAL_PUNCTUATION)
+    if unit.file_digest:
+        return ""
+    if unit.target is None or unit.original:
+        texts = [unit.original or unit.source + unit.basis.removeprefix(unit.text)]
+    else:
+        texts = unit.basis.split("\0")  # its context and its plural forms
+    text = "\n".join(texts)
+    words = "\0".join(
+        _SPACING.sub("", each).casefold().rstrip(_FINAL_PUNCTUATION) for each in texts
+    )
     literals = (text[each.start : each.end] for each in find_protected(text))  # their case counts
     return digest("\0".join([words, *(each.replace(" ", "") for each in literals)]))
 

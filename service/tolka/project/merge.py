@@ -54,6 +54,7 @@ def merge(
         for new, old in _replaced(lock, source, kept).items()
         if _can_serve(existing[old], source[new]) and _still_fits(lock[old], source[new])
     }
+    kept |= _restyled(lock, source, existing, kept)
     actions: list[Action] = []
     for new, unit in enumerate(source):
         old = kept.get(new)
@@ -141,6 +142,31 @@ def _still_fits(entry: LockEntry, unit: Unit) -> bool:
     if entry.author != "person":
         return False
     return entry.is_edited or (bool(entry.wording) and entry.wording == wording_digest(unit))
+
+
+def _restyled(
+    lock: Sequence[LockEntry],
+    source: Sequence[Unit],
+    existing: Sequence[Unit],
+    kept: dict[int, int],
+) -> dict[int, int]:
+    """In a file with both languages: a person's text whose own source has the same words.
+
+    Its key may have changed too, since keys are often made from the source.
+    """
+    keys, used = {unit.key for unit in source}, set(kept.values())
+    left: dict[tuple[str | None, str], int] = {}  # by its key if that is still in use, and wording
+    for old, (entry, unit) in enumerate(zip(lock, existing, strict=True)):
+        is_own = entry.author == "person" and entry.fuzzy_by != "person"
+        if is_own and unit.target and not unit.is_empty and unit.passages and old not in used:
+            left.setdefault((unit.key if unit.key in keys else None, wording_digest(unit)), old)
+    found = {}
+    for new, unit in enumerate(source):
+        if left and new not in kept and unit.is_open and not unit.original:
+            wording = wording_digest(unit)
+            if name := next((n for n in ((unit.key, wording), (None, wording)) if n in left), None):
+                found[new] = left.pop(name)
+    return found
 
 
 def _replaced(

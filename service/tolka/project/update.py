@@ -6,12 +6,14 @@ from dataclasses import replace
 from tolka.errors import TolkaError
 from tolka.formats import encode, format_row, read, write
 from tolka.formats.document import Document, Unit
+from tolka.formats.locales import po_merge
 from tolka.project import layout
 from tolka.project.contents import placeholder_fault
 from tolka.project.displaced import newly_displaced, still_displaced
 from tolka.project.history import is_fuzzy, is_whole, read_as_written, trace, written_digests
 from tolka.project.lock import Author, LockEntry, Record, source_digest, text_digest, wording_digest
 from tolka.project.merge import Drop, Keep, Translate, is_copied, is_skipped, merge
+from tolka.project.obsolete import obsolete_entries, with_returned
 from tolka.project.pairing import pair, shapes
 from tolka.text.digests import line_digests
 
@@ -40,7 +42,11 @@ class Update:
         self._content, self._filename, self._language = content, filename, language
         self._draft, self._records, self._skipped_keys = draft, records, skipped_keys
         self._exists = existing is not None
-        self._existing = existing or Document(draft.format, encoding=draft.encoding)
+        existing = existing or Document(draft.format, encoding=draft.encoding)
+        self._existing = with_returned(existing, draft)
+        present = {unit.key for unit in existing.units}
+        self._returned = {(u.place, u.text) for u in self._existing.units if u.key not in present}
+        self._is_gettext = self._exists and draft.format == "po"
         self._layouts = list(layout.digests(draft))
         self.lock = trace(records, draft, self._existing)
 
@@ -70,6 +76,7 @@ class Update:
         dropped = {old: None if new is None else draft.units[new] for old, new in self._dropped}
         successors = {old: draft.units[new] for new, old in self._kept.items()} | dropped
         earlier = list(dict.fromkeys(each for record in records for each in record.displaced))
+        earlier = [each for each in earlier if (each.where, each.text) not in self._returned]
         self.displaced = list(newly_displaced(self.lock, self._existing, dropped))
         self._earlier = list(still_displaced(earlier, self.lock, self._existing, {}))
         self.reminders = list(still_displaced(earlier, self.lock, self._existing, successors))
@@ -79,7 +86,7 @@ class Update:
             unit, entry = draft.units[new], self.lock[old]
             if entry.author == "person":  # from here on, it is made from this source
                 is_changed = entry.is_edited and entry.source != source_digest(unit)
-                self.changed_together += [unit] * is_changed
+                self.changed_together += [unit] * (is_changed and unit.target is None)
                 self.lock[old] = entry._replace(
                     source=source_digest(unit), wording=wording_digest(unit)
                 )
@@ -113,34 +120,42 @@ class Update:
         units = self._draft.units
         if not self._exists or self._wanted or self.gone or len(self._kept) < len(units):
             return False
-        if not units or (len(self._records) > 1 and not is_whole(self._draft)):
+        if self._returned or not units or (len(self._records) > 1 and not is_whole(self._draft)):
             return False  # writing it anew will tell
         order = [self._kept[i] for i, each in enumerate(units) if each.key is None]
         return order == sorted(order) and all(
-            self.lock[old].layout in ("", self._layouts[new]) for new, old in self._kept.items()
+            self.lock[old].layout in ("", self._layouts[new]) and not self._is_respelled(new)
+            for new, old in self._kept.items()
         )
+
+    def _is_respelled(self, index: int) -> bool:
+        """Whether a kept translation has a copy of its source or its key that is out of date."""
+        old, new = self._existing.units[self._kept[index]], self._draft.units[index]
+        is_same = (old.key, source_digest(old)) == (new.key, source_digest(new))
+        return old.target is not None and not new.original and not is_same
 
     def present_record(self, source: str) -> Record:
         """Of the file as it is."""
-        return Record(source, self.lock, self._earlier)
+        return Record(source, [*self.lock, *self._obsolete(self._existing)], self._earlier)
 
     def current_record(self, source: str) -> Record:
         """Of a file that `is_current`. It notes edits, or they would seem to fit a later source."""
         by_old = {old: self._layouts[new] for new, old in self._kept.items()}
         entries = [each._replace(layout=by_old.get(i, "")) for i, each in enumerate(self.lock)]
-        return Record(source, entries, self.reminders)
+        return Record(source, [*entries, *self._obsolete(self._existing)], self.reminders)
 
     def request(self) -> tuple[bytes, str]:
         """The file to translate, and the digests of those lines in it that need no translation."""
         draft, content = self._draft, self._content
         if draft.is_bilingual:  # its reader passes over what has a translation
-            edits = [(*draft.units[i].span, self._kept_text(i)) for i in sorted(self._kept)]
-            edits += [
-                (*unit.span, unit.cleared)
-                for index, unit in enumerate(draft.units)
-                if unit.cleared and index not in self._kept
-            ]
-            content = encode(draft, layout.apply_edits(draft.text, edits))
+            texts = po_merge.rewrapped(draft, self._existing) if self._is_gettext else {}
+            texts |= {i: unit.cleared for i, unit in enumerate(draft.units) if unit.cleared}
+            texts |= {i: self._kept_text(i) for i in self._kept}
+            edits = [(*draft.units[i].span, texts[i]) for i in sorted(texts)]
+            text = layout.apply_edits(draft.text, edits)
+            if self._is_gettext:
+                text = po_merge.with_obsolete(text, self._existing, self.gone)
+            content = encode(draft, text)
         lines: dict[bool, set[str]] = {True: set(), False: set()}
         for index, unit in enumerate(draft.units):
             lines[index in self._wanted].update(*map(line_digests, unit.passages))
@@ -161,7 +176,8 @@ class Update:
             written = self._read(translated := encode(fresh, text))
         displaced = [*self.reminders, *self.displaced]
         displaced += layout.lost_lines(self._existing, self.lock, written)
-        return translated, Record(source, self._entries(written), list(dict.fromkeys(displaced)))
+        entries = [*self._entries(written), *self._obsolete(written)]
+        return translated, Record(source, entries, list(dict.fromkeys(displaced)))
 
     def _edits(self, fresh: Document) -> Iterator[layout.Edit]:
         """Those that put all that is kept into a new translation."""
@@ -189,6 +205,8 @@ class Update:
     def _kept_text(self, index: int) -> str:
         old, new = self._existing.units[self._kept[index]], self._draft.units[index]
         text = layout.moved_text(self._existing, old, self._draft, new)
+        if not self._draft.is_bilingual:
+            return text
         return format_row(self._draft.format).carry_over(text, self._draft.raw(new), self._language)
 
     def _partners(self, file: Document) -> dict[int, int]:
@@ -228,6 +246,10 @@ class Update:
                 LockEntry(unit.key, source, text, around, author, as_written, wording, fuzzy_by)
             )
         return entries
+
+    def _obsolete(self, file: Document) -> Iterator[LockEntry]:
+        recorded = (entry for record in self._records for entry in record.entries)
+        return obsolete_entries(file, self._draft, [*recorded, *self.lock])
 
     def _read(self, content: bytes) -> Document:
         return read_as_written(content, self._filename, self._language, like=self._draft)

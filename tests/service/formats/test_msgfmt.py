@@ -8,6 +8,7 @@ import pytest
 
 from tests.fixtures.programs import require_program
 from tests.service.formats.translators import file, identity
+from tolka import formats
 
 HEADER = 'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n\n'
 PLURAL = 'msgid "a"\nmsgid_plural "b"\n'
@@ -86,3 +87,24 @@ def test_the_russian_form_for_21_shows_the_count():
     source = HEADER + '#, c-format\nmsgid "One file"\nmsgid_plural "%d files"\nmsgstr[0] ""\n'
     result = file(source.encode(), "a.po", identity, "ru")
     assert compiled(result, "--use-fuzzy", "--check-format")["One file", 0] == "%d file"
+
+
+@pytest.mark.parametrize("flags", ["", "#, c-format\n", "#, no-wrap\n"])
+@pytest.mark.parametrize(
+    "tail",
+    [
+        'say \\"yes\\" or \\"no\\"\\tto a well-known and/or C:\\\\ folder',
+        "%-5s of %% and %s \\n",
+        "one line\\nand the next",
+        "größer als 日本語の文章です。次の文（かっこ）も",
+    ],
+)
+def test_msgcat_leaves_what_we_write_as_it_is(flags, tail):
+    def msgcat(content):
+        command = [require_program("msgcat"), "-"]
+        return subprocess.run(command, input=content, capture_output=True, check=True).stdout
+
+    entries = (f'{flags}msgid "{"a" * n} {tail}"\nmsgstr ""\n\n' for n in range(20, 80))
+    document = formats.read(msgcat((HEADER + "".join(entries)).encode()), "a.po", "de")
+    written = formats.write(document, document.untranslated())
+    assert written.decode() == msgcat(written).decode()

@@ -7,7 +7,7 @@ import polib
 import pytest
 
 from tests.service.project.conftest import edit, read, write
-from tests.service.project.test_update import FILES, NEW, ONE, THREE, TWO, update
+from tests.service.project.test_update import FILES, NEW, ONE, THREE, TWO, in_use, update
 
 BILINGUAL = "a.po", "a.xlf", "xliff.xml", "a.xliff", "a.xcstrings"
 MONOLINGUAL = [name for name in FILES if name not in BILINGUAL]
@@ -39,13 +39,15 @@ def test_a_translation_that_changed_with_its_source_is_kept(tolka, name):
     assert "correction_replaced" in update(tolka, name)
 
 
-@pytest.mark.parametrize("name", MONOLINGUAL)
+@pytest.mark.parametrize("name", FILES)
 def test_a_persons_text_outlives_changes_of_case_spacing_and_final_punctuation(tolka, name):
     corrected(tolka, name)
     edit(name, TWO, "Close The win dow!")
     edit(name, ONE, "The House is small!")
-    assert "warning" not in update(tolka, name)
-    assert (GERMAN in read(f"de/{name}"), tolka.sentences) == (True, ["The House is small!"])
+    assert "correction" not in update(tolka, name)
+    assert (GERMAN in in_use(f"de/{name}"), tolka.sentences) == (True, ["The House is small!"])
+    assert ("Close The win dow!" in read(f"de/{name}")) == (name in BILINGUAL)
+    update(tolka, name, "--check")
 
 
 @pytest.mark.parametrize(("old", "new"), [("Hi {name}", "Hi {Name}"), ("Add 1 2", "Add 12")])
@@ -108,3 +110,14 @@ def test_a_flag_that_a_person_sets_is_not_tolkas(tolka):
     update(tolka, "a.po")
     write("de/a.po", flagged)
     assert "1 fuzzy" in update(tolka, "a.po", "--check", status=1)
+
+
+@pytest.mark.parametrize("name", ["a.xlf", "a.xliff", "a.xcstrings"])
+def test_a_persons_text_follows_a_key_that_changes_with_the_spelling_of_its_source(tolka, name):
+    corrected(tolka, name)
+    write(name, FILES[name]({1: ONE, 7: "Close the Window", 3: THREE}))
+    assert "warning" not in update(tolka, name)
+    text = read(f"de/{name}")
+    assert (tolka.sentences, "key2" in text, TWO in text) == ([], False, False)
+    assert text.index("key7") < text.index(GERMAN) < text.index("key3")
+    update(tolka, name, "--check")

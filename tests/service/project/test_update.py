@@ -71,6 +71,11 @@ def update(tolka, name, *flags, **options):
     return tolka(name, "-o", "{lang}/{path}", *(flags or ["--update"]), **options)
 
 
+def in_use(name):
+    """Without gettext's obsolete entries."""
+    return re.sub(r"\r?\n(#, fuzzy\r?\n)?(#~.*\n)+", "", read(name))
+
+
 def test_every_format_is_tried_here_or_as_a_zipped_document():
     assert {file_format(name) for name in (*FILES, *DOCUMENTS)} == set(
         map(file_format, (f"a{e}" for e in EXTENSIONS))
@@ -101,14 +106,14 @@ def test_only_changes_are_translated_and_corrections_stay(tolka, name, newline):
     assert "1 missing" in update(tolka, name, "--check", status=1).replace("stale", "missing")
     update(tolka, name)
     assert tolka.sentences == [NEW]
-    text = read(output)
+    text = in_use(output)
     assert text.index(NEW.upper()) < text.index(ONE.upper()) < text.index("Mach das Fenster zu.")
     assert THREE.upper() not in text
 
     save({0: NEW, 1: ONE, 2: "Break the window."})
     said = update(tolka, name, "--update", "--report", "review.html")
     assert tolka.sentences == ["Break the window."]
-    assert "Fenster" not in read(output)
+    assert "Fenster" not in in_use(output)
     assert "Mach das Fenster zu." in said
     assert "Mach das Fenster zu." in read("review.html")
     update(tolka, name, "--check", "--report", "review.json")
@@ -117,10 +122,10 @@ def test_only_changes_are_translated_and_corrections_stay(tolka, name, newline):
     save({1: ONE, 2: "Break the window."})
     update(tolka, name)
     assert tolka.sentences == []
-    updated = read(output)
+    updated = in_use(output)
     Path(output).unlink()
     update(tolka, name)
-    assert updated == read(output)
+    assert updated + newline * (name == "a.po") == read(output)  # its template ends so
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -271,7 +276,6 @@ def test_edited_code_stays_until_the_source_changes_there_and_then_is_quoted(tol
         ("a.yml", "  key2", "# Asked Anna"),
         ("a.properties", "key2", "# Asked Anna"),
         ("strings.xml", "</resources>", '<string name="url" translatable="false">de</string>'),
-        ("a.po", 'msgctxt "key2"', '#~ msgid "Old"\n#~ msgstr "Alt"'),
     ],
 )
 def test_what_a_person_wrote_between_strings_is_quoted_when_it_goes(tolka, name, before, note):

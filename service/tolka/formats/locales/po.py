@@ -15,19 +15,20 @@ from tolka.formats.locales.plurals import (
     usual_rule,
     with_count,
 )
-from tolka.formats.syntax.po_syntax import Entry, entries, is_guess, line_end, write_field
+from tolka.formats.syntax.po_syntax import (
+    Entry,
+    entries,
+    flags,
+    has_printf_flag,
+    is_guess,
+    line_end,
+)
+from tolka.formats.syntax.po_writing import Style, style_of
 from tolka.formats.template import Edit, Part, Template, join, splice, then
 from tolka.languages.detector import shared_detector
 
 _CHARSET = r"charset=([\w-]{1,30})"
-# The kinds of `#, c-format` in which a percent sign is written `%%`.
-_PRINTF_KINDS = re.compile(
-    r"(?:possible-)?(?:awk|boost|c|d|elisp|g[cf]c-internal|go|java-printf|javascript|librep|lua"
-    r"|modula2|objc|object-pascal|perl|php|python|ruby|smalltalk|tcl|ycp)"
-)
 _BEFORE = re.compile(r"\s*+(?:(?:#[^\r\n]*+\s*+)*#~[^\r\n]*+\s*+)?")  # with obsolete entries
-_FROM_CODE = re.compile(r"^#[.:].*\n", re.MULTILINE)  # comments that xgettext writes
-_BY_TRANSLATOR = re.compile(r"(?:#(?![.:,|]).*\n)*+")
 _PREVIOUS = re.compile(r"^#\|.*\n", re.MULTILINE)
 _NOTE = re.compile(r"^#\. *+([^\r\n]*+)", re.MULTILINE)
 
@@ -45,10 +46,13 @@ def declared_charset(content: bytes) -> str | None:
 
 
 def read(source: str, template: Template) -> Part:
-    found, newline = list(entries(source)), line_end(source)
-    template.units, template.is_bilingual = list(_units(found, source)), True
+    found = list(entries(source))
+    template.units, template.is_bilingual = list(entry_units(found, source)), True
+    if not any(entry.is_header for entry in found):  # a place for that of a translation
+        template.units.insert(0, Unit("", "", "", "", "header", basis="\0\0"))
     if not template.target_lang:
         return source
+    style = style_of(source)
     headers = [entry for entry in found if entry.is_header]  # one for each `domain`
     messages = [entry for entry in found if not entry.is_header]
     header_text = headers[0].strings["msgstr"] if headers else ""
@@ -75,27 +79,17 @@ def read(source: str, template: Template) -> Part:
                 "message. Correct it, or replace it with --update.",
             )
         with template.reading_printf(_is_printf(entry, source)):
-            edits += _fill_in(entry, source, rule, newline, read_message)
+            edits += _fill_in(entry, source, rule, style, read_message)
     has_plurals = any("msgid_plural" in entry.strings for entry in messages)
     if not headers and edits and has_plurals and rule.count != 2:
         text = f"Content-Type: text/plain; charset=UTF-8\nPlural-Forms: {rule.header}\n"
-        added = f'msgid ""{newline}{write_field("msgstr", text, newline)}{newline * 2}'
+        added = style.newline.join(['msgid ""', style.field("msgstr", text), "", ""])
         edits.insert(0, (0, 0, added))
     if edits or not source.isascii():  # the charset may change even so
         fields = {"Language": language, "Plural-Forms": rule.header} if edits else {}
         for header in headers:
-            edits += _update_header(header, fields, has_plurals, newline)
+            edits += _update_header(header, fields, has_plurals, style)
     return splice(source, edits)
-
-
-def carry_over(old: str, new: str, language: str) -> str:
-    """The translator's entry, with the comments that point into today's code."""
-    if old and not new:  # a header, which the source lacks
-        return old + line_end(old) * 2
-    old = _FROM_CODE.sub("", old)
-    notes = _BY_TRANSLATOR.match(old)
-    at = notes.end() if notes else 0
-    return old[:at] + "".join(_FROM_CODE.findall(new)) + old[at:]
 
 
 def message_units(messages: Sequence[Message]) -> Iterator[Unit]:
@@ -117,10 +111,8 @@ def message_units(messages: Sequence[Message]) -> Iterator[Unit]:
         yield Unit(key, key, source, target, state, plural=plural, languages=languages)
 
 
-def _units(found: Sequence[Entry], source: str) -> Iterator[Unit]:
+def entry_units(found: Sequence[Entry], source: str) -> Iterator[Unit]:
     """Each spans its entry with the comments."""
-    if not any(entry.is_header for entry in found):  # a place for that of a translation
-        yield Unit("", "", "", "", "header", basis="\0\0")
     messages, done = [_message(entry, source) for entry in found], 0
     for entry, each, unit in zip(found, messages, message_units(messages), strict=True):
         before = _BEFORE.match(source, done)
@@ -191,14 +183,13 @@ def _is_in_another_language(messages: list[Entry], tag: str) -> bool:
 
 def _is_printf(entry: Entry, source: str) -> bool:
     """By its flags, such as `c-format`, `no-c-format` or `qt-format`, or else by its text."""
-    flags = re.split(r"[\s,]+", source[slice(*entry.flags)]) if entry.flags else []
-    if kinds := [flag.removesuffix("-format") for flag in flags if flag.endswith("-format")]:
-        return any(map(_PRINTF_KINDS.fullmatch, kinds))
+    if any(flag.endswith("-format") for flag in flags(entry, source)):
+        return has_printf_flag(entry, source)
     return message.has_format_string(entry.strings.get(k, "") for k in ("msgid", "msgid_plural"))
 
 
 def _fill_in(
-    entry: Entry, source: str, rule: PluralRule, newline: str, read_message: Callable[[str], Part]
+    entry: Entry, source: str, rule: PluralRule, style: Style, read_message: Callable[[str], Part]
 ) -> list[Edit]:
     strings = entry.strings
     wanted = {"msgstr": strings["msgid"]}  # the source of each form
@@ -210,8 +201,10 @@ def _fill_in(
 
     empty = {form: text for form, text in wanted.items() if not strings.get(form)}
     parts = {text: read_message(text) for text in dict.fromkeys(empty.values())}
+    style = style._replace(wraps=style.wraps and "no-wrap" not in flags(entry, source))
+    newline, is_printf = style.newline, has_printf_flag(entry, source)
     forms: dict[str, Part] = {
-        form: then(parts[text], partial(write_field, form, newline=newline))
+        form: then(parts[text], partial(style.field, form, is_printf=is_printf))
         for form, text in empty.items()
     }
     forms |= {form: source[slice(*entry.spans[form])] for form in entry.forms if strings[form]}
@@ -220,13 +213,13 @@ def _fill_in(
     edits = [(entry.spans[entry.forms[0]][0], entry.spans[entry.forms[-1]][1], body)]
     if not entry.flags:
         edits.append((entry.start, entry.start, f"#, fuzzy{newline}"))
-    elif "fuzzy" not in re.split(r"[\s,]+", source[slice(*entry.flags)]):
+    elif "fuzzy" not in flags(entry, source):
         edits.append((entry.flags[0], entry.flags[0], " fuzzy,"))
     return edits
 
 
 def _update_header(
-    header: Entry, fields: dict[str, str], has_plurals: bool, newline: str
+    header: Entry, fields: dict[str, str], has_plurals: bool, style: Style
 ) -> list[Edit]:
     old = header.strings["msgstr"]
     new = re.sub(_CHARSET, lambda m: m[0] if m[1].upper() == "UTF-8" else "charset=UTF-8", old)
@@ -236,4 +229,4 @@ def _update_header(
             new = f"{new[: line.start()]}{name}: {value}{new[line.end() :]}"
         elif not line and name == "Plural-Forms" and has_plurals:
             new = f"{new.rstrip()}\n{name}: {value}\n".lstrip()
-    return [] if new == old else [(*header.spans["msgstr"], write_field("msgstr", new, newline))]
+    return [] if new == old else [(*header.spans["msgstr"], style.field("msgstr", new))]

@@ -17,9 +17,17 @@ from tolka.formats.locales.language import base_language, target_tag
 from tolka.formats.markup import tags
 from tolka.formats.syntax.inline_codes import original_text
 from tolka.formats.syntax.members import space_before
-from tolka.formats.syntax.xml_tree import Element, Opaque, XmlStream, check_root, with_attribute
-from tolka.formats.template import Edit, Part, Template, join, splice, then
+from tolka.formats.syntax.xml_tree import (
+    Element,
+    Opaque,
+    XmlStream,
+    check_root,
+    parse,
+    with_attribute,
+)
+from tolka.formats.template import Edit, Part, Template, fill, join, splice, then
 from tolka.languages.detector import shared_detector
+from tolka.text.digests import digest
 
 _NEEDS_REVIEW = "tolka:needs-review"  # XLIFF 2 leaves such states to each tool
 _FUZZY = re.compile("needs-(?:review-)?(?:adaptation|l10n)|needs-review-translation")
@@ -75,6 +83,22 @@ def read(source: str, template: Template) -> Part:
     for scope in scopes:
         scope.edits += _set_language(scope, template) if template.target_lang else ()
     return splice(source, (edit for scope in scopes for edit in scope.edits))
+
+
+def carry_over(old: str, new: str, language: str) -> str:
+    """The translator's unit, with today's id and today's spelling of its source."""
+    if not re.search(r"</(?:[\w.-]++:)?source\s*+>", old):  # a header is only a start tag
+        return old
+    theirs, ours = parse(old), parse(new)
+    opening, edits = theirs.open, list[Edit]()
+    for name in ("id", "resname") if theirs.get("id") != ours.get("id") else ():
+        if ours.get(name):
+            opening = with_attribute(opening, name, ours.get(name))
+    sources = [each.children("source", "seg-source") for each in (theirs, ours)]
+    if digest(sources[0][0].inner) != digest(sources[1][0].inner):
+        spelled = new[sources[1][0].start : sources[1][-1].end]
+        edits.append((sources[0][0].start, sources[0][-1].end, spelled))
+    return fill(splice(old, [(*theirs.open_span, opening), *edits]), [])
 
 
 def _is_original(languages: tuple[str, str], source: str) -> bool:

@@ -32,10 +32,12 @@ _MAY_FOLLOW = {  # "" is the start of an entry
     "msgstr": {"msgid", "msgid_plural"},
     "msgstr[]": {"msgid", "msgid_plural", "msgstr[]"},
 }
-_ESCAPED = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\', strict=True))
-_ESCAPES = {code: f"\\{code:03o}" for code in range(32)} | {
-    ord(character): f"\\{letter}" for letter, character in _ESCAPED.items()
-}
+ESCAPED = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\', strict=True))
+# The kinds of `#, c-format` in which a percent sign is written `%%`.
+_PRINTF_KINDS = re.compile(
+    r"(?:possible-)?(?:awk|boost|c|d|elisp|g[cf]c-internal|go|java-printf|javascript|librep|lua"
+    r"|modula2|objc|object-pascal|perl|php|python|ruby|smalltalk|tcl|ycp)-format"
+)
 
 
 @dataclass
@@ -116,10 +118,12 @@ def is_guess(entry: Entry, source: str) -> bool:
     return previous not in ("", present) and any(entry.strings[form] for form in entry.forms)
 
 
-def write_field(keyword: str, text: str, newline: str) -> str:
-    lines = re.findall(r"[^\n]*+\n|[^\n]++", text)
-    strings = lines if len(lines) == 1 else ["", *lines]
-    return f"{keyword} " + newline.join(f'"{line.translate(_ESCAPES)}"' for line in strings)
+def flags(entry: Entry, source: str) -> list[str]:
+    return re.findall(r"range: \S*\d|[^\s,]++", source[slice(*entry.flags)]) if entry.flags else []
+
+
+def has_printf_flag(entry: Entry, source: str) -> bool:
+    return any(map(_PRINTF_KINDS.fullmatch, flags(entry, source)))
 
 
 def _unescape(strings: str) -> str:
@@ -129,7 +133,7 @@ def _unescape(strings: str) -> str:
         octal, hexadecimal, letter = match.groups()
         if octal or hexadecimal:
             return bytes([int(octal, 8) % 256 if octal else int(hexadecimal[-2:], 16)])
-        return _ESCAPED.get(letter.decode(), match[0].decode()).encode() if letter else b""
+        return ESCAPED.get(letter.decode(), match[0].decode()).encode() if letter else b""
 
     escape = rb'\\(?:([0-7]{1,3})|x([0-9a-fA-F]++)|([a-z"\\]))|\n'
     return re.sub(escape, byte, strings.encode()).decode(errors="replace")
