@@ -44,6 +44,7 @@ def test_a_translation_changes_nothing_outside_the_units(kind, extension):
     [
         ("a.strings", '/* A verb */\n"k" = "It\\\'s";', None, "untranslated"),
         ("a.properties", "# A verb\nk = It's", None, "untranslated"),
+        ("a.yml", "en:\n  # A verb\n  k: It's", None, "untranslated"),
         ("a.arb", '{"k": "It\'s", "@k": {"description": "A verb"}}', None, "untranslated"),
         ("a.po", '#. A verb\n#, fuzzy\nmsgid "It\'s"\nmsgstr "Es ist"', "Es ist", "fuzzy"),
         (
@@ -65,3 +66,41 @@ def test_a_translation_changes_nothing_outside_the_units(kind, extension):
 def test_a_unit_has_its_source_target_state_and_note(name, content, target, state):
     unit = formats.read(content.encode(), name, "de").units[-1]
     assert (unit.source, unit.target, unit.state, unit.note) == ("It's", target, state, "A verb")
+
+
+ANDROID = """<resources>
+  <!-- A
+       verb -->
+  <string name="a">Open</string> <!-- About a -->
+  <string name="b">Open</string>
+  <!-- Buttons -->
+
+  <string name="c">Open</string>
+  <!-- A noun -->
+  <plurals name="d"><item quantity="one">File</item><item quantity="other">Files</item></plurals>
+</resources>"""
+STRINGS = """// Copyright
+
+"a" = "Open"; // About a
+"b" = "Open";
+/* No comment provided by engineer. */
+"c" = "Open";
+/* A verb */ "d" = "Open";"""
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "notes"),
+    [
+        ("strings.xml", ANDROID, ["A verb", "", "", "A noun", "A noun"]),
+        ("a.strings", STRINGS, ["", "", "", "A verb"]),
+        ("a.properties", "# Licence\n\na=Open\n# A\n! verb\nb=Open\nc=Open", ["", "A\nverb", ""]),
+        ("a.yml", "# A\n# noun\na: {one: File, other: Files}\nb: Open", ["A\nnoun", "A\nnoun", ""]),
+        ("a.po", '#. A verb\nmsgctxt "menu"\nmsgid "Open"\nmsgstr ""', ["menu\nA verb"]),
+        ("messages.json", '{"a": {"message": "Open", "description": "A verb"}}', ["A verb"]),
+        ("a.json", '{"a": "Open", "_a.comment": "A verb", "b": "Shut"}', ["A verb", ""]),
+        ("a.json", '{"a": "Open", "@a": {"description": "A verb"}}', ["A verb"]),
+    ],
+)
+def test_a_note_belongs_to_the_string_that_it_is_about(name, content, notes):
+    units = formats.read(content.encode(), name, "de").units
+    assert [unit.note for unit in units if unit.is_open] == notes

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from tolka.formats.inline.flow import Close, Open
 from tolka.formats.inline.nodes import Break, Kept, Mark, Node
-from tolka.formats.locales import message, not_prose
+from tolka.formats.locales import message, not_prose, notes
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import target_tag
 from tolka.formats.locales.plurals import CATEGORIES, plural_sources, replacements
@@ -47,8 +47,9 @@ def _edits(resource: Element, template: Template) -> Iterator[Edit]:
     if product := resource.get("product"):
         key = item_key(key, product)
     kind = resource.get("type") if resource.name == "item" else resource.name
+    note = notes.in_xml_above(resource.source, resource.start)
     if kind == "string":
-        yield *resource.inner_span, _string(resource, key, template)
+        yield *resource.inner_span, _string(resource, key, template, note)
     elif kind == "string-array":
         items = resource.children("item")
         texts = [message.spelled(_content(item)) for item in items]
@@ -59,12 +60,12 @@ def _edits(resource: Element, template: Template) -> Iterator[Edit]:
             if stays and not _REFERENCE.fullmatch(text):
                 yield *item.inner_span, message.keep(place, text, item.inner, template)
             else:
-                yield *item.inner_span, _string(item, place, template)
+                yield *item.inner_span, _string(item, place, template, note)
     elif kind == "plurals":
-        yield from _plurals(resource, key, template)
+        yield from _plurals(resource, key, template, note)
 
 
-def _plurals(resource: Element, key: str, template: Template) -> Iterator[Edit]:
+def _plurals(resource: Element, key: str, template: Template, note: str) -> Iterator[Edit]:
     items = resource.children()
     indexes = {item.get("quantity"): index for index, item in enumerate(items)}
     forms = {name: items[index] for name, index in indexes.items() if name in CATEGORIES}
@@ -73,11 +74,11 @@ def _plurals(resource: Element, key: str, template: Template) -> Iterator[Edit]:
     def write(model: str, name: str, text: str) -> Part:
         item, place = forms[model], item_key(key, name)
         if text == texts[model] or not item.close:
-            body = _string(item, place, template)
+            body = _string(item, place, template, note)
         elif all(isinstance(each, str) for each in item.content + forms["other"].content):
-            body = _string(item, place, template, text)
+            body = _string(item, place, template, note, text)
         else:  # the count cannot be put into the singular without the markup around it
-            body = _string(forms["other"], place, template)
+            body = _string(forms["other"], place, template, note)
         return join([with_attribute(item.open, "quantity", name), body, item.close])
 
     sources = plural_sources(texts, target_tag(template), keeps_zero=False)
@@ -86,7 +87,9 @@ def _plurals(resource: Element, key: str, template: Template) -> Iterator[Edit]:
     return replace_members(resource.source, [(item.start, item.end) for item in items], new)
 
 
-def _string(element: Element, key: str, template: Template, text: str | None = None) -> Part:
+def _string(
+    element: Element, key: str, template: Template, note: str, text: str | None = None
+) -> Part:
     raw = element.inner
     is_reference = _REFERENCE.fullmatch(element.text) and not element.children()
     if is_reference or not _is_translatable(element):
@@ -109,7 +112,7 @@ def _string(element: Element, key: str, template: Template, text: str | None = N
         return f"<![CDATA[{written}]]>" if is_cdata else written
 
     raw = raw if text is None else finish(write(text))
-    return template.unless_unchanged(first, raw, then(part, finish), source)
+    return template.unless_unchanged(first, raw, then(part, finish), source, note)
 
 
 def _is_printf(element: Element, texts: Collection[str]) -> bool:

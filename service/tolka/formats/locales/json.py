@@ -30,6 +30,12 @@ def _has_notes(root: Value) -> bool:
     return sum(bool(not_prose.text_key(names)) for names in entries) * 2 > len(entries)
 
 
+def _note_in(about: Value) -> str:
+    """A string is a note itself, and an object has notes among its members."""
+    members = (each for each in about.children if not_prose.NOTE_MEMBER.fullmatch(each.key))
+    return about.text or "\n".join(each.text for each in members if each.text)
+
+
 class JsonReader:
     def __init__(self, source: str, template: Template, has_notes: bool = False) -> None:
         self._source = source
@@ -44,9 +50,9 @@ class JsonReader:
     def write_message(self, original: str, text: str) -> str:
         return self.write(without_quoting(text, original))
 
-    def edits(self, value: Value, key: str) -> Iterator[Edit]:
+    def edits(self, value: Value, key: str, note: str = "") -> Iterator[Edit]:
         if value.text is not None:
-            yield value.start, value.end, self._string(value, key, value.text)
+            yield value.start, value.end, self._string(value, key, value.text, note)
         elif value.sign == "[":
             items = [child.text or "" for child in value.children]
             read = self._kept if not_prose.leaves_dates(key, items, self._template) else self.edits
@@ -54,8 +60,11 @@ class JsonReader:
                 yield from read(child, item_key(key, index))
         elif text_key := self._text_key(value.children, key):
             for member in value.children:
-                read = self.edits if member.key == text_key else self._kept
-                yield from read(member, child_key(key, member.key))
+                own = child_key(key, member.key)
+                if member.key == text_key:
+                    yield from self.edits(member, own, _note_in(value))
+                else:
+                    yield from self._kept(member, own)
         else:
             yield from self._object(value.children, key)
 
@@ -85,14 +94,18 @@ class JsonReader:
             yield from self._kept(child, own)
 
     def _object(self, members: list[Value], key: str) -> Iterator[Edit]:
-        names = {member.key for member in members}
+        by_name = {member.key: member for member in members}
+        names = set(by_name)
         plurals = {i: forms for forms in _i18next_plurals(members) for i in forms.values()}
         new: dict[int, list[Part]] = {}
         for index, member in enumerate(members):
             if index not in plurals:
                 own = child_key(key, member.key)
-                is_note = not_prose.leaves_note(member.key, names, own, self._template)
-                yield from (self._kept if is_note else self.edits)(member, own)
+                if not_prose.leaves_note(member.key, names, own, self._template):
+                    yield from self._kept(member, own)
+                else:
+                    about = by_name.get(f"@{member.key}") or by_name.get(f"_{member.key}.comment")
+                    yield from self.edits(member, own, _note_in(about) if about else "")
             elif index not in new:
                 forms = {name: members[i] for name, i in plurals[index].items()}
                 parts = self._plural(forms, key, names)
@@ -117,10 +130,10 @@ class JsonReader:
         )
         return replacements(forms, sources, write)
 
-    def _string(self, value: Value, key: str, text: str) -> Part:
+    def _string(self, value: Value, key: str, text: str, note: str = "") -> Part:
         raw = self._source[value.start : value.end] if text == value.text else None
         write = partial(self.write_message, text)
-        return message.read_keyed(key or "line 1", text, raw, write, self._template)
+        return message.read_keyed(key or "line 1", text, raw, write, self._template, note=note)
 
 
 def _i18next_plurals(members: list[Value]) -> Iterator[dict[str, int]]:

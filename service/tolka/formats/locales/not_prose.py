@@ -14,9 +14,9 @@ _NOTE_KEY = re.compile(
 )
 _ONLY_TEXT_KEYS = ("defaultMessage", "messageformat")  # no app gives a string such a name
 _TEXT_KEYS = (*_ONLY_TEXT_KEYS, "message", "string", "translation", "text", "value")
+NOTE_MEMBER = re.compile("description|comments?|notes?|context|meaning|developer_comment")
 _ABOUT_TEXT = re.compile(
-    "description|comments?|notes?|context|meaning|placeholders|developer_comment|character_limit"
-    "|limit|id|file|start|end|line|col"
+    f"{NOTE_MEMBER.pattern}|placeholders|character_limit|limit|id|file|start|end|line|col"
 )
 _VALUES_NAME = re.compile(r"(?:(?:^|_)(?i:values?|keys|ids|codes)|[a-z](?:Values|Keys))(?:_|$)")
 _VALUE = re.compile(r"[a-z\d][\w.:/+\-]*+|[A-Z\d_]++|", re.ASCII)

@@ -120,8 +120,9 @@ def entry_units(found: Sequence[Entry], source: str) -> Iterator[Unit]:
         done = entry.spans[entry.forms[-1]][1]
         cleared = _cleared(entry, source, start) if is_guess(entry, source) else None
         sources = each.sources[0], entry.strings.get("msgid_plural", "")
+        notes = each.context, *_NOTE.findall(source, start, entry.spans["msgid"][0])
         yield unit._replace(
-            note="\n".join(_NOTE.findall(source, start, entry.spans["msgid"][0])),
+            note="\n".join(filter(None, notes)),
             passages=() if entry.is_header else sources,
             is_open=not entry.is_header and (cleared is not None or not all(each.forms)),
             span=(start, done),

@@ -5,7 +5,7 @@ from functools import partial
 
 from tolka.errors import TolkaError
 from tolka.formats.document import place_after
-from tolka.formats.locales import message
+from tolka.formats.locales import message, notes
 from tolka.formats.locales.keys import child_key
 from tolka.formats.template import Edit, Part, Template, splice
 
@@ -37,9 +37,8 @@ def read(source: str, template: Template) -> Part:
             is_pattern = bool(_ARGUMENT.search(text)) and "'" not in quoting
             write = partial(_write, in_ascii, quoting - {"''"} if is_pattern else None)
             text = text.replace("''", "'") if is_pattern else text
-            part = message.read_keyed(
-                key, text, line["value"], write, template, note=comment.strip()
-            )
+            note = notes.in_lines_above(source, line.start("key"), "#!")
+            part = message.read_keyed(key, text, line["value"], write, template, note=note)
             edits.append((*line.span("value"), part))
             if _CHOICE.search(text):
                 template.warn("untranslated", "The words inside {0,choice,…} are not translated.")

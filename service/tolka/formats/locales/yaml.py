@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from tolka.errors import TolkaError
-from tolka.formats.locales import message, not_prose
+from tolka.formats.locales import message, not_prose, notes
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import is_language, target_tag
 from tolka.formats.locales.plurals import CATEGORIES, plural_sources, replacements
@@ -39,24 +39,29 @@ def _language_key(root: Value) -> Value | None:
     return members[0][0]
 
 
-def _edits(value: Value, key: str, source: str, template: Template) -> Iterator[Edit]:
+def _edits(
+    value: Value, key: str, source: str, template: Template, note: str = ""
+) -> Iterator[Edit]:
     items = [item.text for item in value.children] if value.kind == "sequence" else []
     if not_prose.leaves_setting(key, template) or not_prose.leaves_dates(key, items, template):
         yield from _kept(value, key, source, template)
     elif value.is_string:
-        yield value.start, value.end, _string(value, key, value.text, source, template)
+        yield value.start, value.end, _string(value, key, value.text, source, template, note)
     elif value.kind == "sequence":
         for index, item in enumerate(value.children):
-            yield from _edits(item, item_key(key, index), source, template)
+            yield from _edits(item, item_key(key, index), source, template, note)
     elif _is_plural(value):
-        yield from _plural(value, key, source, template)
+        yield from _plural(value, key, source, template, note)
     else:
         names = {label.text for label, _ in value.members}
         for label, child in value.members:
-            if not message.forbids_translation(_comment_above(source, label.start)):
-                own = child_key(key, label.text)
-                is_note = not_prose.leaves_note(label.text, names, own, template)
-                yield from (_kept if is_note else _edits)(child, own, source, template)
+            own, above = child_key(key, label.text), notes.in_lines_above(source, label.start)
+            if message.forbids_translation(above.rpartition("\n")[2]):
+                continue
+            if not_prose.leaves_note(label.text, names, own, template):
+                yield from _kept(child, own, source, template)
+            else:
+                yield from _edits(child, own, source, template, above)
 
 
 def _kept(value: Value, key: str, source: str, template: Template) -> Iterator[Edit]:
@@ -71,12 +76,6 @@ def _kept(value: Value, key: str, source: str, template: Template) -> Iterator[E
             yield from _kept(child, child_key(key, label.text), source, template)
 
 
-def _comment_above(source: str, offset: int) -> str:
-    lines = source[max(0, offset - 300) : offset].splitlines(keepends=True)
-    above = "".join(lines[-1:] if lines and lines[-1].strip() else lines[-2:-1]).strip()
-    return above[1:] if above.startswith("#") else ""
-
-
 def _is_plural(mapping: Value) -> bool:
     names = [label.text for label, _ in mapping.members]
     return (
@@ -88,13 +87,13 @@ def _is_plural(mapping: Value) -> bool:
     )
 
 
-def _plural(mapping: Value, key: str, source: str, template: Template) -> Iterator[Edit]:
+def _plural(mapping: Value, key: str, source: str, template: Template, note: str) -> Iterator[Edit]:
     forms = {label.text: (label, value) for label, value in mapping.members}
 
     def write(model: str, name: str, text: str) -> Part:
         label, value = forms[model]
         before = source[label.start : value.start].replace(model, name, 1)
-        return join([before, _string(value, child_key(key, name), text, source, template)])
+        return join([before, _string(value, child_key(key, name), text, source, template, note)])
 
     texts = {name: value.text for name, (_, value) in forms.items()}
     parts = replacements(forms, plural_sources(texts, target_tag(template), needs_one=True), write)
@@ -102,7 +101,7 @@ def _plural(mapping: Value, key: str, source: str, template: Template) -> Iterat
     return replace_members(source, spans, dict(enumerate(parts.values())), "," * mapping.is_flow)
 
 
-def _string(value: Value, key: str, text: str, source: str, template: Template) -> Part:
+def _string(value: Value, key: str, text: str, source: str, template: Template, note: str) -> Part:
     raw = source[value.start : value.end] if text == value.text else None
     write = partial(yaml_tree.write, value, source)
-    return message.read_keyed(key or "line 1", text, raw, write, template)
+    return message.read_keyed(key or "line 1", text, raw, write, template, note=note)

@@ -37,14 +37,23 @@ def read(source: str, template: Template) -> Part:
         if not entry["key"] or message.forbids_translation(comments[-1]):
             continue
         key, raw = child_key("", _decode(entry["key"])), entry["value"] or entry["key"]
-        part = message.read_keyed(
-            key, _decode(raw), raw, _write, template, note=comments[-1].strip()
-        )
+        part = message.read_keyed(key, _decode(raw), raw, _write, template, note=_note(entry))
         if entry["value"]:
             edits.append((*entry.span("value"), part))
         else:  # `"Open";` is short for `"Open" = "Open";`
             edits.append((*entry.span("key"), then(part, f"{raw} = ".__add__)))
     return splice(source, edits)
+
+
+def _note(entry: re.Match[str]) -> str:
+    """Not a comment that a blank line sets apart, or that ends the line of the entry before."""
+    lead = entry["lead"]
+    last = [None, *_COMMENT.finditer(lead)][-1]
+    if not last or lead.count("\n", last.end()) > 1:
+        return ""
+    is_trailing = entry.start() and "\n" not in lead[: last.start()] and "\n" in lead[last.end() :]
+    note = (last[1] or last[2] or "").strip()
+    return "" if is_trailing or note == "No comment provided by engineer." else note
 
 
 def _decode(raw: str) -> str:
