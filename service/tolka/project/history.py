@@ -76,6 +76,8 @@ def trace(records: Sequence[Record], draft: Document, existing: Document) -> lis
             is_recorded = origin.source != source or origin.author != "person"
             source = origin.source if is_recorded else source_digest(today)
         entry = origin._replace(key=unit.key, source=source, text=text, fuzzy_by="")
+        if origin.written == OBSOLETE:  # it has returned
+            entry = entry._replace(written="")
         if origin.text != text:
             entry = entry._replace(author="person", is_edited=True)
         if entry.author == "person" and is_fuzzy(existing, unit):

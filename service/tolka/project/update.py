@@ -43,7 +43,7 @@ class Update:
         self._draft, self._records, self._skipped_keys = draft, records, skipped_keys
         self._exists = existing is not None
         existing = existing or Document(draft.format, encoding=draft.encoding)
-        self._existing = with_returned(existing, draft)
+        self._as_found, self._existing = existing, with_returned(existing, draft)
         present = {unit.key for unit in existing.units}
         self._returned = {(u.place, u.text) for u in self._existing.units if u.key not in present}
         self._is_gettext = self._exists and draft.format == "po"
@@ -226,7 +226,10 @@ class Update:
         own = list(_without(texts, added, len(texts) - len(self._draft.units)))
         rest = replace(written, units=[written.units[i] for i in own])
         origins = {own[other]: index for index, other in self._partners(rest).items()}
-        before, after = written_digests(self._existing), written_digests(written)
+        before, after = written_digests(self._as_found), written_digests(written)
+        if self._returned:
+            by_key = dict(zip((unit.key for unit in self._as_found.units), before, strict=True))
+            before = [by_key.get(unit.key, "") for unit in self._existing.units]
         entries = []
         for number, (unit, text) in enumerate(zip(written.units, texts, strict=True)):
             if (index := origins.get(number)) is None:

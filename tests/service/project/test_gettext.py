@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import polib
 import pytest
@@ -147,3 +148,18 @@ def test_a_guess_or_another_context_lends_no_translation(tolka, old, new):
     save("de.po", f'\n{old}\nmsgstr "Auf"\n')
     save("a.pot", f'\n{new}\nmsgstr ""\n')
     assert update(tolka)[1] == ["Open it!"]
+
+
+def test_a_file_of_drafts_stays_tolkas_own_when_an_entry_leaves_and_returns(tolka):
+    for template in TEMPLATE, DOOR.format(""), TEMPLATE:
+        save("a.pot", template)
+        update(tolka)
+    tolka("a.pot", "-o", "{lang}.po")
+
+
+def test_an_obsolete_entry_in_a_legacy_encoding_keeps_its_letters(tolka):
+    text = HEADER.replace("UTF-8", "ISO-8859-1") + DOOR.format("Tür auf.") + OLD
+    Path("de.po").write_bytes(text.encode("latin-1"))
+    save("a.pot", '\nmsgid "OLD!"\nmsgstr "Alt!"\n')
+    update(tolka)
+    assert [each.msgstr for each in polib.pofile("de.po")] == ["Alt!", "Tür auf.", "Älter"]
