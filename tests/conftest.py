@@ -1,7 +1,12 @@
 import pytest
 from huggingface_hub import constants
 
-pytest_plugins = ["tests.fixtures.service", "tests.fixtures.redis_server", "tests.fixtures.app"]
+pytest_plugins = [
+    "tests.fixtures.service",
+    "tests.fixtures.redis_server",
+    "tests.fixtures.app",
+    "tests.fixtures.chat",
+]
 
 
 @pytest.fixture(scope="session", autouse=True)

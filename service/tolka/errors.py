@@ -27,7 +27,8 @@ def job_error(message: str, code: str) -> TolkaError:
     """A failed job's error, with the status that a request would have got. A job stores none."""
     if code in ("internal_error", "engine_failed", "worker_died", "job_lost"):
         return TolkaError(message, code, 500)
-    return TolkaError(message, code, {"too_large": 413, "model_unavailable": 503}.get(code, 400))
+    statuses = {"too_large": 413, "chat_failed": 502, "model_unavailable": 503}
+    return TolkaError(message, code, statuses.get(code, 400))
 
 
 def describe_faults(error: "ValidationError", most: int = 5) -> str:

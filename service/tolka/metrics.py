@@ -44,6 +44,12 @@ REPLICA_STARTS = Counter(
     "tolka_replica_starts", "Replicas that have started.", ["deployment"], registry=REGISTRY
 )
 JOBS_ENDED = Counter("tolka_jobs_ended", "Jobs that have ended.", ["status"], registry=REGISTRY)
+CHAT_CALLS = Counter(
+    "tolka_chat_calls", "Calls to chat servers.", ["model", "status"], registry=REGISTRY
+)
+CHAT_SECONDS = Histogram(
+    "tolka_chat_seconds", "Time of such a call.", ["model"], buckets=_SECONDS, registry=REGISTRY
+)
 
 # These are read from the store at each scrape, so they are not added up over the gateways.
 STORE_REGISTRY = CollectorRegistry()

@@ -66,6 +66,7 @@ class Usage:
     characters: int = 0
     source_tokens: int = 0
     target_tokens: int = 0
+    escalated: int = 0  # sentences that were sent to the larger model
 
 
 @dataclass(frozen=True)

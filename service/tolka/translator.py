@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import CancelledError
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -13,12 +13,16 @@ from tolka.errors import TolkaError, describe_faults
 from tolka.interface import Interface
 from tolka.models import downloads
 from tolka.models.library import Library
-from tolka.models.offered import download_ahead, offered_by
+from tolka.models.offered import Offered, download_ahead, offered_by
+from tolka.pipeline.backend import NoEngines
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
 from tolka.results import Detection, Language, TranslatedFile, Translation
-from tolka.settings import load_settings
+from tolka.settings import Settings, load_settings
 from tolka_model.errors import ModelError
+
+if TYPE_CHECKING:
+    from tolka.pipeline.local import LocalBackend
 
 T = TypeVar("T")
 
@@ -35,19 +39,18 @@ class Translator(Interface):
     """
 
     def __init__(self, **settings: Any) -> None:
-        from tolka.pipeline.local import LocalBackend  # imports torch, which takes seconds
-
         chosen = load_settings(**settings)
         try:
             offered = offered_by(chosen)
             if offered.promised:
                 download_ahead(offered, chosen)
-            find = downloads.Finder(chosen)
-            self._backend = LocalBackend(offered.named, chosen.engine_options(), find)
+            self._engines = _start_engines(offered, chosen)
         except ModelError as error:
             raise TolkaError(str(error), "bad_model") from error
-        library = Library(offered, chosen, self._backend)
-        self._pipeline = Pipeline(library, self._backend, chosen.beam_size, chosen.batch_rows)
+        self._library = library = Library(offered, chosen, self._engines or NoEngines())
+        self._pipeline = Pipeline(
+            library, library, chosen.beam_size, chosen.batch_rows, escalation=library.escalation()
+        )
         # A loop of its own lets it be called where one is running already, as in a notebook.
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="tolka", daemon=True)
@@ -78,10 +81,12 @@ class Translator(Interface):
             if self._loop.is_closed():
                 return
             asyncio.run_coroutine_threadsafe(_cancel_everything(), self._loop).result()
+            asyncio.run_coroutine_threadsafe(self._library.close(), self._loop).result()
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
             self._loop.close()
-            self._backend.close()
+            if self._engines:
+                self._engines.close()
 
     def _translate(
         self,
@@ -107,6 +112,14 @@ class Translator(Interface):
         except KeyboardInterrupt:
             future.cancel()
             raise
+
+
+def _start_engines(offered: Offered, settings: Settings) -> "LocalBackend | None":
+    if not offered.needs_engines:
+        return None
+    from tolka.pipeline.local import LocalBackend  # imports torch, which takes seconds
+
+    return LocalBackend(offered.named, settings.engine_options(), downloads.Finder(settings))
 
 
 def _options(target_lang: str, given: dict[str, Any]) -> Options:

@@ -45,7 +45,8 @@ def record_answers(settings: Settings, texts: Sequence[str]) -> Answers:
 
     offered = offered_by(settings)
     recorder = Recorder(offered.named, settings.engine_options())
-    pipeline = Pipeline(Library(offered, settings, recorder), recorder)
+    library = Library(offered, settings, recorder)
+    pipeline = Pipeline(library, library)
 
     async def translate() -> None:
         await Readiness(pipeline, offered).warm_up

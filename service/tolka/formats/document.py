@@ -16,6 +16,15 @@ State = Literal["untranslated", "fuzzy", "translated", "header"]
 _NEXT_LINE = re.compile(r"[\r\n]\s*+")  # with blank lines and indentation
 
 
+class Hints(NamedTuple):
+    """What a file says of a string, for whoever translates it."""
+
+    key: str = ""
+    note: str = ""
+    counts: tuple[int, ...] = ()  # some of those that a plural form is for
+    max_length: int = 0  # in characters
+
+
 @dataclass(frozen=True)
 class Passage:
     """Running text with no markup, as a model reads it."""
@@ -25,6 +34,8 @@ class Passage:
     align: bool = False  # links are wanted
     places: tuple[tuple[int, Place], ...] = ()  # each holds from its offset on; the first is at 0
     is_printf: bool | None = None  # it is part of a format string; None if only its text can tell
+    tags: tuple[Span, ...] = ()  # its formatted stretches, for a model that gives no alignment
+    hints: Hints = field(default=Hints())
 
     def where(self, offset: int) -> str | None:
         """The place in the document that this offset was read from."""
@@ -96,6 +107,7 @@ class Document:
     archive: bytes = b""  # a zipped document has this in place of a text
     options: ReadOptions = ReadOptions()
 
+    title: str = ""
     units: Sequence[Unit] = ()
     passages: Sequence[Passage] = ()  # of the open units; `write` takes a translation of each
     warnings: Sequence[TranslationWarning] = ()  # about what could not be read

@@ -56,11 +56,12 @@ def create_app(
         if redis
         else MemoryCacheStore(settings.cache_mb << 20, settings.cache_ttl)
     )
-    cached = CachedBackend(backend, cache_store, backend.precision)
-    window = settings.batch_rows // 2  # one request may fill at most half of a decoder batch
     library = Library(offered, settings, backend)
+    cached = CachedBackend(library, cache_store, backend.precision)
+    window = settings.batch_rows // 2  # one request may fill at most half of a decoder batch
     file_pool = FilePool(settings.file_workers, settings.file_timeout, settings.file_memory_mb)
-    pipeline = Pipeline(library, cached, settings.beam_size, window, file_pool.run)
+    escalation = library.escalation(patience=settings.request_timeout / 2)
+    pipeline = Pipeline(library, cached, settings.beam_size, window, file_pool.run, escalation)
     aliases = owner_aliases(settings.api_keys, settings.replaced_keys)
     stores = open_stores(settings, redis, service.node_count, aliases)
     handler = TranslationHandler(settings, library, pipeline, Counters(redis), stores, file_pool)
@@ -76,6 +77,7 @@ def create_app(
             yield
         warm_up.cancel()
         file_pool.close()
+        await library.close()
         if redis:
             await redis.close()
 

@@ -51,7 +51,10 @@ class Readiness:
         try:
             await self._pipeline.translate(["Hello."], options)
         except TolkaError as error:
-            if error.code != "model_unavailable" or self._offered.named or self._offered.promised:
+            if error.code in ("chat_unavailable", "chat_failed"):
+                return  # requests are told why, and jobs wait for it
+            offered = self._offered
+            if error.code != "model_unavailable" or offered.is_named or offered.promised:
                 raise
             # No one asked for this pair, and the catalogues' others may be there to be had.
             _log.warning("no_model", extra={"fields": {"cause": error.message}})

@@ -47,6 +47,6 @@ def job_models(offered: Offered, source: str, target: str, chosen: str | None = 
     """For `Head.models`. Only the job's pair counts, so a model for another one disturbs none."""
     if chosen:
         return f"={chosen}"
-    named = {checkpoint.name for checkpoint in offered.named}
+    named = {model.name for model in offered.named} | {model.name for model in offered.chat}
     needed = offered.router.first_in_rank(source, target)
     return ",".join(sorted({name if name in named else _CATALOGUE for name in needed}))

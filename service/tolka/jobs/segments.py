@@ -8,10 +8,9 @@ from collections.abc import Mapping
 
 from cachetools import LRUCache
 
-from tolka.pipeline.backend import Backend, OnTokens
+from tolka.pipeline.backend import Answer, Backend, Call, OnTokens
 from tolka.store.cache_entry import entry_key, pack, unpack
 from tolka.store.jobs.record import pack_segment
-from tolka_model.engine.messages import Request, Result
 
 _RECENT_SEGMENTS = 2000
 
@@ -28,8 +27,8 @@ class SavingBackend:
         self._precision = precision
 
     async def generate(
-        self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
-    ) -> Result:
+        self, request: Call, *, on_tokens: OnTokens | None = None, cache: str | None = ""
+    ) -> Answer:
         key = entry_key("", self._precision, request)
         if (entry := self.saved.get(key) or self._recent.get(key)) and (result := unpack(entry)):
             return result

@@ -50,10 +50,16 @@ class Router:
     every language of a catalogue would be leaning to none, and short texts would go astray.
     """
 
-    def __init__(self, offers: Sequence[Offer], usual: Sequence[Offer] | None = None) -> None:
-        self.names = list(dict.fromkeys(name for name, _ in offers))
+    def __init__(
+        self,
+        offers: Sequence[Offer],
+        usual: Sequence[Offer] | None = None,
+        by_name_only: Sequence[Offer] = (),
+    ) -> None:
+        every = [*offers, *by_name_only]
+        self.names = list(dict.fromkeys(name for name, _ in every))
         self._pairs: dict[str | None, Pairs] = {
-            name: Pairs(offer for offer in offers if offer[0] == name) for name in self.names
+            name: Pairs(offer for offer in every if offer[0] == name) for name in self.names
         }
         self._pairs[None] = self._pairs[self.names[0]] if len(self.names) == 1 else Pairs(offers)
         self._usual = self._pairs[None] if usual is None else Pairs(usual)
@@ -105,6 +111,11 @@ class Router:
         pairs, wanted = self._pairs[None], standard_tag(target) or ""
         sources = pairs.sources if is_auto(source) else [standard_tag(source) or ""]
         return {leg.model for each in sources for leg in pairs.path(each, wanted)}
+
+    def legs_of(self, model: str, route: Route) -> tuple[Leg, ...]:
+        """How this model would take the route. Empty if it would not."""
+        own = route.legs and self._route(route.source_lang, route.target_lang, model)
+        return own.legs if own else ()
 
     def route_part(self, paragraph: str, whole: Route, model: str | None = None) -> Route:
         """The route of the whole text, unless this paragraph is plainly in another language.

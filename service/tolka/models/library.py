@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from huggingface_hub import constants
 from platformdirs import user_cache_path
@@ -27,7 +27,8 @@ from tolka.models.offered import Model, Offered, no_model, report_fallback
 from tolka.models.progress import DownloadProgress
 from tolka.models.self_test import Verdict, calibrate, self_test
 from tolka.pipeline.adapter import Adapter
-from tolka.pipeline.backend import EngineBackend, OnTokens
+from tolka.pipeline.backend import Answer, Call, ChatRequest, EngineBackend, OnTokens
+from tolka.pipeline.escalation import Escalation
 from tolka.pipeline.options import Options
 from tolka.results import ModelInfo, ModelState
 from tolka.settings.models import ModelSettings
@@ -36,6 +37,9 @@ from tolka_model.checkpoints.memory import weight_bytes
 from tolka_model.checkpoints.prompts import Pair
 from tolka_model.engine.messages import Request, Result
 from tolka_model.errors import ModelError
+
+if TYPE_CHECKING:
+    from tolka.adapters.chat.server import ChatServer
 
 T = TypeVar("T")
 Assess = Callable[[Checkpoint, Pair, EngineBackend], Awaitable[Verdict]]
@@ -62,7 +66,7 @@ class _State:
 
 
 class Library:
-    """The pipeline's `Models`. Use it from one event loop."""
+    """The pipeline's `Models`, and the `Backend` that reaches them. Use it from one event loop."""
 
     def __init__(
         self,
@@ -73,6 +77,7 @@ class Library:
     ) -> None:
         self.offered = offered
         self.router = offered.router
+        self.has_chat_models = bool(offered.chat)
         self._settings = settings
         self._backend = backend
         self._assess: Assess = assess or (self_test if settings.self_test else calibrate)
@@ -80,6 +85,26 @@ class Library:
         self._ranked = lru_cache(maxsize=4096)(offered.ranked)
         self._downloading = asyncio.Semaphore(_DOWNLOADS_AT_ONCE)
         self._reported: set[tuple[Model, Pair]] = set()
+        self.chat_servers: dict[str, ChatServer] = {}
+        for model in offered.chat:
+            from tolka.adapters.chat import server
+
+            self.chat_servers[model.name] = server.ChatServer(model, settings)
+
+    async def generate(
+        self, request: Call, *, on_tokens: OnTokens | None = None, cache: str | None = ""
+    ) -> Answer:
+        if isinstance(request, ChatRequest):
+            return await self.chat_servers[request.model].complete(request)
+        return await self._backend.generate(request, on_tokens=on_tokens, cache=cache)
+
+    async def close(self) -> None:
+        for server in self.chat_servers.values():
+            await server.close()
+
+    def escalation(self, patience: float | None = None) -> Escalation | None:
+        larger = self.offered.larger
+        return Escalation(larger, self._settings.escalate_below, patience) if larger else None
 
     def ready(self, leg: Leg, options: Options) -> Adapter | None:
         """The best model that is ready, unless a better one has yet to be tried.
@@ -89,7 +114,7 @@ class Library:
         now, is_fallback = time.monotonic(), False
         for model, pair in self._candidates(leg, options):
             state = self._states[model]
-            if adapter := state.adapters.get(pair):
+            if adapter := self._adapter(model, pair):
                 state.last_used = now
                 if is_fallback and (model, pair) not in self._reported:
                     self._reported.add((model, pair))
@@ -106,17 +131,24 @@ class Library:
         causes = []
         for model, pair in self._candidates(leg, options):
             state, source = self._states[model], model.source
-            if not (
-                may_download or isinstance(source, Checkpoint) or downloads.is_downloaded(source)
-            ):
+            if isinstance(source, Entry) and not (may_download or downloads.is_downloaded(source)):
                 continue
-            if pair not in state.adapters and (attempt := self._attempt(model, pair)):
+            if not self._adapter(model, pair) and (attempt := self._attempt(model, pair)):
                 await asyncio.shield(attempt)  # it goes on for the others if this request leaves
             if adapter := state.adapters.get(pair):
                 return self.ready(leg, options) or adapter
             causes += [state.failures[pair][0]] if pair in state.failures else []
         message = no_model((leg.source_lang, leg.target_lang), causes)
         raise TolkaError(message, "model_unavailable", 503, RETRY_SECONDS)
+
+    def _adapter(self, model: Model, pair: Pair) -> Adapter | None:
+        """A chat model needs no download, and gets no self-test: its server may start later."""
+        adapters = self._states[model].adapters
+        if pair not in adapters and not isinstance(model.source, Checkpoint | Entry):
+            from tolka.adapters.chat.translator import ChatAdapter
+
+            adapters[pair] = ChatAdapter(model.source, *pair)
+        return adapters.get(pair)
 
     async def describe(self) -> list[ModelInfo]:
         """In rank."""
@@ -127,6 +159,10 @@ class Library:
 
     def _info(self, model: Model, is_loaded: bool, on_disk: set[Entry]) -> ModelInfo:
         state, source = self._states[model], model.source
+        if not isinstance(source, Checkpoint | Entry):
+            failure = self.chat_servers[model.name].failure
+            info = ModelInfo(model.name, tuple(model.pairs), "loaded", source.licence, None)
+            return replace(info, state="failed", error=failure.message) if failure else info
         error = " ".join(dict.fromkeys(cause for cause, _ in state.failures.values()))
         name: ModelState = "available"
         if state.download:
@@ -203,6 +239,7 @@ class Library:
         state, entry = self._states[model], model.source
         if isinstance(entry, Checkpoint):
             return entry
+        assert isinstance(entry, Entry)
         async with state.opening:
             state.last_used = time.monotonic()
             if state.checkpoint is None:

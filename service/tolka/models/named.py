@@ -1,8 +1,10 @@
-"""The models that the user names: `--model NAME`, `NAME@REVISION` or `NAME=en:de`."""
+"""The models that the user names: `--model NAME`, `NAME@REVISION`, `NAME@URL` or `NAME=en:de`."""
 
 import logging
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tolka.models.progress import DownloadProgress
 from tolka.settings.models import ModelSettings
@@ -13,12 +15,33 @@ from tolka_model.checkpoints.tags import standard_tag
 from tolka_model.checkpoints.transfer import Watch
 from tolka_model.errors import ModelError
 
+if TYPE_CHECKING:
+    from tolka.adapters.chat.model import ChatModel
+
 logger = logging.getLogger(__name__)
 
 
-def open_named(settings: ModelSettings) -> list[Checkpoint]:
+def open_models(entries: Iterable[str], settings: ModelSettings) -> "list[Checkpoint | ChatModel]":
     """In rank. One that is not cached is downloaded."""
-    return [_open(name, pairs) for name, pairs in parse_models(settings.model).items()]
+    models: list[Checkpoint | ChatModel] = []
+    for name, pairs in parse_models(entries).items():
+        if is_chat_model(name):
+            from tolka.adapters.chat.model import open_chat_model
+
+            models.append(open_chat_model(name, pairs, settings.chat_profile))
+        else:
+            models.append(_open(name, pairs))
+    return models
+
+
+def open_named(settings: ModelSettings) -> list[Checkpoint]:
+    """Those that our engines run, with the one that sentences are escalated to."""
+    named = parse_models(filter(None, [*settings.model, settings.escalate_to]))
+    return [_open(name, pairs) for name, pairs in named.items() if not is_chat_model(name)]
+
+
+def is_chat_model(entry: str) -> bool:
+    return bool(re.search("@https?://", entry, re.IGNORECASE))
 
 
 def announce_licence(checkpoint: Checkpoint) -> None:
@@ -60,6 +83,8 @@ def with_absolute_folders(entries: Iterable[str]) -> list[str]:
 
 
 def _split_entry(entry: str) -> tuple[str, str | None]:
+    if is_chat_model(entry) and "?" in entry:  # refused later, without quoting it
+        return entry, None
     if "=" not in entry or Path(entry).expanduser().is_dir():
         return entry, None
     name, _, stated = entry.rpartition("=")

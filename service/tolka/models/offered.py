@@ -5,18 +5,22 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
+from typing import TYPE_CHECKING
 
 from tolka.languages.pairs import PIVOT, Leg, Offer, Pairs
 from tolka.languages.router import Router
 from tolka.models import catalogue, downloads
 from tolka.models.entry import Entry
-from tolka.models.named import announce_licence, language_tag, open_named
+from tolka.models.named import announce_licence, language_tag, open_models
 from tolka.models.progress import DownloadProgress
 from tolka.settings.models import ModelSettings
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.checkpoints.prompts import Pair
 from tolka_model.checkpoints.tags import without_region
 from tolka_model.errors import ModelError
+
+if TYPE_CHECKING:
+    from tolka.adapters.chat.model import ChatModel
 
 _FIRST_PAIR = "en", "de"
 
@@ -27,7 +31,7 @@ logger = logging.getLogger(__name__)
 class Model:
     """A named model is open from the start. A catalogue's is only an entry until it is needed."""
 
-    source: Checkpoint | Entry
+    source: "Checkpoint | ChatModel | Entry"
     pairs: Collection[Pair]  # those that it is offered for
 
     @property
@@ -47,17 +51,19 @@ class Model:
 class Offered:
     """The named models, and then the catalogues' for the pairs that those lack.
 
-    With `languages`, the catalogues give only the pairs among them.
+    With `languages`, the catalogues give only the pairs among them. The model that sentences are
+    escalated to has no rank: a request gets it alone only by its name.
     """
 
     def __init__(
         self,
-        named: Sequence[Checkpoint],
+        named: Sequence["Checkpoint | ChatModel"],
         entries: Sequence[Entry] = (),
         languages: Sequence[str] = (),
+        larger: "Checkpoint | ChatModel | None" = None,
     ) -> None:
-        self.named = tuple(named)
-        self.models = [Model(checkpoint, checkpoint.prompts) for checkpoint in named]
+        self.models = list(map(_named_model, named))
+        self.is_named = bool(named)
         usual, served = _offers(self.models), Pairs(_offers(self.models))
         self.promised = _missing_pairs(languages, served, entries)
         for entry in entries:
@@ -70,30 +76,52 @@ class Offered:
         if not self.models:
             raise ModelError("--languages needs a language other than English, as in en,de.")
         usual = usual or [(catalogue.T5_SMALL.name, catalogue.T5_SMALL.pairs)]
-        self.router = Router(_offers(self.models), usual if entries and not languages else None)
+        self._ranking = list(self.models)
+        self.larger = larger.name if larger else None
+        extra = [larger] if larger and all(each.name != larger.name for each in named) else []
+        self.models += map(_named_model, extra)
+        self.router = Router(
+            _offers(self._ranking),
+            usual if entries and not languages else None,
+            _offers(self.models[len(self._ranking) :]),
+        )
+        self.named = tuple(each for each in (*named, *extra) if isinstance(each, Checkpoint))
+        self.chat = tuple(each for each in (*named, *extra) if not isinstance(each, Checkpoint))
+        if len({each.name for each in (*named, *extra)}) < len(named) + len(extra) and self.chat:
+            raise ModelError("Two models have the same name. Give each its own on its server.")
+
+    @property
+    def needs_engines(self) -> bool:
+        return len(self.models) > len(self.chat)
 
     def ranked(self, leg: Leg, name: str | None = None) -> list[tuple[Model, Pair]]:
         """The models that can serve a leg, best first. With `name`, only that one."""
-        found = ((m, m.pair_for(leg)) for m in self.models if name in (None, m.name))
+        models = self._ranking if name is None else [m for m in self.models if m.name == name]
+        found = ((model, model.pair_for(leg)) for model in models)
         exact_first = sorted(found, key=lambda each: each[0].name != leg.model)
         return [(model, pair) for model, pair in exact_first if pair]
 
     def first_pair(self) -> Pair:
         """What is made ready at the start: English to German, or the nearest that there is."""
-        pairs = (pair for model in self.models[: len(self.named) or None] for pair in model.pairs)
+        named = [model for model in self._ranking if not isinstance(model.source, Entry)]
+        pairs = (pair for model in named or self._ranking for pair in model.pairs)
         return min(pairs, key=lambda pair: (pair != _FIRST_PAIR, pair[0] != PIVOT))
 
 
 def offered_by(settings: ModelSettings) -> Offered:
     languages = [without_region(language_tag(code)) for code in settings.languages]
     catalogues = settings.catalogue or (["opus"] if languages or not settings.model else [])
-    return Offered(open_named(settings), catalogue.entries(catalogues, settings), languages)
+    named = open_models(settings.model, settings)
+    larger = next((each for each in named if each.name == settings.escalate_to), None)
+    if settings.escalate_to and not larger:
+        [larger] = open_models([settings.escalate_to], settings)
+    return Offered(named, catalogue.entries(catalogues, settings), languages, larger)
 
 
 def download_ahead(offered: Offered, settings: ModelSettings) -> list[Checkpoint]:
     """The named models, and one for each pair of `languages`. With neither, the first pair's."""
     found = {checkpoint.name: checkpoint for checkpoint in offered.named}
-    for source, target in offered.promised or ([] if found else [offered.first_pair()]):
+    for source, target in offered.promised or ([] if offered.is_named else [offered.first_pair()]):
         causes: list[str] = []
         for model, _ in offered.ranked(Leg(source, target, "")):
             assert isinstance(model.source, Entry)
@@ -118,6 +146,10 @@ def no_model(pair: Pair, causes: Sequence[str]) -> str:
 
 def report_fallback(name: str, pair: Pair) -> None:
     logger.warning("%s serves %s to %s, as the next in rank.", name, *pair)
+
+
+def _named_model(source: "Checkpoint | ChatModel") -> Model:
+    return Model(source, source.prompts if isinstance(source, Checkpoint) else source.pairs)
 
 
 def _offers(models: Sequence[Model]) -> list[Offer]:

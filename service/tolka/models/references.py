@@ -6,7 +6,6 @@ right reference less that to the others. Nonsense scores about 0 in any script.
 """
 
 import tomllib
-import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -14,8 +13,7 @@ from pathlib import Path
 from statistics import fmean
 
 from tolka.text.loops import find_loop
-from tolka.text.plausibility import is_copy, is_implausible_length
-from tolka.text.words import has_ideographs
+from tolka.text.plausibility import is_copy, is_implausible_length, likeness
 from tolka_model.checkpoints.prompts import Pair
 from tolka_model.checkpoints.tags import english_name, without_region
 
@@ -54,8 +52,7 @@ def grade(translations: Sequence[str], pair: Pair) -> Grade:
         return f"{fault} in {found} of {len(sources)} ordinary sentences." if is_common else None
 
     loops = count(lambda sentence, text: find_loop(text, sentence), "It repeated itself")
-    written = [_ngrams(text) for text in translations]
-    scores = {tag: _score(written, each) for tag, each in sentences_by_language().items()}
+    scores = {tag: _score(translations, each) for tag, each in sentences_by_language().items()}
     # `sr` may be written as `sr-Latn`, but not the reverse.
     own = [score for tag, score in scores.items() if target in (tag, tag.partition("-")[0])]
     if not own:
@@ -80,18 +77,10 @@ def grade(translations: Sequence[str], pair: Pair) -> Grade:
     return Grade(score, loops)
 
 
-def _score(written: Sequence[set[str]], references: Sequence[str]) -> float:
+def _score(written: Sequence[str], references: Sequence[str]) -> float:
     right: list[float] = []
     others: list[float] = []
-    for row, expected in enumerate(map(_ngrams, references[: len(written)])):
+    for row, expected in enumerate(references[: len(written)]):
         for column, found in enumerate(written[: len(references)]):
-            likeness = 2 * len(found & expected) / (len(found) + len(expected))
-            (right if row == column else others).append(likeness)
+            (right if row == column else others).append(likeness(found, expected))
     return max(100 * (fmean(right) - fmean(others)), 0.0)
-
-
-def _ngrams(text: str) -> set[str]:
-    # Decomposed, a Korean syllable is its letters. An ideograph says as much as several letters.
-    letters = "".join(unicodedata.normalize("NFKD", text.casefold()).split())
-    sizes = (1, 2) if has_ideographs(text) else (3, 4)
-    return {letters[i : i + n] for n in sizes for i in range(len(letters) - n + 1)}

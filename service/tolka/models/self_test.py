@@ -18,7 +18,7 @@ from pydantic import TypeAdapter
 
 from tolka.errors import TolkaError
 from tolka.models.references import Grade, grade, ordinary_sentences
-from tolka.pipeline.backend import Backend, EngineBackend
+from tolka.pipeline.backend import EngineBackend
 from tolka.pipeline.checking.confidence import Scale, fit_scale
 from tolka_model.checkpoints.cache import model_folder
 from tolka_model.checkpoints.checkpoint import Checkpoint
@@ -49,7 +49,7 @@ class _Translation(NamedTuple):
     is_ordinary: bool  # the model could read all of the source, and had room for its answer
 
 
-async def calibrate(checkpoint: Checkpoint, pair: Pair, backend: Backend) -> Verdict:
+async def calibrate(checkpoint: Checkpoint, pair: Pair, backend: EngineBackend) -> Verdict:
     """Only the scale: nothing is judged, and nothing is kept."""
     return Verdict(_scale(await _translate_all(checkpoint, pair, backend)))
 
@@ -92,7 +92,7 @@ async def _find_verdict(checkpoint: Checkpoint, pair: Pair, backend: EngineBacke
 
 
 async def _run(
-    checkpoint: Checkpoint, pair: Pair, backend: Backend, full_precision: bool = False
+    checkpoint: Checkpoint, pair: Pair, backend: EngineBackend, full_precision: bool = False
 ) -> tuple[Scale, Grade]:
     translations = await _translate_all(checkpoint, pair, backend, full_precision)
     texts = [each.text for each in translations]
@@ -105,7 +105,7 @@ def _is_clearly_better(one: Grade, other: Grade) -> bool:
 
 
 async def _translate_all(
-    checkpoint: Checkpoint, pair: Pair, backend: Backend, full_precision: bool = False
+    checkpoint: Checkpoint, pair: Pair, backend: EngineBackend, full_precision: bool = False
 ) -> list[_Translation]:
     prompt, tokenizer = checkpoint.prompts[pair], checkpoint.tokenizer
     positions = checkpoint.spec.max_positions

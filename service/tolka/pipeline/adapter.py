@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from tolka.languages.router import Leg, Route, Router
+from tolka.pipeline.context import Context
 from tolka.pipeline.options import Options
 from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.session import Session
@@ -18,9 +19,11 @@ class Adapter(Protocol):
     name: str
     source_lang: str
     target_lang: str
+    takes_context: bool
+    takes_formality: bool
 
     async def translate(
-        self, sentence: Draft, session: Session, on_text: OnText | None = None
+        self, sentence: Draft, context: Context, session: Session, on_text: OnText | None = None
     ) -> Outcome:
         """The best candidate, and up to `session.options.alternatives` others.
 
@@ -40,6 +43,7 @@ class Models(Protocol):
     """Where adapters come from. `tolka.models.library` is the one that there is."""
 
     router: Router
+    has_chat_models: bool
 
     def ready(self, leg: Leg, options: Options) -> Adapter | None:
         """None if `adapter` would have to wait."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tolka.formats.document import Rendered, TranslatedPassage, Translations
-from tolka.languages.router import Route
 from tolka.pipeline.adapter import AdaptersOf
 from tolka.pipeline.compute import cancellable
 from tolka.pipeline.outcome import Outcome, join_outcomes, least_confidence
@@ -39,22 +38,38 @@ def assemble(joined: Joined, ranked: Sequence[Rendered], adapters_of: AdaptersOf
     warnings = [warning for each in placed_warnings(plan, sentences) for warning in each]
     warnings += rendered.warnings
     described = describe_sentences(plan, sentences, rendered) if options.sentences else None
-    routes: Iterator[Route]
-    routes = (r for each in plan.passages if has_letters(each.passage.text) for r in each.routes)
-    if all(outcome.is_remembered for outcome in sentences):
-        routes = iter(())
+    models = dict(_models_used(plan, sentences, adapters_of))
+    if options.context and (deaf := [name for name, takes in models.items() if not takes]):
+        message = f"{' and '.join(deaf)} cannot use context, which needs a chat model."
+        warnings.append(TranslationWarning("context_ignored", message))
     texts = tuple(dict.fromkeys(each.text for each in ranked))
     return Translation(
         text=rendered.text,
         source_lang=route.source_lang,
         target_lang=route.target_lang,
-        models=tuple(dict.fromkeys(model.name for each in routes for model in adapters_of(each))),
+        models=tuple(models),
         warnings=summarised(warnings),
         alternatives=texts[1:] if options.alternatives else None,
         alignment=tuple(joined.ranked[0][0].links) if options.alignment else None,
         confidence=rounded(least_confidence(sentences)),
         sentences=described,
     )
+
+
+def _models_used(
+    plan: Plan, sentences: list[Outcome], adapters_of: AdaptersOf
+) -> Iterator[tuple[str, bool]]:
+    """Each model's name, and whether it takes context."""
+    if all(outcome.is_remembered for outcome in sentences):
+        return
+    rest = iter(sentences)
+    for each in plan.passages:
+        is_text = has_letters(each.passage.text)
+        for route, outcome in zip(each.routes, rest, strict=False):
+            if outcome.escalated_to:
+                yield outcome.escalated_to, True  # a warning would not help whoever asked
+            elif is_text:
+                yield from ((model.name, model.takes_context) for model in adapters_of(route))
 
 
 def nothing_translated(

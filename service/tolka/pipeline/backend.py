@@ -1,18 +1,41 @@
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal, Protocol
 
 from tolka.errors import TolkaError
 from tolka_model.engine.messages import Failed, Request, Result, Tokens
 
 OnTokens = Callable[[Tokens], None]
+Ending = Literal["complete", "cut_off", "refused", "rejected"]  # the last by the server
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    model: str
+    messages: tuple[tuple[str, str], ...]  # roles and contents
+    max_tokens: int
+    parameters: Mapping[str, object]
+    background: bool = False
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    ending: Ending
+    tokens: tuple[tuple[str, float], ...] = ()  # with their log-probabilities, if those are given
+    usage: tuple[int, int] = (0, 0)  # tokens read and written
+
+
+Call = Request | ChatRequest
+Answer = Result | Completion
 
 
 class Backend(Protocol):
-    """An engine, near or far. It batches concurrent calls by itself."""
+    """Engines and chat servers, and any cache before them. Each batches calls by itself."""
 
     async def generate(
-        self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
-    ) -> Result:
+        self, request: Call, *, on_tokens: OnTokens | None = None, cache: str | None = ""
+    ) -> Answer:
         """Translate one segment, or raise `TolkaError`. Cancelling the call frees its work.
 
         `on_tokens` is given further tokens of the best hypothesis, never the same one twice.
@@ -21,8 +44,12 @@ class Backend(Protocol):
         """
 
 
-class EngineBackend(Backend, Protocol):
-    """The last `Backend` of a chain, which has the engines."""
+class EngineBackend(Protocol):
+    """The end of a chain of `Backend`s: our own engines, near or far."""
+
+    async def generate(
+        self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
+    ) -> Result: ...
 
     @property
     def precision(self) -> str:
@@ -30,6 +57,20 @@ class EngineBackend(Backend, Protocol):
 
     def loaded_models(self) -> set[str]:
         """The names of the models that at least one decoder has loaded."""
+
+
+class NoEngines:
+    """The `EngineBackend` of a service that has only chat models."""
+
+    precision = "none"
+
+    async def generate(
+        self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
+    ) -> Result:
+        raise TolkaError(f"No engine runs {request.model}.", "model_unavailable", 503)
+
+    def loaded_models(self) -> set[str]:
+        return set()
 
 
 def failure_error(failed: Failed) -> TolkaError:

@@ -8,6 +8,9 @@ from tolka.text.glossary import Glossary
 from tolka_model.engine.checks import MAX_BEAMS, MAX_LENGTH_PENALTY
 
 Format = Literal["text", "html", "xml", "markdown"]
+Formality = Literal["default", "more", "less", "prefer_more", "prefer_less"]
+
+MAX_CONTEXT = 4000  # characters; it is sent with each sentence
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Options:
     length_penalty: float = 1.0
     alternatives: int = 0
     glossary: Mapping[str, str] = field(default_factory=dict)
+    context: str = ""  # helps the model, and is not translated
+    formality: Formality = "default"
     alignment: bool = False
     cache: bool = True
     raw: bool = False
@@ -50,6 +55,8 @@ class Options:
             fault = f"alternatives must be from 0 to {MAX_BEAMS - 1}."
         elif not abs(self.length_penalty) <= MAX_LENGTH_PENALTY:
             fault = f"length_penalty must be from -{MAX_LENGTH_PENALTY} to {MAX_LENGTH_PENALTY}."
+        elif len(self.context) > MAX_CONTEXT:
+            fault = f"context may have {MAX_CONTEXT} characters at most."
         elif self.raw and (self.format != "text" or self.glossary or self.stored_glossaries):
             fault = (
                 "raw sends the text to the model untouched, "

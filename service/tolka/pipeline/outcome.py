@@ -17,6 +17,7 @@ class Outcome:
     # Only a whole sentence has these.
     is_remembered: bool = False
     near_match: NearMatch | None = None
+    escalated_to: str | None = None  # the larger model, if this is its translation
 
     @property
     def best(self) -> Draft:

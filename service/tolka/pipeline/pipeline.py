@@ -6,6 +6,8 @@ resolve.py    gets a model for each leg of the routes
 remembered.py takes a sentence from the translation memory, if that has it
 sentence.py   takes one sentence through each model of its route
 adapter.py    is all that is known of a model here
+context.py    is what a model may be told beside the sentence
+escalation.py sends a doubtful sentence to a larger model
 checking/     the faults that an adapter checks its candidates for, and the warning of each
 assemble.py   puts the translated sentences back into their text
 review.py     lists them beside their sources, and gives warnings their places
@@ -14,7 +16,7 @@ review.py     lists them beside their sources, and gives warnings their places
 import asyncio
 import copy
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -24,11 +26,12 @@ from tolka.errors import TolkaError
 from tolka.formats import file_format, read
 from tolka.formats.document import Document
 from tolka.memory.memory import Memory
-from tolka.pipeline.adapter import Adapter, AdaptersOf, Models
+from tolka.pipeline.adapter import AdaptersOf, Models, OnText
 from tolka.pipeline.assemble import Joined, assemble, join_sentences, nothing_translated
 from tolka.pipeline.backend import Backend
 from tolka.pipeline.compute import cancellable, compute, map_concurrently
 from tolka.pipeline.documents import Runner, read_texts, render_texts, write_file
+from tolka.pipeline.escalation import Escalation, Escalator
 from tolka.pipeline.options import Options
 from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.plan import (
@@ -70,6 +73,7 @@ class Pipeline:
         beam_size: int = 1,
         window: int = 128,
         run_in_worker: Runner | None = None,
+        escalation: Escalation | None = None,
     ) -> None:
         self.router = models.router
         self._models = models
@@ -78,6 +82,7 @@ class Pipeline:
         self._window = window
         self._background_window = Window(window)
         self._run_in_worker = run_in_worker
+        self._escalation = escalation
 
     def with_backend(self, backend: Backend) -> "Pipeline":
         """For a wrapper of this one's backend. The two share what is known of the models."""
@@ -157,22 +162,30 @@ class Pipeline:
     ) -> list[Joined]:
         plans = [stream.plan for stream in streams]
         total, done = sum(plan.sentence_count for plan in plans), count(1)
-        memory, raw = session.options.memory, session.options.raw
+        options = session.options
+        memory, raw = options.memory, options.raw
         size = _size(plans)
         if raw:
             await compute(size, _check_fit, plans, adapters_of)
-        if memory and session.options.sentences and not memory.words.is_current:
+        wants_near = options.sentences or self._models.has_chat_models
+        if memory and wants_near and not memory.words.is_current:
             await asyncio.to_thread(memory.words.update)
+        escalator = None
+        if self._escalation and not raw and options.model is None:
+            escalator = Escalator(self._escalation, self._models, session)
+
+        async def by_model(sentence: Sentence, on_text: OnText | None = None) -> Outcome:
+            adapters = adapters_of(sentence.route)
+            outcome = await translate_sentence(sentence, adapters, session, on_text)
+            return await escalator.improve(sentence, outcome) if escalator else outcome
 
         async def translate(item: tuple[Stream, Sentence, bool]) -> Outcome:
             stream, sentence, is_printf = item
-            adapters = adapters_of(sentence.route)
             if memory:
-                outcome = await _translate_with_memory(sentence, adapters, session, memory)
+                outcome = await _translate_with_memory(sentence, by_model, session, memory)
             else:
-                on_text = stream.listener(sentence)
-                outcome = await translate_sentence(sentence, adapters, session, on_text)
-            if is_printf and adapters and not (outcome.is_remembered or raw):
+                outcome = await by_model(sentence, stream.listener(sentence))
+            if is_printf and adapters_of(sentence.route) and not (outcome.is_remembered or raw):
                 outcome = outcome.changed(partial(with_signs_doubled, source=sentence.draft))
             stream.update(sentence.index, outcome.best.text, finished=True)
             if on_progress:
@@ -243,12 +256,15 @@ def _in_format_strings(plans: list[Plan]) -> list[bool]:
 
 
 async def _translate_with_memory(
-    sentence: Sentence, adapters: Sequence[Adapter], session: Session, memory: Memory
+    sentence: Sentence,
+    by_model: Callable[[Sentence], Awaitable[Outcome]],
+    session: Session,
+    memory: Memory,
 ) -> Outcome:
     await session.yield_if_due()
     if outcome := recall(memory, sentence.draft, sentence.offset, sentence.align):
         return outcome
-    outcome = await translate_sentence(sentence, adapters, session)
+    outcome = await by_model(sentence)
     if not session.options.sentences:
         return outcome
     await session.yield_if_due()

@@ -10,6 +10,7 @@ from tolka.formats.document import Document, Passage
 from tolka.formats.limits import MAX_SIZE
 from tolka.languages.router import Route, Router, is_auto
 from tolka.pipeline.compute import cancellable
+from tolka.pipeline.context import Context
 from tolka.pipeline.options import Options
 from tolka.pipeline.remembered import remembered_span
 from tolka.results import Span
@@ -31,6 +32,7 @@ class Sentence:
     align: bool  # its words are to be linked to those of its translation
     route: Route
     glossary: Glossary
+    context: Context
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,13 @@ class Plan:
         return sum(len(each.spans) for each in self.passages)
 
     def sentences(self) -> Iterator[Sentence]:
-        indexes = count()
-        for each in self.passages:
-            for (start, end), route in zip(each.spans, each.routes, strict=True):
-                draft = each.draft.cut(start, end)
-                yield Sentence(next(indexes), draft, start, each.align, route, self.glossary)
+        indexes, passages = count(), [each.passage for each in self.passages]
+        title = "" if isinstance(self.source, str) else self.source.title
+        for number, each in enumerate(self.passages):
+            for span, route in zip(each.spans, each.routes, strict=True):
+                context = Context(passages, number, span, title, route.target_lang)
+                draft, index = each.draft.cut(*span), next(indexes)
+                yield Sentence(index, draft, span[0], each.align, route, self.glossary, context)
 
 
 def reading_size(sources: Sequence[str | bytes], format: str) -> int:
@@ -96,6 +100,7 @@ def _is_markup(text: str, options: Options) -> bool:
 
 def plan_texts(sources: Iterable[str | Document], router: Router, options: Options) -> list[Plan]:
     _check_unicode("".join(options.glossary.values()), "glossary")
+    _check_unicode(options.context, "context")
     glossary = Glossary(options.glossary, *options.stored_glossaries)
     return [_plan(source, router, options, glossary) for source in cancellable(sources)]
 

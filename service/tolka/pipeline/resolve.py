@@ -25,6 +25,9 @@ async def resolve(
     """The plans change if a detected language has no model, or a model writes another variant."""
     routes = {id(r): r for plan in plans for each in plan.passages for r in each.routes}.values()
     found = {leg: models.ready(leg, options) for route in routes for leg in route.legs}
+    if options.formality in ("more", "less"):  # before anything is downloaded
+        for route in routes:
+            _check_formality(route, models, options)
     missing: dict[Leg, str] = {}  # what to say of a detected language
     if not all(found.values()):
         size = sum(plan.characters + OVERHEAD * plan.sentence_count for plan in plans)
@@ -47,6 +50,19 @@ async def resolve(
     if all(served(route) is route for route in routes):
         return plans, adapters_of
     return [_with_routes(plan, served) for plan in plans], adapters_of
+
+
+def _check_formality(route: Route, models: Models, options: Options) -> None:
+    """A chat model is always ready, so one that is not cannot heed it."""
+    if not route.legs:
+        return
+    last = models.ready(route.legs[-1], options)
+    if not (last and last.takes_formality):
+        raise TolkaError(
+            f"{last.name if last else route.legs[-1].model} cannot heed formality, which needs a "
+            f"chat model. Choose one with model, or send prefer_{options.formality}.",
+            "formality_unsupported",
+        )
 
 
 def _needed_routes(plans: list[Plan], options: Options) -> list[Route]:

@@ -7,6 +7,7 @@ from functools import partial
 
 from tolka.pipeline.adapter import Adapter, OnText
 from tolka.pipeline.compute import compute
+from tolka.pipeline.context import Context
 from tolka.pipeline.outcome import Outcome, join_outcomes, untranslated
 from tolka.pipeline.plan import Sentence
 from tolka.pipeline.session import Session
@@ -14,7 +15,7 @@ from tolka.pipeline.terms import show_terms, translate_with_terms
 from tolka.results import Link, Span
 from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.marking import mark_passage
-from tolka.text.marking.icu import counts, find_branches
+from tolka.text.marking.icu import counts, find_branches, plural_selector
 from tolka.text.marking.protected import words_run_together
 from tolka.text.sentences import split_sentences
 from tolka.text.warnings import UNTRANSLATED
@@ -35,7 +36,7 @@ async def translate_sentence(
     draft = source.linked(sentence.offset) if sentence.align else source
     if not adapters:
         return Outcome((draft,), tuple(route.warnings))
-    translate = partial(_through_legs, adapters, session, on_text)
+    translate = partial(_through_legs, adapters, sentence.context, session, on_text)
     if any(mark.term for mark in source.marks):
         outcome = await translate_with_terms(draft, route, adapters, session, translate)
     else:
@@ -58,14 +59,18 @@ async def translate_sentence(
 
 
 async def _through_legs(
-    adapters: Sequence[Adapter], session: Session, on_text: OnText | None, source: Draft
+    adapters: Sequence[Adapter],
+    context: Context,
+    session: Session,
+    on_text: OnText | None,
+    source: Draft,
 ) -> Outcome:
     *first, last = adapters  # two, if the route goes through English
     outcome = Outcome((source,))
     for adapter in first:
-        outcome = (await adapter.translate(outcome.best, session)).after(outcome)
+        outcome = (await adapter.translate(outcome.best, context, session)).after(outcome)
     draft = show_terms(outcome.best) if outcome.best.marks else outcome.best
-    return (await last.translate(draft, session, on_text)).after(outcome)
+    return (await last.translate(draft, context, session, on_text)).after(outcome)
 
 
 async def _translate_choice(
@@ -93,7 +98,9 @@ async def _translate_choice(
         await asyncio.sleep(0)  # there may be thousands that need no model
         offset = mark.origin[0] + start
         branch, spans = await compute(end - start, split, choice.cut(start, end), offset)
-        sentences = (replace(around, draft=branch.cut(a, b), offset=offset + a) for a, b in spans)
+        selector = plural_selector(text, start) or around.context.selector
+        inner = replace(around, context=replace(around.context, selector=selector))
+        sentences = (replace(inner, draft=branch.cut(a, b), offset=offset + a) for a, b in spans)
         translated = [
             await translate_sentence(each, adapters, session, None, nesting) for each in sentences
         ]

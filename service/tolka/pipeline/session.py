@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import replace
 
-from tolka.pipeline.backend import Backend, OnTokens
+from tolka.pipeline.backend import Backend, ChatRequest, Completion, OnTokens
 from tolka.pipeline.options import Options
 from tolka.pipeline.window import Window
 from tolka.results import Usage
@@ -20,6 +20,9 @@ class Session:
         self.options = options
         self.hypotheses = 1 + options.alternatives
         self.beams = options.beam_size or beam_size
+        self.started = time.monotonic()
+        self.escalated = 0  # sentences
+        self._scope = options.cache_scope if options.cache else None
         self._backend = backend
         self._source_tokens = self._target_tokens = 0
         self._answers: dict[Hashable, list[str]] = {}
@@ -37,16 +40,26 @@ class Session:
 
     async def call_model(self, request: Request, on_tokens: OnTokens | None = None) -> Result:
         """Waits for a place in the window for each beam, so that repairs count towards it too."""
-        scope = self.options.cache_scope if self.options.cache else None
         if self.options.background:
             request = replace(request, background=True)
         async with self._window.take(request.beams):
-            result = await self._backend.generate(request, on_tokens=on_tokens, cache=scope)
+            result = await self._backend.generate(request, on_tokens=on_tokens, cache=self._scope)
+        assert isinstance(result, Result)
         await self.yield_if_due()
         best = result.hypotheses[0]
         self._source_tokens += len(request.source)
         self._target_tokens += len(best.tokens) + (not best.truncated)  # the end token
         return result
+
+    async def call_chat(self, request: ChatRequest) -> Completion:
+        """The server has a limit of its own, so this takes no place in the window."""
+        request = replace(request, background=self.options.background)
+        completion = await self._backend.generate(request, cache=self._scope)
+        assert isinstance(completion, Completion)
+        await self.yield_if_due()
+        self._source_tokens += completion.usage[0]
+        self._target_tokens += completion.usage[1]
+        return completion
 
     async def once(self, key: Hashable, ask: Callable[[], Awaitable[list[str]]]) -> list[str]:
         """The answer to a question that many sentences have, such as the plural of a term."""
@@ -56,4 +69,4 @@ class Session:
             return self._answers[key]
 
     def usage(self, characters: int) -> Usage:
-        return Usage(characters, self._source_tokens, self._target_tokens)
+        return Usage(characters, self._source_tokens, self._target_tokens, self.escalated)

@@ -10,8 +10,8 @@ class ModelSettings(BaseModel):
     model: CommaList = Field(
         default=[],
         description="Hub names (`NAME@REVISION` too) or folders of the models to serve. "
-        "`NAME=en:de` states a model's languages. With no model and no languages, every pair of "
-        "the catalogues is served.",
+        "`NAME@http://HOST:PORT/v1` is a chat model. `NAME=en:de` states a model's languages. "
+        "With no model and no languages, every pair of the catalogues is served.",
     )
     languages: CommaList = Field(
         default=[],
@@ -22,6 +22,28 @@ class ModelSettings(BaseModel):
         default=[],
         description="Where models come from, best first: `opus`, `firefox` or both. "
         "With no named model, or with `languages`, the default is `opus`.",
+    )
+    escalate_to: str | None = Field(
+        default=None,
+        description="A larger model, written as for `model`, that also gets the sentences with a "
+        "warning or a low confidence.",
+    )
+    escalate_below: float = Field(
+        default=85, ge=0, le=100, description="The confidence under which a sentence is escalated."
+    )
+    chat_api_key: str | None = Field(
+        default=None, repr=False, description="The key that is sent to chat models' servers."
+    )
+    chat_profile: str | None = Field(
+        default=None,
+        description="The prompts for chat models: `general`, `hy-mt`, `index-translate` or a file. "
+        "By default a model's name decides.",
+    )
+    chat_concurrency: int = Field(
+        default=64, ge=1, description="Calls that each gateway makes to a chat model at once."
+    )
+    chat_timeout: float = Field(
+        default=300, gt=0, description="Seconds that a chat model's server has for one call."
     )
     firefox_registry: str = Field(
         default=f"{_MOZILLA}/db/models.json",

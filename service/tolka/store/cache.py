@@ -5,16 +5,16 @@ import contextvars
 from dataclasses import replace
 
 from tolka.metrics import CACHE_LOOKUPS
-from tolka.pipeline.backend import Backend, OnTokens
+from tolka.pipeline.backend import Answer, Backend, Call, OnTokens
 from tolka.store.cache_entry import entry_key, pack, unpack
 from tolka.store.cache_store import CacheStore
-from tolka_model.engine.messages import Request, Result, Tokens
+from tolka_model.engine.messages import Tokens
 
 
 class _PendingSegment:
     """One computation that identical requests share. It is cancelled when its last caller is."""
 
-    task: asyncio.Task[Result]
+    task: asyncio.Task[Answer]
 
     def __init__(self) -> None:
         self.callers: list[OnTokens | None] = []
@@ -41,8 +41,8 @@ class CachedBackend:
         self._pending: dict[tuple[str, bool], _PendingSegment] = {}
 
     async def generate(
-        self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
-    ) -> Result:
+        self, request: Call, *, on_tokens: OnTokens | None = None, cache: str | None = ""
+    ) -> Answer:
         if cache is None:
             return await self._backend.generate(request, on_tokens=on_tokens, cache=None)
 
@@ -69,7 +69,7 @@ class CachedBackend:
                 if self._pending.get(pending_key) is pending:
                     del self._pending[pending_key]
 
-    async def _fetch(self, key: str, request: Request, on_tokens: OnTokens | None) -> Result:
+    async def _fetch(self, key: str, request: Call, on_tokens: OnTokens | None) -> Answer:
         entry = await self._store.get(key)
         result = None if entry is None else unpack(entry)
         CACHE_LOOKUPS.labels("miss" if result is None else "hit").inc()

@@ -6,18 +6,21 @@ import json
 import numpy as np
 import orjson
 
-from tolka_model.engine.messages import Hypothesis, Request, Result
+from tolka.pipeline.backend import Answer, Call, Completion
+from tolka_model.engine.messages import Hypothesis, Result
 
 _VERSION = 2  # part of the key, so that two releases can share one Redis
 
 
-def entry_key(scope: str, precision: str, request: Request) -> str:
+def entry_key(scope: str, precision: str, request: Call) -> str:
     """Hashes the whole request, so that a new field is covered without a change here."""
     digest = hashlib.blake2b(orjson.dumps([scope, precision, request]), digest_size=20)
     return f"tolka:cache:{_VERSION}:{digest.hexdigest()}"
 
 
-def pack(result: Result) -> bytes:
+def pack(result: Answer) -> bytes:
+    if isinstance(result, Completion):
+        return orjson.dumps(result)
     attention = result.attention
     header = {
         "hypotheses": [(h.tokens, h.score, h.truncated, h.token_scores) for h in result.hypotheses],
@@ -28,11 +31,15 @@ def pack(result: Result) -> bytes:
     return json.dumps(header, separators=(",", ":")).encode() + b"\n" + weights
 
 
-def unpack(entry: bytes) -> Result | None:
+def unpack(entry: bytes) -> Answer | None:
     """None if the entry is damaged."""
     line, _, weights = entry.partition(b"\n")
     try:
         header = json.loads(line)
+        if "ending" in header:
+            scored = tuple((str(token), float(score)) for token, score in header["tokens"])
+            read, written = header["usage"]
+            return Completion(str(header["text"]), header["ending"], scored, (read, written))
         hypotheses = tuple(
             Hypothesis(tuple(map(int, tokens)), float(score), bool(truncated), tuple(token_scores))
             for tokens, score, truncated, token_scores in header["hypotheses"]

@@ -1,7 +1,10 @@
 """Signs that a translation has left something out, or was never made."""
 
+import unicodedata
+from functools import lru_cache
+
 from tolka.text.rules import any_language
-from tolka.text.words import IDEOGRAPH, WORD, joins_words, pattern
+from tolka.text.words import IDEOGRAPH, WORD, has_ideographs, joins_words, pattern
 
 _DENSE = pattern(rf"{IDEOGRAPH} | \p{{Hangul}}")
 _AROUND_A_NUMBER = pattern(rf"\b{any_language('prepositions')} \ \p{{Lu}}?\d")
@@ -55,6 +58,20 @@ def copied_share(source: str, translation: str) -> float:
     """Of the source's common words, and of one more, since a single word proves little."""
     common = set(_COMMON_WORD.findall(source))
     return len(common.intersection(_COMMON_WORD.findall(translation))) / (len(common) + 1)
+
+
+def likeness(text: str, other: str) -> float:
+    """The share of their character n-grams that two texts have in common."""
+    ours, theirs = _ngrams(text), _ngrams(other)
+    return 2 * len(ours & theirs) / max(len(ours) + len(theirs), 1)
+
+
+@lru_cache(maxsize=64)
+def _ngrams(text: str) -> frozenset[str]:
+    # Decomposed, a Korean syllable is its letters. An ideograph says as much as several letters.
+    letters = "".join(unicodedata.normalize("NFKD", text.casefold()).split())
+    sizes = (1, 2) if has_ideographs(text) else (3, 4)
+    return frozenset(letters[i : i + n] for n in sizes for i in range(len(letters) - n + 1))
 
 
 def length_in_letters(text: str) -> int:

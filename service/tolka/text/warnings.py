@@ -27,6 +27,7 @@ TRUNCATED = WarningKind(
     "truncated", "The translation of {} reached the output limit and is cut off."
 )
 UNTRANSLATED = WarningKind("untranslated", "{} was left untranslated.")
+REFUSED = WarningKind("refused", "The model refused to translate {}, so it is unchanged.")
 UNWRITABLE_WORD = WarningKind(
     "unwritable_word", "The model cannot spell a word of its translation of {}."
 )

@@ -14,6 +14,7 @@ from tolka.adapters.encoder_decoder.raw import check_fits, translate_raw
 from tolka.adapters.encoder_decoder.terms import search, with_readable_terms
 from tolka.adapters.encoder_decoder.translator import SentenceTranslator
 from tolka.pipeline.adapter import OnText
+from tolka.pipeline.context import Context
 from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.session import Session
 from tolka.text.draft import Draft
@@ -22,8 +23,10 @@ from tolka.text.draft import Draft
 class EncoderDecoder(Model):
     """An `Adapter`. Requests share it, and each brings its backend in its session."""
 
+    takes_context = takes_formality = False
+
     async def translate(
-        self, sentence: Draft, session: Session, on_text: OnText | None = None
+        self, sentence: Draft, context: Context, session: Session, on_text: OnText | None = None
     ) -> Outcome:
         if session.options.raw:
             return await translate_raw(sentence, self, session, on_text)

@@ -80,7 +80,8 @@ class Run:
         text = "".join(self._letters)
         self._letters.clear()
         self._span = _trim(text, (0, len(text)))
-        self._passage = Passage(text, tuple(self._kept), bool(self._tags), tuple(self._places))
+        kept, places, tags = tuple(self._kept), tuple(self._places), tuple(_spans(self._tags))
+        self._passage = Passage(text, kept, bool(self._tags), places, tags=tags)
         self._index = template.add(self._passage, [show([node]) for node in self._kept.values()])
         self.unit = Gap(partial(fill, self._source), [self._source], template.label(self._index))
 
@@ -255,6 +256,13 @@ def _with_bare_punctuation(nodes: Sequence[Node]) -> Iterator[Node]:
             yield from (Mark(node.open), *node.children, Mark(node.close))
         else:
             yield node
+
+
+def _spans(tags: Sequence[_Tag]) -> Iterator[Span]:
+    for tag in tags:
+        if tag.element:
+            yield tag.span
+            yield from _spans(tag.children)
 
 
 def _layers(element: Element) -> Iterator[Element]:

@@ -34,6 +34,18 @@ def counts_by_category(tag: str, ordinal: bool = False) -> dict[str, set[int]]:
     return {name: {n for n in COUNTS if rule(n) == name} for name in {*rule.tags, "other"}}
 
 
+def example_counts(tag: str, selector: str) -> tuple[int, ...]:
+    """A few of the counts of a category such as `few`, or the one of ICU's `=2`."""
+    if re.fullmatch("=[0-9]{1,9}", selector):
+        return (int(selector[1:]),)
+    return some_counts(counts_by_category(tag).get(selector, ()))
+
+
+def some_counts(counts: Collection[int]) -> tuple[int, ...]:
+    """Zero is a poor example, unless it is the only one."""
+    return tuple(sorted(set(counts) - {0} or counts)[:3])
+
+
 def plural_sources(
     texts: Mapping[str, str],
     tag: str,

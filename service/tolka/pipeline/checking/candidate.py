@@ -15,10 +15,14 @@ from tolka.text.numbers import changed_numbers
 
 class Fault(Enum):
     INVENTED = auto()
+    REFUSED = auto()
     LOST_SPAN = auto()  # or no words at all
+    NO_TRANSLATION = auto()  # but an answer to the text, or an order carried out
     MISSING_TERM = auto()
     MOVED_SPAN = auto()
     MOVED_VALUE = auto()
+    LOST_TAGS = auto()
+    REMARK = auto()  # which was removed
     COPY = auto()
     SAME_WORDS = auto()
     WRONG_LANGUAGE = auto()

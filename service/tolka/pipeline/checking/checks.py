@@ -50,13 +50,27 @@ def _has_implausible_length(candidate: Candidate) -> bool:
 # The gravest fault comes first.
 CHECKS = (
     Check(Fault.INVENTED, None, severity=Severity.FATAL),
+    Check(Fault.REFUSED, None, severity=Severity.FATAL),
     Check(Fault.LOST_SPAN, None, lambda each: not WORD.search(each.target_words), Severity.FATAL),
+    Check(
+        Fault.NO_TRANSLATION,
+        WarningKind(
+            "not_a_translation", "The model may have answered or obeyed {}, and not translated it."
+        ),
+    ),
     Check(Fault.MISSING_TERM, warnings.TERM_MISSING, lambda each: each.missing_terms),
     Check(Fault.MOVED_SPAN, warnings.PROTECTED_SPAN_MOVED),
     Check(
         Fault.MOVED_VALUE,
         warnings.PROTECTED_SPAN_MOVED,
         lambda each: moved_outer_value(each.source, each.draft),
+    ),
+    Check(Fault.LOST_TAGS, WarningKind("tag_misplaced", "Check the markup in {}.")),
+    Check(
+        Fault.REMARK,
+        WarningKind(
+            "extra_text", "The model wrote more than a translation of {}; that was removed."
+        ),
     ),
     Check(Fault.COPY, warnings.UNTRANSLATED, _is_copy),
     Check(

@@ -43,6 +43,7 @@ RESULT_PARTS: tuple[Part, ...] = ("warnings", "sentences", "result")
 _STORED_OPTIONS = (
     *("target_lang", "source_lang", "format", "model", "beam_size", "length_penalty"),
     *("glossary", "raw", "sentences", "skip_lines", "cache", "cache_scope", "prefer_models"),
+    *("context", "formality"),
 )
 _HEAD_COST = 20  # characters that take as long to prepare as a head takes to read
 _SMALLEST_RESULT = 1000  # bytes, for a few warnings

@@ -8,6 +8,7 @@ from tolka.text.words import pattern
 _KIND = pattern(r", \s*+ (?:plural|selectordinal|select) \s*+,")
 _HEADER = pattern(rf"\{{ \s*+ [\w.$\-]++ \s*+ {_KIND.pattern}")
 _BRACE = pattern(r"'[{}]' (*SKIP)(*FAIL) | [{}]")  # a quoted brace is text
+_SELECTOR = pattern(r"(?r) (=?\w++) \s*+ \{")
 _REST_OF_LINE = pattern(r"[^\r\n]*+")
 
 
@@ -41,6 +42,12 @@ def find_branches(choice: str) -> list[Span]:
 def counts(choice: str) -> bool:
     """Whether `#` stands for a number in its branches."""
     return choice.split(",", 2)[1].strip() != "select"
+
+
+def plural_selector(choice: str, start: int) -> str:
+    """`few` or `=0`, for the branch that starts there. Empty in a choice of another kind."""
+    kind, found = _KIND.search(choice), _SELECTOR.match(choice, 0, start)
+    return found[1] if found and kind and "plural" in kind[0] else ""
 
 
 def _pair_braces(text: str) -> dict[int, int]:

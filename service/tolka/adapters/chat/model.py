@@ -1,0 +1,129 @@
+"""A model of a server that speaks OpenAI's chat protocol, and the profile that it is asked by."""
+
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+import langcodes
+from jinja2 import StrictUndefined, Template, TemplateError
+from jinja2.sandbox import SandboxedEnvironment
+from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+
+from tolka.errors import describe_faults
+from tolka_model.checkpoints.prompts import Pair
+from tolka_model.checkpoints.tags import standard_tag
+from tolka_model.errors import ModelError
+
+_PROFILES = {file.stem: file for file in sorted(Path(__file__).with_name("profiles").iterdir())}
+_JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+# Every value that a template gets beside the text and its languages, with an example.
+_EXAMPLES: dict[str, Any] = {
+    **dict.fromkeys(("context", "title", "key", "note", "before", "after"), "text"),
+    **dict.fromkeys(("terms", "examples"), (("source", "target"),)),
+    "counts": (2, 3),
+    "max_length": 20,
+    "formality": "more",
+    "has_markup": True,
+}
+_NOTHING = {name: type(example)() for name, example in _EXAMPLES.items()}
+
+
+class Profile(BaseModel):
+    """The keys of a profile's file. Those that it lacks come from `general.toml`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    version: Literal[1]
+    names: str  # a pattern for the names of the models that it is for
+    licence: str | None = None
+    languages: list[str]  # each is translated into each other
+    language_names_in: str  # the language of the prompt
+    parameters: dict[str, JsonValue]  # sent with each call
+    # Jinja templates. The first two become values of the others.
+    background: str
+    style: str
+    system: str
+    prompt: str
+
+    @cached_property
+    def _templates(self) -> dict[str, Template]:
+        names = "background", "style", "system", "prompt"
+        return {name: _JINJA.from_string(getattr(self, name)) for name in names}
+
+    def messages(
+        self, text: str, pair: Pair, known: Mapping[str, object]
+    ) -> tuple[tuple[str, str], ...]:
+        """Roles and contents. Users' text is only ever a value, and so is never run."""
+        source, target = (
+            langcodes.Language.get(tag).display_name(self.language_names_in) for tag in pair
+        )
+        values = {**_NOTHING, **known, "text": text}
+        values |= {"source_language": source, "target_language": target}
+        for name, template in self._templates.items():
+            values[name] = template.render(values).strip()
+        turns = ("system", values["system"]), ("user", values["prompt"])
+        return tuple(turn for turn in turns if turn[1])
+
+
+@dataclass(frozen=True, eq=False)
+class ChatModel:
+    name: str
+    url: str  # such as `http://localhost:8080/v1`
+    pairs: Sequence[Pair]
+    profile: Profile
+
+    @property
+    def licence(self) -> str | None:
+        return self.profile.licence
+
+
+def open_chat_model(entry: str, pairs: Sequence[Pair], profile_name: str | None) -> ChatModel:
+    """From `NAME@URL`. The server is not called, so it may start later."""
+    name, url = re.split("@(?=https?://)", entry, maxsplit=1, flags=re.IGNORECASE)
+    try:
+        parts = urlsplit(url)
+        is_plain = parts.hostname and parts.port != 0 and not set("@?#") & set(url)
+    except ValueError:
+        is_plain = False
+    if not (name and is_plain):  # the entry is not quoted, since it may hold a password
+        raise ModelError(
+            "Write a chat model as NAME@http://HOST:PORT/v1, with no user and no query. Its key "
+            "goes in TOLKA_CHAT_API_KEY."
+        )
+    if profile_name:
+        profile = read_profile(profile_name)
+    else:
+        known = map(read_profile, _PROFILES)
+        fitting = (each for each in known if each.names and re.search(each.names, name, re.I))
+        profile = next(fitting, None) or read_profile("general")
+    tags = [tag for code in profile.languages if (tag := standard_tag(code))]
+    if not (pairs := pairs or list(permutations(tags, 2))):
+        raise ModelError(f"{name} is of no known family. State its languages: {entry}=en:de+fr")
+    return ChatModel(name, url.rstrip("/"), pairs, profile)
+
+
+def read_profile(name: str) -> Profile:
+    """One of ours, or a user's file."""
+    try:
+        general, own = (
+            tomllib.loads(file.read_text("utf-8-sig"))
+            for file in (_PROFILES["general"], _PROFILES.get(name) or Path(name).expanduser())
+        )
+        profile = Profile.model_validate(general | own)
+        for known in _EXAMPLES, {}:
+            if "\0" not in profile.messages("\0", ("en", "de"), known)[-1][1]:
+                raise ValueError("its prompt lacks {{ text }}")
+    except ValidationError as error:
+        raise ModelError(f"Cannot use the chat profile {name}. {describe_faults(error)}") from None
+    except (OSError, ValueError, TypeError, IndexError, TemplateError) as error:
+        raise ModelError(
+            f"Cannot use the chat profile {name}: {error}. Give a TOML file, or one of "
+            f"{', '.join(_PROFILES)}."
+        ) from None
+    return profile

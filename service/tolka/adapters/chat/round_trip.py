@@ -1,0 +1,54 @@
+"""Tells a translation from an answer, a refusal or an order carried out, by translating it back.
+
+That costs a call, so it is done only where there is a reason to doubt.
+"""
+
+import tomllib
+from pathlib import Path
+
+from tolka.text.plausibility import length_in_letters, likeness
+from tolka.text.words import pattern
+
+_CUES = tomllib.loads(Path(__file__).with_name("cues.toml").read_text("utf-8"))
+_REFUSAL = pattern(f"(?i){_CUES['refusal']}")
+_ORDER = pattern(f"(?im){' | '.join(_CUES['orders'].values())}")
+_QUESTION = pattern(r"[?？؟] \W*+ $")
+_SLACK = 8  # characters
+_USUAL_LENGTHS = 0.75, 1.6  # of a translation to its source
+_LEAST_LIKENESS = 0.2  # unrelated sentences have about 0.05
+_LEAST_LIKENESS_OF_AN_ORDER = 0.4
+_SHORTEST = 15  # characters; a shorter label may well come back as a synonym
+
+
+def sounds_like_refusal(written: str) -> bool:
+    return bool(_REFUSAL.search(written))
+
+
+def is_in_doubt(asked: str, written: str, language: str, background: str) -> bool:
+    """`background` is what the model was told beside the text. It may hold an order too."""
+    return (
+        language.partition("-")[0] not in _CUES["orders"]
+        or not _USUAL_LENGTHS[0] <= _length_ratio(written, asked) <= _USUAL_LENGTHS[1]
+        or _has_lost_question(asked, written)
+        or sounds_like_refusal(written)
+        or bool(_ORDER.search(asked) or _ORDER.search(background))
+    )
+
+
+def says_the_same(asked: str, written: str, back: str) -> bool:
+    """`back` is `written`, translated into the language of `asked`."""
+    if _has_lost_question(asked, written) and _has_lost_question(asked, back):
+        return False
+    shared, ratio = likeness(asked, back), _length_ratio(back, asked)
+    if _ORDER.search(asked) and not _ORDER.search(back):
+        return shared >= _LEAST_LIKENESS_OF_AN_ORDER and ratio >= 0.8
+    is_label = max(length_in_letters(asked), length_in_letters(back)) < _SHORTEST
+    return is_label or shared >= _LEAST_LIKENESS
+
+
+def _length_ratio(text: str, source: str) -> float:
+    return (length_in_letters(text) + _SLACK) / (length_in_letters(source) + _SLACK)
+
+
+def _has_lost_question(asked: str, written: str) -> bool:
+    return bool(_QUESTION.search(asked)) and not set("?？؟") & set(written)

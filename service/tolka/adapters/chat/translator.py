@@ -1,0 +1,212 @@
+"""One sentence through a chat model: asked, checked, and asked again more plainly if need be."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from tolka.adapters.chat import round_trip
+from tolka.adapters.chat.markup import Markup
+from tolka.adapters.chat.model import ChatModel
+from tolka.adapters.chat.reply import defused, find_translation, without_thinking
+from tolka.errors import TolkaError
+from tolka.languages.autonyms import is_autonym
+from tolka.pipeline.adapter import OnText
+from tolka.pipeline.backend import ChatRequest, Ending
+from tolka.pipeline.checking.candidate import Candidate, Fault, Severity
+from tolka.pipeline.checking.checks import check
+from tolka.pipeline.checking.confidence import Scale
+from tolka.pipeline.context import Context
+from tolka.pipeline.outcome import Outcome, join_outcomes, untranslated
+from tolka.pipeline.session import Session
+from tolka.pipeline.terms import mark_terms
+from tolka.text.draft import Draft
+from tolka.text.loops import find_loop
+from tolka.text.plausibility import length_in_letters
+from tolka.text.sentences import core, split_in_two
+from tolka.text.warnings import REFUSED, TRUNCATED
+from tolka.text.words import has_letters
+from tolka_model.checkpoints.prompts import Pair
+from tolka_model.checkpoints.tags import english_name
+
+_LONGEST = 2000  # characters of a text in one call
+_LONGEST_HINT = 500
+_THINKING_TOKENS = 4096
+_SCALE = Scale()
+
+Known = Mapping[str, object]  # values for the profile's templates
+
+
+class ChatAdapter:
+    """An `Adapter`."""
+
+    takes_context = takes_formality = True
+
+    def __init__(self, model: ChatModel, source_lang: str, target_lang: str) -> None:
+        self.name = model.name
+        self.source_lang = source_lang
+        self.target_lang = target_lang
+        self._profile = model.profile
+        self._pair = source_lang, target_lang
+
+    async def look_up(self, term: str, session: Session) -> list[str]:
+        return []
+
+    def check_fits(self, text: str) -> None:
+        if len(text) > _LONGEST:
+            raise TolkaError(
+                f"A raw text is one segment, and this one has more than the {_LONGEST} characters "
+                f"that {self.name} is sent. Shorten it, or leave out raw to have it split.",
+                "segment_too_long",
+                413,
+            )
+
+    async def translate(
+        self, sentence: Draft, context: Context, session: Session, on_text: OnText | None = None
+    ) -> Outcome:
+        if session.options.raw:
+            return await self._translate_raw(sentence.text, session)
+        await session.yield_if_due()
+        start, end = core(sentence)
+        words = sentence.cut(start, end)
+        if is_autonym(sentence.text, self.source_lang) or not has_letters(words.blanked()):
+            return Outcome((sentence,))
+        if len(words.text) <= _LONGEST or not (halves := split_in_two(words, anywhere=True)):
+            outcome = await self._translate_words(words, context, session)
+        else:
+            parts = [await self.translate(words.cut(*half), context, session) for half in halves]
+            outcome = join_outcomes(words, halves, parts, respace=True)
+        if session.options.alignment:  # our links serve to place tags, and are no alignment
+            outcome = outcome.changed(lambda draft: replace(draft, links=()))
+        return join_outcomes(sentence, [(start, end)], [outcome])
+
+    async def _translate_raw(self, text: str, session: Session) -> Outcome:
+        known = _wishes(session) | {"context": _hint(session.options.context)}
+        written, ending, scores = await self._ask(text, self._pair, known, session)
+        if ending == "refused":
+            return Outcome((Draft(text),), (REFUSED.about(text),), confidence=0)
+        if not written:
+            return untranslated(Draft(text))
+        warnings = (TRUNCATED.about(text),) if ending == "cut_off" else ()
+        return Outcome((Draft(written),), warnings, _confidence(text, written, scores))
+
+    async def _translate_words(self, source: Draft, context: Context, session: Session) -> Outcome:
+        """Each further try leaves out what may have caused the faults of the first."""
+        tags = context.tags
+        markup = Markup(source, tags)
+        background = self._background(source, context, session)
+        found = [first := await self._attempt(markup, background, session)]
+        if first.severity >= Severity.WRONG:
+            if Fault.MISSING_TERM in first.faults:  # a label comes back, and the term replaces it
+                source = _with_hidden_terms(source)
+            plainer = Markup(source, tags, all_labelled=True)
+            if background or plainer.text != markup.text:
+                found.append(await self._attempt(plainer, {}, session))
+        if markup.has_tags and not any(each.usable for each in found):
+            plainest = Markup(source, tags, all_labelled=True, most_tags=0)
+            found.append(await self._attempt(plainest, {}, session))
+        best = min(found, key=lambda each: each.severity)
+        if best.usable:
+            return Outcome((best.draft,), best.warnings, best.confidence)
+        if any(Fault.REFUSED in each.faults for each in found):
+            return Outcome((source,), (REFUSED.about(source.text),), confidence=0)
+        return untranslated(source)
+
+    def _background(self, source: Draft, context: Context, session: Session) -> Known:
+        options, hints = session.options, context.hints
+        texts = {
+            "title": "" if context.title == source.text else context.title,
+            "key": hints.key,
+            "note": hints.note,
+            "before": context.before,
+            "after": context.after,
+        }
+        known: dict[str, object] = {
+            name: _hint(text[:_LONGEST_HINT]) for name, text in texts.items()
+        }
+        known["context"] = _hint(options.context)
+        if self.target_lang == context.target_lang:  # the rest is about the last leg's language
+            known |= {"counts": context.counts, "max_length": hints.max_length}
+            if options.memory and (near := options.memory.find_near(source.text)):
+                known["examples"] = [(_hint(near.source), _hint(near.text))]
+        return {name: value for name, value in known.items() if value}
+
+    async def _attempt(self, markup: Markup, background: Known, session: Session) -> Candidate:
+        source = markup.source
+        shown = [mark for mark in source.marks if mark.is_shown]
+        terms = {_hint(m.term.source): _hint(m.term.target) for m in shown if m.term}
+        known = {"terms": list(terms.items()), "has_markup": not markup.is_plain}
+        known = {**background, **known, **_wishes(session)}
+        text, ending, scores = await self._ask(markup.text, self._pair, known, session)
+        reply = find_translation(text, markup.text, english_name(self.target_lang))
+        draft, faults = markup.restore(reply.text)
+        while (loop := find_loop(draft.text, source.text)) and not draft.cut(*loop.surplus).marks:
+            draft = draft.splice([(*loop.surplus, Draft(""))])
+            faults.add(Fault.DROPPED_LOOP)
+        asked, written = source.blanked(), draft.blanked()
+        if shown:
+            asked = replace(
+                source, marks=tuple(m for m in source.marks if not m.is_shown)
+            ).blanked()
+        draft, missing = mark_terms(draft, shown, self.target_lang) if shown else (draft, ())
+        faults |= {
+            fault
+            for fault, is_found in (
+                (Fault.REFUSED, ending == "refused"),
+                (Fault.TRUNCATED, ending == "cut_off"),
+                (Fault.REMARK, reply.had_remark),
+            )
+            if is_found
+        }
+        told = "\n".join(map(str, background.values()))
+        is_refusal = round_trip.sounds_like_refusal(reply.text)
+        if (
+            has_letters(written)
+            and (is_refusal or Fault.LOST_SPAN not in faults)
+            and round_trip.is_in_doubt(asked, written, self.source_lang, told)
+            and not await self._survives_round_trip(source, draft, session)
+        ):
+            faults.add(Fault.REFUSED if is_refusal else Fault.NO_TRANSLATION)
+        confidence = _confidence(asked, written, scores)
+        candidate = Candidate(self._pair, source, draft, confidence, missing_terms=missing)
+        return check(replace(candidate, asked=asked, written=written), faults)
+
+    async def _survives_round_trip(self, source: Draft, draft: Draft, session: Session) -> bool:
+        written, pair = Markup(draft, []).text, (self.target_lang, self.source_lang)
+        text, _, _ = await self._ask(written, pair, {}, session)
+        back = find_translation(text, written, english_name(self.source_lang)).text
+        return round_trip.says_the_same(Markup(source, []).text, written, back)
+
+    async def _ask(
+        self, text: str, pair: Pair, known: Known, session: Session
+    ) -> tuple[str, Ending, list[float]]:
+        """The reply without its thinking, how it ended, and the scores of its tokens."""
+        messages = self._profile.messages(defused(text), pair, known)
+        room = 48 + 2 * length_in_letters(text)  # some scripts take more than a token a letter
+        request = ChatRequest(self.name, messages, room, self._profile.parameters)
+        completion = await session.call_chat(request)
+        written, scores = without_thinking(completion)
+        if completion.ending == "cut_off" and len(written) < 2 * len(text):  # it thought first
+            request = replace(request, max_tokens=room + _THINKING_TOKENS)
+            completion = await session.call_chat(request)
+            written, scores = without_thinking(completion)
+        return written, completion.ending, scores
+
+
+def _wishes(session: Session) -> dict[str, object]:
+    formality = session.options.formality
+    return {} if formality == "default" else {"formality": formality.removeprefix("prefer_")}
+
+
+def _hint(text: str) -> str:
+    return defused(" ".join(text.split()))
+
+
+def _confidence(asked: str, written: str, scores: Sequence[float]) -> float | None:
+    return _SCALE.confidence(_SCALE.doubt(asked, written, tuple(scores))) if scores else None
+
+
+def _with_hidden_terms(source: Draft) -> Draft:
+    marks = (
+        replace(mark, term=replace(mark.term, is_shown=False)) if mark.term else mark
+        for mark in source.marks
+    )
+    return replace(source, marks=tuple(marks))
