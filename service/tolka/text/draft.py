@@ -20,6 +20,7 @@ Kind = Literal[
     "term",  # from the glossary
     "choice",  # an ICU plural or select
     "verbatim",  # an ordinary word or number that this model would damage
+    "label_number",  # the 3 of `Wave 3`
 ]
 
 

@@ -88,3 +88,15 @@ async def test_what_precedes_a_colon_stays_first(translate, scripted):
         lambda text, request: "Die X1: Datei fehlt" if "X1" in text else "Datei fehlt"
     )
     assert (await translate("%s: file is missing", backend)).text == "%s: Datei fehlt"
+
+
+@pytest.mark.parametrize("to", ["de", "fr", "ro"])
+@pytest.mark.parametrize("label", ["Wave", "Week", "Day", "Slot"])
+async def test_numbered_labels_get_one_wording_in_separate_requests(translate, label, to):
+    texts = {n: (await translate(f"{label} {n}", to=to)).text for n in "1234567"}
+    [wording] = {text.replace(n, "#") for n, text in texts.items()}
+    assert wording.count("#") == 1
+
+
+async def test_a_numbered_name_stays(translate):
+    assert (await translate("Windows 11")).text == "Windows 11"

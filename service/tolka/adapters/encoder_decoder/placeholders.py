@@ -33,6 +33,10 @@ _COUNT = pattern(r"""
 _PLURAL = pattern(rules_for("en").plural_after_count)
 _SINGULAR = pattern(rules_for("en").singular_after_count)
 _MANY = ("37", "48", "56", "64", "72", "83", "95")
+# Every label of a series is shown with one number, and so gets one wording. Unlike `X1`, a numeral
+# takes a number's place and signs in the target: `3. fejezet`.
+_IN_LABEL = ("3", "4", "5")
+_ENDING = pattern(r"[\-'’:]? \p{Ll}")  # of `3rd` or `3-as`, which does not fit another number
 
 
 @dataclass(frozen=True)
@@ -64,8 +68,11 @@ class Masked:
         labels = (f"{letter}{number}" for number in count(1))
         edits = [(m.start, m.end, _shown(source, m)) for m in source.marks if m.is_shown]
         hidden = tuple(mark for mark in source.marks if not mark.is_shown)
+        label_numbers = {(m.start, m.end) for m in hidden if m.kind == "label_number"}
         for start, end in hidden_spans(replace(source, marks=hidden)):
             choices = _numerals_for(source.text, start, end) if numerals else ()
+            if letter == LETTERS[0] and (start, end) in label_numbers:
+                choices = _IN_LABEL
             label = next(
                 each
                 for candidates in (choices, labels)
@@ -88,6 +95,8 @@ class Masked:
         places: dict[str, Span] = {}
         surplus = []
         for label, span in self._find(output.text):
+            if label in _IN_LABEL and _ENDING.match(output.text, span[1]):
+                continue
             if label in self._hidden and label not in places:
                 places[label] = span
             elif label in self._hidden or not (label in self._taken or label.isdigit()):

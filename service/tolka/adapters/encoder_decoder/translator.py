@@ -13,6 +13,7 @@ from tolka.pipeline.outcome import Outcome, join_outcomes, untranslated
 from tolka.pipeline.session import Session
 from tolka.text.casing import without_capitals
 from tolka.text.draft import Draft
+from tolka.text.labels import mark_label_number
 from tolka.text.punctuation import punctuate
 from tolka.text.sentences import as_clause, core, split_in_two
 from tolka.text.separators import split_between_values
@@ -38,6 +39,8 @@ class SentenceTranslator:
         source, warnings = self._alphabet.mark_unreadable(lowered)
         if not has_letters(source.blanked()):
             return untranslated(sentence)
+        if self._alphabet.knows(f"{LETTERS[0]}1"):
+            source = mark_label_number(source, self._model.source_lang)
         outcome = await self._translate_part(source)
         outcome = outcome.changed(lambda draft: punctuate(restore_capitals(draft), language))
         return outcome.warned(*warnings)

@@ -23,6 +23,7 @@ class Rules:
     number_words: str = _NEVER  # words that a translation may write in digits
     plural_after_count: str = _NEVER  # ` files`
     singular_after_count: str = _NEVER  # ` file`
+    before_amount: str = _NEVER  # as `prepositions` do, shows that a closing number is no label's
 
     # For glossary terms. An ending is written as what goes, `>`, and what comes, with no accents.
     endings: str = r"\p{L}{0,2} > \p{L}{0,3}"  # of nouns and adjectives; `y>ies`
