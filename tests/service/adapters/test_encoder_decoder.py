@@ -11,6 +11,7 @@ from tests.service.pipeline.fakes import UNKNOWN, Scripted
 from tolka.adapters.encoder_decoder import EncoderDecoder
 from tolka.adapters.encoder_decoder.habits import GENERAL, T5, habits_of
 from tolka.pipeline.checking.confidence import Scale
+from tolka.pipeline.context import Context
 from tolka.pipeline.options import Options
 from tolka.pipeline.session import Session
 from tolka.pipeline.window import Window
@@ -34,7 +35,7 @@ def both(t5):
             backend = Scripted(t5, lambda asked, _: rewrite(asked), lambda *_: score)
             adapter = EncoderDecoder(replace(t5, family=family), "en", "de", Scale())
             sentence = mark_passage(Draft(text), 0, Glossary({}), "en")
-            outcome = await adapter.translate(sentence, session(backend))
+            outcome = await adapter.translate(sentence, Context(), session(backend))
             codes = [warning.code for warning in outcome.warnings]
             results.append((outcome.best.text, codes, [*map(backend.source_of, backend.requests)]))
         return results
@@ -99,8 +100,8 @@ async def test_t5_has_its_sentences_split_sooner(both, clauses, are_split):
 
 async def test_every_request_has_the_revision_and_the_precision(t5):
     adapter, backend = EncoderDecoder(t5, "en", "de", Scale(), full_precision=True), Scripted(t5)
-    await adapter.translate(Draft("Open a new ticket").linked(0), session(backend))
-    await adapter.translate(Draft("Open it"), session(backend, raw=True))
+    await adapter.translate(Draft("Open a new ticket").linked(0), Context(), session(backend))
+    await adapter.translate(Draft("Open it"), Context(), session(backend, raw=True))
     await adapter.look_up("ticket", session(backend))
     assert {(r.revision, r.full_precision) for r in backend.requests} == {(t5.revision, True)}
 

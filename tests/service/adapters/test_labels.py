@@ -8,6 +8,7 @@ from tests.service.adapters.test_encoder_decoder import session
 from tests.service.pipeline.fakes import Scripted
 from tolka.adapters.encoder_decoder import EncoderDecoder
 from tolka.pipeline.checking.confidence import Scale
+from tolka.pipeline.context import Context
 from tolka.text.draft import Draft
 
 
@@ -20,7 +21,7 @@ def ask(served_checkpoints):
         other = replace(t5, family="marian", prompts={(language, "de"): t5.prompts["en", "de"]})
         backend = Scripted(t5, lambda asked, _: rewrite(asked))
         adapter = EncoderDecoder(other, language, "de", Scale())
-        outcome = await adapter.translate(Draft(text), session(backend))
+        outcome = await adapter.translate(Draft(text), Context(), session(backend))
         return outcome, backend.source_of(backend.requests[0])
 
     return run
