@@ -8,6 +8,8 @@ import httpx
 
 from tolka.errors import TolkaError
 
+_STREAM_STATUSES = {"chat_failed": 502, "chat_unavailable": 503, "deadline_exceeded": 504}
+
 
 def read_json(response: httpx.Response) -> Any:
     try:
@@ -44,7 +46,7 @@ def read_events(response: httpx.Response, on_event: Callable[[Any], None]) -> An
         elif line.startswith("data: "):
             data = json.loads(line.removeprefix("data: "))
             if name == "error":
-                status = 504 if data["code"] == "deadline_exceeded" else 500
+                status = _STREAM_STATUSES.get(data["code"], 500)
                 raise TolkaError(data["error"], data["code"], status)
             if name == "result":
                 result = data  # reading on to the end keeps the connection for the next request

@@ -20,6 +20,7 @@ from tolka.gateway.http.context import context_of
 from tolka.jobs.models import job_models
 from tolka.metrics import FIRST_TOKEN_SECONDS, TOKENS
 from tolka.models.library import Library
+from tolka.pipeline.formality import check_formality_ahead
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import OnDelta, OnProgress, Pipeline
 from tolka.pipeline.resolve import Waiting
@@ -81,7 +82,7 @@ class TranslationHandler:
         options: Options,
         on_delta: OnDelta | None = None,
     ) -> Reply:
-        characters = self.limits.check_texts(texts)
+        characters = self.limits.check_texts(texts, options.context)
         elements = self.limits.check_elements(texts, options.format)
         options = self._with_cache_scope(options, account)
         async with self._admit(account, characters, len(texts) + elements, options) as waiting:
@@ -105,6 +106,7 @@ class TranslationHandler:
         """Returns the number of beams."""
         self.limits.check_glossary(options.glossary)
         self.router.check(options.source_lang, options.target_lang, options.model)
+        check_formality_ahead(self.library, options)
         return self.limits.check_beams(options)
 
     def admit_transfer(self, account: Account, size: int) -> AbstractAsyncContextManager[Waiting]:

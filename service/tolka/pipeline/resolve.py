@@ -10,6 +10,7 @@ from tolka.languages.pairs import PIVOT
 from tolka.languages.router import Leg, Route, is_auto
 from tolka.pipeline.adapter import Adapter, AdaptersOf, Models
 from tolka.pipeline.compute import cancellable, compute
+from tolka.pipeline.formality import check_formality
 from tolka.pipeline.options import Options
 from tolka.pipeline.plan import OVERHEAD, Plan
 from tolka.pipeline.remembered import recall
@@ -25,9 +26,8 @@ async def resolve(
     """The plans change if a detected language has no model, or a model writes another variant."""
     routes = {id(r): r for plan in plans for each in plan.passages for r in each.routes}.values()
     found = {leg: models.ready(leg, options) for route in routes for leg in route.legs}
-    if options.formality in ("more", "less"):  # before anything is downloaded
-        for route in routes:
-            _check_formality(route, models, options)
+    for last in {route.legs[-1]: None for route in routes if route.legs}:
+        check_formality(last, models, options)  # before anything is downloaded
     missing: dict[Leg, str] = {}  # what to say of a detected language
     if not all(found.values()):
         size = sum(plan.characters + OVERHEAD * plan.sentence_count for plan in plans)
@@ -50,19 +50,6 @@ async def resolve(
     if all(served(route) is route for route in routes):
         return plans, adapters_of
     return [_with_routes(plan, served) for plan in plans], adapters_of
-
-
-def _check_formality(route: Route, models: Models, options: Options) -> None:
-    """A chat model is always ready, so one that is not cannot heed it."""
-    if not route.legs:
-        return
-    last = models.ready(route.legs[-1], options)
-    if not (last and last.takes_formality):
-        raise TolkaError(
-            f"{last.name if last else route.legs[-1].model} cannot heed formality, which needs a "
-            f"chat model. Choose one with model, or send prefer_{options.formality}.",
-            "formality_unsupported",
-        )
 
 
 def _needed_routes(plans: list[Plan], options: Options) -> list[Route]:

@@ -38,6 +38,12 @@ def gateway(start_app, gate):
         gate.open = True
 
 
+@pytest.fixture
+def chat_gateway(start_chat_app):
+    with ExitStack() as stack:
+        yield lambda **given: stack.enter_context(connect(start_chat_app(**given)))
+
+
 @pytest.fixture(params=["sqlite", "redis"])
 def store(request, tmp_path):
     """The settings that select each store."""

@@ -260,7 +260,7 @@ def test_a_job_of_a_later_release_is_left_alone(gateway, tmp_path):
     http = gateway(data_dir=tmp_path, api_keys=["any"])
     result(http, old := submit(http))
     with closing(sqlite3.connect(tmp_path / "jobs.sqlite3")) as db, db:
-        head = orjson.dumps({"version": 3})
+        head = orjson.dumps({"version": 4})
         db.execute("INSERT INTO records SELECT 'new', owner, ?, 1, NULL FROM records", [head])
     assert refusal(http.get("/jobs/new", headers=bearer("any"))) == (503, "job_too_new")
     result(http, later := submit(http))

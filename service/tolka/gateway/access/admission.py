@@ -27,7 +27,7 @@ def estimate_work(characters: int, texts: int, beams: int, options: Options) -> 
     aligns_alternatives = options.alignment or options.format != "text"
     aligned = options.alignment + options.alternatives * aligns_alternatives
     passes = (1 + beams) / 2 + bool(options.alternatives) + _PASSES_PER_ALIGNMENT * aligned
-    size = characters + _CHARACTERS_PER_TEXT * texts
+    size = characters + len(options.context) + _CHARACTERS_PER_TEXT * texts
     return int(size * passes) + sum(map(len, options.glossary)) // _GLOSSARY_DISCOUNT
 
 

@@ -19,11 +19,13 @@ class Limits:
         self._settings = settings
         self._file_pool = file_pool
 
-    def check_texts(self, texts: Sequence[str]) -> int:
-        """Returns the number of characters."""
+    def check_texts(self, texts: Sequence[str], context: str = "") -> int:
+        """Returns the number of characters in the texts."""
         self._check("max_texts", len(texts), "texts", "too_many_texts")
         characters = sum(map(len, texts))
-        self._check("max_characters", characters, "characters", "too_many_characters")
+        self._check(
+            "max_characters", characters + len(context), "characters", "too_many_characters"
+        )
         return characters
 
     async def check_file(self, content: bytes, format: str) -> FileSize:

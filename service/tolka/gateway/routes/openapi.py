@@ -26,7 +26,8 @@ _ERRORS = {
     413: "Past a size limit.",
     429: "Past the key's rate limit.",
     500: "The service failed.",
-    503: "The service is full, or not ready.",
+    502: "A chat model's server gave no usable answer.",
+    503: "The service is full or not ready, or a chat model's server is down.",
     504: "Past the deadline.",
 }
 _RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}}
@@ -109,7 +110,7 @@ def translate_route() -> dict[str, Any]:
         "warnings": [],
         "confidence": 99.0,
     }
-    usage = {"characters": 19, "source_tokens": 11, "target_tokens": 6}
+    usage = {"characters": 19, "source_tokens": 11, "target_tokens": 6, "escalated": 0}
     success = _json(
         Reply | libre.LibreReply,
         "The translations, in the order given. With `stream`: `delta` events, then one `result` "
@@ -124,6 +125,7 @@ def translate_route() -> dict[str, Any]:
         several={"text": ["Good morning.", "Thank you."], "source_lang": "en", "target_lang": "de"},
         html={"text": "Read <b>the manual</b> first.", "target_lang": "de", "format": "html"},
         glossary=house | {"glossary": {"house": "Gebäude"}},
+        context=house | {"context": "An advert for a flat.", "formality": "prefer_more"},
         alternatives=house | {"alternatives": 2, "alignment": True},
         sentences=house | {"sentences": True},
         stream=house | {"stream": True},

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError
 
 from tolka.errors import TolkaError, describe_faults
-from tolka.pipeline.options import Format, Options
+from tolka.pipeline.options import MAX_CONTEXT, Formality, Format, Options
 from tolka_model.engine.checks import MAX_BEAMS, MAX_LENGTH_PENALTY
 
 _MAX_FAULTS_REPORTED = 5
@@ -59,6 +59,12 @@ class OptionFields(BaseModel):
     )
     memory_id: str | None = Field(
         default=None, max_length=100, description="A translation memory stored with POST /memories."
+    )
+    context: str = Field(
+        default="", max_length=MAX_CONTEXT, description="Helps a chat model, and is not translated."
+    )
+    formality: Formality = Field(
+        default="default", description="`more` and `less` need a chat model. `prefer_` does not."
     )
     alignment: bool = Field(default=False, description="Say where each target word came from.")
     sentences: bool = Field(

@@ -15,7 +15,7 @@ from tolka.store.stores import Stores
 
 
 def deepl_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
-    served = LanguageLists(handler.router)
+    served = LanguageLists(handler.library)
     routes = APIRouter(tags=["DeepL"], responses=ERRORS)
     routes.include_router(translate_routes(handler, stores))
     routes.include_router(document_routes(handler, stores.jobs))

@@ -71,7 +71,8 @@ def document_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
         fields.refuse_unsupported_options()
         filename = fields.filename or upload.filename
         _refuse_conversion(filename, fields.output_format)
-        options = Options(fields.target_lang, fields.source_lang or "auto")
+        source = fields.source_lang or "auto"
+        options = Options(fields.target_lang, source, formality=fields.formality)
         stored = fields.glossaries(), fields.translation_memory_id
         head = await handler.submit_job(account, upload.content, filename, options, *stored)
         return json_reply({"document_id": head.id, "document_key": head.token})

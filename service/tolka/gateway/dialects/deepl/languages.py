@@ -10,7 +10,8 @@ from tolka.gateway.dialects.deepl.openapi import route_docs
 from tolka.gateway.dialects.deepl.protocol import authenticate, read
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply
-from tolka.languages.router import Router
+from tolka.pipeline.adapter import Models
+from tolka.pipeline.formality import supports_formality
 from tolka.store.glossaries import Pair, base_language
 from tolka_model.checkpoints.tags import english_name
 
@@ -22,8 +23,9 @@ _ONLY_IN_VARIANTS = ("en", "pt")
 class LanguageLists:
     """Each list is computed once, on first use, because one model may serve 200,000 pairs."""
 
-    def __init__(self, router: Router) -> None:
-        self._router = router
+    def __init__(self, models: Models) -> None:
+        self._models = models
+        self._router = models.router
 
     @cached_property
     def sources(self) -> list[str]:
@@ -33,6 +35,10 @@ class LanguageLists:
     def targets(self) -> list[str]:
         codes = {target for language in self._router.languages() for target in language.targets}
         return sorted({*codes, *(variant for code in codes for variant in _VARIANTS.get(code, ()))})
+
+    @cached_property
+    def with_formality(self) -> frozenset[str]:
+        return frozenset(code for code in self.targets if supports_formality(self._models, code))
 
     @cached_property
     def glossary_pairs(self) -> frozenset[Pair]:
@@ -80,6 +86,10 @@ def pair_fields(pair: Pair) -> dict[str, Any]:
     return {"source_lang": pair[0], "target_lang": pair[1]}
 
 
+def _v2_fields(code: str) -> dict[str, Any]:
+    return {"language": code.upper(), "name": english_name(code)}
+
+
 def language_routes(handler: TranslationHandler, served: LanguageLists) -> APIRouter:
     routes = APIRouter()
 
@@ -88,11 +98,11 @@ def language_routes(handler: TranslationHandler, served: LanguageLists) -> APIRo
     async def deepl_v2_languages(request: Request) -> Response:
         """The source or the target languages."""
         authenticate(handler, request)
-        codes, more = served.sources, {}
-        if read(request, V2LanguageQuery).type == "target":
-            codes = [code for code in served.targets if code not in _ONLY_IN_VARIANTS]
-            more = {"supports_formality": False}
-        return json_reply([{"language": c.upper(), "name": english_name(c), **more} for c in codes])
+        if read(request, V2LanguageQuery).type == "source":
+            return json_reply(list(map(_v2_fields, served.sources)))
+        codes = (code for code in served.targets if code not in _ONLY_IN_VARIANTS)
+        formal = served.with_formality
+        return json_reply([_v2_fields(c) | {"supports_formality": c in formal} for c in codes])
 
     @routes.get("/v3/languages", **route_docs(list[V3Language], query=V3LanguageQuery))
     async def deepl_v3_languages(request: Request) -> Response:
@@ -111,6 +121,7 @@ def language_routes(handler: TranslationHandler, served: LanguageLists) -> APIRo
             case "glossary":
                 sources = {source for source, _ in served.glossary_pairs}
                 targets = {target for _, target in served.glossary_pairs}
+        formal = dict.fromkeys(served.with_formality if features else (), (*features, "formality"))
         languages = [
             {
                 "lang": code,
@@ -118,7 +129,7 @@ def language_routes(handler: TranslationHandler, served: LanguageLists) -> APIRo
                 "usable_as_source": code in sources,
                 "usable_as_target": code in targets,
                 "status": "stable",
-                "features": {feature: {"status": "stable"} for feature in features},
+                "features": {name: {"status": "stable"} for name in formal.get(code, features)},
             }
             for code in sorted(sources | targets)
         ]

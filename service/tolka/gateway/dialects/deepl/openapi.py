@@ -13,7 +13,7 @@ class DeepLError(BaseModel):
     message: str
 
 
-ERRORS = error_responses(400, 404, 429, 503, 504, model=DeepLError) | {
+ERRORS = error_responses(400, 404, 429, 502, 503, 504, model=DeepLError) | {
     status: {"model": DeepLError, "description": description}
     for status, description in {
         403: "The API key is missing or wrong.",

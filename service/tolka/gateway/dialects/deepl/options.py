@@ -1,10 +1,11 @@
 """The options that DeepL's texts and documents have in common."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
 
 from tolka.errors import TolkaError
+from tolka.pipeline.options import Formality
 
 _MAX_GLOSSARIES = 5
 
@@ -28,8 +29,8 @@ class DeepLOptions(BaseModel):
     source_lang: str | None = Field(default=None, max_length=64)
     glossary_id: str | None = None
     glossary_ids: Names = Field(default=[], max_length=_MAX_GLOSSARIES)
-    formality: Literal["default", "more", "less", "prefer_more", "prefer_less"] = Field(
-        default="default", description="`more` and `less` are refused."
+    formality: Formality = Field(
+        default="default", description="`more` and `less` need a chat model."
     )
     style_id: str | None = Field(default=None, description="Refused.")
     custom_instructions: Names = Field(default=[], description="Refused.")
@@ -39,9 +40,6 @@ class DeepLOptions(BaseModel):
     )
 
     def refuse_unsupported_options(self) -> None:
-        if self.formality in ("more", "less"):
-            message = "'formality' is not supported for given 'target_lang'."
-            raise TolkaError(f"{message} Use prefer_{self.formality}.", "unsupported_option")
         for name in ("style_id", "custom_instructions"):
             if getattr(self, name):
                 raise TolkaError(f"'{name}' is not supported by Tolka.", "unsupported_option")

@@ -22,11 +22,16 @@ _STATUSES = {
     "job_not_done": 503,
     "job_failed": 400,
 }
+_MESSAGES = {
+    "formality_unsupported": "'formality' is not supported for given 'target_lang'. "
+    "Use prefer_more or prefer_less."
+}
 _ITEM_FIELD = re.compile(r"(\w++)\[([0-9]{1,9})\][.\[](\w++)\]?")  # a[0].b, or PHP's a[0][b]
 
 
 def render_error(error: TolkaError) -> Response:
-    return json_reply({"message": error.message}, _STATUSES.get(error.code, error.status))
+    message = _MESSAGES.get(error.code, error.message)
+    return json_reply({"message": message}, _STATUSES.get(error.code, error.status))
 
 
 def authenticate(

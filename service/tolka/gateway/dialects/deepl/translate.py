@@ -12,8 +12,7 @@ from tolka.gateway.dialects.deepl.protocol import authenticate, read
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply, warnings_header
 from tolka.languages.router import is_auto
-from tolka.pipeline.options import Options
-from tolka.results import TranslationWarning
+from tolka.pipeline.options import MAX_CONTEXT, Options
 from tolka.store.glossaries import base_language
 from tolka.store.stores import Stores
 
@@ -44,7 +43,14 @@ class DeepLTranslateFields(DeepLOptions):
     model_type: (
         Literal["quality_optimized", "prefer_quality_optimized", "latency_optimized"] | None
     ) = None
-    context: str | None = Field(default=None, description="Ignored, with a warning.")
+    context: str = Field(
+        default="", description=f"A chat model gets its first {MAX_CONTEXT:,} characters."
+    )
+
+    def context_within(self, max_characters: int) -> str:
+        """DeepL sets it no limit, and it is only a hint, so it is shortened and never refused."""
+        room = max(0, max_characters - sum(map(len, self.text)))
+        return self.context[: min(room, MAX_CONTEXT)]
 
     def beams(self, most: int) -> int | None:
         if self.model_type is None:
@@ -94,6 +100,8 @@ def translate_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
             source,
             fields.tag_handling or "text",
             beam_size=fields.beams(handler.settings.max_beams),
+            context=fields.context_within(handler.settings.max_characters),
+            formality=fields.formality,
             memory=memory,
             stored_glossaries=tuple(stored),
             ignore_tags=frozenset(fields.ignore_tags),
@@ -115,9 +123,8 @@ def translate_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
             }
             for text, translation in zip(fields.text, translations, strict=True)
         ]
-        warnings = [warning for translation in translations for warning in translation.warnings]
-        if fields.context:  # only a hint, so it is not refused
-            warnings.append(TranslationWarning("context_ignored", "The model takes no context."))
+        found = (warning for translation in translations for warning in translation.warnings)
+        warnings = (warning for warning in found if warning.code != "context_ignored")
         return json_reply({"translations": replies}, headers=warnings_header(warnings))
 
     @routes.post("/v2/usage", include_in_schema=False)
