@@ -35,6 +35,7 @@ class _Keys(BaseModel):
     output: _Text | None = None
     exclude: _Texts = []
     skip_key: _Texts = Field([], alias="skip-key")
+    omit_key: _Texts = Field([], alias="omit-key")
     lock: _Text | None = None
     report: _Text | None = None
     glossary: _Text | None = None

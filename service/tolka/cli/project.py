@@ -1,4 +1,4 @@
-"""`tolka translate` for many files or languages, or with `--update` or `--check`."""
+"""`tolka translate` for many files or languages, or with `--update`, `--check` or `--accept`."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -22,8 +22,10 @@ from tolka.memory.memory import Memory
 from tolka.memory.reading import chosen_items, data_files, read_parallel_text
 from tolka.project import android
 from tolka.project.files import read_file
+from tolka.project.keys import Keys
 from tolka.project.links import broken_links, with_folders
 from tolka.project.lock import Lock, exclusively
+from tolka.project.own_memory import Pair
 from tolka.project.pattern import Pattern
 from tolka.project.report import ReviewedFile, render_report
 from tolka.project.run import Project, ProjectRunner, Ready
@@ -40,7 +42,7 @@ def translate_project(
     mode: Mode,
     lock_path: Path | None,
     excluded: Sequence[str],
-    skipped_keys: Sequence[str],
+    keys: Keys,
     report: Path | None,
     glossary: Path | None,
     memory: Sequence[str],
@@ -68,6 +70,14 @@ def translate_project(
         Locks(lock_path).check_report(report)
     glossaries = {each: Path(_in_language(glossary, each)) for each in languages if glossary}
     memories = {each: [_in_language(m, each) for m in memory] for each in languages if memory}
+    if memory and mode != "translate":  # of its own translations, an update knows the stale ones
+        tasks = find_sources(paths, languages, pattern, excluded, ()).tasks
+        outputs = {task.output.resolve() for task in tasks}
+        memories = {
+            each: items
+            for each, of in memories.items()
+            if (items := list(_other_than(outputs, of, options["source_lang"], each)))
+        }
     memory_files = [file for of in memories.values() for file in data_files(of)]
     check_files("glossary", glossaries.values())
     check_files("memory", memory_files)
@@ -75,7 +85,7 @@ def translate_project(
     written = [*filter(None, [report]), lock_path]
 
     with keeping_replaced_files() as backups, ExitStack() as stack:
-        if mode == "update" or (mode == "translate" and lock_path.exists()):
+        if mode in ("update", "accept") or (mode == "translate" and lock_path.exists()):
             waiting = f"Waiting for another run in the folder of {lock_path}."
             stack.enter_context(exclusively(lock_path, lambda: say(waiting)))
         lock = Lock(lock_path)
@@ -107,10 +117,12 @@ def translate_project(
         tasks = sources.tasks
         if mode == "translate":
             tasks = list(_without_edited(tasks, lock, summary.fail))
-        project = Project(tasks, orphans, mode, lock, backups, skipped_keys)
+        project = Project(tasks, orphans, mode, lock, backups, keys)
         planned = with_folders(task.output for task in tasks)
         with (
-            progress_bar("Checking" if mode == "check" else "Translating") as on_progress,
+            progress_bar(
+                "Checking" if mode in ("check", "accept") else "Translating"
+            ) as on_progress,
             closing(ProjectRunner(project, connect, on_progress).outcomes()) as outcomes,
         ):
             for outcome in outcomes:
@@ -122,8 +134,9 @@ def translate_project(
         if report:
             backups.replace(report, render_report(summary.reviewed(), report))
 
-    say(summary.text())
-    if summary.files["failed"] or summary.files["out of date"]:
+    for line in *sorted(filter(None, summary.advice)), summary.text():
+        say(line)
+    if summary.files["failed"] or (mode == "check" and summary.files["out of date"]):
         raise Exit(1)
 
 
@@ -155,6 +168,22 @@ def _languages(to: str) -> list[str]:
 
 def _in_language(name: Path | str, language: str) -> str:
     return str(name).replace("{lang}", language)
+
+
+def _other_than(
+    outputs: set[Path], data: Sequence[str], source: str, language: str
+) -> Iterator[str]:
+    """The memories, or of a folder those files, that are no outputs."""
+
+    def is_output(item: str) -> bool:
+        names = item, item.partition("=")[2] or item
+        return any(Path(name).expanduser().resolve() in outputs for name in names)
+
+    for item in (each for each in data if not is_output(each)):
+        if any(file.resolve() in outputs for file in data_files([item])):
+            yield from (f for f in chosen_items([item], source, language) if not is_output(f))
+        else:
+            yield item
 
 
 def _check_differ(flag: str, pairs: Mapping[str, Iterable[tuple[str, str]]]) -> None:
@@ -210,17 +239,29 @@ def _connector(
     pairs = {each: read_memory_pairs(data, source, each) for each, data in memory_data.items()}
     _check_differ("--memory", pairs)
     _check_shared_memories(memory_data, source)
-    memories = {each: Memory(found, source, each) for each, found in pairs.items()}
 
     @contextmanager
     def connect() -> Iterator[Ready]:
         with open_translator() as translator, ExitStack() as stack:
-            chosen = {}
             for each in languages:
                 translator.translate("", each, **options)  # a bad language fails once, not per file
-                of_memory = stack.enter_context(memory_options(translator, memories.get(each)))
-                chosen[each] = options | of_memory | {"glossary": terms.get(each)}
-            yield translator, chosen
+
+            def of_memory(language: str, found: list[Pair]) -> dict[str, Any]:
+                memory = Memory(found, source, language) if found else None
+                return stack.enter_context(memory_options(translator, memory or None))
+
+            def options_of(language: str, own: list[Pair]) -> dict[str, Any]:
+                given = pairs.get(language, [])
+                try:
+                    chosen = of_memory(language, [*own, *given])  # the later pair counts
+                except TolkaError as error:  # a server may have no room for it
+                    if not own:
+                        raise
+                    say(f"The project's own translations ({language}) are not reused. {error}")
+                    chosen = of_memory(language, given)
+                return options | chosen | {"glossary": terms.get(language)}
+
+            yield translator, options_of
 
     return connect
 
@@ -232,6 +273,7 @@ class _Summary:
         self.files: Counter[str] = Counter()
         self._texts: Counter[str] = Counter()
         self._warnings = 0
+        self.advice: set[str] = set()
         self._failures: set[str] = set()
         self._keeps_sentences = keeps_sentences
         self._reviewed: dict[Task, ReviewedFile] = {}
@@ -251,8 +293,13 @@ class _Summary:
         print_warnings(outcome.warnings, f"{task.source} ({task.language})")
         self.files[outcome.status] += 1
         self._texts.update(
-            translated=outcome.translated, kept=outcome.kept, removed=outcome.removed
+            translated=outcome.translated,
+            kept=outcome.kept,
+            removed=outcome.removed,
+            accepted=outcome.accepted,
+            dismissed=outcome.dismissed,
         )
+        self.advice.add(outcome.advice)
         self._warnings += len(outcome.warnings)
         if self._keeps_sentences:
             warnings = [*outcome.warnings, *outcome.reminders]

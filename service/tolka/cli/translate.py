@@ -60,13 +60,20 @@ def translate(
     check: Annotated[
         bool, Option("--check", help="Translate nothing. Fail if anything is missing or stale.")
     ] = False,
+    accept: Annotated[
+        bool, Option("--accept", help="Translate nothing. Record the translations as current.")
+    ] = False,
     exclude: Annotated[
         list[str] | None,
         Option(metavar="GLOB", help="Pass over these files or folders. May be repeated."),
     ] = None,
     skip_key: Annotated[
         list[str] | None,
-        Option(metavar="GLOB", help="Do not translate strings with this key. May be repeated."),
+        Option(metavar="GLOB", help="Copy strings with this key untranslated. May be repeated."),
+    ] = None,
+    omit_key: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Leave this key out of the translations. May be repeated."),
     ] = None,
     lock: Annotated[
         Path | None, Option(help="What --update remembers is kept here, not in tolka.lock.")
@@ -106,7 +113,7 @@ def translate(
     del given["config"]
     if config and paths:
         raise TolkaError("With --config, give no paths. The file has them.", "bad_flags")
-    is_project = config or (not paths and (update or check))
+    is_project = config or (not paths and (update or check or accept))
     if is_project and (found := read_config(config, given)):
         with chdir(found.folder):
             _translate(**given | found.flags, config=found)
@@ -122,8 +129,10 @@ def _translate(
     output: Path | None,
     update: bool,
     check: bool,
+    accept: bool,
     exclude: list[str] | None,
     skip_key: list[str] | None,
+    omit_key: list[str] | None,
     lock: Path | None,
     config: Config | None,
     report: Path | None,
@@ -141,6 +150,7 @@ def _translate(
     from tolka.cli.project import translate_project
     from tolka.cli.tracked import Locks, check_unedited
     from tolka.formats import file_format, is_package, read
+    from tolka.project.keys import Keys
     from tolka.project.links import broken_links
     from tolka.project.report import ReviewedFile, render_report
 
@@ -165,7 +175,7 @@ def _translate(
     run_project = partial(
         translate_project,
         excluded=exclude or (),
-        skipped_keys=skip_key or (),
+        keys=Keys(skip_key or (), omit_key or ()),
         report=report,
         glossary=glossary,
         memory=memory or (),
@@ -174,17 +184,21 @@ def _translate(
     )
     paths = paths or []
     has_many = len(paths) > 1 or "," in to or any(path.is_dir() for path in paths)
-    has_project_flag = update or check or exclude or skip_key or lock or config
+    has_project_flag = (
+        update or check or accept or exclude or skip_key or omit_key or lock or config
+    )
     if has_many or is_pattern(str(output)) or has_project_flag:
-        if update and check:
-            raise TolkaError("Give --update or --check, not both.", "bad_flags")
+        given = {"update": update, "check": check, "accept": accept}
+        modes = [name for name in given if given[name]]
+        if len(modes) > 1:
+            raise TolkaError(f"Give --{modes[0]} or --{modes[1]}, not both.", "bad_flags")
         if raw:
             raise TolkaError("--raw is for one file in one language.", "bad_flags")
         run_project(
             paths,
             to,
             output,
-            mode="check" if check else "update" if update else "translate",
+            mode="check" if check else "update" if update else "accept" if accept else "translate",
             lock_path=lock,
             check_files=config.check_inside if config else None,
         )

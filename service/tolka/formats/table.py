@@ -1,17 +1,27 @@
 """Every format. A new one is a module with a reader, and a row here."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from tolka.formats import txt
-from tolka.formats.locales import arb, json, po, po_merge, properties, xliff, xml_file, yaml
+from tolka.formats.locales import (
+    arb,
+    json,
+    po,
+    po_merge,
+    properties,
+    removal,
+    xliff,
+    xml_file,
+    yaml,
+)
 from tolka.formats.locales.apple import strings, stringsdict, xcstrings
 from tolka.formats.markup import html, markdown, xml
 from tolka.formats.office import docx, epub, opendocument, pptx, workbook
 from tolka.formats.office.package import Package
 from tolka.formats.subtitles import ass, srt
-from tolka.formats.template import Part, Reader, Template, then
+from tolka.formats.template import Edit, Part, Reader, Template, then
 
 # What a file holds, which says how it serves as a memory or as training data.
 Kind = Literal[
@@ -35,6 +45,8 @@ class Format:
     # In a file with translations: from a unit as the translated file spells it, the same in the
     # source file, and the language, gives the one that `--update` writes.
     carry_over: Callable[[str, str, str], str] = lambda old, new, language: old
+    # Gives the edits that take the units with these spans out of a file, for `--omit-key`.
+    remove: Callable[[str, removal.Spans], Iterable[Edit]] = lambda source, spans: ()
 
 
 @dataclass(frozen=True)
@@ -78,12 +90,15 @@ FORMATS = (
         declared_charset=po.declared_charset,
         kind="bilingual",
         carry_over=po_merge.carry_over,
+        remove=removal.from_po,
     ),
-    Format("json", (".json",), json.read, "<,", kind="keyed"),
-    Format("arb", (".arb",), arb.read, "<,", kind="keyed"),
-    Format("yaml", (".yml", ".yaml"), yaml.read, "<,", kind="keyed"),
-    Format("properties", (".properties",), properties.read, "<", kind="keyed"),
-    Format("strings", (".strings",), strings.read, "<;", kind="keyed"),
+    Format("json", (".json",), json.read, "<,", kind="keyed", remove=removal.from_json),
+    Format("arb", (".arb",), arb.read, "<,", kind="keyed", remove=removal.from_json),
+    Format("yaml", (".yml", ".yaml"), yaml.read, "<,", kind="keyed", remove=removal.from_yaml),
+    Format(
+        "properties", (".properties",), properties.read, "<", kind="keyed", remove=properties.remove
+    ),
+    Format("strings", (".strings",), strings.read, "<;", kind="keyed", remove=strings.remove),
     Format(
         "xcstrings",
         (".xcstrings",),
@@ -94,9 +109,21 @@ FORMATS = (
     ),
     _xml_file("stringsdict", (".stringsdict",), stringsdict.read, kind="keyed"),
     _xml_file(
-        "xliff", (".xlf", ".xliff"), xliff.read, kind="bilingual", carry_over=xliff.carry_over
+        "xliff",
+        (".xlf", ".xliff"),
+        xliff.read,
+        kind="bilingual",
+        carry_over=xliff.carry_over,
+        remove=removal.from_xml,
     ),
-    _xml_file("xml_file", (".xml",), xml_file.read, kind="keyed", carry_over=xliff.carry_over),
+    _xml_file(
+        "xml_file",
+        (".xml",),
+        xml_file.read,
+        kind="keyed",
+        carry_over=xliff.carry_over,
+        remove=removal.from_xml,
+    ),
 )
 
 PACKAGE_FORMATS = (

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from tolka.formats.document import Document, Unit
 from tolka.project.lock import Cause, Displaced, LockEntry, source_digest
@@ -48,6 +49,14 @@ def still_displaced(
             yield each
 
 
+def at_its_line(displaced: Displaced, draft: Document) -> Displaced:
+    """Its paragraph may have moved while the translation lacked it."""
+    units = draft.units if displaced.source else ()
+    places = [unit.place for unit in units if source_digest(unit) == displaced.source]
+    is_moved = places and displaced.where not in places
+    return displaced._replace(where=places[0]) if is_moved else displaced
+
+
 def warning(displaced: Displaced) -> TranslationWarning:
     text = displaced.text
     quote = f"“{text[1:-1] if len(text) > 1 and text[0] == text[-1] == chr(34) else text}”"
@@ -62,6 +71,12 @@ def warning(displaced: Displaced) -> TranslationWarning:
         return TranslationWarning("edit_removed", message, displaced.where)
     message = f"The source no longer has this. The translation that a person wrote was {quote}."
     return TranslationWarning("correction_removed", message, displaced.where)
+
+
+def reminder(displaced: Displaced) -> TranslationWarning:
+    """For the reports of later runs."""
+    first = warning(displaced)
+    return replace(first, message=f"{first.message} --accept dismisses this.")
 
 
 def _is_guess(entry: LockEntry) -> bool:

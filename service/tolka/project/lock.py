@@ -130,6 +130,8 @@ class Lock:
             return 2 * len(texts & present) / max(len(texts) + len(present), 1)
 
         with self._mutex:
+            if adopted := self.records(output):  # by another thread
+                return adopted
             name = max(self._vanished, key=likeness, default=None)
             if name is None or likeness(name) < 0.5:
                 return []

@@ -3,10 +3,10 @@
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from tolka.formats.document import Unit
+from tolka.project.keys import Keys
 from tolka.project.lock import LockEntry, source_digest, text_digest, wording_digest
 
 # In all of this file, `new` is an index in the source, and `old` one in the existing translation.
@@ -36,30 +36,34 @@ def merge(
     lock: Sequence[LockEntry],
     source: Sequence[Unit],
     existing: Sequence[Unit],
-    skipped_keys: Sequence[str] = (),
+    keys: Keys = Keys(),  # noqa: B008
+    accept: bool = False,
 ) -> list[Action]:
     """Each unit of `source` and each of `existing` is kept, translated or dropped exactly once.
 
     `lock[old]` says what `existing[old]` was made from, and by whom. A translation stays for as
     long as the source still has what it was made from. A person's also stays if it still fits the
-    source that took that one's place.
+    source that took that one's place. With `accept`, any translation counts as fitting.
     """
     kept = {
         new: old
-        for new, old in _same_source(lock, source, existing, skipped_keys).items()
-        if _may_stay(lock[old], source[new], skipped_keys)
+        for new, old in _same_source(lock, source, existing, keys).items()
+        if _may_stay(lock[old], source[new], keys)
     }
+    changed = _replaced(lock, source, kept)
+    accepted = _acceptable(lock, source, kept, changed) if accept else set()
     kept |= {
         new: old
-        for new, old in _replaced(lock, source, kept).items()
-        if _can_serve(existing[old], source[new]) and _still_fits(lock[old], source[new])
+        for new, old in changed.items()
+        if _can_serve(existing[old], source[new])
+        and (new in accepted or _still_fits(lock[old], source[new], keys))
     }
     kept |= _restyled(lock, source, existing, kept)
     actions: list[Action] = []
     for new, unit in enumerate(source):
         old = kept.get(new)
         is_complete = old is not None and not _has_gaps(existing[old])
-        is_settled = is_complete or is_copied(unit, skipped_keys)
+        is_settled = is_complete or is_copied(unit, keys)
         actions.append(Keep(new, old) if is_settled else Translate(new, old))
 
     replaced = _replaced(lock, source, kept)
@@ -70,16 +74,9 @@ def merge(
     return actions
 
 
-def is_copied(unit: Unit, skipped_keys: Sequence[str]) -> bool:
+def is_copied(unit: Unit, keys: Keys) -> bool:
     """It has no words, the source file has its translation already, or the user skips it."""
-    return not unit.is_open or is_skipped(unit, skipped_keys)
-
-
-def is_skipped(unit: Unit, skipped_keys: Sequence[str]) -> bool:
-    """A key's brackets, as in `items[0]`, are no character class."""
-    return unit.key is not None and any(
-        fnmatchcase(unit.place or "", glob.replace("[", "[[]")) for glob in skipped_keys
-    )
+    return not unit.is_open or keys.exempts(unit)
 
 
 def _has_gaps(translation: Unit) -> bool:
@@ -90,7 +87,7 @@ def _same_source(
     lock: Sequence[LockEntry],
     source: Sequence[Unit],
     existing: Sequence[Unit],
-    skipped_keys: Sequence[str],
+    keys: Keys,
 ) -> dict[int, int]:
     """For each unit of the source, any translation that was made from the same text."""
     digests, by_key = [source_digest(unit) for unit in source], _by_key(lock)
@@ -101,7 +98,7 @@ def _same_source(
         old = by_key.get(unit.key)
         if old is None or lock[old].source != digests[new]:
             continue
-        if not existing[old].is_empty or (unit.is_empty and is_copied(unit, skipped_keys)):
+        if not existing[old].is_empty or (unit.is_empty and is_copied(unit, keys)):
             found[new] = old
 
     # Without keys it is in the same order, so of equal paragraphs each finds its own.
@@ -121,14 +118,14 @@ def _same_source(
     return found
 
 
-def _may_stay(entry: LockEntry, unit: Unit, skipped_keys: Sequence[str]) -> bool:
+def _may_stay(entry: LockEntry, unit: Unit, keys: Keys) -> bool:
     """Whether a translation is still wanted, given that its source is the same."""
     if entry.author == "person":
         return entry.fuzzy_by != "person"  # a guess, which gettext does not show
     if entry.author == "tolka":  # it gives way to a translation in the source file
         source_has_one = unit.target is not None and unit.passages and not unit.is_open
-        return not source_has_one and not is_skipped(unit, skipped_keys)
-    return is_copied(unit, skipped_keys) and entry.text == text_digest(unit)  # a copy, unchanged
+        return not source_has_one and not keys.exempts(unit)
+    return is_copied(unit, keys) and entry.text == text_digest(unit)  # a copy, unchanged
 
 
 def _can_serve(translation: Unit, unit: Unit) -> bool:
@@ -137,10 +134,29 @@ def _can_serve(translation: Unit, unit: Unit) -> bool:
     return not translation.is_empty and (unit.target is None or has_only_key)
 
 
-def _still_fits(entry: LockEntry, unit: Unit) -> bool:
+def _acceptable(
+    lock: Sequence[LockEntry], source: Sequence[Unit], kept: dict[int, int], changed: dict[int, int]
+) -> set[int]:
+    """Those of `changed` that surely have their own translation, which is not a mere copy.
+
+    If a paragraph was added or removed beside a changed one, either may be the changed one.
+    """
+    paired_new, paired_old = {*kept, len(source)}, {*kept.values(), None}
+    for new, old in sorted(changed.items(), reverse=True):
+        if source[new].key is not None or (
+            new + 1 in paired_new and _next(lock, old) in paired_old
+        ):
+            paired_new.add(new)
+            paired_old.add(old)
+    return {new for new in changed.keys() & paired_new if lock[changed[new]].author != "source"}
+
+
+def _still_fits(entry: LockEntry, unit: Unit, keys: Keys) -> bool:
     """Whether a person's text was changed along with its source, or that has the same words."""
     if entry.author != "person":
         return False
+    if keys.omits(unit):  # Tolka has nothing to put in its place
+        return True
     return entry.is_edited or (bool(entry.wording) and entry.wording == wording_digest(unit))
 
 
@@ -180,14 +196,16 @@ def _replaced(
         if new in kept:
             previous = kept[new]
             continue
-        if unit.key is None:  # the next paragraph that a person did not add
-            old = next((i for i in range(previous + 1, len(lock)) if lock[i].source), None)
-        else:
-            old = by_key.get(unit.key)
+        old = _next(lock, previous) if unit.key is None else by_key.get(unit.key)
         if old is not None and old not in used:
             used.add(old)
             replaced[new] = previous = old
     return replaced
+
+
+def _next(lock: Sequence[LockEntry], old: int) -> int | None:
+    """The next paragraph that a person did not add."""
+    return next((index for index in range(old + 1, len(lock)) if lock[index].source), None)
 
 
 def _by_key(lock: Sequence[LockEntry]) -> dict[str | None, int]:

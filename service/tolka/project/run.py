@@ -14,12 +14,15 @@ from tolka.errors import TolkaError
 from tolka.formats import read
 from tolka.interface import Interface
 from tolka.project.files import Backups
+from tolka.project.keys import Keys
 from tolka.project.lock import Lock
+from tolka.project.own_memory import Pair, own_pairs
 from tolka.project.sources import Task
 from tolka.project.task import Mode, Outcome, remove_orphan, run_task
 from tolka.results import TranslatedFile
 
-Ready = tuple[Interface, Mapping[str, Mapping[str, Any]]]  # with the options of each language
+# With what gives a language's options, from the project's own translations into it.
+Ready = tuple[Interface, Callable[[str, list[Pair]], Mapping[str, Any]]]
 OnProgress = Callable[[int, int], None]  # bytes done, and in all
 
 _ENDS_THE_RUN = {"unreachable", "bad_reply", "closed"}  # every other file would fail alike
@@ -41,7 +44,7 @@ class Project:
     mode: Mode
     lock: Lock
     backups: Backups
-    skipped_keys: Sequence[str] = ()
+    keys: Keys
 
 
 class ProjectRunner:
@@ -58,6 +61,7 @@ class ProjectRunner:
         self._on_progress = on_progress
         self._stack = ExitStack()
         self._ready: Ready | None = None
+        self._options: dict[str, Mapping[str, Any]] = {}  # by language
         self._refusal: Exception | None = None
         self._connecting = threading.Lock()
         self._counting = threading.Lock()
@@ -97,7 +101,7 @@ class ProjectRunner:
             project.mode,
             project.lock,
             project.backups,
-            project.skipped_keys,
+            project.keys,
             translate,
         )
         outcome = _guarded(task, work)
@@ -108,7 +112,7 @@ class ProjectRunner:
     def _translate(self, task: Task, content: bytes, skip_lines: str) -> TranslatedFile:
         if self._ready is None:  # a bad file is refused before a model is loaded
             read(content, task.source.name, task.language)
-        translator, options = self._translator()
+        translator, options = self._translator(task.language)
         try:
             file = translator.translate_file(
                 content,
@@ -117,7 +121,7 @@ class ProjectRunner:
                 on_progress=partial(self._advance, task),
                 skip_lines=skip_lines or None,
                 prefer_models=list(self._models.get(task.language, ())) or None,
-                **options[task.language],
+                **options,
             )
         except TolkaError as error:
             if error.code in _ENDS_THE_RUN:
@@ -126,16 +130,23 @@ class ProjectRunner:
         self._models.setdefault(task.language, {}).update(dict.fromkeys(file.models))
         return file
 
-    def _translator(self) -> Ready:
+    def _translator(self, language: str) -> tuple[Interface, Mapping[str, Any]]:
         with self._connecting:
-            if self._ready is None and self._refusal is None:
+            if language not in self._options and self._refusal is None:
                 try:
-                    self._ready = self._stack.enter_context(self._connect())
+                    self._ready = self._ready or self._stack.enter_context(self._connect())
+                    self._options[language] = self._ready[1](language, self._own_pairs(language))
                 except Exception as error:  # for the main thread to raise, once
                     self._refusal = error
             if self._refusal or self._ready is None:
                 raise _Fatal(self._refusal)
-            return self._ready
+            return self._ready[0], self._options[language]
+
+    def _own_pairs(self, language: str) -> list[Pair]:
+        """Only an update knows who wrote what."""
+        project = self._project
+        tasks = (task for task in project.tasks if task.language == language)
+        return own_pairs(tasks, project.lock, project.keys) if project.mode == "update" else []
 
     def _advance(self, task: Task, done: int, total: int) -> None:
         with self._counting:

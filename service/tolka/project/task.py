@@ -8,7 +8,7 @@ from typing import Literal
 from tolka.errors import TolkaError
 from tolka.formats.document import Document, Unit
 from tolka.project.contents import conflict_line
-from tolka.project.displaced import warning
+from tolka.project.displaced import reminder, warning
 from tolka.project.files import Backups, read_file, write_file
 from tolka.project.history import (
     Edits,
@@ -19,16 +19,20 @@ from tolka.project.history import (
     read_as_written,
     refusal,
 )
-from tolka.project.lock import Lock
+from tolka.project.keys import Keys
+from tolka.project.lock import Lock, Record
 from tolka.project.sources import Task
-from tolka.project.update import Update, read_draft
+from tolka.project.update import Update, plan, read_draft
 from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
 
-Mode = Literal["translate", "update", "check"]
+Mode = Literal["translate", "update", "check", "accept"]
 FileStatus = Literal["written", "up to date", "out of date", "deleted", "failed"]
 Translate = Callable[[bytes, str], TranslatedFile]  # a file, and the digests of lines to skip
 
 _MISSING = "the file is missing"
+_STALE = "--update replaces stale translations. If they still fit, --accept keeps them."
+_DISPLACED = "The lock keeps what people wrote until --accept dismisses it."
+_NOT_ACCEPTED = "What is out of date cannot be accepted. Correct it, or run --update."
 _MOST_NAMED = 5  # places in a message
 _FILLED = TranslationWarning(
     "nothing_translated",
@@ -50,6 +54,9 @@ class Outcome:
     translated: int = 0  # strings and paragraphs, where they are told apart
     kept: int = 0
     removed: int = 0
+    accepted: int = 0
+    dismissed: int = 0  # people's texts that the lock held
+    advice: str = ""  # said once, after all files
     warnings: list[TranslationWarning] = field(default_factory=list)
     reminders: list[TranslationWarning] = field(default_factory=list)  # given by an earlier run
     sentences: Sequence[TranslatedSentence] = ()
@@ -60,34 +67,35 @@ def run_task(
     mode: Mode,
     lock: Lock,
     backups: Backups,
-    skipped_keys: Sequence[str],
+    keys: Keys,
     translate: Translate,
 ) -> Outcome:
+    if mode == "accept":
+        return _accept(task, lock, backups, keys, translate)
     content, name = read_file(task.source), task.source.name
     records = lock.records(task.output)
     is_tracked = mode != "translate" or bool(records)
     # With nothing to keep or to skip, the file is translated as one unit.
     draft = (
-        read_draft(content, name, task.language)
-        if is_tracked or skipped_keys
-        else as_whole(content)
+        read_draft(content, name, task.language) if is_tracked or any(keys) else as_whole(content)
     )
     before = _read_if_present(task.output) if is_tracked else None
     existing = _read_existing(before, task, draft)
     if mode != "translate" and existing and not records:
         records = lock.adopt(task.output, task.source, existing.units)
-    update = Update(content, name, task.language, draft, existing, records, skipped_keys)
+    update = plan(content, name, task.language, draft, existing, records, keys)
     if mode != "check" and is_whole(draft) and update.displaced:
         raise TolkaError(
             f"{task.source} has changed, but a person has edited {task.output}, which is left as "
-            "it is. Move it away to get a new translation, and carry the corrections over.",
+            "it is. Move it away to get a new translation, and carry the corrections over. If it "
+            "still fits, give --accept.",
             "bad_output",
         )
     if mode == "translate" and existing:
         has_corrections = any(entry.author == "person" for entry in update.lock)
         if has_corrections or edits_in(existing, records) == Edits.SOME:
             raise refusal(task.output, lock.path)
-        update = Update(content, name, task.language, draft, None, records, skipped_keys)
+        update = plan(content, name, task.language, draft, None, records, keys)
 
     source = lock.name(task.source)
     outcome = Outcome(task, "up to date")
@@ -108,11 +116,12 @@ def run_task(
         "out of date",
         _faults(update, [unit for unit, _ in broken], before),
         warnings=list(outcome.warnings),
-        reminders=list(map(warning, update.reminders)),
+        reminders=list(map(reminder, update.reminders)),
+        advice=_STALE if update.has_stale_text else "",
     )
     if mode == "check" and (update.needs_model or broken):
         if is_whole(draft):
-            return Outcome(task, "out of date", "the source has changed" if existing else _MISSING)
+            failed_check.message = "the source has changed" if existing else _MISSING
         return failed_check
     if update.is_current:
         after, record = before, update.current_record(source)
@@ -132,13 +141,43 @@ def run_task(
         (write_file if is_own else backups.replace)(task.output, after)
         outcome.status, outcome.removed = "written", len(update.gone)
     seen = set(update.reminders) if len(records) == 1 else set()  # but not after a kill
-    for each in record.displaced:
-        (outcome.reminders if each in seen else outcome.warnings).append(warning(each))
+    fresh = [warning(each) for each in record.displaced if each not in seen]
+    outcome.reminders = [reminder(each) for each in record.displaced if each in seen]
+    outcome.warnings += fresh
+    outcome.advice = _DISPLACED if fresh else ""
     outcome.warnings += (replace(_BOTH, where=unit.place) for unit in update.changed_together)
-    outcome.sentences = _with_corrections(outcome.sentences, list(map(warning, record.displaced)))
+    outcome.sentences = _with_corrections(outcome.sentences, [*outcome.reminders, *fresh])
     if is_tracked and mode != "check":
         lock.commit(task.output, record)
     return outcome
+
+
+def plan_update(task: Task, lock: Lock, keys: Keys, accept: bool = False) -> Update:
+    """Another thread may be writing the file meanwhile."""
+    content, name = read_file(task.source), task.source.name
+    draft = read_draft(content, name, task.language)
+    records, before = lock.records(task.output), _read_if_present(task.output)
+    while records != (later := lock.records(task.output)):
+        records, before = later, _read_if_present(task.output)
+    existing = _read_existing(before, task, draft)
+    if existing and not records:
+        records = lock.adopt(task.output, task.source, existing.units)
+    return plan(content, name, task.language, draft, existing, records, keys, accept)
+
+
+def _accept(task: Task, lock: Lock, backups: Backups, keys: Keys, translate: Translate) -> Outcome:
+    """Changes only the lock, and then tells what a check still finds."""
+    update = plan_update(task, lock, keys, accept=True)
+    records = lock.records(task.output)
+    if update.lock or records:
+        source = lock.name(task.source)
+        lock.commit(task.output, Record(source, update.current_record(source).entries))
+    outcome = run_task(task, "check", lock, backups, keys, translate)
+    advice = _NOT_ACCEPTED if outcome.status == "out of date" else ""
+    dismissed = len({each for record in records for each in record.displaced})
+    return replace(
+        outcome, kept=0, accepted=update.changed_count, dismissed=dismissed, advice=advice
+    )
 
 
 def remove_orphan(task: Task, mode: Mode, lock: Lock) -> Outcome:
@@ -150,7 +189,7 @@ def remove_orphan(task: Task, mode: Mode, lock: Lock) -> Outcome:
         message = f"{source} is gone. {output} may hold a person's work, so move or delete it."
         warnings = [TranslationWarning("source_removed", message)]
         return Outcome(task, "up to date", warnings=warnings)
-    if mode == "check":
+    if mode != "update":
         return Outcome(task, "out of date" if content else "up to date", f"{source} is gone")
     try:
         output.unlink(missing_ok=True)

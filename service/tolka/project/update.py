@@ -9,10 +9,11 @@ from tolka.formats.document import Document, Unit
 from tolka.formats.locales import po_merge
 from tolka.project import layout
 from tolka.project.contents import placeholder_fault
-from tolka.project.displaced import newly_displaced, still_displaced
+from tolka.project.displaced import at_its_line, newly_displaced, still_displaced
 from tolka.project.history import is_fuzzy, is_whole, read_as_written, trace, written_digests
+from tolka.project.keys import Keys, without_omitted
 from tolka.project.lock import Author, LockEntry, Record, source_digest, text_digest, wording_digest
-from tolka.project.merge import Drop, Keep, Translate, is_copied, is_skipped, merge
+from tolka.project.merge import Drop, Keep, Translate, is_copied, merge
 from tolka.project.obsolete import obsolete_entries, with_returned
 from tolka.project.pairing import pair, shapes
 from tolka.text.digests import line_digests
@@ -26,6 +27,26 @@ def read_draft(content: bytes, filename: str, language: str) -> Document:
     return read_as_written(_untranslated(content, filename, language), filename, language)
 
 
+def plan(
+    content: bytes,
+    filename: str,
+    language: str,
+    draft: Document,
+    existing: Document | None,
+    records: Sequence[Record],
+    keys: Keys,
+    accept: bool = False,
+) -> "Update":
+    """Omitted strings are taken out of the source, but for those that the translation keeps."""
+    update = Update(content, filename, language, draft, existing, records, keys, accept)
+    if keys.omitted and any(map(keys.omits, draft.units)):
+        source = read_as_written(content, filename, language)
+        if (rest := without_omitted(source, keys, update.staying_keys())) is not None:
+            draft = read_draft(rest, filename, language)
+            return Update(rest, filename, language, draft, existing, records, keys, accept)
+    return update
+
+
 class Update:
     """`request` says what to translate, and `finish` puts the kept texts into the result."""
 
@@ -37,10 +58,11 @@ class Update:
         draft: Document,
         existing: Document | None,
         records: Sequence[Record],
-        skipped_keys: Sequence[str],
+        keys: Keys,
+        accept: bool = False,
     ) -> None:
         self._content, self._filename, self._language = content, filename, language
-        self._draft, self._records, self._skipped_keys = draft, records, skipped_keys
+        self._draft, self._records, self._keys = draft, records, keys
         self._exists = existing is not None
         existing = existing or Document(draft.format, encoding=draft.encoding)
         self._as_found, self._existing = existing, with_returned(existing, draft)
@@ -48,13 +70,14 @@ class Update:
         self._returned = {(u.place, u.text) for u in self._existing.units if u.key not in present}
         self._is_gettext = self._exists and draft.format == "po"
         self._layouts = list(layout.digests(draft))
-        self.lock = trace(records, draft, self._existing)
+        self._traced = trace(records, draft, self._existing)
+        self.lock = list(self._traced)
 
         self._wanted: set[int] = set()
         self._kept: dict[int, int] = {}  # from the draft's indexes to those of the existing file
         self._added: list[int] = []
         self._dropped: list[Drop] = []
-        for action in merge(self.lock, draft.units, self._existing.units, skipped_keys):
+        for action in merge(self.lock, draft.units, self._existing.units, keys, accept):
             if isinstance(action, Drop):
                 self._dropped.append(action)
             elif action.old is not None and action.new is not None:
@@ -79,22 +102,33 @@ class Update:
         earlier = [each for each in earlier if (each.where, each.text) not in self._returned]
         self.displaced = list(newly_displaced(self.lock, self._existing, dropped))
         self._earlier = list(still_displaced(earlier, self.lock, self._existing, {}))
-        self.reminders = list(still_displaced(earlier, self.lock, self._existing, successors))
+        reminders = still_displaced(earlier, self.lock, self._existing, successors)
+        self.reminders = [at_its_line(each, draft) for each in reminders]
 
         self.changed_together: list[Unit] = []  # sources, with a person's translation
+        self.changed_count = 0  # of the sources that have changed, and keep their translation
         for new, old in sorted(self._kept.items()):
             unit, entry = draft.units[new], self.lock[old]
-            if entry.author == "person":  # from here on, it is made from this source
-                is_changed = entry.is_edited and entry.source != source_digest(unit)
-                self.changed_together += [unit] * (is_changed and unit.target is None)
-                self.lock[old] = entry._replace(
-                    source=source_digest(unit), wording=wording_digest(unit)
-                )
+            is_changed = entry.source != source_digest(unit)
+            is_left = is_changed and keys.omits(unit) and not (accept or entry.is_edited)
+            if is_left and not self._is_respelled(new):
+                continue  # it is stale, which counts once its key is wanted again
+            self.changed_together += [unit] * (
+                is_changed and entry.is_edited and unit.target is None
+            )
+            self.changed_count += is_changed and not self._is_respelled(new)
+            wording = wording_digest(unit) if entry.author == "person" else ""
+            self.lock[old] = entry._replace(source=source_digest(unit), wording=wording)
 
     @property
     def kept_count(self) -> int:
         kept = (self._draft.units[new] for new in self._kept.keys() - self._wanted)
-        return sum(not is_copied(unit, self._skipped_keys) for unit in kept)
+        return sum(not is_copied(unit, self._keys) for unit in kept)
+
+    @property
+    def has_stale_text(self) -> bool:
+        """Whether `--accept` could keep a translation that an update would replace."""
+        return any(unit.target is None or unit.original for unit in self.stale)
 
     @property
     def draft_count(self) -> int:
@@ -105,11 +139,25 @@ class Update:
             for old in self._kept.values()
         )
 
+    def staying_keys(self) -> list[str | None]:
+        """Those with a person's text, and of entries that a tool such as `msgmerge` left empty."""
+        units = self._existing.units
+        empty = [unit.key for unit in units if unit.target == ""]
+        kept = (new for new, old in self._kept.items() if self.lock[old].author == "person")
+        return [*empty, *(self._draft.units[new].key for new in kept)]
+
+    def peoples_translations(self) -> Iterator[tuple[Unit, Unit]]:
+        """Each that stays, after its source."""
+        for new, old in sorted(self._kept.items()):
+            unit = self._draft.units[new]
+            if self.lock[old].author == "person" and not self._keys.exempts(unit):
+                yield unit, self._existing.units[old]
+
     def broken(self) -> Iterator[tuple[Unit, str]]:
         """Strings whose translation stays, and what is wrong with its placeholders."""
         for new, old in sorted(self._kept.items()):
             unit, translation = self._draft.units[new], self._existing.units[old]
-            if unit.key is None or unit.state == "header" or is_skipped(unit, self._skipped_keys):
+            if unit.key is None or unit.state == "header" or self._keys.exempts(unit):
                 continue
             if not translation.is_empty and (fault := placeholder_fault(unit, translation)):
                 yield unit, fault
@@ -139,9 +187,11 @@ class Update:
         return Record(source, [*self.lock, *self._obsolete(self._existing)], self._earlier)
 
     def current_record(self, source: str) -> Record:
-        """Of a file that `is_current`. It notes edits, or they would seem to fit a later source."""
-        by_old = {old: self._layouts[new] for new, old in self._kept.items()}
-        entries = [each._replace(layout=by_old.get(i, "")) for i, each in enumerate(self.lock)]
+        """Of a file that stays. It notes edits, or they would seem to fit a later source."""
+        entries = list(self._traced)
+        for new, old in self._kept.items():
+            if not self._is_respelled(new):
+                entries[old] = self.lock[old]._replace(layout=self._layouts[new])
         return Record(source, [*entries, *self._obsolete(self._existing)], self.reminders)
 
     def request(self) -> tuple[bytes, str]:
@@ -184,7 +234,7 @@ class Update:
         partners = self._partners(fresh)
         for index, unit in enumerate(self._draft.units):
             # A bilingual file went to its reader with all that it keeps, which may set its header.
-            is_in_place = fresh.is_bilingual and not is_skipped(unit, self._skipped_keys)
+            is_in_place = fresh.is_bilingual and not self._keys.exempts(unit)
             if index in self._wanted or is_in_place:
                 continue
             if index not in partners:
@@ -236,15 +286,16 @@ class Update:
                 entries.append(LockEntry(unit.key, "", text, "", "person"))
                 continue
             origin: Unit = self._draft.units[index]
-            is_copy = is_copied(origin, self._skipped_keys) and text == text_digest(origin)
+            is_copy = is_copied(origin, self._keys) and text == text_digest(origin)
             author: Author = "source" if is_copy else "tolka"
-            as_written, wording, fuzzy_by = after[number], "", ""
+            source, as_written, wording, fuzzy_by = source_digest(origin), after[number], "", ""
             if (old := self._kept.get(index)) is not None:
-                author, wording = self.lock[old].author, self.lock[old].wording
+                kept = self.lock[old]
+                source, author, wording = kept.source, kept.author, kept.wording
                 fuzzy_by = "tolka" if author == "person" and is_fuzzy(written, unit) else ""
-                if self.lock[old].written != before[old]:  # an edit may have come along
-                    as_written = self.lock[old].written
-            source, around = source_digest(origin), self._layouts[index]
+                if kept.written != before[old]:  # an edit may have come along
+                    as_written = kept.written
+            around = self._layouts[index]
             entries.append(
                 LockEntry(unit.key, source, text, around, author, as_written, wording, fuzzy_by)
             )

@@ -104,3 +104,12 @@ def test_a_correction_that_is_saved_during_the_run_stays(tolka, translated):
     tolka.answer = lambda text, request: save(OUTPUT, "Das Häuschen.") or text
     assert "changed during the run" in tolka(*FLAGS, "--update", status=1)
     assert text_of(OUTPUT) == "Das Häuschen."
+
+
+def test_a_corrected_document_can_be_accepted_for_a_changed_source(tolka, translated):
+    save(OUTPUT, "Das Häuschen.")
+    save(SOURCE, "The house is large.")
+    assert "--accept" in tolka(*FLAGS, "--update", status=1)
+    for mode in "--accept", "--check", "--update":
+        tolka(*FLAGS, mode)
+    assert text_of(OUTPUT) == "Das Häuschen."

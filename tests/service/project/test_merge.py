@@ -1,6 +1,7 @@
 import json
 
 from tolka import formats
+from tolka.project.keys import Keys
 from tolka.project.lock import LockEntry, source_digest, text_digest
 from tolka.project.merge import Drop, Keep, Translate, merge
 
@@ -32,7 +33,7 @@ def test_strings_are_kept_by_their_source_under_any_key():
 
 def test_a_skipped_key_gets_its_source_back():
     source = {"brand": "Apple"}
-    actions = merged(source, {"brand": "Apfel"}, source, skipped_keys=["br*"])
+    actions = merged(source, {"brand": "Apfel"}, source, keys=Keys(skipped=["br*"]))
     assert actions == [Keep(0, None), Drop(0, 0)]
 
 

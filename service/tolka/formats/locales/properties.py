@@ -1,12 +1,14 @@
 """Java's `.properties`, as `Properties.load` reads them."""
 
 import re
+from collections.abc import Iterator
 from functools import partial
 
 from tolka.errors import TolkaError
 from tolka.formats.document import place_after
 from tolka.formats.locales import message, notes
 from tolka.formats.locales.keys import child_key
+from tolka.formats.locales.removal import Spans
 from tolka.formats.template import Edit, Part, Template, splice
 
 _JOINT = r"\\(?:\r\n?|\n)[ \t\f]*+"  # the line goes on
@@ -44,6 +46,10 @@ def read(source: str, template: Template) -> Part:
                 template.warn("untranslated", "The words inside {0,choice,…} are not translated.")
         comment = line["comment"] or ""
     return splice(source, edits)
+
+
+def remove(source: str, spans: Spans) -> Iterator[Edit]:
+    return ((*line.span(), "") for line in _LINE.finditer(source) if line.span("value") in spans)
 
 
 def _decode(line: re.Match[str], group: str) -> str:

@@ -61,6 +61,10 @@ def pair(source: Side, target: Side, text: ParallelText) -> None:
         raise bad_data(f"{source.name} and {target.name} are not the same kind of file.")
 
 
+def is_fallback(source: str, target: str) -> bool:
+    return source == target and len(source.split()) >= _COPY_WORDS
+
+
 def _count_lines(lines: list[str]) -> int:
     """Without the empty ones at the end."""
     return next((count for count in range(len(lines), 0, -1) if lines[count - 1]), 0)
@@ -75,5 +79,5 @@ def _pair_by_key(sources: dict[str, str], targets: dict[str, str], text: Paralle
     text.skip(UNPAIRED, len(sources.keys() ^ targets.keys()))
     for key, source in sources.items():
         if key in targets:
-            is_copy = source == targets[key] and len(source.split()) >= _COPY_WORDS
+            is_copy = is_fallback(source, targets[key])
             text.add(source, targets[key], UNTRANSLATED if is_copy else None)

@@ -1,11 +1,13 @@
 """Apple's `.strings`: `"key" = "value";`, with the comments and escapes of C."""
 
 import re
+from collections.abc import Iterator
 
 from tolka.errors import TolkaError
 from tolka.formats.document import place_after
 from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key
+from tolka.formats.locales.removal import Spans
 from tolka.formats.template import Edit, Part, Template, splice, then
 
 _COMMENT = re.compile(r"/\*(.*?)\*/|//([^\r\n]*+)", re.DOTALL)
@@ -54,6 +56,13 @@ def _note(entry: re.Match[str]) -> str:
     is_trailing = entry.start() and "\n" not in lead[: last.start()] and "\n" in lead[last.end() :]
     note = (last[1] or last[2] or "").strip()
     return "" if is_trailing or note == "No comment provided by engineer." else note
+
+
+def remove(source: str, spans: Spans) -> Iterator[Edit]:
+    """With their comments. That of the first entry may be the file's."""
+    for entry in _ENTRY.finditer(source):
+        if entry.span("value" if entry["value"] else "key") in spans:
+            yield entry.start() or entry.start("key"), entry.end(), ""
 
 
 def _decode(raw: str) -> str:
