@@ -36,11 +36,14 @@ def read(
     known: frozenset[str] = frozenset(),
     *,
     in_blocks: bool | None = None,
+    forms_apart: bool = False,
     max_size: int = MAX_SIZE,
 ) -> Document:
     """The file's name gives its format, unless `format` names a kind of markup."""
     name = file_format(filename, format)
-    options = ReadOptions(target_lang, is_file=True, known=known, in_blocks=in_blocks)
+    options = ReadOptions(
+        target_lang, is_file=True, known=known, in_blocks=in_blocks, forms_apart=forms_apart
+    )
     if is_package(name):
         return _parsed(Document(name, archive=content, options=options))
     found = _BY_NAME[name]
@@ -164,12 +167,14 @@ def _parsed(document: Document) -> Document:
     return replace(
         document,
         options=template.options,
+        title=template.title,
         units=list(_with_unique_keys(units)),
         passages=template.passages,
         warnings=tuple(template.warnings),
         messages=frozenset(template.messages),
         is_bilingual=template.is_bilingual,
         has_translations=template.has_translations,
+        shares_forms=template.shares_forms,
     )
 
 

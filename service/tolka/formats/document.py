@@ -17,12 +17,16 @@ _NEXT_LINE = re.compile(r"[\r\n]\s*+")  # with blank lines and indentation
 
 
 class Hints(NamedTuple):
-    """What a file says of a string, for whoever translates it."""
+    """What a file says of a passage, for whoever translates it."""
 
     key: str = ""
     note: str = ""
     counts: tuple[int, ...] = ()  # some of those that a plural form is for
-    max_length: int = 0  # in characters
+    max_length: int = 0  # in characters, of all passages of its section together
+    column: str = ""  # in a table, the first text of its column
+    before: tuple[str, ...] = ()  # texts before its section, which need not be passages
+    after: tuple[str, ...] = ()
+    section: int = 0  # a string, a slide or a footnote. Passages of another are no context for it.
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,7 @@ class ReadOptions:
     tag_rules: TagRules = TagRules()
     known: frozenset[str] = frozenset()  # messages that a memory has; their markup is not parsed
     in_blocks: bool | None = None  # the units of plain text are blocks; None if the text decides
+    forms_apart: bool = False  # each plural form is a passage, even if another has the same text
 
 
 @dataclass(frozen=True)
@@ -114,6 +119,7 @@ class Document:
     messages: frozenset[str] = frozenset()  # those that would be read otherwise if `known`
     is_bilingual: bool = False  # it holds each source beside its translation, as PO does
     has_translations: bool = False  # some unit came with one, which stays
+    shares_forms: bool = False  # it would be read otherwise with `forms_apart`
 
     # Holds the reader's template. That cannot be pickled, so another process reads the text again.
     cache: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)

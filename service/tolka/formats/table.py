@@ -72,7 +72,7 @@ FORMATS = (
     Format(
         "html",
         (".html", ".htm"),
-        html.read,
+        html.read_page,
         "<",
         sent_as_text=True,
         declared_charset=html.declared_charset,

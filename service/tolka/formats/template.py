@@ -4,9 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import count
+from typing import Any, NamedTuple
 
-from tolka.formats.document import Passage, Place, Position, ReadOptions, Unit, describe_place
+from tolka.formats.document import (
+    Hints,
+    Passage,
+    Place,
+    Position,
+    ReadOptions,
+    Unit,
+    describe_place,
+)
 from tolka.formats.document import Translations as Translations
 from tolka.formats.limits import MAX_MARKUP_SIZE, check_size
 from tolka.results import TranslationWarning
@@ -83,25 +92,28 @@ class Template:
         self.options = options or ReadOptions()
         self.target_lang, self.tag_rules = self.options.target_lang, self.options.tag_rules
         self.place: Place = 1
+        self.title = ""
+        self.hints = Hints()
+        self.sections = count(1)
         self.passages: list[Passage] = []
         self.messages: set[str] = set()
         self.warnings: dict[TranslationWarning, None] = {}  # of reading
         self.warning_positions: dict[TranslationWarning, Position] = {}  # of the last rendering
         # A reader sets these if its file holds translations.
         self.units: list[Unit] | None = None  # otherwise they are the labelled gaps of the body
-        self.is_bilingual = self.has_translations = False
+        self.is_bilingual = self.has_translations = self.shares_forms = False
         self._kept: list[Sequence[Part]] = []  # for each passage
         self._copied = 0
+        self._headings: dict[str, str] = {}  # by column
         self._is_printf: bool | None = None
         self.body = read(source, self)
 
     def add(self, passage: Passage, kept: Sequence[Part] = ()) -> int:
         """Ask for a translation, which will be at this index. `kept` spells its kept spans."""
-        if not passage.places:
-            passage = replace(passage, places=((0, self.place),))
-        if self._is_printf is not None:
-            passage = replace(passage, is_printf=self._is_printf)
-        self.passages.append(passage)
+        places = passage.places or ((0, self.place),)
+        self.passages.append(
+            replace(passage, places=places, is_printf=self._is_printf, hints=self.hints)
+        )
         self._kept.append(kept)
         return len(self.passages) - 1
 
@@ -117,6 +129,36 @@ class Template:
         yield
         self._is_printf = outer
 
+    @contextmanager
+    def reading_section(self, **hints: Any) -> Iterator[None]:
+        """The passages added meanwhile are a section. They and their units get these `Hints`.
+
+        Those that are empty or not given come from the section around it.
+        """
+        outer, given = self.hints, {name: value for name, value in hints.items() if value}
+        self.hints = outer._replace(**{"section": next(self.sections), **given})
+        yield
+        self.hints = outer
+
+    @contextmanager
+    def reading_cell(self, column: str) -> Iterator[None]:
+        """`column` is any name for one of a table's columns, or empty outside a table."""
+        outer, first = self.hints, len(self.passages)
+        if column in self._headings:
+            self.hints = outer._replace(column=self._headings[column])
+        yield
+        self.hints = outer
+        if column and column not in self._headings and (text := self._text_since(first)):
+            self._headings[column] = text
+
+    def offer_title(self, first: int) -> None:
+        """The passages from `first` to now are the title, unless there is one already."""
+        self.title = self.title or self._text_since(first)
+
+    def _text_since(self, first: int) -> str:
+        section = self.hints.section
+        return " ".join(p.text for p in self.passages[first:] if p.hints.section == section).strip()
+
     def count_copies(self, markup: str, copies: int) -> None:
         """Call before markup is repeated. A small file could otherwise grow without bound."""
         self._copied += len(markup) * copies
@@ -125,11 +167,9 @@ class Template:
     def kept_texts(self, index: int, translated: Translations) -> Sequence[str]:
         return [fill(part, translated) for part in self._kept[index]]
 
-    def unless_unchanged(
-        self, first: int, raw: str, part: Part, source: str | None = None, note: str = ""
-    ) -> Part:
+    def unless_unchanged(self, first: int, raw: str, part: Part, source: str | None = None) -> Part:
         """A unit, of the passages from `first` to now. If they come back the same, `raw` stays."""
-        label = self.label(first, source, note)
+        label = self.label(first, source)
 
         def render(translations: Translations) -> str:
             same = all(translations[i].text == p.text for i, p in enumerate(label.passages, first))
@@ -137,10 +177,11 @@ class Template:
 
         return Gap(render, [raw], label)
 
-    def label(self, first: int, source: str | None = None, note: str = "") -> Label:
+    def label(self, first: int, source: str | None = None) -> Label:
         passages = self.passages[first:]
         is_named = isinstance(self.place, str) or not passages  # a line may have moved on by now
-        return Label(self.place if is_named else passages[0].places[0][1], passages, source, note)
+        place = self.place if is_named else passages[0].places[0][1]
+        return Label(place, passages, source, self.hints.note)
 
     def warn(self, code: str, message: str) -> None:
         """About the place that is being read."""

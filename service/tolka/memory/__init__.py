@@ -4,6 +4,6 @@ reading/     from TMX, PO and the other files to pairs of a source and a target
 memory.py    the pairs, indexed by their text and by their shape
 values.py    a text's shape, and new numbers and placeholders for its translation
 tags.py      entries that have HTML tags
-near.py      the most similar entry, for a reviewer
+near.py      the most similar entries, for a reviewer or a chat model
 export.py    TMX
 """

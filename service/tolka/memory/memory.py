@@ -107,11 +107,10 @@ class Memory:
                 return Match(draft, phrases)
         return None
 
-    def find_near(self, text: str) -> NearMatch | None:
-        """Call `words.update` first."""
-        if found := self.words.nearest(text):
-            return NearMatch(found[0], self._targets[found[0]], found[1])
-        return None
+    def find_near(self, text: str) -> list[NearMatch]:
+        """Up to three, the best first. Call `words.update` before."""
+        found = self.words.nearest(text)
+        return [NearMatch(source, self._targets[source], score) for source, score in found]
 
     def _index(self, source: str, text: str) -> None:
         """Lets `text` find the entry also with other white space, and with other values."""

@@ -4,6 +4,7 @@ import threading
 from array import array
 from collections import defaultdict
 from collections.abc import Sequence
+from heapq import nlargest
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -12,6 +13,7 @@ from tolka.memory.values import normalised
 from tolka.text.words import WORD
 
 LOWEST_SCORE = 60
+_MOST = 3  # matches for one text
 _STEM = 5  # letters of a word that are indexed, so that `delete` finds `deleted`
 _VOTES = 2000  # read for one search, from the rarest words on
 _COMPARED = 30  # texts with the most votes
@@ -39,16 +41,17 @@ class WordIndex:
                     self._postings[stem].append(self._indexed * _LENGTHS + len(text))
                 self._indexed += 1
 
-    def nearest(self, text: str) -> tuple[str, int] | None:
-        """With its score: the percentage of characters that need no edit, but never 100."""
+    def nearest(self, text: str) -> list[tuple[str, int]]:
+        """The best first. A score is the percentage of characters that need no edit, up to 99."""
         wanted, texts = normalised(text), self._texts
         scored = (
             (Levenshtein.normalized_similarity(wanted, normalised(texts[n])), n)
             for n in self._candidates(text)
         )
-        similarity, index = max(scored, default=(0.0, 0))
-        score = min(int(100 * similarity), 99)
-        return (texts[index], score) if score >= LOWEST_SCORE else None
+        best = (
+            (texts[n], min(int(100 * similarity), 99)) for similarity, n in nlargest(_MOST, scored)
+        )
+        return [(each, score) for each, score in best if score >= LOWEST_SCORE]
 
     def _candidates(self, text: str) -> list[int]:
         """The texts that share the most words with it. Among equals, those of a similar length."""

@@ -132,9 +132,12 @@ class Pipeline:
         options.check_for_file()
         size = planning_size([content], file_format(filename, options.format), options)
         run = self._runner(size, in_worker=True)
-        document = await _read_file(run, content, filename, options)
-        plans = await compute(size, plan_texts, [document], self.router, options)
-        [plan], adapters_of = await resolve(plans, self._models, options, waiting)
+        for forms_apart in (False, True):  # only a model that takes context can tell forms apart
+            document = await _read_file(run, content, filename, options, forms_apart)
+            plans = await compute(size, plan_texts, [document], self.router, options)
+            [plan], adapters_of = await resolve(plans, self._models, options, waiting)
+            if not (document.shares_forms and _ends_with_context(plan, adapters_of)):
+                break
         [joined] = await self._translate_plans(
             [Stream(plan, None)], adapters_of, session, on_progress
         )
@@ -220,17 +223,24 @@ async def _read_markup(
     return dict(zip(texts, documents, strict=True))
 
 
-async def _read_file(run: Runner, content: bytes, filename: str, options: Options) -> Document:
+def _ends_with_context(plan: Plan, adapters_of: AdaptersOf) -> bool:
+    routes = {id(route): route for each in plan.passages for route in each.routes}.values()
+    return any(last.takes_context for route in routes for last in adapters_of(route)[-1:])
+
+
+async def _read_file(
+    run: Runner, content: bytes, filename: str, options: Options, forms_apart: bool
+) -> Document:
     """A message that the memory has is needed whole, so its markup is not parsed."""
     memory, arguments = options.memory, (content, filename, options.target_lang, options.format)
-    document = await run(read, *arguments)
+    document = await run(read, *arguments, forms_apart=forms_apart)
     if not memory or not (messages := document.messages):
         return document
     known = await compute(
         sum(map(len, messages)),
         lambda: frozenset(each for each in cancellable(messages) if memory.find(Draft(each))),
     )
-    return await run(read, *arguments, known) if known else document
+    return await run(read, *arguments, known, forms_apart=forms_apart) if known else document
 
 
 def _check_fit(plans: list[Plan], adapters_of: AdaptersOf) -> None:
@@ -268,4 +278,4 @@ async def _translate_with_memory(
     if not session.options.sentences:
         return outcome
     await session.yield_if_due()
-    return replace(outcome, near_match=memory.find_near(sentence.draft.text))
+    return replace(outcome, near_match=next(iter(memory.find_near(sentence.draft.text)), None))

@@ -122,10 +122,10 @@ def test_the_nearest_entry_is_found_among_many_that_share_its_words():
     pairs = [(f"The payment of customer c{n} was late", "spät") for n in range(5000)]
     memory = Memory([("The payment failed", "Fehlschlag"), *pairs], "en", "de")
     memory.words.update()
-    assert memory.find_near("The payments failed") == NearMatch(
-        "The payment failed", "Fehlschlag", 94
-    )
-    assert memory.find_near("The sky is blue") is None
+    assert memory.find_near("The payments failed") == [
+        NearMatch("The payment failed", "Fehlschlag", 94)
+    ]
+    assert memory.find_near("The sky is blue") == []
 
 
 def test_a_memory_serves_the_variants_of_its_languages_and_no_others():

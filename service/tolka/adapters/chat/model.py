@@ -24,7 +24,7 @@ _PROFILES = {file.stem: file for file in sorted(Path(__file__).with_name("profil
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 # Every value that a template gets beside the text and its languages, with an example.
 _EXAMPLES: dict[str, Any] = {
-    **dict.fromkeys(("context", "title", "key", "note", "before", "after"), "text"),
+    **dict.fromkeys(("context", "title", "key", "note", "column", "before", "after"), "text"),
     **dict.fromkeys(("terms", "examples"), (("source", "target"),)),
     "counts": (2, 3),
     "max_length": 20,

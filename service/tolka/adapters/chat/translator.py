@@ -111,11 +111,12 @@ class ChatAdapter:
         return untranslated(source)
 
     def _background(self, source: Draft, context: Context, session: Session) -> Known:
-        options, hints = session.options, context.hints
+        options = session.options
         texts = {
-            "title": "" if context.title == source.text else context.title,
-            "key": hints.key,
-            "note": hints.note,
+            "title": context.title,
+            "key": context.key,
+            "note": context.hints.note,
+            "column": context.hints.column,
             "before": context.before,
             "after": context.after,
         }
@@ -124,9 +125,9 @@ class ChatAdapter:
         }
         known["context"] = _hint(options.context)
         if self.target_lang == context.target_lang:  # the rest is about the last leg's language
-            known |= {"counts": context.counts, "max_length": hints.max_length}
+            known |= {"counts": context.counts, "max_length": context.max_length}
             if options.memory and (near := options.memory.find_near(source.text)):
-                known["examples"] = [(_hint(near.source), _hint(near.text))]
+                known["examples"] = [(_hint(each.source), _hint(each.text)) for each in near]
         return {name: value for name, value in known.items() if value}
 
     async def _attempt(self, markup: Markup, background: Known, session: Session) -> Candidate:

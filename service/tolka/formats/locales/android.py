@@ -83,7 +83,8 @@ def _plurals(resource: Element, key: str, template: Template, note: str) -> Iter
 
     sources = plural_sources(texts, target_tag(template), keeps_zero=False)
     with template.reading_printf(_is_printf(resource, texts.values())):
-        new = {indexes[name]: parts for name, parts in replacements(forms, sources, write).items()}
+        parts = replacements(forms, sources, write, template)
+    new = {indexes[name]: each for name, each in parts.items()}
     return replace_members(resource.source, [(item.start, item.end) for item in items], new)
 
 
@@ -101,10 +102,6 @@ def _string(
         text = re.sub(r"[\0-\x1f\ufffe\uffff]|(?<= ) ", _by_number, text.translate(_ESCAPES))
         return text.replace("]]>", "]]]]><![CDATA[>") if is_cdata else tags.escape(text)
 
-    first, source = len(template.passages), message.spelled(content)
-    with template.reading_printf(_is_printf(element, [source])):
-        part = message.read_content(key, content, write, template)
-
     def finish(written: str) -> str:
         """Spaces at the ends would be dropped, and a first `@` or `?` would start a reference."""
         written = re.sub(r"\A | \Z", _by_number, written)
@@ -112,7 +109,11 @@ def _string(
         return f"<![CDATA[{written}]]>" if is_cdata else written
 
     raw = raw if text is None else finish(write(text))
-    return template.unless_unchanged(first, raw, then(part, finish), source, note)
+    first, source = len(template.passages), message.spelled(content)
+    is_printf = _is_printf(element, [source])
+    with template.reading_section(key=key, note=note), template.reading_printf(is_printf):
+        part = message.read_content(key, content, write, template)
+        return template.unless_unchanged(first, raw, then(part, finish), source)
 
 
 def _is_printf(element: Element, texts: Collection[str]) -> bool:

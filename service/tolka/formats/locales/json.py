@@ -114,6 +114,7 @@ class JsonReader:
 
     def _plural(self, forms: dict[str, Value], key: str, names: set[str]) -> dict[str, list[Part]]:
         stem = forms["other"].key.removesuffix("_other")
+        ordinal = stem.endswith("_ordinal")
 
         def write(model: str, name: str, text: str) -> Part:
             form, full_name = forms[model], f"{stem}_{name}"
@@ -126,9 +127,9 @@ class JsonReader:
             {name: form.text or "" for name, form in forms.items()},
             target_tag(self._template),
             exact=[1] if stem in names else [],  # i18next falls back on the key with no suffix
-            ordinal=stem.endswith("_ordinal"),
+            ordinal=ordinal,
         )
-        return replacements(forms, sources, write)
+        return replacements(forms, sources, write, self._template, ordinal)
 
     def _string(self, value: Value, key: str, text: str, note: str = "") -> Part:
         raw = self._source[value.start : value.end] if text == value.text else None

@@ -14,8 +14,10 @@ from tolka.formats.locales.message_syntax import (
     find_forms,
     find_links,
     find_markdown,
+    form_counts,
     with_links_apart,
 )
+from tolka.formats.locales.plurals import some_counts
 from tolka.formats.syntax.inline_codes import tag_pattern
 from tolka.formats.template import Part, Template, fill, splice, then
 from tolka.text.marking.icu import has_choice
@@ -44,7 +46,11 @@ def _read(source: str, template: Template, is_keyed: bool) -> Part:
     forms = [] if has_choice(source) else find_forms(source, needs_counts=not is_keyed)
     if not forms or template.is_known(source):
         return _read_form(source, template)
-    return splice(source, [(*span, _read_form(source[slice(*span)], template)) for span in forms])
+    edits = []
+    for span, counts in zip(forms, form_counts(source, forms), strict=True):
+        with template.reading_section(counts=some_counts(counts)):
+            edits.append((*span, _read_form(source[slice(*span)], template)))
+    return splice(source, edits)
 
 
 def _read_form(source: str, template: Template) -> Part:
@@ -96,6 +102,18 @@ def read_keyed(
 
     `raw` is how the file spells this text, which stays if the translation is the same.
     """
+    with template.reading_section(key=key, note=note):
+        return _read_text(key, text, raw, write, template, is_flutter)
+
+
+def _read_text(
+    key: str,
+    text: str,
+    raw: str | None,
+    write: Callable[[str], str],
+    template: Template,
+    is_flutter: bool = False,
+) -> Part:
     template.place = key
     if _SURROGATE.search(text):
         template.warn("untranslated", f"{text[:60]!r} holds half of a character.")
@@ -105,15 +123,18 @@ def read_keyed(
     part = read(completed, template, is_keyed=True)
     if raw is None or completed != text:
         raw = write(completed)
-    return template.unless_unchanged(first, raw, then(part, write), text, note)
+    return template.unless_unchanged(first, raw, then(part, write), text)
 
 
 def read_content(
     key: str, content: Sequence[str | Node], escape: Callable[[str], str], template: Template
 ) -> Part:
-    """The same for an XML element's content: its decoded text, and the markup between."""
+    """The same for an XML element's content: its decoded text, and the markup between.
+
+    The caller opens the section with the string's hints, and makes the unit within it.
+    """
     if all(isinstance(each, str) for each in content):
-        return read_keyed(key, spelled(content), None, escape, template)
+        return _read_text(key, spelled(content), None, escape, template)
     template.place = key
     source = spelled(content)
     is_icu = has_choice(source)

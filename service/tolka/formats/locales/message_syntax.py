@@ -1,10 +1,11 @@
 """Syntax that an app reads inside a string: plural forms parted by `|`, links, and Markdown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
 from tolka.formats.inline.flow import Close, Open
+from tolka.formats.locales.plurals import COUNTS
 from tolka.results import Span
 from tolka.text.marking.protected import find_protected
 from tolka.text.words import WORD, trimmed
@@ -14,6 +15,7 @@ _NUMBER = r"\s*+(?:[-+]?(?:\d++(?:\.\d++)?|Inf)|\*)\s*+"
 _COUNTS = re.compile(rf"\s*+(\{{{_NUMBER}(?:,{_NUMBER})*+\}}|[\[\]]{_NUMBER}(?:,{_NUMBER})?[\[\]])")
 _CODE = r"`[^`\n]{1,400}+`|\{[^{}\n*\[]{0,400}+\}|<(?:code|kbd)>[^<]{0,400}+|<[^<>\n]{1,400}+>"
 _BAR = re.compile(rf"(?P<bar>\|{{4}}|\|)|{_CODE}|\[[^\[\]]{{1,400}}+\]|\([^()]{{1,400}}+\)")
+_COUNT_NAME = re.compile(r"[{%:] ?(?:n|d|(?:smart_)?count)\b")  # `{n}`, `%count%`, `:count`
 _LINK = re.compile(r"@[.\w]*+:[^({]++")
 _STEM = 3  # letters that the forms of a word share
 
@@ -55,6 +57,34 @@ def find_forms(text: str, needs_counts: bool) -> list[Span]:
     texts = [text[start:end] for start, end in forms]
     are_apart = all(texts) and not any(_goes_on(*pair) for pair in pairwise(texts))
     return forms if len(forms) > 1 and (has_counts or (are_apart and not needs_counts)) else []
+
+
+def form_counts(text: str, forms: Sequence[Span]) -> Sequence[Collection[int]]:
+    """The counts that each form is for. A bar may part other things, as in `Sign in | Sign up`."""
+    texts = [text[start:end] for start, end in forms]
+    ends = [0, *(end for _, end in forms[:-1])]
+    gaps = (
+        text[end:start].lstrip().lstrip("|") for end, (start, _) in zip(ends, forms, strict=True)
+    )
+    stated = [_stated_counts(found[1]) if (found := _COUNTS.match(gap)) else () for gap in gaps]
+    if any(stated):
+        return stated
+    if _COUNT_NAME.search(texts[-1]) or texts[-1] in (f"{texts[-2]}s", f"{texts[-2]}es"):
+        if len(texts) == 2:
+            return [(1,), COUNTS[2:]]
+        if len(texts) == 3 and not _COUNT_NAME.search(texts[0]):  # `no files`, in Vue I18n
+            return [(0,), (1,), COUNTS[2:]]
+    return stated
+
+
+def _stated_counts(counts: str) -> list[int]:
+    """Of a list in braces, or the first few of a range, whose brackets may face outwards."""
+    numbers = [float(each.replace("*", "Inf")) for each in counts[1:-1].split(",")]
+    if counts[0] == "{":
+        return [int(each) for each in numbers if 0 <= each < 1e9 and each.is_integer()]
+    first = int(min(max(numbers[0], 0), 1e9)) if numbers[0] != float("inf") else 0
+    left_out = (numbers[0] if counts[0] == "]" else -1, numbers[-1] if counts[-1] == "[" else -1)
+    return [n for n in range(first, first + 5) if n <= numbers[-1] and n not in left_out]
 
 
 def _goes_on(before: str, after: str) -> bool:

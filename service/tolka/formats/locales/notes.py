@@ -2,6 +2,7 @@
 
 import re
 
+XCODE_FILLER = "No comment provided by engineer."
 _REACH = 2000  # characters to look back
 _XML_COMMENT = re.compile(r"[\r\n][ \t]*+<!--((?:(?!--).)*+)-->[ \t]*+(?:\r\n?|\n)?[ \t]*+\Z", re.S)
 

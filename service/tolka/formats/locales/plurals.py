@@ -11,8 +11,8 @@ from functools import lru_cache
 from babel import Locale, UnknownLocaleError
 from babel.messages.plurals import get_plural
 
-from tolka.formats.locales.language import base_language, is_language
-from tolka.formats.template import Part
+from tolka.formats.locales.language import base_language, is_language, target_tag
+from tolka.formats.template import Part, Template
 from tolka.text.marking.protected import find_protected
 
 CATEGORIES = ("zero", "one", "two", "few", "many", "other")
@@ -34,11 +34,13 @@ def counts_by_category(tag: str, ordinal: bool = False) -> dict[str, set[int]]:
     return {name: {n for n in COUNTS if rule(n) == name} for name in {*rule.tags, "other"}}
 
 
-def example_counts(tag: str, selector: str) -> tuple[int, ...]:
+@lru_cache(maxsize=256)
+def example_counts(tag: str, selector: str, ordinal: bool = False) -> tuple[int, ...]:
     """A few of the counts of a category such as `few`, or the one of ICU's `=2`."""
     if re.fullmatch("=[0-9]{1,9}", selector):
         return (int(selector[1:]),)
-    return some_counts(counts_by_category(tag).get(selector, ()))
+    named = [_NUMBERS[selector]] if selector in _NUMBERS else []  # `zero` serves in any language
+    return some_counts(counts_by_category(tag, ordinal).get(selector, named))
 
 
 def some_counts(counts: Collection[int]) -> tuple[int, ...]:
@@ -79,7 +81,11 @@ def plural_sources(
 
 
 def replacements(
-    present: Collection[str], sources: Mapping[str, str], write: Callable[[str, str, str], Part]
+    present: Collection[str],
+    sources: Mapping[str, str],
+    write: Callable[[str, str, str], Part],
+    template: Template,
+    ordinal: bool = False,
 ) -> dict[str, list[Part]]:
     """What stands in the place of each form that is present. New forms go before `other`.
 
@@ -88,7 +94,8 @@ def replacements(
     parts: dict[str, list[Part]] = {name: [] for name in present}
     for name, text in sources.items():
         model = name if name in present else "other"
-        parts[model].append(write(model, name, text))
+        with template.reading_section(counts=example_counts(target_tag(template), name, ordinal)):
+            parts[model].append(write(model, name, text))
     return parts
 
 
@@ -98,6 +105,7 @@ class PluralRule:
     count: int  # of forms
     singular: int | None  # the form for 1, if the language tells 1 from 2
     singular_is_shared: bool  # with other counts, such as 21 in Russian and 0 in French
+    examples: tuple[tuple[int, ...], ...]  # some counts of each form
 
     def sources(self, singular: str, plural: str) -> list[str]:
         """The text to translate for each form."""
@@ -118,7 +126,10 @@ def stated_rule(header: str) -> PluralRule | None:
     except (ValueError, ArithmeticError, SyntaxError):
         return None
     singular = forms[1] if forms[1] != forms[2] else None
-    return PluralRule(header, int(count[1]), singular, forms.count(forms[1]) > 1)
+    examples = (
+        some_counts([n for n in COUNTS if forms[n] == each]) for each in range(int(count[1]))
+    )
+    return PluralRule(header, int(count[1]), singular, forms.count(forms[1]) > 1, tuple(examples))
 
 
 def usual_rule(locale: str) -> PluralRule:

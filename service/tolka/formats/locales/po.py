@@ -47,7 +47,8 @@ def declared_charset(content: bytes) -> str | None:
 
 def read(source: str, template: Template) -> Part:
     found = list(entries(source))
-    template.units, template.is_bilingual = list(entry_units(found, source)), True
+    units = list(entry_units(found, source))
+    template.units, template.is_bilingual = units.copy(), True
     if not any(entry.is_header for entry in found):  # a place for that of a translation
         template.units.insert(0, Unit("", "", "", "", "header", basis="\0\0"))
     if not template.target_lang:
@@ -68,7 +69,9 @@ def read(source: str, template: Template) -> Part:
     edits: list[Edit] = []
     line: Place = 1
     done = 0
-    for entry in messages:
+    for entry, unit in zip(found, units, strict=True):
+        if entry.is_header:
+            continue
         start = entry.spans["msgid"][0]
         line, done = place_after(line, source[done:start]), start
         template.place = describe_place(line)  # a name, since `\n` in a message is no new line
@@ -78,8 +81,11 @@ def read(source: str, template: Template) -> Part:
                 f"The fuzzy translation of “{entry.strings['msgid'][:60]}” was made for another "
                 "message. Correct it, or replace it with --update.",
             )
-        with template.reading_printf(_is_printf(entry, source)):
-            edits += _fill_in(entry, source, rule, style, read_message)
+        with (
+            template.reading_section(note=unit.note),
+            template.reading_printf(_is_printf(entry, source)),
+        ):
+            edits += _fill_in(entry, source, rule, style, read_message, template)
     has_plurals = any("msgid_plural" in entry.strings for entry in messages)
     if not headers and edits and has_plurals and rule.count != 2:
         text = f"Content-Type: text/plain; charset=UTF-8\nPlural-Forms: {rule.header}\n"
@@ -190,23 +196,29 @@ def _is_printf(entry: Entry, source: str) -> bool:
 
 
 def _fill_in(
-    entry: Entry, source: str, rule: PluralRule, style: Style, read_message: Callable[[str], Part]
+    entry: Entry,
+    source: str,
+    rule: PluralRule,
+    style: Style,
+    read_message: Callable[[str], Part],
+    template: Template,
 ) -> list[Edit]:
     strings = entry.strings
     wanted = {"msgstr": strings["msgid"]}  # the source of each form
+    counts = {}
     if "msgid_plural" in strings:
         sources = rule.sources(strings["msgid"], strings["msgid_plural"])
         wanted = {f"msgstr[{n}]": text for n, text in enumerate(sources)}
+        counts = dict(zip(wanted, rule.examples, strict=True))
     if all(strings.get(form) for form in wanted) or not strings["msgid"]:
         return []
 
     empty = {form: text for form, text in wanted.items() if not strings.get(form)}
-    parts = {text: read_message(text) for text in dict.fromkeys(empty.values())}
+    parts = _read_forms(empty, counts, read_message, template)
     style = style._replace(wraps=style.wraps and "no-wrap" not in flags(entry, source))
     newline, is_printf = style.newline, has_printf_flag(entry, source)
     forms: dict[str, Part] = {
-        form: then(parts[text], partial(style.field, form, is_printf=is_printf))
-        for form, text in empty.items()
+        form: then(parts[form], partial(style.field, form, is_printf=is_printf)) for form in empty
     }
     forms |= {form: source[slice(*entry.spans[form])] for form in entry.forms if strings[form]}
     in_order = sorted(forms, key=lambda form: (len(form), form))
@@ -217,6 +229,26 @@ def _fill_in(
     elif "fuzzy" not in flags(entry, source):
         edits.append((entry.flags[0], entry.flags[0], " fuzzy,"))
     return edits
+
+
+def _read_forms(
+    texts: dict[str, str],
+    counts: dict[str, tuple[int, ...]],
+    read_message: Callable[[str], Part],
+    template: Template,
+) -> dict[str, Part]:
+    """Forms with the same text share a translation, unless the model can be told their counts."""
+    if not counts:
+        return {form: read_message(text) for form, text in texts.items()}
+    groups: dict[str, list[str]] = {}
+    for form, text in texts.items():
+        groups.setdefault(form if template.options.forms_apart else text, []).append(form)
+    parts: dict[str, Part] = {}
+    for first, *others in groups.values():
+        template.shares_forms |= bool(others)
+        with template.reading_section(counts=() if others else counts[first]):
+            parts |= dict.fromkeys([first, *others], read_message(texts[first]))
+    return parts
 
 
 def _update_header(

@@ -3,15 +3,15 @@
 import html
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from tolka.formats.document import State, Unit
+from tolka.formats.document import Passage, State, Unit
 from tolka.formats.inline.flow import Close, Open
 from tolka.formats.inline.nodes import Break, Kept, Mark, Node
-from tolka.formats.locales import message
+from tolka.formats.locales import message, notes
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import base_language, target_tag
 from tolka.formats.markup import tags
@@ -37,8 +37,13 @@ _FINISHED = ("final", "signed-off", "reviewed")
 _STARTS, _ENDS = ("bx", "bpt", "sc", "sm"), ("ex", "ept", "ec", "em")
 _ANGULAR_TAG = re.compile(r"(START|CLOSE)_(.+?)(?:_\d+)?")
 _TARGET_TEXT = re.compile(r"<target\b[^<>]*+>([^<]{1,400})")
+_NEIGHBOURS = 4  # segments on each side
 _SAMPLE = 100  # targets, to tell their language by
 _KEY = re.compile(r"[A-Za-z\d]++(?:[._][A-Za-z\d]++)++")
+# The `original` of a file whose units are running text, and not the strings of a program.
+_DOCUMENT = re.compile(
+    r"\.(?:docx?|pptx?|od[tp]|rtf|pdf|idml|epub|dita|x?html?|mdx?|txt|srt|vtt)\Z"
+)
 _WRAPPED = re.compile(r"(?<![ \t])[ \t]*+\n[ \t]++")
 
 
@@ -63,6 +68,7 @@ class Segment(NamedTuple):
     may_translate: bool
     preserves_space: bool
     limits: dict[str, str]  # the attributes that bound its target's length
+    is_running_text: bool
 
 
 def read(source: str, template: Template) -> Part:
@@ -71,6 +77,7 @@ def read(source: str, template: Template) -> Part:
     check_root(source, stream.root, "xliff", "XLIFF")
     template.units, template.is_bilingual = [], True
     scopes: list[_Scope] = []
+    running: list[tuple[Unit, range]] = []  # each with the indexes of its passages
     for each in _walk(stream):
         if isinstance(each, _Scope):
             scopes.append(each)
@@ -79,7 +86,11 @@ def read(source: str, template: Template) -> Part:
             header = Unit(each.key, each.key, "", "", "header", span=tag.open_span, text=tag.open)
             template.units.append(header)
         elif scopes and each.element.child("source"):
-            template.units.append(_read_segment(each, scopes[-1], template))
+            first = len(template.passages)
+            template.units.append(_read_in_section(each, scopes[-1], template))
+            if each.is_running_text and template.target_lang:
+                running.append((template.units[-1], range(first, len(template.passages))))
+    _add_neighbours(running, template.passages)
     for scope in scopes:
         scope.edits += _set_language(scope, template) if template.target_lang else ()
     return splice(source, (edit for scope in scopes for edit in scope.edits))
@@ -109,8 +120,30 @@ def _is_original(languages: tuple[str, str], source: str) -> bool:
     return not shared_detector().rules_out(sample, base_language(languages[0]))
 
 
-def _read_segment(segment: Segment, scope: _Scope, template: Template) -> Unit:
-    unit, element = _unit(segment, scope.languages), segment.element
+def _read_in_section(segment: Segment, scope: _Scope, template: Template) -> Unit:
+    unit, get = _unit(segment, scope.languages), segment.unit.get
+    most = min((most for most, _ in _bounds(segment.limits)), default=0)
+    name = "" if segment.is_running_text else get("resname") or get("name") or get("id")
+    with template.reading_section(key=child_key("", name), note=unit.note, max_length=most):
+        return _read_segment(segment, unit, scope, template)
+
+
+def _add_neighbours(running: list[tuple[Unit, range]], passages: list[Passage]) -> None:
+    """Segments that have a translation are no passages, but they are context."""
+    texts = tuple(unit.original or _plain(unit.basis) for unit, _ in running)
+    for n, (_, indexes) in enumerate(running):
+        before, after = texts[max(n - _NEIGHBOURS, 0) : n], texts[n + 1 : n + 1 + _NEIGHBOURS]
+        for index in indexes:
+            hints = passages[index].hints._replace(before=before, after=after)
+            passages[index] = replace(passages[index], hints=hints)
+
+
+def _plain(content: str) -> str:
+    return html.unescape(re.sub(r"<(bpt|ept|ph|it)\b[^<>]*+>[^<]*+</\1>|<[^<>]*+>", "", content))
+
+
+def _read_segment(segment: Segment, unit: Unit, scope: _Scope, template: Template) -> Unit:
+    element = segment.element
     target = element.child("target")
     if not segment.may_translate:
         return unit
@@ -142,7 +175,7 @@ def _holds_original(target: Element, scope: _Scope, template: Template) -> bool:
 def _walk(stream: XmlStream) -> Iterator[_Scope | Segment]:
     """Each scope, and then its segments. `translate`, `xml:space` and limits are inherited."""
     has_many_files = len(list(stream.find(tags=("file",)))) > 1
-    is_first_version, file_key, stated = True, "", ("", "")
+    is_first_version, file_key, stated, is_document = True, "", ("", ""), False
     inherited = [(True, False, dict[str, str]())]  # for each open element
     for element in stream.find(*_UNITS, "bin-unit", tags=_CONTAINERS, ends=True):
         get = element.get
@@ -163,6 +196,7 @@ def _walk(stream: XmlStream) -> Iterator[_Scope | Segment]:
                 yield _Scope("<xliff>", element, "trgLang", stated)
         elif element.name == "file":
             file_key = child_key("", get("original") or get("id")) if has_many_files else ""
+            is_document = bool(_DOCUMENT.search(get("original").lower()))
             if is_first_version:
                 languages = get("source-language") or stated[0], get("target-language") or stated[1]
                 yield _Scope(f"<file>{file_key}", element, "target-language", languages)
@@ -170,7 +204,7 @@ def _walk(stream: XmlStream) -> Iterator[_Scope | Segment]:
             key, segments = child_key(file_key, get("id")), element.children("segment") or [element]
             for index, segment in enumerate(segments):
                 own = item_key(key, index) if len(segments) > 1 else key
-                yield Segment(own, segment, element, translate, preserve, limits)
+                yield Segment(own, segment, element, translate, preserve, limits, is_document)
 
 
 def _unit(segment: Segment, languages: tuple[str, str]) -> Unit:
@@ -182,13 +216,14 @@ def _unit(segment: Segment, languages: tuple[str, str]) -> Unit:
     originals = {each.get("id"): original_text(each) for each in data}
     if target and not languages[1] and (stated := target.get("xml:lang")):
         languages = languages[0], stated
+    remarks = (note.text for note in (unit.child("notes") or unit).children("note"))
     return Unit(
         key,
         key,
         original_text(source, originals),
         original_text(target, originals),
         _state(segment, target),
-        "\n".join(note.text for note in (unit.child("notes") or unit).children("note")),
+        "\n".join(each for each in remarks if each != notes.XCODE_FILLER),
         languages=languages,
         passages=(source.text,),
         is_open=is_open,
@@ -253,7 +288,7 @@ def _gaps(segment: Element) -> list[tuple[Element, Element]]:
 
 
 def _fill_in(found: Segment, template: Template, original: Element | None = None) -> Iterator[Edit]:
-    key, segment, _, _, preserve, _ = found
+    key, segment, _, _, preserve, *_ = found
     source, target = _source(segment), segment.child("target")
     space, first = (original or source).get("xml:space"), len(template.passages)
 
@@ -294,9 +329,20 @@ def _opened(element: Element) -> str:
 
 
 def _check_length(limits: dict[str, str], passage: int, template: Template, written: str) -> str:
-    """Warns if the text is too long. Its width in pixels or on paper cannot be known."""
-    text = html.unescape(re.sub(r"<(bpt|ept|ph|it)\b[^<>]*+>[^<]*+</\1>|<[^<>]*+>", "", written))
+    """Warns if the text is too long."""
+    text = _plain(written)
     sizes = {"characters": len(text), "bytes": len(text.encode(errors="replace"))}
+    for most, unit in _bounds(limits):
+        if most < sizes[unit]:
+            warning = f"The translation has {sizes[unit]} {unit}, and the file allows {most}."
+            template.warn_at(passage, 0, "too_long", warning)
+    return written
+
+
+def _bounds(limits: dict[str, str]) -> Iterator[tuple[int, str]]:
+    """Each with its unit. A text's width in pixels or on paper cannot be known."""
+    if not limits:
+        return
     units = {"": "characters", "char": "characters", "glyph": "characters", "byte": "bytes"}
     for name, unit in (
         ("maxwidth", units.get(limits.get("size-unit", ""))),
@@ -304,10 +350,8 @@ def _check_length(limits: dict[str, str], passage: int, template: Template, writ
         ("slr:sizeRestriction", "characters"),
     ):
         most = limits.get(name, "").rpartition(",")[2]  # after any minimum
-        if unit and re.fullmatch("[0-9]{1,9}", most) and 0 < int(most) < sizes[unit]:
-            warning = f"The translation has {sizes[unit]} {unit}, and the file allows {most}."
-            template.warn_at(passage, 0, "too_long", warning)
-    return written
+        if unit and re.fullmatch("[0-9]{1,9}", most) and int(most) > 0:
+            yield int(most), unit
 
 
 def _set_language(scope: _Scope, template: Template) -> Iterator[Edit]:

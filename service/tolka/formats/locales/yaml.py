@@ -96,7 +96,8 @@ def _plural(mapping: Value, key: str, source: str, template: Template, note: str
         return join([before, _string(value, child_key(key, name), text, source, template, note)])
 
     texts = {name: value.text for name, (_, value) in forms.items()}
-    parts = replacements(forms, plural_sources(texts, target_tag(template), needs_one=True), write)
+    sources = plural_sources(texts, target_tag(template), needs_one=True)
+    parts = replacements(forms, sources, write, template)
     spans = [(label.start, value.end) for label, value in forms.values()]
     return replace_members(source, spans, dict(enumerate(parts.values())), "," * mapping.is_flow)
 

@@ -29,7 +29,7 @@ _TOML = re.compile(
 _BLOCK = re.compile(r"[|>][^\r\n]*+(?P<newline>\r\n?|\n)[\r\n]*+(?P<indent> *+)")
 _NEEDS_QUOTES = re.compile(r"""\A[\W\d_]|:\s|:\Z|\s#|\s\Z|[^\S ]|[,\[\]{}]\Z""")
 
-Value = tuple[Span, str, Callable[[str], str]]  # where it is, its text, and how to write another
+Value = tuple[str, Span, str, Callable[[str], str]]  # its key, span and text, and how to write one
 
 
 def read_front_matter(match: re.Match[str], template: Template) -> Part:
@@ -42,10 +42,12 @@ def read_front_matter(match: re.Match[str], template: Template) -> Part:
         return match[0]
     edits = []
     place, done = place_after(template.place, before), 0
-    for (start, end), text, write in values:
+    for key, (start, end), text, write in values:
         place, done = place_after(place, source[done:start]), start
         template.place = place
         first, value = len(template.passages), then(txt.read(text, template), write)
+        if key.lower() == "title":
+            template.offer_title(first)
         part = template.unless_unchanged(first, source[start:end], value)
         edits.append((len(before) + start, len(before) + end, part))
     return splice(match[0], edits)
@@ -62,7 +64,7 @@ def _toml_values(source: str) -> Iterator[Value]:
             return
         if match["key"].lower() in _KEYS:
             raw = re.sub(r"\r\n?", "\n", match["value"])
-            yield match.span("value"), tomllib.loads(f"text = {raw}")["text"], _quoted
+            yield match["key"], match.span("value"), tomllib.loads(f"text = {raw}")["text"], _quoted
 
 
 def _yaml_values(source: str) -> Iterator[Value]:
@@ -73,7 +75,7 @@ def _yaml_values(source: str) -> Iterator[Value]:
             raw = source[value.start : value.end].rstrip()
             if raw[0] in "\"'|>" or yaml_tree.is_plain_string(value.text):
                 write = _quoted if root.is_flow else partial(_write_yaml, raw)
-                yield (value.start, value.start + len(raw)), value.text, write
+                yield key.text, (value.start, value.start + len(raw)), value.text, write
 
 
 def _write_yaml(old: str, text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from html import unescape
 from html.parser import HTMLParser
 
 from tolka.formats.document import place_after
@@ -17,14 +18,32 @@ def read(source: str, template: Template) -> Part:
     return read_flow(source, template, TagReader(template)).styled(STYLE)
 
 
+def read_page(source: str, template: Template) -> Part:
+    """Its <title> or its first <h1> is the title of the document."""
+    return read_flow(source, template, TagReader(template), has_title=True).styled(STYLE)
+
+
 def declared_charset(content: bytes) -> str | None:
     match = _CHARSET.search(content, 0, 4096)
     return match[1].decode() if match else None
 
 
-def read_flow(source: str, template: Template, reader: TagReader) -> Flow:
+def read_flow(source: str, template: Template, reader: TagReader, has_title: bool = False) -> Flow:
+    title: list[str] | None = None  # its text so far, while its element is open
+
+    def find_title(kind: str, name: str, raw: str) -> None:
+        nonlocal title
+        if name in ("title", "h1") and not reader.keeping:  # a picture's <title> is kept
+            if kind == "end" and title:
+                template.title = " ".join(unescape("".join(title)).split())
+            title = [] if kind == "start" else None
+        elif title is not None and (kind == "text" or name == "br"):
+            title.append(" " if name or reader.keeping else raw)
+
     def on_token(kind: str, name: str, start: int, end: int) -> None:
         raw = source[start:end]
+        if has_title and not template.title:
+            find_title(kind, name, raw)
         if kind in ("start", "empty"):
             reader.start(name, raw, empty=kind == "empty")
         elif kind == "end":

@@ -46,14 +46,15 @@ def read(source: str, template: Template, mdx: bool = False) -> Part:
     signs = "\n".join([*source[:skipped].lstrip("\ufeff").splitlines(), *prose])
     anchors = Anchors(source, signs, inline.plain, every=template.options.is_file)
     trees = {id(item): tree for tree in file_trees(tokens) for item in tree}
+    columns = dict(_columns(tokens))
     for token, opening, lines in _locate(tokens, body, starts):
         container = _container(token, opening, body, starts, lines[0][0])
         lines = [(skipped + start, skipped + end) for start, end in lines]
         place, done = place_after(place, source[done : lines[0][0]]), lines[0][0]
-        template.place = place
+        template.place, first = place, len(template.passages)
         content = "\n".join(source[start:end] for start, end in lines)
         if token.type == "html_block":
-            part = html.read_flow(content, template, tags).styled(STYLE)
+            part = html.read_flow(content, template, tags, has_title=True).styled(STYLE)
         elif token.type == "syntax":
             part = inline.read_syntax(content, tags)
         elif tags.keeping:
@@ -67,11 +68,25 @@ def read(source: str, template: Template, mdx: bool = False) -> Part:
             template.warn("untranslated", "This table is laid out with spaces. Use a pipe table.")
             continue
         else:
-            part = inline.read(content, container)
+            with template.reading_cell(columns.get(id(opening), "")):
+                part = inline.read(content, container)
         if opening.type == "heading_open":
+            if opening.tag == "h1" or not first:
+                template.offer_title(first)
             part = anchors.keep(content, part)
         edits.append((lines[0][0], lines[-1][1], _with_prefixes(part, source, lines)))
     return splice(source, edits)
+
+
+def _columns(tokens: Sequence[Token]) -> Iterator[tuple[int, str]]:
+    """The id of each token that opens a cell, and a name for its column."""
+    table = column = 0
+    for token in tokens:
+        table += token.type == "table_open"
+        if token.type in ("th_open", "td_open"):
+            yield id(token), f"{table} {(column := column + 1)}"
+        elif token.type == "tr_open":
+            column = 0
 
 
 def _locate(

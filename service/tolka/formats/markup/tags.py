@@ -202,7 +202,8 @@ class TagReader:
         quote, inner = (value[0], value[1:-1]) if quoted else ('"', value)
         reference = f"&#{ord(quote)};" if quote == "'" else "&quot;"
         style = Style(lambda text: escape(text).replace(quote, reference))
-        part = Flow(read_text(inner, exact=True), self._template).styled(style)
+        with self._template.reading_section():
+            part = Flow(read_text(inner, exact=True), self._template).styled(style)
 
         def render(translations: Translations) -> str:
             text = fill(part, translations)

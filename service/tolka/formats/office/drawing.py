@@ -74,7 +74,8 @@ def read_graphics(
     for each in pending:
         if each.kind in _GRAPHICS and each.target not in parts:
             template.place = f"{place}, {_GRAPHICS[each.kind]}" if place else _GRAPHICS[each.kind]
-            parts[each.target] = read_graphic(XmlPart(package, each.target), template, copy)
+            with template.reading_section():
+                parts[each.target] = read_graphic(XmlPart(package, each.target), template, copy)
             pending += (related := relationships(package, each.target))
             if any(other.kind in _EMBEDDED for other in related):
                 template.warn(
@@ -134,7 +135,9 @@ def text_edits(element: Element, template: Template) -> Iterator[Edit]:
 def attribute_edits(element: Element, names: Iterable[str], template: Template) -> Iterator[Edit]:
     for name, (start, end), value in element.attributes() if names else ():
         if name.rpartition(":")[2] in names and has_letters(value):
-            yield start, end, read_plain(value, template)
+            with template.reading_section():
+                part = read_plain(value, template)
+            yield start, end, part
 
 
 def _paragraph_edits(paragraph: Element, template: Template) -> Iterator[Edit]:

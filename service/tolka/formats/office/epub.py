@@ -51,7 +51,8 @@ def read(package: Package, template: Template) -> dict[str, Part]:
         source = package.text(name)
         check_size(size := size + len(source), MAX_BOOK_SIZE, "The book's markup")
         if kind in _PAGE_TYPES:
-            parts[name.lower()] = _read_page(source, template)
+            with template.reading_section():
+                parts[name.lower()] = _read_page(source, template)
             continue
         root = read_tree(package, name)
         read_edits = _book_edits if kind == _BOOK_TYPE else _contents_edits
@@ -85,7 +86,10 @@ def _book_edits(book: Element, language: PageLanguage, template: Template) -> It
     yield _language_edit(book, language)
     for element in descendants(book, "title", "description"):
         yield _language_edit(element, language)
+        first = len(template.passages)
         yield *element.inner_span, _read_text(element, template)
+        if element.name == "title":
+            template.offer_title(first)
     for element in list(descendants(book, "language"))[:1]:  # the first is the main one
         yield *element.inner_span, language.tag if element.close else ""
     for spine in book.children("spine"):

@@ -12,6 +12,7 @@ from tolka.formats.office.drawing import (
     text_edits,
 )
 from tolka.formats.office.package import Package
+from tolka.formats.office.tables import with_columns
 from tolka.formats.office.xml_parts import (
     XmlPart,
     descendants,
@@ -44,7 +45,8 @@ def read(package: Package, template: Template) -> dict[str, Part]:
     def read_part(name: str, place: str) -> None:
         if name not in parts:
             template.place = place
-            parts[name] = _read_part(XmlPart(package, name), template, inheritance)
+            with template.reading_section():
+                parts[name] = _read_part(XmlPart(package, name), template, inheritance)
             read_graphics(package, name, template, parts)
 
     slides = {each.id: each.target for each in related if each.kind == "slide"}
@@ -109,12 +111,22 @@ def _placeholder_keys(placeholder: Element) -> tuple[str, str]:
 def _read_part(part: XmlPart, template: Template, inheritance: _Inheritance) -> Part:
     is_master = part.root in ("sldMaster", "sldLayout", "notesMaster", "handoutMaster")
     edits: list[Edit] = []
-    for element in part.find("sp", "txBody", "p", "text", tags=tuple(PROSE_ATTRIBUTES)):
+    for element, column in with_columns(
+        part, "sp", "txBody", "p", "text", tags=tuple(PROSE_ATTRIBUTES)
+    ):
         if element.name == "text":  # of a comment, as PowerPoint wrote them until 2019
             edits += text_edits(element, template)
         elif not (is_master and _is_prompt(element)):
-            edits += drawing_edits(element, template, inheritance.styles(part, element))
+            first = len(template.passages)
+            with template.reading_cell(column):
+                edits += drawing_edits(element, template, inheritance.styles(part, element))
+            if template.place == "slide 1" and _is_title(element):
+                template.offer_title(first)
     return splice(part.source, edits)
+
+
+def _is_title(shape: Element) -> bool:
+    return any(each.get("type") in ("title", "ctrTitle") for each in descendants(shape, "ph"))
 
 
 def _is_prompt(shape: Element) -> bool:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tolka.errors import TolkaError
@@ -69,6 +70,13 @@ def main_part(package: Package, root: str, kind: str) -> XmlPart:
         if each.kind == "officeDocument" and (part := XmlPart(package, each.target)).root == root:
             return part
     raise damaged(f"it holds no {kind}")
+
+
+def stated_title(package: Package, name: str) -> str:
+    """In a part with the document's properties. Nothing else needs that, so it may be damaged."""
+    with suppress(TolkaError):
+        return next((each.text.strip() for each in XmlPart(package, name).find("title")), "")
+    return ""
 
 
 def descendants(element: Element, *names: str) -> Iterator[Element]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tolka.errors import TolkaError
 from tolka.formats.document import place_after
-from tolka.formats.locales import message
+from tolka.formats.locales import message, notes
 from tolka.formats.locales.keys import child_key
 from tolka.formats.locales.removal import Spans
 from tolka.formats.template import Edit, Part, Template, splice, then
@@ -55,7 +55,7 @@ def _note(entry: re.Match[str]) -> str:
         return ""
     is_trailing = entry.start() and "\n" not in lead[: last.start()] and "\n" in lead[last.end() :]
     note = (last[1] or last[2] or "").strip()
-    return "" if is_trailing or note == "No comment provided by engineer." else note
+    return "" if is_trailing or note == notes.XCODE_FILLER else note
 
 
 def remove(source: str, spans: Spans) -> Iterator[Edit]:

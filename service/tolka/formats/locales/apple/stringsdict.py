@@ -44,7 +44,7 @@ def _edits(mapping: Element, key: str, template: Template) -> Iterator[Edit]:
 
     texts = {name: members[index][1].text for name, index in forms.items()}
     with template.reading_printf(True):  # a form is formatted even if it shows no count
-        parts = replacements(forms, plural_sources(texts, target_tag(template)), write)
+        parts = replacements(forms, plural_sources(texts, target_tag(template)), write, template)
     spans = [(label.start, value.end) for label, value in members]
     yield from replace_members(source, spans, {forms[name]: parts[name] for name in forms})
 

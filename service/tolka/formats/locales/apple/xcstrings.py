@@ -10,7 +10,7 @@ from tolka.formats.document import Unit
 from tolka.formats.locales import message
 from tolka.formats.locales.keys import child_key, item_key
 from tolka.formats.locales.language import target_tag
-from tolka.formats.locales.plurals import plural_sources
+from tolka.formats.locales.plurals import example_counts, plural_sources
 from tolka.formats.syntax import json_tree
 from tolka.formats.syntax.json_tree import Value
 from tolka.formats.syntax.members import space_before
@@ -30,8 +30,9 @@ def read(source: str, template: Template) -> Part:
     for entry in strings.children:
         try:
             fields = json.loads(source[entry.start : entry.end])
-            new = list(_edits(entry, fields, language.text, layout, template))
-            template.units.append(_unit(entry, fields, language.text, template.target_lang, new))
+            with template.reading_section(note=str(fields.get("comment", ""))):
+                new = list(_edits(entry, fields, language.text, layout, template))
+                template.units.append(_unit(entry, fields, language.text, template, new))
             edits += new
         except (AttributeError, KeyError, TypeError, ValueError):
             key = child_key("", entry.key)
@@ -67,12 +68,14 @@ def _slot(parent: Value, name: str, space: str, closing: str) -> tuple[int, int,
     return parent.start + 1, parent.end - 1, space, closing
 
 
-def _unit(entry: Value, fields: Object, source_lang: str, language: str, edits: list[Edit]) -> Unit:
+def _unit(
+    entry: Value, fields: Object, source_lang: str, template: Template, edits: list[Edit]
+) -> Unit:
     def localization(language: str) -> object:
         known = fields.get("localizations", {})
         return next((each for name, each in known.items() if _names(name, language)), {})
 
-    key = child_key("", entry.key)
+    key, language = child_key("", entry.key), template.target_lang
     sources = tuple(_strings(localization(source_lang), "value")) or (entry.key,)
     target = "\n".join(_strings(localization(language), "value"))
     is_sure = set(_strings(localization(language), "state")) <= {"translated"}
@@ -82,7 +85,7 @@ def _unit(entry: Value, fields: Object, source_lang: str, language: str, edits: 
         "\n".join(sources),
         target,
         "untranslated" if not target else "translated" if is_sure else "fuzzy",
-        str(fields.get("comment", "")),
+        template.hints.note,
         languages=(source_lang, language),
         passages=sources,
         is_open=bool(edits),
@@ -170,11 +173,12 @@ def _variants(kind: str, variants: Object, old: Object, key: str, template: Temp
         texts = {name: each["stringUnit"]["value"] for name, each in variants.items()}
         sources = plural_sources(texts, target_tag(template))
         variants = {name: {"stringUnit": {"value": text}} for name, text in sources.items()}
+    new = {}
     with template.reading_printf(kind == "plural" or None):  # even a form that shows no count
-        new = {
-            name: _localization(each, old.get(name, {}), item_key(key, name), template)
-            for name, each in variants.items()
-        }
+        for name, each in variants.items():
+            counts = example_counts(target_tag(template), name) if kind == "plural" else ()
+            with template.reading_section(counts=counts):
+                new[name] = _localization(each, old.get(name, {}), item_key(key, name), template)
     return old | {name: each for name, each in new.items() if each}
 
 

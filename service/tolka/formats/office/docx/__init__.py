@@ -11,7 +11,14 @@ from tolka.formats.office.docx.styles import Styles
 from tolka.formats.office.drawing import read_graphics
 from tolka.formats.office.language import proofing_language
 from tolka.formats.office.package import Package
-from tolka.formats.office.xml_parts import XmlPart, main_part, read_plain, relationships
+from tolka.formats.office.tables import with_columns
+from tolka.formats.office.xml_parts import (
+    XmlPart,
+    main_part,
+    read_plain,
+    relationships,
+    stated_title,
+)
 from tolka.formats.template import Edit, Part, Template, fill, splice
 
 _NOTES = ("footnote", "endnote", "comment")
@@ -30,6 +37,9 @@ def read(package: Package, template: Template) -> dict[str, Part]:
     related = sorted(relationships(package, document.name), key=lambda each: each.target)
     styles = Styles(next((XmlPart(package, r.target) for r in related if r.kind == "styles"), None))
     parts = {document.name: _read_part(document, template, styles, characters, "paragraph")}
+    for each in relationships(package, ""):
+        if each.kind == "core-properties":  # last, since it often comes from an older document
+            template.title = template.title or stated_title(package, each.target)
     from_complex = characters[True] > characters[False]
     template.place = None
     read_graphics(package, document.name, template, parts)
@@ -42,12 +52,14 @@ def read(package: Package, template: Template) -> dict[str, Part]:
         template.place = f"{each.kind} {counts[each.kind]}"
         if each.kind in _WITH_PARAGRAPHS:
             part = XmlPart(package, each.target)
-            parts[each.target] = _read_part(part, template, styles, Counter(), *_NOTES)
+            with template.reading_section():
+                parts[each.target] = _read_part(part, template, styles, Counter(), *_NOTES)
             read_graphics(package, each.target, template, parts)
         elif each.kind in ("numbering", "styles", "stylesWithEffects"):
             template.place = each.kind
             part = XmlPart(package, each.target)
-            edits = [*_label_edits(part, template)]
+            with template.reading_section():
+                edits = [*_label_edits(part, template)]
             if language := proofing_language(template.target_lang):
                 edits += style_edits(part, language, from_complex)
             parts[each.target] = splice(part.source, edits)
@@ -71,13 +83,14 @@ def _read_part(
     reader = WordReader(part.root_tag.removesuffix(part.root), template, styles)
     edits: list[Edit] = []
     number = 0
-    for element in part.find(*reader.ELEMENTS, tags=(*reader.TAGS, *_NOTES)):
+    for element, column in with_columns(part, *reader.ELEMENTS, tags=(*reader.TAGS, *_NOTES)):
         kind = "paragraph" if element.name == "p" else element.name
         is_separator = element.get(f"{reader.prefix}type") not in ("", "normal")
         if kind in counted and not is_separator:
             number += 1
             template.place = f"{kind} {number}"
-        edits += reader.edits(element)
+        with template.reading_cell(column):
+            edits += reader.edits(element)
     characters += reader.characters
     if not edits:
         return part.source

@@ -122,6 +122,11 @@ class WordReader:
             yield *span, drop_cap.cut_from(read_runs(items, self._template))
         elif has_text(items) or len(self._template.passages) > first:
             yield *span, read_runs(items, self._template)
+            style = (
+                "" if self._template.title else self._styles.name_of(value_of(properties, "pStyle"))
+            )
+            if style == "title" or (style.startswith("heading") and not first):
+                self._template.offer_title(first)
 
     def _warn(self, message: str) -> None:
         """Once for each part."""

@@ -1,4 +1,4 @@
-"""What a Word document's styles say of whether their text is code."""
+"""What a Word document's styles say of whether their text is code or a title."""
 
 from collections.abc import Iterator
 
@@ -24,6 +24,10 @@ class Styles:
             return True
         id = value_of(properties, "rStyle") or value_of(properties, "pStyle")
         return is_code_style(id) or is_code_style(value_of(self._styles.get(id), "name"))
+
+    def name_of(self, id: str) -> str:
+        """Word stores the names of its own styles in English, whatever their ids."""
+        return (value_of(self._styles.get(id), "name") or id).lower()
 
     def is_fixed_width(self, run: Element | None, paragraph_style: str) -> bool:
         """Never in a document whose ordinary text has such a font."""

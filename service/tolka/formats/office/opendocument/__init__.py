@@ -9,7 +9,7 @@ from tolka.formats.office.opendocument.styles import (
 )
 from tolka.formats.office.opendocument.text import TextReader
 from tolka.formats.office.package import Package, damaged, encrypted
-from tolka.formats.office.xml_parts import XmlPart, descendants, read_tree
+from tolka.formats.office.xml_parts import XmlPart, descendants, read_tree, stated_title
 from tolka.formats.template import Part, Template, splice
 
 _MEDIA_TYPE = "application/vnd.oasis.opendocument."
@@ -33,6 +33,7 @@ def read(package: Package, template: Template) -> dict[str, Part]:
     source = SourceLayout.read(content, body.name == "presentation")
     named = XmlPart(package, "styles.xml") if "styles.xml" in package else None
     parts = {"content.xml": _read_part(content, "", template, source, named)}
+    template.title = template.title or stated_title(package, "meta.xml")
     if named:
         place = "header or footer" if body.name == "text" else "slide master"
         parts["styles.xml"] = _read_part(named, place, template, source)
@@ -57,7 +58,8 @@ def _read_part(
     source: SourceLayout,
     named: XmlPart | None = None,
 ) -> Part:
-    edits = [*TextReader(Styles(part, source.suffix, named), template, place).read(part)]
+    with template.reading_section():
+        edits = [*TextReader(Styles(part, source.suffix, named), template, place).read(part)]
     if language := proofing_language(template.target_lang):
         edits += text_style_edits(part, language, source.suffix)
         edits += direction_edits(part, language, source)

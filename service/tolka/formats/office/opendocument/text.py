@@ -65,10 +65,26 @@ class TextReader:
 
     def read(self, part: XmlPart) -> Iterator[Edit]:
         wanted = (*_PARAGRAPHS, *_PLAIN_TEXTS, *_LABELS, _DELETED_TEXT, "table:table-cell")
-        for element in part.find(*(tag.partition(":")[2] for tag in wanted), tags=("page",)):
-            self._slides += element.tag == "draw:page"
-            self._template.place = self._where()
-            yield from self._edits(element)
+        template, section, frame = self._template, self._template.hints.section, ""
+        for element in part.find(
+            *(tag.partition(":")[2] for tag in wanted), tags=("page", "frame")
+        ):
+            if element.tag == "draw:page":
+                self._slides, section = self._slides + 1, next(template.sections)
+            elif element.name == "frame":
+                frame = element.get("presentation:class")
+            template.place, first = self._where(), len(template.passages)
+            with template.reading_section(section=section):
+                edits = list(self._edits(element))
+                if not (template.title or self._place) and self._is_title(element, frame, first):
+                    template.offer_title(first)
+            yield from edits
+
+    def _is_title(self, element: Element, frame: str, passages_before: int) -> bool:
+        if self._slides:
+            return self._slides == 1 and frame == "title" and element.tag in _PARAGRAPHS
+        opens = element.tag == "text:h" and not passages_before
+        return opens or self._styles.name_of(element) == "Title"
 
     def _where(self) -> str:
         number = f"slide {self._slides}" if self._slides else f"paragraph {self._paragraphs + 1}"

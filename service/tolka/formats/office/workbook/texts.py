@@ -67,7 +67,8 @@ class CellTexts:
                 and text.casefold() not in used
             ):
                 self._template.place = where
-                wording, runs = string.translate(self._template)
+                with self._template.reading_cell(where.rstrip("0123456789")):
+                    wording, runs = string.translate(self._template)
                 if runs:
                     self._runs[string.source] = wording, runs
                 limit = _MAX_HEADER - 6 if text in self._tables else _MAX_CELL  # room for " 16384"
