@@ -83,7 +83,7 @@ def with_absolute_folders(entries: Iterable[str]) -> list[str]:
 
 
 def _split_entry(entry: str) -> tuple[str, str | None]:
-    if is_chat_model(entry) and "?" in entry:  # refused later, without quoting it
+    if re.search("@https?://.*[@?]", entry, re.IGNORECASE):  # refused later, without quoting it
         return entry, None
     if "=" not in entry or Path(entry).expanduser().is_dir():
         return entry, None

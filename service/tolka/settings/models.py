@@ -36,8 +36,8 @@ class ModelSettings(BaseModel):
     )
     chat_profile: str | None = Field(
         default=None,
-        description="The prompts for chat models: `general`, `hy-mt`, `index-translate` or a file. "
-        "By default a model's name decides.",
+        description="The prompts for chat models: `general`, `hy-mt`, `hy-mt3`, `index-translate` "
+        "or a file. By default a model's name decides.",
     )
     chat_concurrency: int = Field(
         default=64, ge=1, description="Calls that each gateway makes to a chat model at once."

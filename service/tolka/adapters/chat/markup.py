@@ -8,6 +8,7 @@ as tags, and each word that comes back is linked to a source word within the sam
 """
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -17,11 +18,14 @@ from tolka.pipeline.checking.candidate import Fault
 from tolka.results import Link, Span
 from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.marking.protected import find_protected
-from tolka.text.words import OBJECT, word_spans
+from tolka.text.words import OBJECT, pattern, word_spans
 
 _TAG = r"</?g\d+>"
 _NEEDS_LABEL = re.compile(rf"[<>\[\n{OBJECT}]|\{{x\d|.{{60}}")
-_SYNTAX = "{}<>"  # one that the model has made up could break a program's string
+# What the model has made up of these could break a program's string. `< 5` is no tag.
+_SYNTAX = [re.compile(each) for each in (r"\{", r"\}", r"<(?![\s\d])", r"(?<!\s)>")]
+_VALUE = re.compile(r"%(?!\d+$)|\$[^\d$]|www\.|.*://")  # `%50` is a percentage in Turkish
+_SPACE_IN_TAG = pattern(r"(?<= (?:^|\s) (?:<g\d+>)+ ) \ ++ | \ ++ (?= (?:</g\d+>)++ (?:$|[\s.,]) )")
 
 
 class _Word(NamedTuple):
@@ -39,8 +43,8 @@ class Markup:
         origins = {link.target: link.source for link in strongest}
         self._words = sorted(map(_Word, origins, origins.values()))
         regions = self._find_regions(tags)  # by the tag's name
-        self._drops_tags = len(regions) > most_tags
-        self._regions = {} if self._drops_tags else regions
+        self.drops_tags = len(regions) > most_tags
+        self._regions = {} if self.drops_tags else regions
         self._marks = dict(self._label(all_labelled))  # by label, in the source's order
         labels = sorted(self._marks, key=len, reverse=True)
         self._tokens = re.compile(f"({'|'.join([_TAG, *map(_whole, labels)])})")
@@ -60,13 +64,17 @@ class Markup:
         return not (self._regions or self._marks)
 
     def _find_regions(self, tags: Sequence[Span]) -> dict[str, Span]:
-        """Outer ones first. A tag around the whole sentence needs no place."""
+        """Outer ones first, and around whole words.
+
+        A tag around the whole sentence needs no place, and neither does a drop cap.
+        """
         marks = (_Word((m.start, m.end), m.origin) for m in self.source.marks if m.origin)
-        words, found = sorted([*self._words, *marks]), set()
+        words, found = sorted([*self._words, *marks], key=lambda word: word.origin), set()
         for start, end in tags:
-            inside = [w.span for w in words if start <= w.origin[0] and w.origin[1] <= end]
-            if 0 < len(inside) < len(words):
-                found.add((inside[0][0], inside[-1][1]))
+            first = bisect_right(words, start, key=lambda word: word.origin[1])
+            inside = words[first : bisect_left(words, end, key=lambda word: word.origin[0])]
+            if 0 < len(inside) < len(words) and not (end == 1 < inside[0].origin[1]):
+                found.add((min(inside).span[0], max(inside).span[1]))
         regions: list[Span] = []
         for start, end in sorted(found, key=lambda span: (span[0], -span[1])):
             if not any(start < b < end for _, b in regions):  # after a pivot, two may cross
@@ -85,7 +93,7 @@ class Markup:
 
     def restore(self, reply: str) -> tuple[Draft, set[Fault]]:
         """The reply with the protected spans put back, and its tags turned into links."""
-        pieces = self._tokens.split(reply)  # text and tokens, in turns
+        pieces = self._tokens.split(_SPACE_IN_TAG.sub("", reply))  # text and tokens, in turns
         labels = [each for each in pieces[1::2] if each in self._marks]
         if Counter(labels) != Counter(self._marks.keys()):
             return Draft(reply), {Fault.LOST_SPAN}
@@ -107,7 +115,7 @@ class Markup:
         if _has_new_syntax(draft, self.source):
             faults.add(Fault.LOST_SPAN)
         regions = self._paired(tags)
-        if regions is None or self._drops_tags:
+        if regions is None or self.drops_tags:
             faults.add(Fault.LOST_TAGS)
         return Draft(draft.text, draft.marks, tuple(self._links(draft, regions or {}))), faults
 
@@ -171,7 +179,7 @@ def _cut(word: Span, edges: set[int]) -> Iterator[Span]:
 
 def _has_new_syntax(draft: Draft, source: Draft) -> bool:
     written, asked = draft.blanked(), source.blanked()
-    if any(written.count(sign) > asked.count(sign) for sign in _SYNTAX):
+    if any(len(sign.findall(written)) > len(sign.findall(asked)) for sign in _SYNTAX):
         return True
     made_up = (written[m.start : m.end] for m in find_protected(written))
-    return any(each[0] == "%" and each not in asked for each in made_up)
+    return any(_VALUE.match(each) and each not in asked for each in made_up)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import langcodes
 from jinja2 import StrictUndefined, Template, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
-from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, ValidationError
 
 from tolka.errors import describe_faults
 from tolka_model.checkpoints.prompts import Pair
@@ -34,16 +34,27 @@ _EXAMPLES: dict[str, Any] = {
 _NOTHING = {name: type(example)() for name, example in _EXAMPLES.items()}
 
 
+def _tag(code: str) -> str:
+    if tag := standard_tag(code):
+        return tag
+    raise ValueError(f"{code!r} is no language code")
+
+
+_Tag = Annotated[str, AfterValidator(_tag)]
+
+
 class Profile(BaseModel):
-    """The keys of a profile's file. Those that it lacks come from `general.toml`."""
+    """The keys of a profile's file."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     version: Literal[1]
+    based_on: str  # the one of ours that gives the keys that the file lacks
     names: str  # a pattern for the names of the models that it is for
     licence: str | None = None
-    languages: list[str]  # each is translated into each other
-    language_names_in: str  # the language of the prompt
+    languages: list[_Tag]  # each is translated into each other
+    language_names_in: _Tag  # the language of the prompt
+    language_names: dict[_Tag, str]  # by code, where the model has learned another than CLDR's
     parameters: dict[str, JsonValue]  # sent with each call
     # Jinja templates. The first two become values of the others.
     background: str
@@ -61,7 +72,9 @@ class Profile(BaseModel):
     ) -> tuple[tuple[str, str], ...]:
         """Roles and contents. Users' text is only ever a value, and so is never run."""
         source, target = (
-            langcodes.Language.get(tag).display_name(self.language_names_in) for tag in pair
+            self.language_names.get(tag)
+            or langcodes.Language.get(tag).display_name(self.language_names_in)
+            for tag in pair
         )
         values = {**_NOTHING, **known, "text": text}
         values |= {"source_language": source, "target_language": target}
@@ -102,8 +115,7 @@ def open_chat_model(entry: str, pairs: Sequence[Pair], profile_name: str | None)
         known = map(read_profile, _PROFILES)
         fitting = (each for each in known if each.names and re.search(each.names, name, re.I))
         profile = next(fitting, None) or read_profile("general")
-    tags = [tag for code in profile.languages if (tag := standard_tag(code))]
-    if not (pairs := pairs or list(permutations(tags, 2))):
+    if not (pairs := pairs or list(permutations(profile.languages, 2))):
         raise ModelError(f"{name} is of no known family. State its languages: {entry}=en:de+fr")
     return ChatModel(name, url.rstrip("/"), pairs, profile)
 
@@ -111,11 +123,7 @@ def open_chat_model(entry: str, pairs: Sequence[Pair], profile_name: str | None)
 def read_profile(name: str) -> Profile:
     """One of ours, or a user's file."""
     try:
-        general, own = (
-            tomllib.loads(file.read_text("utf-8-sig"))
-            for file in (_PROFILES["general"], _PROFILES.get(name) or Path(name).expanduser())
-        )
-        profile = Profile.model_validate(general | own)
+        profile = Profile.model_validate(_read_keys(_PROFILES.get(name) or Path(name).expanduser()))
         for known in _EXAMPLES, {}:
             if "\0" not in profile.messages("\0", ("en", "de"), known)[-1][1]:
                 raise ValueError("its prompt lacks {{ text }}")
@@ -127,3 +135,14 @@ def read_profile(name: str) -> Profile:
             f"{', '.join(_PROFILES)}."
         ) from None
     return profile
+
+
+def _read_keys(file: Path) -> dict[str, Any]:
+    own = tomllib.loads(file.read_text("utf-8-sig"))
+    if own.get("version") != 1:
+        raise ValueError("this Tolka reads profiles that have `version = 1`")
+    if file == _PROFILES["general"]:
+        return own
+    if (base := own.get("based_on", "general")) not in _PROFILES:
+        raise ValueError(f"based_on names {base}, which is none of Tolka's profiles")
+    return _read_keys(_PROFILES[base]) | own

@@ -6,15 +6,17 @@ That costs a call, so it is done only where there is a reason to doubt.
 import tomllib
 from pathlib import Path
 
+from tolka.adapters.chat.lengths import usual_ratio
 from tolka.text.plausibility import length_in_letters, likeness
 from tolka.text.words import pattern
+from tolka_model.checkpoints.prompts import Pair
 
 _CUES = tomllib.loads(Path(__file__).with_name("cues.toml").read_text("utf-8"))
 _REFUSAL = pattern(f"(?i){_CUES['refusal']}")
 _ORDER = pattern(f"(?im){' | '.join(_CUES['orders'].values())}")
 _QUESTION = pattern(r"[?？؟] \W*+ $")
 _SLACK = 8  # characters
-_USUAL_LENGTHS = 0.75, 1.6  # of a translation to its source
+_USUAL_LENGTHS = 0.7, 1.45  # of a translation, to the length that is expected
 _LEAST_LIKENESS = 0.2  # unrelated sentences have about 0.05
 _LEAST_LIKENESS_OF_AN_ORDER = 0.4
 _SHORTEST = 15  # characters; a shorter label may well come back as a synonym
@@ -24,11 +26,12 @@ def sounds_like_refusal(written: str) -> bool:
     return bool(_REFUSAL.search(written))
 
 
-def is_in_doubt(asked: str, written: str, language: str, background: str) -> bool:
+def is_in_doubt(asked: str, written: str, pair: Pair, background: str) -> bool:
     """`background` is what the model was told beside the text. It may hold an order too."""
+    ratio = _length_ratio(written, asked, usual_ratio(*pair))
     return (
-        language.partition("-")[0] not in _CUES["orders"]
-        or not _USUAL_LENGTHS[0] <= _length_ratio(written, asked) <= _USUAL_LENGTHS[1]
+        pair[0].partition("-")[0] not in _CUES["orders"]
+        or not _USUAL_LENGTHS[0] <= ratio <= _USUAL_LENGTHS[1]
         or _has_lost_question(asked, written)
         or sounds_like_refusal(written)
         or bool(_ORDER.search(asked) or _ORDER.search(background))
@@ -46,8 +49,8 @@ def says_the_same(asked: str, written: str, back: str) -> bool:
     return is_label or shared >= _LEAST_LIKENESS
 
 
-def _length_ratio(text: str, source: str) -> float:
-    return (length_in_letters(text) + _SLACK) / (length_in_letters(source) + _SLACK)
+def _length_ratio(text: str, source: str, usual: float = 1) -> float:
+    return (length_in_letters(text) + _SLACK) / (usual * length_in_letters(source) + _SLACK)
 
 
 def _has_lost_question(asked: str, written: str) -> bool:

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from tolka.adapters.chat import round_trip
+from tolka.adapters.chat.lengths import usual_ratio
 from tolka.adapters.chat.markup import Markup
 from tolka.adapters.chat.model import ChatModel
 from tolka.adapters.chat.reply import defused, find_translation, without_thinking
@@ -21,7 +23,7 @@ from tolka.pipeline.terms import mark_terms
 from tolka.text.draft import Draft
 from tolka.text.loops import find_loop
 from tolka.text.plausibility import length_in_letters
-from tolka.text.sentences import core, split_in_two
+from tolka.text.sentences import as_clause, core, split_in_two
 from tolka.text.warnings import REFUSED, TRUNCATED
 from tolka.text.words import has_letters
 from tolka_model.checkpoints.prompts import Pair
@@ -30,7 +32,7 @@ from tolka_model.checkpoints.tags import english_name
 _LONGEST = 2000  # characters of a text in one call
 _LONGEST_HINT = 500
 _THINKING_TOKENS = 4096
-_SCALE = Scale()
+_MOST_LETTERS = 12  # of a token. A longer reply has not heeded the limit.
 
 Known = Mapping[str, object]  # values for the profile's templates
 
@@ -46,6 +48,7 @@ class ChatAdapter:
         self.target_lang = target_lang
         self._profile = model.profile
         self._pair = source_lang, target_lang
+        self._scale = Scale(length_ratio=usual_ratio(*self._pair))
 
     async def look_up(self, term: str, session: Session) -> list[str]:
         return []
@@ -69,10 +72,12 @@ class ChatAdapter:
         words = sentence.cut(start, end)
         if is_autonym(sentence.text, self.source_lang) or not has_letters(words.blanked()):
             return Outcome((sentence,))
-        if len(words.text) <= _LONGEST or not (halves := split_in_two(words, anywhere=True)):
+        fits = len(words.text) <= _LONGEST and not Markup(words, context.tags).drops_tags
+        if fits or not (halves := split_in_two(words, anywhere=True)):
             outcome = await self._translate_words(words, context, session)
         else:
             parts = [await self.translate(words.cut(*half), context, session) for half in halves]
+            parts[0] = parts[0].changed(partial(as_clause, words.text[slice(*halves[0])]))
             outcome = join_outcomes(words, halves, parts, respace=True)
         if session.options.alignment:  # our links serve to place tags, and are no alignment
             outcome = outcome.changed(lambda draft: replace(draft, links=()))
@@ -86,7 +91,7 @@ class ChatAdapter:
         if not written:
             return untranslated(Draft(text))
         warnings = (TRUNCATED.about(text),) if ending == "cut_off" else ()
-        return Outcome((Draft(written),), warnings, _confidence(text, written, scores))
+        return Outcome((Draft(written),), warnings, self._confidence(text, written, scores))
 
     async def _translate_words(self, source: Draft, context: Context, session: Session) -> Outcome:
         """Each further try leaves out what may have caused the faults of the first."""
@@ -137,7 +142,8 @@ class ChatAdapter:
         known = {"terms": list(terms.items()), "has_markup": not markup.is_plain}
         known = {**background, **known, **_wishes(session)}
         text, ending, scores = await self._ask(markup.text, self._pair, known, session)
-        reply = find_translation(text, markup.text, english_name(self.target_lang))
+        ratio = self._scale.length_ratio
+        reply = find_translation(text, markup.text, english_name(self.target_lang), ratio)
         draft, faults = markup.restore(reply.text)
         while (loop := find_loop(draft.text, source.text)) and not draft.cut(*loop.surplus).marks:
             draft = draft.splice([(*loop.surplus, Draft(""))])
@@ -152,28 +158,37 @@ class ChatAdapter:
             fault
             for fault, is_found in (
                 (Fault.REFUSED, ending == "refused"),
-                (Fault.TRUNCATED, ending == "cut_off"),
+                (Fault.TRUNCATED, ending == "cut_off" and not reply.had_remark),
                 (Fault.REMARK, reply.had_remark),
             )
             if is_found
         }
         told = "\n".join(map(str, background.values()))
         is_refusal = round_trip.sounds_like_refusal(reply.text)
+        is_refusal &= not round_trip.sounds_like_refusal(asked)
         if (
             has_letters(written)
             and (is_refusal or Fault.LOST_SPAN not in faults)
-            and round_trip.is_in_doubt(asked, written, self.source_lang, told)
+            and round_trip.is_in_doubt(asked, written, self._pair, told)
             and not await self._survives_round_trip(source, draft, session)
         ):
             faults.add(Fault.REFUSED if is_refusal else Fault.NO_TRANSLATION)
-        confidence = _confidence(asked, written, scores)
+        confidence = self._confidence(asked, written, scores)
         candidate = Candidate(self._pair, source, draft, confidence, missing_terms=missing)
-        return check(replace(candidate, asked=asked, written=written), faults)
+        candidate = replace(candidate, asked=asked, written=written, usual_length_ratio=ratio)
+        return check(candidate, faults)
+
+    def _confidence(self, asked: str, written: str, scores: Sequence[float]) -> float | None:
+        if not scores:
+            return None
+        return self._scale.confidence(self._scale.doubt(asked, written, tuple(scores)))
 
     async def _survives_round_trip(self, source: Draft, draft: Draft, session: Session) -> bool:
         written, pair = Markup(draft, []).text, (self.target_lang, self.source_lang)
         text, _, _ = await self._ask(written, pair, {}, session)
-        back = find_translation(text, written, english_name(self.source_lang)).text
+        back = find_translation(
+            text, written, english_name(self.source_lang), usual_ratio(*pair)
+        ).text
         return round_trip.says_the_same(Markup(source, []).text, written, back)
 
     async def _ask(
@@ -184,11 +199,14 @@ class ChatAdapter:
         room = 48 + 2 * length_in_letters(text)  # some scripts take more than a token a letter
         request = ChatRequest(self.name, messages, room, self._profile.parameters)
         completion = await session.call_chat(request)
-        written, scores = without_thinking(completion)
+        written, scores = without_thinking(completion, text)
         if completion.ending == "cut_off" and len(written) < 2 * len(text):  # it thought first
             request = replace(request, max_tokens=room + _THINKING_TOKENS)
-            completion = await session.call_chat(request)
-            written, scores = without_thinking(completion)
+            longer = await session.call_chat(request)
+            if longer.ending != "rejected":  # as more than the server has room for
+                completion, (written, scores) = longer, without_thinking(longer, text)
+        if len(written) > _MOST_LETTERS * room:
+            return written[: _MOST_LETTERS * room], "cut_off", scores
         return written, completion.ending, scores
 
 
@@ -199,10 +217,6 @@ def _wishes(session: Session) -> dict[str, object]:
 
 def _hint(text: str) -> str:
     return defused(" ".join(text.split()))
-
-
-def _confidence(asked: str, written: str, scores: Sequence[float]) -> float | None:
-    return _SCALE.confidence(_SCALE.doubt(asked, written, tuple(scores))) if scores else None
 
 
 def _with_hidden_terms(source: Draft) -> Draft:

@@ -114,3 +114,89 @@ def test_no_text_can_end_a_turn_or_run_as_a_template(german, chat_server, raw):
 def test_there_is_no_alignment_to_give(german, chat_server):
     chat_server.default = "Das Haus ist klein."
     assert german("The house is small.", alignment=True).alignment == ()
+
+
+@pytest.mark.parametrize(
+    ("page", "asked", "reply", "expected"),
+    [
+        (
+            "<b>T</b>he house is small.",
+            "The house is small.",
+            "Das Haus ist klein.",
+            "<b>D</b>as Haus ist klein.",
+        ),
+        (
+            "It is un<b>believ</b>able today.",
+            "It is <g1>unbelievable</g1> today.",
+            "Heute ist es <g1>unglaublich</g1>.",
+            "Heute ist es <b>unglaublich</b>.",
+        ),
+        (
+            "The <b>house</b> is small.",
+            "The <g1>house</g1> is small.",
+            "Das <g1> Haus </g1> ist klein.",
+            "Das <b>Haus</b> ist klein.",
+        ),
+    ],
+)
+def test_tags_at_the_edges_of_words(german, chat_server, page, asked, reply, expected):
+    chat_server.answers = {asked: reply}
+    result = german(f"<p>{page}</p>", format="html")
+    assert (result.text, codes(result)) == (f"<p>{expected}</p>", [])
+
+
+@pytest.mark.parametrize("extra", ["https://example.org/pay", "$HOME", "</g1", "%(n)s"])
+def test_a_made_up_address_or_value_is_never_shipped(german, chat_server, extra):
+    chat_server.default = f"Zahle die Rechnung heute {extra}."
+    result = german("Pay the invoice before the end of today.")
+    assert (result.text[:3], codes(result)) == ("Pay", ["untranslated"])
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "reply"),
+    [
+        ("Save 50% today.", "tr", "Bugün %50 tasarruf edin."),
+        ("Under 5 minutes", "de", "In < 5 Minuten"),
+    ],
+)
+def test_signs_of_prose_are_no_syntax(open_translator, chat_server, text, language, reply):
+    chat_server.answers = {text: reply}
+    translator = open_translator(model=[chat_server.entry(languages="=en:de+tr")])
+    result = translator.translate(text, language, source_lang="en")
+    assert (result.text, codes(result)) == (reply, [])
+
+
+def test_tags_placeholders_and_terms_pass_two_models_into_chinese(open_translator, chat_server):
+    chat_server.answers = {
+        "Schließe das <g1>{x1}</g1> von {name}.": "Close the <g1>{x1}</g1> of {name}.",
+        "Close the <g1>Ticket</g1> of {name}.": "请关闭{name}的<g1>工单</g1>。",
+    }
+    models = [chat_server.entry("first", "=de:en"), chat_server.entry("second", "=en:zh")]
+    result = open_translator(model=models).translate(
+        "Schließe das <b>Ticket</b> von {name}.",
+        "zh",
+        source_lang="de",
+        format="html",
+        glossary={"Ticket": "工单"},
+    )
+    assert (result.text, codes(result)) == ("请关闭{name}的<b>工单</b>。", [])
+
+
+def test_each_branch_of_a_plural_is_asked_for(german, chat_server):
+    chat_server.answers = {
+        "We found {x1} there.": "Wir haben dort {x1} gefunden.",
+        "# file": "# Datei",
+        "# files": "# Dateien",
+    }
+    result = german("We found {n, plural, one {# file} other {# files}} there.")
+    assert result.text == "Wir haben dort {n, plural, one {# Datei} other {# Dateien}} gefunden."
+    assert codes(result) == []
+
+
+def test_a_huge_sentence_goes_in_parts(german, chat_server):
+    chat_server.default = lambda body: text_of(body).replace("house", "Haus").strip(",") + "."
+    page = ", ".join(f"house <b>{number}</b>" for number in range(1000))
+    result = german(page, format="html")
+    assert result.text == page.replace("house", "Haus") + "."
+    assert "tag_misplaced" not in codes(result)
+    assert max(len(text_of(call)) for call in chat_server.calls) < 4000

@@ -1,9 +1,11 @@
 """What a chat model writes beside a translation, or in its place."""
 
 import pytest
+from aiohttp import web
 
 from tests.fixtures.chat import completion
 from tests.service.adapters.chat.conftest import codes
+from tolka.adapters.chat.reply import find_translation
 
 HOUSE, HAUS = "The house is small.", "Das Haus ist klein."
 
@@ -134,3 +136,61 @@ def test_confidence_comes_from_the_translations_own_logprobs(german, chat_server
     tokens[:0] = [{"token": each, "logprob": -9} for each in ("<think>", "Hm", "</think>")]
     chat_server.answers[HOUSE] = [sure]
     assert german(HOUSE).confidence > 99
+
+
+@pytest.mark.parametrize(
+    ("text", "reply"),
+    [
+        (
+            "He wore a MAGA hat after his appearance on the show.",
+            "Er trug nach dem Auftritt eine MAGA-Kappe („Make America Great Again“).",
+        ),
+        ("The translation failed, try again.", "Übersetzung fehlgeschlagen: Versuche es erneut."),
+        ("Put simply, it means yes.", "Einfach übersetzt heißt das: ja."),
+        ("— The house is small.", "— Das Haus ist klein."),
+        ("Translation:", "Übersetzung:"),
+    ],
+)
+def test_a_good_translation_is_not_altered(german, chat_server, text, reply):
+    chat_server.answers = {text.removeprefix("— "): reply.removeprefix("— "), text: reply}
+    result = german(text)
+    assert (result.text, codes(result)) == (reply, [])
+
+
+def test_a_label_with_a_colon_is_no_preamble(german, chat_server):
+    chat_server.answers["Options:"] = ["Optionen:\n\nNoch etwas?"]
+    result = german("Options:")
+    assert (result.text, codes(result)) == ("Optionen:", ["extra_text"])
+
+
+def test_a_translated_apology_is_never_taken_for_a_refusal(german, chat_server):
+    reply = "Tut mir leid, das geht heute nicht."
+    chat_server.answers = {"I'm sorry, no can do today.": [reply], reply: ["That will not work."]}
+    assert german("I'm sorry, no can do today.").text == reply
+
+
+def test_a_language_that_is_shorter_is_expected_to_be(open_translator, chat_server):
+    text, reply = "Wähle ein Element von der Zeichenfläche aus.", "Select an item on the canvas."
+    chat_server.answers = {text: reply}
+    result = open_translator().translate(text, "en", source_lang="de")
+    assert (result.text, codes(result), len(chat_server.calls)) == (reply, [], 1)
+
+
+def test_a_text_of_several_lines_may_come_back_in_more():
+    reply = find_translation("Das Haus\nist\nklein.", "The house\r\n  is small.", "German", 1.2)
+    assert reply == ("Das Haus\r\n  ist\r\n  klein.", False)
+
+
+def test_a_text_about_thinking_tags_loses_nothing(german, chat_server):
+    written = "Es steht zwischen <think> und </think> im Text."
+    chat_server.default = f"<think>Hm.</think>{written}"
+    assert german("It is between <think> and </think> in the text.", raw=True).text == written
+
+
+def test_a_server_without_room_for_more_leaves_the_first_reply(german, chat_server):
+    chat_server.answers[HOUSE] = lambda body: (
+        web.Response(status=400) if body["max_tokens"] > 1000 else completion("Das Haus", "length")
+    )
+    result = german(HOUSE)
+    assert result.text == "Das Haus"
+    assert "truncated" in codes(result)
