@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 from tolka.adapters.chat import round_trip
 from tolka.adapters.chat.lengths import usual_ratio
@@ -23,6 +22,7 @@ from tolka.pipeline.terms import mark_terms
 from tolka.text.draft import Draft
 from tolka.text.loops import find_loop
 from tolka.text.plausibility import length_in_letters
+from tolka.text.punctuation import punctuate
 from tolka.text.sentences import as_clause, core, split_in_two
 from tolka.text.warnings import REFUSED, TRUNCATED
 from tolka.text.words import has_letters
@@ -77,7 +77,6 @@ class ChatAdapter:
             outcome = await self._translate_words(words, context, session)
         else:
             parts = [await self.translate(words.cut(*half), context, session) for half in halves]
-            parts[0] = parts[0].changed(partial(as_clause, words.text[slice(*halves[0])]))
             outcome = join_outcomes(words, halves, parts, respace=True)
         if session.options.alignment:  # our links serve to place tags, and are no alignment
             outcome = outcome.changed(lambda draft: replace(draft, links=()))
@@ -145,6 +144,8 @@ class ChatAdapter:
         ratio = self._scale.length_ratio
         reply = find_translation(text, markup.text, english_name(self.target_lang), ratio)
         draft, faults = markup.restore(reply.text)
+        if source.text[-1] in ",，、،" and draft.text.endswith((".", "。")):  # of a long sentence
+            draft = punctuate(as_clause(source.text, draft), self.target_lang)
         while (loop := find_loop(draft.text, source.text)) and not draft.cut(*loop.surplus).marks:
             draft = draft.splice([(*loop.surplus, Draft(""))])
             faults.add(Fault.DROPPED_LOOP)

@@ -20,7 +20,7 @@ from tolka.gateway.file_pool import FilePool
 from tolka.memory.memory import Memory
 
 LABELS = {
-    "context": "Context: ",
+    "context": "not to be translated:\n(?=A file)",
     "title": "Title of the document: ",
     "key": "with the key: ",
     "note": "Note for the translator: ",
