@@ -76,6 +76,13 @@ groups:
         annotations:
           summary: Redis does not answer. Translation goes on without the cache.
 
+      - alert: TolkaChatServerDown
+        expr: tolka_chat_down > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Calls to the server of {{ $labels.model }} fail."
+
       - alert: TolkaJobsWaiting
         expr: max by (job, instance) (tolka_oldest_job_seconds) > 2 * 3600
         for: 5m

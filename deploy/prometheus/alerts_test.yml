@@ -34,6 +34,19 @@ tests:
           - exp_labels: {deployment: decoder, severity: critical}
             exp_annotations: {summary: "No decoder runs, so requests wait until their deadline."}
 
+  - name: a chat server that restarts, and one that stays down
+    interval: 1m
+    input_series:
+      - {series: 'tolka_chat_down{model="restarted"}', values: "0 1 1 0 0 0 0 0"}
+      - {series: 'tolka_chat_down{model="gone"}', values: "0 2x7"}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: TolkaChatServerDown}
+      - eval_time: 7m
+        alertname: TolkaChatServerDown
+        exp_alerts:
+          - exp_labels: {model: gone, severity: critical}
+            exp_annotations: {summary: Calls to the server of gone fail.}
+
   - name: failures and refusals are told apart, and clients' mistakes are neither
     interval: 1m
     input_series:

@@ -50,6 +50,9 @@ CHAT_CALLS = Counter(
 CHAT_SECONDS = Histogram(
     "tolka_chat_seconds", "Time of such a call.", ["model"], buckets=_SECONDS, registry=REGISTRY
 )
+CHAT_DOWN = Gauge(
+    "tolka_chat_down", "Gateways whose last such call failed.", ["model"], registry=REGISTRY
+)
 
 # These are read from the store at each scrape, so they are not added up over the gateways.
 STORE_REGISTRY = CollectorRegistry()
@@ -65,7 +68,7 @@ for _metric, _values in (
     (STAGE_SECONDS, ("encoder", "decoder")),
     (RETRIES, ("encoder", "decoder")),
     (REFUSALS, ("unauthorized", "too_large", "rate_limited", "overloaded")),
-    (REPLICAS, ("gateway", "encoder", "decoder")),
+    (REPLICAS, ("gateway",)),
     (JOBS_ENDED, ("done", "failed")),
 ):
     for _value in _values:

@@ -160,7 +160,8 @@ def test_every_dashboard_query_returns_data_and_every_alert_evaluates(service, p
     for query in dashboard_queries():
         filled = query.replace("$service", f"127.0.0.1:{service.port}")
         values = prometheus.values(filled.replace("$__rate_interval", "10m"))
-        assert values and not any(map(math.isnan, values)), query
+        assert bool(values) != ("tolka_chat" in query), query  # this service has no chat model
+        assert not any(map(math.isnan, values)), query
 
     (group,) = httpx.get(f"{prometheus.url}/api/v1/rules", timeout=60).json()["data"]["groups"]
     states = {rule["name"]: (rule["health"], rule["state"] == "firing") for rule in group["rules"]}

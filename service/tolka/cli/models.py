@@ -1,5 +1,6 @@
 """`tolka models`: the catalogues, downloads ahead of time, and removal."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Annotated
@@ -28,14 +29,17 @@ def models(
     model: flags.Model = None,
     languages: flags.Languages = None,
     catalogue: flags.Catalogue = None,
+    escalate_to: flags.EscalateTo = None,
     download: Download = False,
     remove: Remove = None,
 ) -> None:
     """List the catalogues. With --model, --languages or --download, fetch models ahead of time."""
-    fetches = download or model or languages
+    fetches = download or model or languages or escalate_to
     if remove and fetches:
         raise BadParameter("Remove and download in two commands.", param_hint="--remove")
-    settings = load_settings(model=model, languages=languages, catalogue=catalogue)
+    settings = load_settings(
+        model=model, languages=languages, catalogue=catalogue, escalate_to=escalate_to
+    )
     if remove:
         _remove(remove, settings)
     elif fetches:
@@ -113,11 +117,22 @@ def _download(settings: ModelSettings) -> None:
 
     refusals.forget_all()
     rows = [("Model", "Family", "Licence", "In int8", "Pairs")]
-    for checkpoint in download_ahead(offered_by(settings), settings):
-        pairs = checkpoint.prompts
-        listed = ", ".join(map(":".join, pairs)) if len(pairs) <= 6 else f"{len(pairs):,}"
+    offered = offered_by(settings)
+    for checkpoint in download_ahead(offered, settings):
         size = f"{weight_bytes(checkpoint.spec, 'int8') / 1e6:,.0f} MB"
         licence = checkpoint.licence or "not stated"
-        rows.append((checkpoint.name, checkpoint.family, licence, size, listed))
+        rows.append(
+            (checkpoint.name, checkpoint.family, licence, size, _listed(checkpoint.prompts))
+        )
+    for chat in offered.chat:
+        rows.append((chat.name, "chat", chat.licence or "not stated", "-", _listed(chat.pairs)))
     print_table(rows)
-    print_lines("", "Ready for use offline.")
+    print_lines("")
+    if len(rows) > 1 + len(offered.chat):
+        print_lines("Ready for use offline.")
+    for chat in offered.chat:
+        print_lines(f"{chat.name} needs no download. It runs on its server, at {chat.url}.")
+
+
+def _listed(pairs: Collection[tuple[str, str]]) -> str:
+    return ", ".join(map(":".join, pairs)) if len(pairs) <= 6 else f"{len(pairs):,}"

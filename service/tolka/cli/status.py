@@ -28,6 +28,14 @@ def status(
         console.width = 200
     console.print(_table(replicas))
     console.print(_summary(report, replicas))
+    for server in report.get("chat_servers", []):
+        console.print(printable(_chat_server(server)))
+
+
+def _chat_server(server: dict[str, Any]) -> str:
+    place = f" at {server['address']}" if "address" in server else ""
+    state = f"{server['state']}, {server['calls']} calls under way"
+    return f"Chat model {server['model']}{place}: {state}. {server['error'] or ''}".strip()
 
 
 def _table(replicas: list[dict[str, Any]]) -> Table:

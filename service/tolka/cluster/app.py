@@ -6,6 +6,7 @@ from ray import serve
 
 from tolka.cluster.deployments.engines import Decoder, Encoder
 from tolka.cluster.deployments.gateway import Gateway
+from tolka.models.offered import needs_engines
 from tolka.settings import load_settings
 
 _COMMON: dict[str, Any] = {
@@ -23,9 +24,9 @@ def build(args: dict[str, Any]) -> serve.Application:
     """`args` are settings. The `TOLKA_*` variables of the node that builds fill in the rest."""
     settings = load_settings(**args)
     options = {**_COMMON, "graceful_shutdown_timeout_s": settings.request_timeout + 5}
-    encoder = serve.deployment(Encoder, **options).bind(settings)
-    decoder = serve.deployment(Decoder, **options).bind(settings)
+    stages = (Encoder, Decoder) if needs_engines(settings) else ()
+    engines = [serve.deployment(stage, **options).bind(settings) for stage in stages]
     gateway = serve.deployment(serve.ingress()(Gateway), graceful_shutdown_wait_loop_s=1, **options)
     given = {name for name, value in args.items() if value is not None}
-    application: serve.Application = gateway.bind(settings, encoder, decoder, given)
+    application: serve.Application = gateway.bind(settings, given, *engines)
     return application

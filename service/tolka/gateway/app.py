@@ -1,5 +1,6 @@
 """Builds the gateway's FastAPI application from its parts."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -73,9 +74,11 @@ def create_app(
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         warm_up = readiness.warm_up  # starts it
+        watches = [asyncio.create_task(server.watch()) for server in library.chat_servers.values()]
         async with worker.running(warm_up):
             yield
-        warm_up.cancel()
+        for task in warm_up, *watches:
+            task.cancel()
         file_pool.close()
         await library.close()
         if redis:

@@ -1,4 +1,7 @@
-"""A gateway is ready once a real translation has succeeded."""
+"""A gateway is ready once a real translation has succeeded.
+
+It waits for no chat server. While that is down, requests are told why, and jobs are still taken.
+"""
 
 import asyncio
 import contextvars
@@ -46,13 +49,14 @@ class Readiness:
     async def _translate_sample(self) -> None:
         source, target = self._offered.first_pair()
         await asyncio.to_thread(self._pipeline.router.detect, "Hello.")  # loads the detector
+        first = self._pipeline.router.route("", source, target).legs[0]
+        if any(model.name == first.model for model in self._offered.chat):
+            return
         # Raw and uncached, so that it reaches the model whatever the language.
         options = Options(target, source, raw=True, cache=False)
         try:
             await self._pipeline.translate(["Hello."], options)
         except TolkaError as error:
-            if error.code in ("chat_unavailable", "chat_failed"):
-                return  # requests are told why, and jobs wait for it
             offered = self._offered
             if error.code != "model_unavailable" or offered.is_named or offered.promised:
                 raise

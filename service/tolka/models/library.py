@@ -160,9 +160,11 @@ class Library:
     def _info(self, model: Model, is_loaded: bool, on_disk: set[Entry]) -> ModelInfo:
         state, source = self._states[model], model.source
         if not isinstance(source, Checkpoint | Entry):
-            failure = self.chat_servers[model.name].failure
+            server = self.chat_servers[model.name]
             info = ModelInfo(model.name, tuple(model.pairs), "loaded", source.licence, None)
-            return replace(info, state="failed", error=failure.message) if failure else info
+            if server.failure:
+                return replace(info, state="failed", error=server.failure.message)
+            return info if server.state == "up" else replace(info, state="available")
         error = " ".join(dict.fromkeys(cause for cause, _ in state.failures.values()))
         name: ModelState = "available"
         if state.download:

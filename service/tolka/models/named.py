@@ -18,6 +18,8 @@ from tolka_model.errors import ModelError
 if TYPE_CHECKING:
     from tolka.adapters.chat.model import ChatModel
 
+_BEFORE_URL = re.compile("@(?=https?://)", re.IGNORECASE)
+
 logger = logging.getLogger(__name__)
 
 
@@ -36,12 +38,19 @@ def open_models(entries: Iterable[str], settings: ModelSettings) -> "list[Checkp
 
 def open_named(settings: ModelSettings) -> list[Checkpoint]:
     """Those that our engines run, with the one that sentences are escalated to."""
-    named = parse_models(filter(None, [*settings.model, settings.escalate_to]))
-    return [_open(name, pairs) for name, pairs in named.items() if not is_chat_model(name)]
+    named = parse_models(checkpoint_entries(settings))
+    return [_open(name, pairs) for name, pairs in named.items()]
+
+
+def checkpoint_entries(settings: ModelSettings) -> list[str]:
+    """`escalate_to` may be just the name of a chat model that `model` has."""
+    entries = filter(None, [*settings.model, settings.escalate_to])
+    chat_names = {_BEFORE_URL.split(entry)[0] for entry in settings.model if is_chat_model(entry)}
+    return [entry for entry in entries if not is_chat_model(entry) and entry not in chat_names]
 
 
 def is_chat_model(entry: str) -> bool:
-    return bool(re.search("@https?://", entry, re.IGNORECASE))
+    return bool(_BEFORE_URL.search(entry))
 
 
 def announce_licence(checkpoint: Checkpoint) -> None:

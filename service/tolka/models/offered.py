@@ -11,7 +11,7 @@ from tolka.languages.pairs import PIVOT, Leg, Offer, Pairs
 from tolka.languages.router import Router
 from tolka.models import catalogue, downloads
 from tolka.models.entry import Entry
-from tolka.models.named import announce_licence, language_tag, open_models
+from tolka.models.named import announce_licence, checkpoint_entries, language_tag, open_models
 from tolka.models.progress import DownloadProgress
 from tolka.settings.models import ModelSettings
 from tolka_model.checkpoints.checkpoint import Checkpoint
@@ -110,12 +110,23 @@ class Offered:
 
 def offered_by(settings: ModelSettings) -> Offered:
     languages = [without_region(language_tag(code)) for code in settings.languages]
-    catalogues = settings.catalogue or (["opus"] if languages or not settings.model else [])
+    catalogues = settings.catalogue or (["opus"] if uses_catalogues(settings) else [])
     named = open_models(settings.model, settings)
     larger = next((each for each in named if each.name == settings.escalate_to), None)
     if settings.escalate_to and not larger:
         [larger] = open_models([settings.escalate_to], settings)
     return Offered(named, catalogue.entries(catalogues, settings), languages, larger)
+
+
+def uses_catalogues(settings: ModelSettings) -> bool:
+    return bool(settings.languages or settings.catalogue or not settings.model)
+
+
+def needs_engines(settings: ModelSettings) -> bool:
+    """`Offered.needs_engines`, without opening a checkpoint."""
+    if checkpoint_entries(settings) or not settings.model:
+        return True
+    return uses_catalogues(settings) and offered_by(settings).needs_engines
 
 
 def download_ahead(offered: Offered, settings: ModelSettings) -> list[Checkpoint]:

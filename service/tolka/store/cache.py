@@ -5,7 +5,7 @@ import contextvars
 from dataclasses import replace
 
 from tolka.metrics import CACHE_LOOKUPS
-from tolka.pipeline.backend import Answer, Backend, Call, OnTokens
+from tolka.pipeline.backend import Answer, Backend, Call, Completion, OnTokens
 from tolka.store.cache_entry import entry_key, pack, unpack
 from tolka.store.cache_store import CacheStore
 from tolka_model.engine.messages import Tokens
@@ -75,6 +75,8 @@ class CachedBackend:
         CACHE_LOOKUPS.labels("miss" if result is None else "hit").inc()
         if result is None:
             result = await self._backend.generate(request, on_tokens=on_tokens)
-            if not request.background:  # a job's sentences would outlast its deletion
+            # A server may take later what it rejects, and a job's sentences would outlast the job.
+            is_rejected = isinstance(result, Completion) and result.ending == "rejected"
+            if not is_rejected and not request.background:
                 self._store.put(key, pack(result))
         return result

@@ -26,7 +26,9 @@ from tolka.cluster.secret_settings import with_current_secrets
 from tolka.cluster.telemetry.membership import Membership
 from tolka.cluster.telemetry.replica import MetricsReporter, ReportsMetrics
 from tolka.gateway.app import create_app
+from tolka.metrics import REPLICAS
 from tolka.models.offered import offered_by
+from tolka.pipeline.backend import NoEngines
 from tolka.settings import Settings
 from tolka.settings.hosts import is_loopback
 
@@ -41,13 +43,12 @@ class Gateway(ReportsMetrics):
     """Runs the FastAPI app, and is the `ServiceView` that its /metrics and /status ask."""
 
     async def __init__(  # type: ignore[misc]
-        self,
-        settings: Settings,
-        encoder: DeploymentHandle[Any],
-        decoder: DeploymentHandle[Any],
-        given: Set[str],
+        self, settings: Settings, given: Set[str], *engines: DeploymentHandle[Any]
     ) -> None:
-        """`given` names the settings that were arguments, and not variables."""
+        """`given` names the settings that were arguments, and not variables.
+
+        `engines` are the encoder and the decoder. A service with only chat models has neither.
+        """
         settings = with_current_secrets(settings, given)
         listener, terminal = shared_socket.receive()
         log_to(terminal)
@@ -59,22 +60,25 @@ class Gateway(ReportsMetrics):
         edition = edition_of(offered.named, settings.engine_options())
         decoders = ReplicaPool("decoder", edition)
         encoders = ReplicaPool("encoder", edition)  # only for readiness: decoders send them jobs
-        self._pools = encoders, decoders
+        self._pools = (encoders, decoders) if engines else ()
+        for pool in self._pools:
+            REPLICAS.labels(pool.stage)  # so that a stage without replicas shows as 0
         self._backend = RemoteBackend(decoders)
         self.reporter = MetricsReporter(Membership(), edition=edition)
         self._request_timeout = settings.request_timeout
         self._drain = DrainWatch(*self._pools)
+        stages = zip(engines, self._pools, strict=True)
         self._watch = watch_replicas(
             {
-                encoder.deployment_name: encoders.update,
-                decoder.deployment_name: decoders.update,
+                **{engine.deployment_name: pool.update for engine, pool in stages},
                 serve.get_replica_context().deployment: self._on_gateways_changed,
             }
         )
         # Wait for engines of this edition: Serve stops the old gateway once this returns.
-        await encoders.ready.wait()
-        await decoders.ready.wait()
-        self._app = create_app(settings, offered, self._backend, service=self)
+        for pool in self._pools:
+            await pool.ready.wait()
+        backend = self._backend if engines else NoEngines()
+        self._app = create_app(settings, offered, backend, service=self)
         if listener:
             attach_server(self._app, listener)
         collect_rarely()

@@ -21,6 +21,8 @@ def log_to(stream: TextIO) -> None:
         "tolka.jobs",
         "tolka.store",
         "tolka.models",
+        "tolka.adapters",
+        "tolka.pipeline",
         "tolka.cluster",
         "tolka_model",
     ):

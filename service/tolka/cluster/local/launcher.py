@@ -42,7 +42,8 @@ def run_service(settings: Settings) -> None:
         if not settings.address:
             listener = stack.enter_context(shared_socket.bind_port(settings.host, settings.port))
         offered = offered_by(settings)
-        names = [checkpoint.name for checkpoint in _download(offered, settings)]
+        names = [model.name for model in _download(offered, settings)]
+        names += [model.name for model in offered.chat]
         _warn_if_open(settings)
         _report(f"Starting {', '.join(names) or 'with no model'} ...")
         folder = runs.new_folder()
@@ -129,8 +130,7 @@ def _supervisor_environment(settings: Settings, folder: Path) -> dict[str, str]:
 
 def _serve(supervisor: _SupervisorProcess, settings: Settings, offered: Offered) -> None:
     if settings.address:  # the cluster's nodes have other working directories
-        models = with_absolute_folders(settings.model)
-        settings = settings.model_copy(update={"model": models} if models else {})
+        settings = _with_absolute_paths(settings)
     supervisor.pipe.send((settings, [checkpoint.spec for checkpoint in offered.named]))
     actual = settings.model_copy(update=supervisor.receive())
     if actual.host != settings.host:
@@ -141,6 +141,17 @@ def _serve(supervisor: _SupervisorProcess, settings: Settings, offered: Offered)
         raise supervisor.failure("The service has started, but does not translate.")
     print(_ready_message(url, settings, offered), flush=True)
     supervisor.receive()  # blocks until a failure or a signal
+
+
+def _with_absolute_paths(settings: Settings) -> Settings:
+    paths: dict[str, object] = {}
+    if settings.model:
+        paths["model"] = with_absolute_folders(settings.model)
+    if settings.escalate_to:
+        [paths["escalate_to"]] = with_absolute_folders([settings.escalate_to])
+    if settings.chat_profile and (file := Path(settings.chat_profile).expanduser()).is_file():
+        paths["chat_profile"] = str(file.resolve())
+    return settings.model_copy(update=paths)
 
 
 def _becomes_ready(url: str, *, may_be_elsewhere: bool) -> bool:

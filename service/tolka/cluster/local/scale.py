@@ -29,6 +29,10 @@ def scale_service(settings: Settings, wanted: Mapping[str, Replicas]) -> None:
         details = controller.details()
         if not (app := tolka_details(details).get("deployed_app_config")):
             raise TolkaError(f"Tolka does not run on the Ray cluster at {address}.", "no_service")
+        deployed = tolka_details(details)["deployments"].keys()
+        if deployed == {"Gateway"} and wanted.keys() - deployed:
+            message = "This service has only chat models, and so no encoder or decoder."
+            raise TolkaError(f"{message} Scale their servers, or its gateways.", "bad_scale")
         app = rescaled(app, wanted, available_resources(details, controller.nodes()))
         controller.apply(config_with(details, app))
 

@@ -24,6 +24,7 @@ from tolka.cluster.ray_internals.controller import Controller, connect
 from tolka.cluster.ray_internals.node import OfflineNode, count_gpus
 from tolka.cluster.secret_settings import secret_variables
 from tolka.errors import TolkaError
+from tolka.models.offered import needs_engines
 from tolka.settings import Settings
 from tolka_model.transformer.spec import Spec
 
@@ -57,7 +58,7 @@ class Supervisor:
 
     def _may_use_gpus(self) -> bool:
         """Ray counts GPUs even if this build of torch cannot use them."""
-        if self._settings.device == "cpu" or not count_gpus():
+        if self._settings.device == "cpu" or not needs_engines(self._settings) or not count_gpus():
             return False
         probe = "import torch; raise SystemExit(not torch.cuda.is_available())"
         return subprocess.run([sys.executable, "-c", probe], check=False).returncode == 0

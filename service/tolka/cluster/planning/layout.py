@@ -9,6 +9,7 @@ from tolka.cluster.planning.capacity import Resources, check_fit
 from tolka.cluster.planning.serve_config import APP_NAME
 from tolka.cluster.secret_settings import SECRETS
 from tolka.errors import TolkaError
+from tolka.models.offered import needs_engines, uses_catalogues
 from tolka.settings import Settings
 from tolka.settings.cluster import ClusterSettings, Replicas
 from tolka_model.checkpoints.memory import Part, weight_bytes
@@ -34,6 +35,8 @@ _CPU_SHARE = 0.1  # only a reservation: replicas share the cores, and `threads` 
 
 def plan(settings: Settings, specs: Sequence[Spec], nodes: Sequence[Resources]) -> dict[str, Any]:
     """The application, without the secret settings. Raises if the nodes cannot hold it."""
+    if not needs_engines(settings):
+        return _config(settings, [_gateways(Replicas.parse(settings.gateways or "1"))], nodes)
     gpus = int(sum(node.get("GPU", 0) for node in nodes))
     if settings.device == "cuda" and not gpus:
         raise TolkaError("There is no GPU for --device cuda. Use --device cpu.", "no_room")
@@ -76,15 +79,11 @@ def _default_counts(device: str, cores: int, gpus: int) -> tuple[int, int, int]:
 
 def _budgets(settings: Settings, specs: Sequence[Spec]) -> list[Settings]:
     """The settings, and then the same with less and less room for the catalogues' models."""
-    if settings.model_memory_mb or settings.device == "cuda" or not _uses_catalogues(settings):
+    if settings.model_memory_mb or settings.device == "cuda" or not uses_catalogues(settings):
         return [settings]
     named = math.ceil(_model_bytes(settings, specs, "decoder") / _MB) - ON_DEMAND_MB
     smaller = [named + ON_DEMAND_MB // share for share in (2, 4, 8)]
     return [settings, *(settings.model_copy(update={"model_memory_mb": mb}) for mb in smaller)]
-
-
-def _uses_catalogues(settings: Settings) -> bool:
-    return bool(settings.languages or settings.catalogue or not settings.model)
 
 
 def _application(
@@ -107,15 +106,25 @@ def _application(
     encoder_bytes = _engine_bytes(settings, specs, "encoder")
     decoder_bytes = _engine_bytes(settings, specs, "decoder")
     deployments = [
-        _deployment("Gateway", gateways, _GATEWAY_BYTES, num_cpus=0, resources=_ON_THE_HEAD),
+        _gateways(gateways),
         _deployment("Encoder", encoders, encoder_bytes, num_gpus=encoder_gpus),
         _deployment("Decoder", decoders, decoder_bytes, num_gpus=decoder_gpus),
     ]
+    threads = settings.threads or (1 if encoder_gpus else _threads(nodes, engines))
+    return _config(settings.model_copy(update={"threads": threads}), deployments, nodes)
+
+
+def _config(
+    settings: Settings, deployments: list[dict[str, Any]], nodes: Sequence[Resources]
+) -> dict[str, Any]:
     check_fit(deployments, nodes)
     left_out = SECRETS | set(ClusterSettings.model_fields)
     args = settings.model_dump(mode="json", exclude_unset=True, exclude=left_out)
-    args["threads"] = settings.threads or (1 if encoder_gpus else _threads(nodes, engines))
     return {"name": APP_NAME, "import_path": IMPORT_PATH, "args": args, "deployments": deployments}
+
+
+def _gateways(replicas: Replicas) -> dict[str, Any]:
+    return _deployment("Gateway", replicas, _GATEWAY_BYTES, num_cpus=0, resources=_ON_THE_HEAD)
 
 
 def _deployment(name: str, replicas: Replicas, memory: int, **options: Any) -> dict[str, Any]:
@@ -150,4 +159,4 @@ def _model_bytes(settings: Settings, specs: Sequence[Spec], part: Part) -> int:
         models, cache = divide(options, [part], specs, sizes)
     except ModelError as error:
         raise TolkaError(str(error), "no_room") from error
-    return cache + (models if _uses_catalogues(settings) else min(models, sum(sizes)))
+    return cache + (models if uses_catalogues(settings) else min(models, sum(sizes)))

@@ -15,7 +15,7 @@ from tolka.store.jobs.store import JobStore
 from tolka.store.redis_client import RedisClient
 
 _READY_WAIT_SECONDS = 0.8  # a Kubernetes probe waits for one second by default
-_ADMIN_FIELDS = ("address", "pid")  # of a replica
+_ADMIN_FIELDS = ("address", "pid")  # of a replica or a chat server
 
 
 def operations_routes(
@@ -49,9 +49,9 @@ def operations_routes(
 
     @routes.get("/status", responses=error_responses(401, 503), openapi_extra=NEEDS_KEY)
     async def status(request: Request) -> Response:
-        """Replicas, nodes and queues. `gateway` describes the gateway that answered.
+        """Replicas, nodes and queues. `gateway` and `chat_servers` are the answering gateway's.
 
-        If keys are set, only the admin key gets the replicas' `address` and `pid`.
+        If keys are set, only the admin key gets `address` and `pid`.
         """
         key, settings = header_key(request), handler.settings
         is_admin = is_admin_key(key, settings.admin_key)
@@ -63,11 +63,18 @@ def operations_routes(
             "redis": None if redis is None else "up" if redis.up else "down",
         }
         report = {**await service.status(), "gateway": gateway}
-        if settings.api_keys and not is_admin and "replicas" in report:
-            report["replicas"] = [
-                {name: value for name, value in replica.items() if name not in _ADMIN_FIELDS}
-                for replica in report["replicas"]
+        if servers := handler.library.chat_servers:
+            report["chat_servers"] = [
+                {"model": name, "address": server.model.url, "state": server.state}
+                | {"calls": server.running, "error": server.failure and server.failure.message}
+                for name, server in servers.items()
             ]
+        if settings.api_keys and not is_admin:
+            for part in report.keys() & {"replicas", "chat_servers"}:
+                report[part] = [
+                    {name: value for name, value in each.items() if name not in _ADMIN_FIELDS}
+                    for each in report[part]
+                ]
         return json_reply(report)
 
     return routes
