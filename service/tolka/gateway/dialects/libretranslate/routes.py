@@ -48,8 +48,9 @@ def _frontend_settings(handler: TranslationHandler) -> dict[str, Any]:
         "suggestions": False,
         "filesTranslation": True,
         "supportedFilesFormat": EXTENSIONS,
-        # Tolka's own field, for the playground
+        # Tolka's own fields, for the playground
         "fileSizeLimit": max(settings.max_document_bytes, settings.max_file_bytes),
+        "hasChatModels": handler.library.has_chat_models,
         "language": {
             "source": {"code": source.code, "name": source.name},
             "target": {"code": target.code, "name": target.name},

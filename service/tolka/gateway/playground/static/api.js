@@ -3,7 +3,7 @@
 import { rememberKey, rememberedKey } from "./storage.js";
 
 const UNREACHABLE = { error: "The service cannot be reached.", code: "unreachable" };
-const TEMPORARY_CODES = ["unreachable", "overloaded", "not_ready"];
+const TEMPORARY_CODES = ["unreachable", "overloaded", "not_ready", "chat_unavailable"];
 
 export class ApiError extends Error {
   /** An error in a stream has no `response`, and one from a proxy has no `code`. */
@@ -79,7 +79,8 @@ export class Api {
     if (body.file) {
       const name = body.file.name.replace(/["\\]/g, "\\$&");
       for (const [field, value] of Object.entries(body)) {
-        lines.push(`-F ${quote(field === "file" ? `file=@"${name}"` : `${field}=${value}`)}`);
+        const flag = field === "context" ? "--form-string" : "-F"; // -F reads a file after @ or <
+        lines.push(`${flag} ${quote(field === "file" ? `file=@"${name}"` : `${field}=${value}`)}`);
       }
     } else {
       lines.push("-H 'Content-Type: application/json'");

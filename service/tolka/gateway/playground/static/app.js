@@ -14,6 +14,7 @@ const TYPING_PAUSE = 300; // milliseconds
 const LONG_TEXT = 400; // characters; longer text gets a smaller font
 const MOST_ALIGNED = 10_000;
 const NOTHING_YET = "Translate some text to see which words the decoder attends to.";
+const NO_ATTENTION = "The model gave no attention for this text.";
 const EXAMPLES = [
   "Yesterday the old cat drank the milk that we had bought.",
   "Please send the ½ page report to Łukasz at lukasz@example.org before 5 May. 🙂",
@@ -31,11 +32,18 @@ let typing;
 let examplesShown = 0;
 let underWay = new AbortController();
 
+/** Those that a text and a file have in common. */
+function options() {
+  const [context, formality] = [byId("context").value.trim(), byId("formality").value];
+  const wishes = { ...(context && { context }), ...(formality && { formality }) };
+  return { ...pickers.fields, ...(!byId("wishes").hidden && wishes) };
+}
+
 function fields() {
   const format = byId("format").value;
   return {
     text: source.value,
-    ...pickers.fields,
+    ...options(),
     ...(format !== "text" && { format }),
   };
 }
@@ -112,8 +120,9 @@ function show(request, translation) {
   byId("copy-translation").disabled = !target.textContent.trim();
 }
 
-function showAttention(sourceText, aligned) {
-  if (aligned) attention.show(sourceText, aligned);
+function showAttention(sourceText, aligned, { alignment, models }) {
+  if (alignment?.length === 0 && models.length) attention.clear(NO_ATTENTION);
+  else if (aligned) attention.show(sourceText, aligned);
   else attention.clear(`Shown for plain text of up to ${MOST_ALIGNED.toLocaleString()} characters.`);
 }
 
@@ -136,14 +145,17 @@ function showProblem(message, seconds) {
 }
 
 function listen() {
-  source.addEventListener("input", () => {
-    invalidate();
-    typing = setTimeout(translate, source.value ? TYPING_PAUSE : 0);
-  });
+  for (const field of [source, byId("context")]) {
+    field.addEventListener("input", () => {
+      invalidate();
+      typing = setTimeout(translate, source.value ? TYPING_PAUSE : 0);
+    });
+  }
   source.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) translate();
   });
   byId("format").addEventListener("change", translate);
+  byId("formality").addEventListener("change", translate);
   byId("swap").addEventListener("click", () => {
     if (target.ariaBusy !== "true" && target.textContent) source.value = target.textContent;
     pickers.swap();
@@ -168,14 +180,15 @@ try {
   pickers = new Pickers(languages, settings.language.target.code, translate);
   api.keyRequired = settings.keyRequired;
   byId("curl-key").hidden = !settings.keyRequired;
+  byId("wishes").hidden = !settings.hasChatModels;
   byId("example").hidden = !pickers.serves("en");
   listen();
   const hasFileUnderWay = () => Boolean(byId("files").querySelector("progress:not([hidden])"));
   watchDownloads(api, () => target.ariaBusy === "true" || hasFileUnderWay());
   const files = new Files(api, keyForm, settings.fileSizeLimit);
   onFiles(settings.supportedFilesFormat, (chosen) => {
-    files.add(chosen, pickers.fields);
-    showCurl("jobs", { file: chosen[0], ...pickers.fields });
+    files.add(chosen, options());
+    showCurl("jobs", { file: chosen[0], ...options() });
   });
   if (settings.keyRequired && !api.hasKey) keyForm.ask();
   translate(); // whatever was typed while the page loaded

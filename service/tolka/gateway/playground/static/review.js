@@ -14,7 +14,7 @@ export class Review {
   #nodes = new Map(); // sentence -> its element
   #job = new AbortController();
 
-  /** `onDraw(sourceText, edited)` is called whenever the translation is drawn. */
+  /** `onDraw(sourceText, edited, translation)` is called whenever the translation is drawn. */
   constructor(api, onDraw) {
     this.#api = api;
     this.#onDraw = onDraw;
@@ -47,12 +47,14 @@ export class Review {
     this.#nodes.clear();
     for (const piece of edited.pieces) {
       piece.node = element("span", {}, piece.text);
-      if (piece.sentence.confidence !== null) this.#makeButton(piece.node, piece.sentence);
+      const { confidence, warnings } = piece.sentence; // some chat servers give no confidence
+      const isDoubtful = warnings.length && this.#translation.models.length;
+      if (confidence !== null || isDoubtful) this.#makeButton(piece.node, piece.sentence);
       content.append(piece.gap, piece.node);
     }
     byId("target").replaceChildren(content, edited.rest);
     byId("review-hint").textContent = this.#nodes.size ? "Click for alternatives" : "";
-    this.#onDraw(this.#request.text, this.#translation.alignment && edited);
+    this.#onDraw(this.#request.text, this.#translation.alignment && edited, this.#translation);
   }
 
   #makeButton(node, sentence) {
@@ -136,5 +138,6 @@ export class Review {
 }
 
 function describe({ confidence, warnings }) {
-  return `${warnings.length ? "Needs a look. " : ""}Confidence ${Math.floor(confidence)} of 100`;
+  const score = confidence === null ? "" : `Confidence ${Math.floor(confidence)} of 100`;
+  return `${warnings.length ? "Needs a look. " : ""}${score}`.trim();
 }
