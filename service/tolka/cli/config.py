@@ -40,8 +40,12 @@ class _Keys(BaseModel):
     report: _Text | None = None
     glossary: _Text | None = None
     memory: _Texts = []
+    context: _Text | None = None
+    formality: _Text | None = None
     url: _Text | None = None
     model: _Texts = []
+    escalate_to: _Text | None = Field(None, alias="escalate-to")
+    escalate_below: float | None = Field(None, alias="escalate-below")
     languages: _Texts = []
     catalogue: _Texts = []
     device: _Text | None = None
@@ -82,7 +86,9 @@ def read_config(named: Path | None, given: dict[str, Any]) -> Config | None:
     given = _seen_from(folder, {k: v for k, v in given.items() if v not in (None, [])})
 
     unasked = frozenset() if named else frozenset({*flags, "lock"} - given.keys())
-    if "url" in unasked or ("model" in unasked and any("://" in each for each in keys.model)):
+    models = {"model": keys.model, "escalate_to": [keys.escalate_to or ""]}
+    chosen = (each for name in unasked & models.keys() for each in models[name])
+    if "url" in unasked or any("://" in each for each in chosen):
         raise _untrusted(path, "names a server, which would get your files and your key")
     return Config(path, folder, flags | given, unasked)
 
@@ -126,15 +132,19 @@ def _seen_from(folder: Path, given: dict[str, Any]) -> dict[str, Any]:
     def moved(names: Sequence[str]) -> list[str]:
         return [name if name.startswith("~") else str(here / name) for name in names]
 
+    def moved_model(entry: str) -> str:
+        """A hub name, NAME@URL or a folder, perhaps with =PAIRS."""
+        is_folder = os.path.isdir(entry) or os.path.isdir(entry.partition("=")[0])  # noqa: PTH112
+        return moved([entry])[0] if is_folder and "://" not in entry else entry
+
     flags = given | {name: here / given[name] for name in _FILES if name in given}
     if "memory" in given:  # a file, or SOURCE=TARGET
         sides = ([m] if Path(m).exists() else m.split("=", 1) for m in given["memory"])
         flags["memory"] = ["=".join(moved(each)) for each in sides]
-    if "model" in given:  # a hub name or a folder, perhaps with =PAIRS
-        flags["model"] = [
-            moved([m])[0] if Path(m).is_dir() or Path(m.partition("=")[0]).is_dir() else m
-            for m in given["model"]
-        ]
+    if "model" in given:
+        flags["model"] = list(map(moved_model, given["model"]))
+    if "escalate_to" in given:
+        flags["escalate_to"] = moved_model(given["escalate_to"])
     return flags
 
 

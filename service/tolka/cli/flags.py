@@ -4,7 +4,16 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Model = Annotated[list[str] | None, Option(help="A hub name or a folder. May be repeated.")]
+Model = Annotated[
+    list[str] | None,
+    Option(help="A hub name, a folder, or a chat model as NAME@URL. May be repeated."),
+]
+EscalateTo = Annotated[
+    str | None, Option(metavar="MODEL", help="A larger model, for the doubtful sentences.")
+]
+EscalateBelow = Annotated[
+    float | None, Option(help="The confidence under which a sentence is escalated: 85.")
+]
 Languages = Annotated[str | None, Option(help="Serve every pair among these, such as en,de,zh.")]
 Catalogue = Annotated[
     str | None, Option(help="Where models come from, best first: opus, firefox or both.")

@@ -14,7 +14,7 @@ from tolka.cli.memory import memory_options, read_memory_pairs
 from tolka.cli.progress import progress_bar
 from tolka.cli.terminal import say
 from tolka.cli.tracked import Locks, check_unedited, find_lock
-from tolka.cli.warnings import print_warnings
+from tolka.cli.warnings import is_of_run, print_warnings
 from tolka.errors import TolkaError
 from tolka.formats import EXTENSIONS, read
 from tolka.interface import Interface
@@ -31,6 +31,7 @@ from tolka.project.report import ReviewedFile, render_report
 from tolka.project.run import Project, ProjectRunner, Ready
 from tolka.project.sources import Task, check_outputs, find_orphans, find_sources
 from tolka.project.task import Mode, Outcome
+from tolka.results import TranslationWarning
 from tolka_model.checkpoints.tags import standard_tag
 
 
@@ -275,6 +276,7 @@ class _Summary:
         self._warnings = 0
         self.advice: set[str] = set()
         self._failures: set[str] = set()
+        self._said_of_run: set[TranslationWarning] = set()
         self._keeps_sentences = keeps_sentences
         self._reviewed: dict[Task, ReviewedFile] = {}
 
@@ -290,7 +292,11 @@ class _Summary:
             return self.fail(outcome.message)
         if outcome.status == "out of date":
             say(f"{task.output}: {outcome.message}.")
-        print_warnings(outcome.warnings, f"{task.source} ({task.language})")
+        of_run = set(filter(is_of_run, outcome.warnings)) - self._said_of_run
+        self._said_of_run |= of_run
+        print_warnings(of_run)
+        of_file = [each for each in outcome.warnings if not is_of_run(each)]
+        print_warnings(of_file, f"{task.source} ({task.language})")
         self.files[outcome.status] += 1
         self._texts.update(
             translated=outcome.translated,
@@ -300,9 +306,9 @@ class _Summary:
             dismissed=outcome.dismissed,
         )
         self.advice.add(outcome.advice)
-        self._warnings += len(outcome.warnings)
+        self._warnings += len(of_run) + len(of_file)
         if self._keeps_sentences:
-            warnings = [*outcome.warnings, *outcome.reminders]
+            warnings = [*of_file, *outcome.reminders]
             reviewed = ReviewedFile(str(task.source), task.language, outcome.sentences, warnings)
             self._reviewed[task] = reviewed
         return None

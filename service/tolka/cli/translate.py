@@ -6,7 +6,7 @@ from contextlib import chdir, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
@@ -21,7 +21,7 @@ from tolka.cli.files import (
 )
 from tolka.cli.progress import OnProgress, progress_bar
 from tolka.cli.signals import unwinding_on_signals
-from tolka.cli.warnings import print_warnings
+from tolka.cli.warnings import is_of_run, print_warnings
 from tolka.errors import TolkaError
 from tolka.interface import Interface
 from tolka.project import android
@@ -96,12 +96,20 @@ def translate(
             "them, or in SOURCE=TARGET. May be repeated.",
         ),
     ] = None,
+    context: Annotated[
+        str | None, Option(help="Text that helps a chat model, and is not translated.")
+    ] = None,
+    formality: Annotated[
+        str | None, Option(help="For a chat model: more, less, prefer_more or prefer_less.")
+    ] = None,
     raw: Annotated[bool, Option("--raw", help="Give each line to the model untouched.")] = False,
     url: Annotated[str | None, Option(help="Use this server, not a model in this process.")] = None,
     api_key: Annotated[
         str | None, Option(envvar="TOLKA_API_KEY", help="The server's key, if it asks for one.")
     ] = None,
     model: flags.Model = None,
+    escalate_to: flags.EscalateTo = None,
+    escalate_below: flags.EscalateBelow = None,
     languages: flags.Languages = None,
     catalogue: flags.Catalogue = None,
     device: flags.Device = None,
@@ -138,18 +146,22 @@ def _translate(
     report: Path | None,
     glossary: Path | None,
     memory: list[str] | None,
+    context: str | None,
+    formality: str | None,
     raw: bool,
     url: str | None,
     api_key: str | None,
     model: list[str] | None,
     beam_size: int | None,
-    **settings: str | None,  # of a model in this process
+    **settings: str | float | None,  # of a model in this process
 ) -> None:
     from tolka.cli.glossary import read_glossary
     from tolka.cli.memory import check_not_overwritten, memory_options, read_memory
     from tolka.cli.project import translate_project
     from tolka.cli.tracked import Locks, check_unedited
     from tolka.formats import file_format, is_package, read
+    from tolka.models.named import is_chat_model
+    from tolka.pipeline.options import Formality
     from tolka.project.keys import Keys
     from tolka.project.links import broken_links
     from tolka.project.report import ReviewedFile, render_report
@@ -160,15 +172,20 @@ def _translate(
     options: dict[str, Any] = {"source_lang": source}
     if report:
         options["sentences"] = True
-    if beam_size is not None:
-        options["beam_size"] = beam_size
-    if url and (any(settings.values()) or len(model or ()) > 1):
+    if formality not in (None, *get_args(Formality)):
+        raise TolkaError(f"--formality is one of {', '.join(get_args(Formality))}.", "bad_flags")
+    chosen = {"beam_size": beam_size, "context": context, "formality": formality}
+    options |= {name: value for name, value in chosen.items() if value is not None}
+    if url and (any(each not in (None, "") for each in settings.values()) or len(model or ()) > 1):
         raise TolkaError(
-            "With --url the server decides: leave out --languages, --catalogue, --device and "
-            "--precision, and give --model at most once.",
+            "With --url the server decides: leave out --escalate-to, --escalate-below, "
+            "--languages, --catalogue, --device and --precision, and give --model at most once.",
             "bad_flags",
         )
     if url and model:
+        if is_chat_model(model[0]):
+            message = "With --url, --model names one of that server's models, with no address."
+            raise TolkaError(message, "bad_flags")
         options["model"] = model[0]
     open_translator = partial(_open, url, api_key, model=model or None, **settings)
 
@@ -290,6 +307,7 @@ def _translate_lines(
     pieces = re.split(r"(\r\n|\r|\n)", text)  # lines at the even places
     places = [place for place in range(0, len(pieces), 2) if pieces[place].strip()]
     warnings: list[TranslationWarning] = []
+    of_run: set[TranslationWarning] = set()
     sentences: list[TranslatedSentence] = []
     for done in range(0, len(places), group):
         on_progress(done, len(places))
@@ -299,8 +317,9 @@ def _translate_lines(
         for place, result in zip(batch, results, strict=True):
             pieces[place] = re.sub(r"[\r\n]+", " ", result.text)
             where = f"line {place // 2 + 1}"
-            placed = tuple(replace(warning, where=where) for warning in result.warnings)
+            placed = tuple(replace(w, where=where) for w in result.warnings if not is_of_run(w))
             warnings += placed
+            of_run.update(filter(is_of_run, result.warnings))
             sentences += (replace(s, warnings=placed, where=where) for s in result.sentences or ())
     translated = encoding.as_unicode().encode("".join(pieces))
-    return TranslatedFile(translated, tuple(warnings), sentences=tuple(sentences))
+    return TranslatedFile(translated, (*warnings, *of_run), sentences=tuple(sentences))

@@ -9,6 +9,11 @@ from tolka.results import TranslationWarning
 _MOST_IN_FULL = 5  # of one code
 
 
+def is_of_run(warning: TranslationWarning) -> bool:
+    """Whether it is about the flags, and so the same for every file and line."""
+    return warning.code == "context_ignored"
+
+
 def print_warnings(warnings: Iterable[TranslationWarning], file: str | None = None) -> None:
     """Of a long list with the same code, the later ones are only counted."""
     prefix = f"{printable(file)}: " if file else ""

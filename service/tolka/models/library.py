@@ -187,7 +187,8 @@ class Library:
 
     def _candidates(self, leg: Leg, options: Options) -> list[tuple[Model, Pair]]:
         ranked = self._ranked(leg, options.model)
-        if preferred := options.prefer_models:
+        # A result also names the larger model, which must not come first for that.
+        if preferred := set(options.prefer_models) - {self.offered.larger}:
             return sorted(ranked, key=lambda each: each[0].name not in preferred)
         return ranked
 
