@@ -23,10 +23,10 @@ class Hints(NamedTuple):
     note: str = ""
     counts: tuple[int, ...] = ()  # some of those that a plural form is for
     max_length: int = 0  # in characters, of all passages of its section together
+    section: int = 0  # a string, a slide or a footnote. Passages of another are no context for it.
     column: str = ""  # in a table, the first text of its column
     before: tuple[str, ...] = ()  # texts before its section, which need not be passages
     after: tuple[str, ...] = ()
-    section: int = 0  # a string, a slide or a footnote. Passages of another are no context for it.
 
 
 @dataclass(frozen=True)

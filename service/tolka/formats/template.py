@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tolka.formats.document import (
     Hints,
@@ -82,6 +82,23 @@ def splice(source: str, edits: Iterable[Edit]) -> Part:
     return _Splice(source, listed) if listed else source
 
 
+@dataclass(slots=True)
+class _Setting:
+    """Gives an attribute a value for a while. A generator for each string would slow reading."""
+
+    owner: object
+    name: str
+    value: object
+
+    def __enter__(self) -> None:
+        outer = getattr(self.owner, self.name)
+        setattr(self.owner, self.name, self.value)
+        self.value = outer
+
+    def __exit__(self, *_: object) -> None:
+        setattr(self.owner, self.name, self.value)
+
+
 class Template:
     """A format's reader adds passages to this, and returns the body.
 
@@ -110,9 +127,17 @@ class Template:
 
     def add(self, passage: Passage, kept: Sequence[Part] = ()) -> int:
         """Ask for a translation, which will be at this index. `kept` spells its kept spans."""
-        places = passage.places or ((0, self.place),)
-        self.passages.append(
-            replace(passage, places=places, is_printf=self._is_printf, hints=self.hints)
+        places, is_printf = passage.places or ((0, self.place),), self._is_printf
+        self.passages.append(  # `dataclasses.replace` takes twice as long
+            Passage(
+                passage.text,
+                passage.kept,
+                passage.align,
+                places,
+                is_printf,
+                passage.tags,
+                self.hints,
+            )
         )
         self._kept.append(kept)
         return len(self.passages) - 1
@@ -121,34 +146,45 @@ class Template:
         self.messages.add(message)
         return message in self.options.known
 
-    @contextmanager
-    def reading_printf(self, is_printf: bool | None) -> Iterator[None]:
+    def reading_printf(self, is_printf: bool | None) -> AbstractContextManager[None]:
         """Says whether the passages added meanwhile are of a format string. The outermost holds."""
         outer = self._is_printf
-        self._is_printf = is_printf if outer is None else outer
-        yield
-        self._is_printf = outer
+        return _Setting(self, "_is_printf", is_printf if outer is None else outer)
 
-    @contextmanager
-    def reading_section(self, **hints: Any) -> Iterator[None]:
+    def reading_section(
+        self,
+        key: str = "",
+        note: str = "",
+        counts: tuple[int, ...] = (),
+        max_length: int = 0,
+        section: int = 0,
+    ) -> AbstractContextManager[None]:
         """The passages added meanwhile are a section. They and their units get these `Hints`.
 
-        Those that are empty or not given come from the section around it.
+        Those that are empty come from the section around it. `section` is from `self.sections`,
+        for one that is read in several goes.
         """
-        outer, given = self.hints, {name: value for name, value in hints.items() if value}
-        self.hints = outer._replace(**{"section": next(self.sections), **given})
-        yield
-        self.hints = outer
+        outer = self.hints
+        hints = Hints(
+            key or outer.key,
+            note or outer.note,
+            counts or outer.counts,
+            max_length or outer.max_length,
+            section or next(self.sections),
+        )
+        return _Setting(self, "hints", hints)
+
+    def reading_cell(self, column: str) -> AbstractContextManager[None]:
+        """`column` is any name for one of a table's columns, or empty outside a table."""
+        if column in self._headings:
+            return _Setting(self, "hints", self.hints._replace(column=self._headings[column]))
+        return self._reading_heading(column) if column else nullcontext()
 
     @contextmanager
-    def reading_cell(self, column: str) -> Iterator[None]:
-        """`column` is any name for one of a table's columns, or empty outside a table."""
-        outer, first = self.hints, len(self.passages)
-        if column in self._headings:
-            self.hints = outer._replace(column=self._headings[column])
+    def _reading_heading(self, column: str) -> Iterator[None]:
+        first = len(self.passages)
         yield
-        self.hints = outer
-        if column and column not in self._headings and (text := self._text_since(first)):
+        if text := self._text_since(first):
             self._headings[column] = text
 
     def offer_title(self, first: int) -> None:

@@ -122,7 +122,7 @@ def _is_original(languages: tuple[str, str], source: str) -> bool:
 
 def _read_in_section(segment: Segment, scope: _Scope, template: Template) -> Unit:
     unit, get = _unit(segment, scope.languages), segment.unit.get
-    most = min((most for most, _ in _bounds(segment.limits)), default=0)
+    most, _ = min(_bounds(segment.limits), default=(0, ""))
     name = "" if segment.is_running_text else get("resname") or get("name") or get("id")
     with template.reading_section(key=child_key("", name), note=unit.note, max_length=most):
         return _read_segment(segment, unit, scope, template)

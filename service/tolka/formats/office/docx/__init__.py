@@ -37,9 +37,9 @@ def read(package: Package, template: Template) -> dict[str, Part]:
     related = sorted(relationships(package, document.name), key=lambda each: each.target)
     styles = Styles(next((XmlPart(package, r.target) for r in related if r.kind == "styles"), None))
     parts = {document.name: _read_part(document, template, styles, characters, "paragraph")}
-    for each in relationships(package, ""):
+    for each in () if template.title else relationships(package, ""):
         if each.kind == "core-properties":  # last, since it often comes from an older document
-            template.title = template.title or stated_title(package, each.target)
+            template.title = stated_title(package, each.target)
     from_complex = characters[True] > characters[False]
     template.place = None
     read_graphics(package, document.name, template, parts)
