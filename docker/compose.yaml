@@ -29,8 +29,12 @@ services:
       TOLKA_MODEL: ${TOLKA_MODEL:-}
       TOLKA_CATALOGUE: ${TOLKA_CATALOGUE:-}
       TOLKA_LANGUAGES: ${TOLKA_LANGUAGES:-}
+      TOLKA_ESCALATE_TO: ${TOLKA_ESCALATE_TO:-}
+      TOLKA_ESCALATE_BELOW: ${TOLKA_ESCALATE_BELOW:-}
+      TOLKA_CHAT_API_KEY: ${TOLKA_CHAT_API_KEY:-}
+      TOLKA_CHAT_CONCURRENCY: ${TOLKA_CHAT_CONCURRENCY:-}
     ports: ["${PUBLISH_TOLKA:-127.0.0.1:8000}:8000"]
-    networks: [default, store]
+    networks: [default, store, chat]
     volumes:
       - models:/home/tolka/.cache
     shm_size: 256mb  # Ray's object store
@@ -38,6 +42,23 @@ services:
     stop_grace_period: 310s  # just over the deadline of a request in progress
     depends_on:
       redis: {condition: service_healthy}
+
+  llama:  # started by chat.env
+    <<: *common
+    profiles: [chat]
+    image: ghcr.io/ggml-org/llama.cpp:server-b9870
+    command: [--no-ui, --no-slots]  # /slots tells of other callers' work
+    environment:
+      LLAMA_ARG_HF_REPO: tencent/Hy-MT2-1.8B-GGUF:Q4_K_M
+      LLAMA_ARG_HOST: 0.0.0.0
+      LLAMA_ARG_PORT: 8080
+      LLAMA_ARG_N_PARALLEL: 4
+      LLAMA_ARG_CTX_SIZE: 16384  # tokens, for all four
+      LLAMA_CACHE: /models
+    networks: [chat]
+    volumes:
+      - chat-models:/models
+    init: true
 
   redis:
     <<: *common
@@ -84,8 +105,10 @@ services:
 
 networks:
   store: {internal: true}
+  chat:  # not internal, since the server downloads its model
 
 volumes:
   models:
+  chat-models:
   redis:
   prometheus:

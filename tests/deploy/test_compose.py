@@ -9,6 +9,7 @@ import redis
 from tests.deploy.files import ROOT, output_of
 from tests.fixtures.programs import require_program
 from tests.fixtures.service import clean_environment, free_port, wait_for
+from tolka.models.offered import offered_by
 from tolka.settings import load_settings
 
 
@@ -83,3 +84,27 @@ def test_allowed_hosts_follow_where_tolka_is_published(variables, allowed, is_lo
     given = json.loads(config)["services"]["tolka"]["environment"]["TOLKA_ALLOWED_HOSTS"]
     assert given == allowed
     assert load_settings(host="0.0.0.0", allowed_hosts=given).is_loopback_only is is_loopback_only
+
+
+@pytest.mark.slow
+def test_the_chat_profile_serves_hy_mt_to_tolka_alone(monkeypatch):
+    command = [require_program("docker-compose"), "--env-file", "chat.env", "config"]
+    env = clean_environment()
+    del env["TOLKA_MODEL"]
+    config = json.loads(output_of(*command, "--format", "json", cwd=ROOT / "docker", env=env))
+    services, server = config["services"], config["services"]["llama"]
+    assert "ports" not in server
+    neighbours = {
+        name for name, one in services.items() if server["networks"].keys() & one["networks"]
+    }
+    assert neighbours == {"tolka", "llama"}
+
+    for name, value in services["tolka"]["environment"].items():
+        monkeypatch.setenv(name, value)
+    settings = load_settings()
+    offered = offered_by(settings)
+    [model] = offered.chat
+    assert model.url == f"http://llama:{server['environment']['LLAMA_ARG_PORT']}/v1"
+    assert settings.chat_concurrency == int(server["environment"]["LLAMA_ARG_N_PARALLEL"])
+    assert ("en", "de") in model.pairs
+    assert (offered.needs_engines, offered.larger) == (False, None)
