@@ -26,8 +26,9 @@ _MARKDOWN = re.compile(
       | (?<![*~\\]) (?P<sign>\*{{2,3}}|~~) (?=[^\s*~/]) (?P<strong>.{{1,400}}?) (?<![\s\\])
            (?P=sign) (?![*~])
       | (?<![^\s(\["'“]) \* (?=[\w{{\[]|%\S) (?P<stressed>[^*\n]{{1,400}}+) (?<![\s\\]) \* (?![\w*])
-      # One word between underscores may be a placeholder, such as `_TOTAL_`.
-      | (?<![^\s(\["'“]) (?P<low>__?) (?P<phrase>[^\s_]{{1,80}}+\ [^_\n]{{1,400}}+) (?<!\s)
+      # One word between underscores may be a placeholder, such as `_TOTAL_`, but not `_Note:_`.
+      | (?<![^\s(\["'“]) (?P<low>__?)
+           (?P<phrase> [^\s_]{{1,80}}+\ [^_\n]{{1,400}}+ | [^\W_]{{1,80}}+[:.!?] ) (?<!\s)
            (?P=low) (?!\w)
       | {_CODE} | (?:https?://|www\.)\S++""",
     re.VERBOSE,

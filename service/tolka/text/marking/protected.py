@@ -204,9 +204,18 @@ RULES = (
         rf"""{_W}++
              (?: (?: [.\-/@=+] | :: | -> | :(?=\d) | :(?<=@[\w.\-]{{1,60}}:) | '(?=\w{{1,30}}+@)
                    | \\(?! [nrt] | N\p{{Lu}}\p{{Ll}} | (?<=\ \p{{Ll}}{{1,40}}\\)N )  # ASS has \N
-                   | \\(?=\w{{1,60}}+\.\w) ) {_W}++ )*+
+                   | \\(?=\w{{1,60}}+\.\w)
+                   | \{{'@'\}} ) {_W}++ )*+  # an address, as vue-i18n escapes it
              (?: \(\) | \+\+(?!\w) | (?<=\b[A-Z])\# )?""",
-        ("max_retries", "me@example.org", "README.md", "v2.10.3", "Strg+C", "C++"),
+        (
+            "max_retries",
+            "me@example.org",
+            "me{'@'}example.org",
+            "README.md",
+            "v2.10.3",
+            "Strg+C",
+            "C++",
+        ),
         length=_identifier_length,
     ),
     Rule(

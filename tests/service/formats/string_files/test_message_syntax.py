@@ -89,6 +89,10 @@ def test_markdown_goes_around_its_words(opening, closing):
     assert translated(text, translate) == f"une porte {opening}rouge sombre{closing} <b"
 
 
+def test_one_word_with_punctuation_between_underscores_is_no_placeholder():
+    assert passages("a __Note:__ on __count__") == ["a Note: on __count__"]
+
+
 def test_markdown_stays_in_its_branch():
     text = "{n, select, a {see [it](help)} other {**none** left}}"
     assert passages(text) == ["{n, select, a {see \ufffcit\ufffc} other {\ufffcnone\ufffc left}}"]
