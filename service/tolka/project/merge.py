@@ -1,4 +1,11 @@
-"""Decides, unit by unit, what an update does to a translated file. It reads and writes nothing."""
+"""Decides, unit by unit, what an update does to a translated file. It reads and writes nothing.
+
+Before it, `history.trace` gives each unit of the existing translation its entry of the lock. On
+a first run there is no lock, so each counts as a person's, made from today's source.
+
+After it, `update.Update` carries out the actions. A dropped text of a person's goes to the lock
+and the report, as a `lock.Displaced`. Any other dropped text is just gone.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
@@ -15,7 +22,7 @@ from tolka.project.lock import LockEntry, source_digest, text_digest, wording_di
 class Keep(NamedTuple):
     """A text that is written without the model."""
 
-    new: int | None  # None for a paragraph that a person added to the translation
+    new: int | None  # None for a paragraph that a person added; it follows the one that it followed
     old: int | None  # None if the source's own text is copied
 
 
@@ -41,9 +48,10 @@ def merge(
 ) -> list[Action]:
     """Each unit of `source` and each of `existing` is kept, translated or dropped exactly once.
 
-    `lock[old]` says what `existing[old]` was made from, and by whom. A translation stays for as
-    long as the source still has what it was made from. A person's also stays if it still fits the
-    source that took that one's place. With `accept`, any translation counts as fitting.
+    `lock[old]` says what `existing[old]` was made from, and by whom: "tolka", a "person", or
+    "source" for an untranslated copy. A translation stays for as long as the source still has
+    what it was made from. A person's also stays if it still fits the source that took that one's
+    place. With `accept`, any translation counts as fitting.
     """
     kept = {
         new: old
@@ -125,7 +133,7 @@ def _may_stay(entry: LockEntry, unit: Unit, keys: Keys) -> bool:
     if entry.author == "tolka":  # it gives way to a translation in the source file
         source_has_one = unit.target is not None and unit.passages and not unit.is_open
         return not source_has_one and not keys.exempts(unit)
-    return is_copied(unit, keys) and entry.text == text_digest(unit)  # a copy, unchanged
+    return is_copied(unit, keys) and entry.text == text_digest(unit)  # "source": still a true copy
 
 
 def _can_serve(translation: Unit, unit: Unit) -> bool:
@@ -152,7 +160,11 @@ def _acceptable(
 
 
 def _still_fits(entry: LockEntry, unit: Unit, keys: Keys) -> bool:
-    """Whether a person's text was changed along with its source, or that has the same words."""
+    """Whether a person's text suits a source that has changed since the last update.
+
+    It does if the text was edited since then too (`is_edited`), or if the source has changed only
+    in case, spacing or final punctuation, which `wording_digest` ignores.
+    """
     if entry.author != "person":
         return False
     if keys.omits(unit):  # Tolka has nothing to put in its place
