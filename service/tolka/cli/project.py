@@ -25,7 +25,7 @@ from tolka.project.files import read_file
 from tolka.project.keys import Keys
 from tolka.project.links import broken_links, with_folders
 from tolka.project.lock import Lock, exclusively
-from tolka.project.own_memory import Pair
+from tolka.project.own_memory import Pair, following_glossary
 from tolka.project.pattern import Pattern
 from tolka.project.report import ReviewedFile, render_report
 from tolka.project.run import Project, ProjectRunner, Ready
@@ -253,6 +253,7 @@ def _connector(
 
             def options_of(language: str, own: list[Pair]) -> dict[str, Any]:
                 given = pairs.get(language, [])
+                own = list(following_glossary(own, terms.get(language, {}), source, language))
                 try:
                     chosen = of_memory(language, [*own, *given])  # the later pair counts
                 except TolkaError as error:  # a server may have no room for it

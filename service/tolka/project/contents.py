@@ -14,6 +14,7 @@ _PLACEHOLDER = pattern(rf"""%% (*SKIP)(*FAIL)
   | (?P<unnamed> (?<!\d) %{printf.UNNAMED} | %[sd@](?!\w) | \{{\}} )
   | %{printf.NAMED} | (?<!\d) %L?\d{{1,2}} (?!\d)
   | [$%]? \{{{{1,3}}+ (?:-?\ )? [\w.$]++ (?: [:!,] [^{{}}\n]*+ )? \ ? \}}{{1,3}}""")
+_COLON_NAME = re.compile(r"(?<![^\s(\"'“]):[a-z][a-z_]++(?!:)")  # Laravel also fills in `:Name`
 _LAYOUT = re.compile(r"(?<=^%)(?:\d+\$)?[-\d.]*+(?=[A-Za-z@])")  # `%1$s` and `%12s` fit `%s`
 _DATE_FIELD = re.compile(r"%-?[aAbBHIMYy]\b")  # each language has its own pattern for a date
 _CHOICE = re.compile(r"\{\s*(\w+)\s*,\s*(?:plural|select|selectordinal)\s*,")
@@ -48,6 +49,7 @@ def placeholder_fault(source: Unit, translation: Unit) -> str:
     if translation.plural or (translation.target is not None and "\n" in text):
         wanted, found = Counter(set(wanted)), Counter(set(found))  # it may have more forms
     lacking, extra = set(wanted - found), set(found - wanted)
+    lacking.update(name for name in _COLON_NAME.findall(original) if name not in text.lower())
     if source.target is None and _ONE_NUMBER.search(source.key or "") and len(lacking | extra) == 1:
         return ""  # `One file` and `{count} Datei` fit each other
     return ", and ".join(filter(None, [_describe("lacks", lacking), _describe("adds", extra)]))

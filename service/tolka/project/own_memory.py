@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from tolka.errors import TolkaError
 from tolka.formats.document import Unit
@@ -14,6 +15,11 @@ from tolka.project.keys import Keys
 from tolka.project.lock import Lock
 from tolka.project.sources import Task
 from tolka.project.task import plan_update
+from tolka.results import TranslatedFile, TranslationWarning
+from tolka.text.glossary import Glossary
+from tolka.text.glossary.forms import find_terms
+from tolka.text.words import WORD
+from tolka_model.checkpoints.tags import standard_tag
 
 Pair = tuple[str, str]
 
@@ -24,11 +30,55 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 def own_pairs(tasks: Iterable[Task], lock: Lock, keys: Keys) -> list[Pair]:
     """Of the translations of one source the commonest comes last, and so counts."""
     counts: Counter[Pair] = Counter()
+    sure: set[Pair] = set()
+    ambiguous: set[str] = set()
     for task in tasks:
         with suppress(TolkaError):  # its task will say why
-            for unit, translation in plan_update(task, lock, keys).peoples_translations():
-                counts.update(filter(_is_usable, _pairs(unit, translation)))
-    return sorted(counts, key=counts.__getitem__)
+            update = plan_update(task, lock, keys)
+            ambiguous |= update.sources_in_several_contexts()
+            for unit, translation, is_guess in update.peoples_translations():
+                pairs = list(filter(_is_usable, _pairs(unit, translation)))
+                counts.update(pairs)
+                sure.update(() if is_guess else pairs)
+    sure.update(pair for pair, count in counts.items() if count > 1)  # no mistake comes twice
+    usable = (pair for pair in counts if pair in sure and pair[0] not in ambiguous)
+    return sorted(usable, key=counts.__getitem__)
+
+
+def following_glossary(
+    pairs: Iterable[Pair], entries: Mapping[str, str], source_lang: str, target_lang: str
+) -> Iterator[Pair]:
+    """A memory wins over a glossary, but the user has asked only for the glossary."""
+    glossary = Glossary(entries)
+    source_tag, target_tag = (standard_tag(each) or "und" for each in (source_lang, target_lang))
+    for source, target in pairs:
+        terms = [mark.term for mark in glossary.find(source, source_tag) if mark.term]
+        if None not in find_terms(target, terms, target_tag):
+            yield source, target
+
+
+def single_words(pairs: Iterable[Pair]) -> set[Pair]:
+    """Without the signs around them. `Open` may be a command or a state."""
+    bare = ((_words(source), _words(target)) for source, target in pairs)
+    return {pair for pair in bare if " " not in pair[0]}
+
+
+def with_reuse_warnings(file: TranslatedFile, words: set[Pair]) -> TranslatedFile:
+    """Names each place that got one of the `single_words`."""
+    sentences, warnings = list(file.sentences or ()), list(file.warnings)
+    for index, each in enumerate(sentences):
+        if each.origin == "memory" and (_words(each.source), _words(each.text)) in words:
+            message = (
+                f"“{each.source}” is “{each.text}”, as a person translated it elsewhere in the "
+                "project. Check that it means the same here."
+            )
+            warnings.append(TranslationWarning("word_reused", message, each.where))
+            sentences[index] = replace(each, warnings=(*each.warnings, warnings[-1]))
+    return replace(file, sentences=tuple(sentences), warnings=tuple(warnings))
+
+
+def _words(text: str) -> str:
+    return " ".join(WORD.findall(text))
 
 
 def _pairs(unit: Unit, translation: Unit) -> Iterator[Pair]:

@@ -16,7 +16,7 @@ from tolka.interface import Interface
 from tolka.project.files import Backups
 from tolka.project.keys import Keys
 from tolka.project.lock import Lock
-from tolka.project.own_memory import Pair, own_pairs
+from tolka.project.own_memory import Pair, own_pairs, single_words, with_reuse_warnings
 from tolka.project.sources import Task
 from tolka.project.task import Mode, Outcome, remove_orphan, run_task
 from tolka.results import TranslatedFile
@@ -62,6 +62,7 @@ class ProjectRunner:
         self._stack = ExitStack()
         self._ready: Ready | None = None
         self._options: dict[str, Mapping[str, Any]] = {}  # by language
+        self._single_words: dict[str, set[Pair]] = {}  # of its own memory, by language
         self._refusal: Exception | None = None
         self._connecting = threading.Lock()
         self._counting = threading.Lock()
@@ -113,6 +114,8 @@ class ProjectRunner:
         if self._ready is None:  # a bad file is refused before a model is loaded
             read(content, task.source.name, task.language)
         translator, options = self._translator(task.language)
+        if words := self._single_words[task.language]:
+            options = {**options, "sentences": True}
         try:
             file = translator.translate_file(
                 content,
@@ -128,14 +131,16 @@ class ProjectRunner:
                 raise _Fatal(error) from None
             raise
         self._models.setdefault(task.language, {}).update(dict.fromkeys(file.models))
-        return file
+        return with_reuse_warnings(file, words)
 
     def _translator(self, language: str) -> tuple[Interface, Mapping[str, Any]]:
         with self._connecting:
             if language not in self._options and self._refusal is None:
                 try:
                     self._ready = self._ready or self._stack.enter_context(self._connect())
-                    self._options[language] = self._ready[1](language, self._own_pairs(language))
+                    own = self._own_pairs(language)
+                    self._single_words[language] = single_words(own)
+                    self._options[language] = self._ready[1](language, own)
                 except Exception as error:  # for the main thread to raise, once
                     self._refusal = error
             if self._refusal or self._ready is None:

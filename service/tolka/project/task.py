@@ -244,6 +244,7 @@ def _faults(update: Update, broken: list[Unit], existing: bytes | None) -> str:
         "missing": update.missing,
         "stale": update.stale,
         "fuzzy": update.fuzzy,
+        "obsolete but needed again": update.returned,
         "no longer needed": update.gone,
         "with broken placeholders": broken,
     }

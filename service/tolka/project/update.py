@@ -1,5 +1,6 @@
 """Carries out what `merge` decides for one translated file, and makes its record for the lock."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -93,6 +94,7 @@ class Update:
         self.missing = [draft.units[new] for new in sorted(self._wanted - stale - fuzzy)]
         self.stale = [draft.units[new] for new in sorted(self._wanted) if new in stale]
         self.fuzzy = [draft.units[new] for new in sorted(self._wanted) if new in fuzzy]
+        self.returned = [unit for unit in units if unit.key not in present]
         self.gone = [units[old] for old, new in self._dropped if new is None]
         self.needs_model = bool(self._wanted)
 
@@ -146,12 +148,20 @@ class Update:
         kept = (new for new, old in self._kept.items() if self.lock[old].author == "person")
         return [*empty, *(self._draft.units[new].key for new in kept)]
 
-    def peoples_translations(self) -> Iterator[tuple[Unit, Unit]]:
-        """Each that stays, after its source."""
+    def peoples_translations(self) -> Iterator[tuple[Unit, Unit, bool]]:
+        """Each that stays, after its source, and whether it is a guess that the two are a pair.
+
+        That is so for a paragraph, unless it is a correction of one that Tolka wrote.
+        """
         for new, old in sorted(self._kept.items()):
-            unit = self._draft.units[new]
-            if self.lock[old].author == "person" and not self._keys.exempts(unit):
-                yield unit, self._existing.units[old]
+            unit, entry = self._draft.units[new], self.lock[old]
+            if entry.author == "person" and not self._keys.exempts(unit):
+                yield unit, self._existing.units[old], unit.key is None and not entry.written
+
+    def sources_in_several_contexts(self) -> set[str]:
+        """gettext repeats a source only to say that it has several meanings."""
+        units = self._draft.units if self._draft.format == "po" else ()
+        return {source for source, count in Counter(u.source for u in units).items() if count > 1}
 
     def broken(self) -> Iterator[tuple[Unit, str]]:
         """Strings whose translation stays, and what is wrong with its placeholders."""

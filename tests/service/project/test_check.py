@@ -22,6 +22,7 @@ def check(tolka, key, source, translation, status):
         ("Hello {name}", "Hallo {Name}", "lacks {name}, and adds {Name}"),
         ("Hello {{name}}", "Hallo {{name}", "lacks {{name}}"),
         ("Hello %{name}", "Hallo", "lacks %{name}"),
+        ("Hello :name", "Hallo :vorname", "lacks :name"),
         ("From %s to %s", "Von %s", "lacks %s"),
         ("Hello", "Hallo %(name)s", "adds %(name)s"),
         (FILES_IN_ICU, "{n, plural, one {# Datei} other {# Dateien}", "has a brace without"),
@@ -46,6 +47,7 @@ def test_a_broken_placeholder_fails_a_check_and_an_update_leaves_it(
         ("a", "All of it", "100% davon, 5 % der Zeit"),
         ("a", "`%s' is no `%s' in <%s>", "»%s« ist kein »%s« in »%s«"),
         ("a", "Give {file|folder}", "Nenne {Datei|Ordner}"),
+        ("a", "Check the :attribute :smile:", ":Attribute prüfen :bitte"),
         ("a", "%b %d", "%e. %B"),
         ("n_one", "{{count}} file", "Eine Datei"),
         ("a", FILES_IN_ICU, "{n, plural, one {Datei} other {Dateien}}"),
@@ -85,3 +87,10 @@ def test_tolkas_own_fuzzy_entries_are_counted_and_pass(tolka):
     write("a.po", FILES["a.po"]({1: ONE, 2: TWO}))
     update(tolka, "a.po")
     assert "wait for review: 2." in update(tolka, "a.po", "--check")
+
+
+def test_an_obsolete_entry_that_is_needed_again_is_named(tolka):
+    write("a.pot", f'msgid "{ONE}"\nmsgstr ""\n')
+    write("de.po", f'#~ msgid "{ONE}"\n#~ msgstr "Klein."\n')
+    said = tolka("a.pot", "-o", "{lang}.po", "--check", status=1)
+    assert f"1 obsolete but needed again ({ONE})" in said

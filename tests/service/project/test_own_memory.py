@@ -64,6 +64,42 @@ def test_the_commonest_wording_counts_and_a_given_memory_counts_more(tolka):
     assert list(json.loads(read("de.json")).values())[3:] == ["Zu.", "Klein.", "Fenster zu."]
 
 
+def test_a_glossary_counts_more(tolka):
+    save("en.json", a=ONE, b="Two houses", c=ONE, d="Two houses")
+    save("de.json", a="Die Hütte ist klein.", b="Zwei Gebäude")
+    write("terms.csv", "en,de\nhouse,Gebäude\n")
+    tolka(*FLAGS, "--glossary", "terms.csv")
+    a, _, c, d = json.loads(read("de.json")).values()
+    assert (a, "gebäude" in c.lower(), d) == ("Die Hütte ist klein.", True, "Zwei Gebäude")
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_the_reuse_of_a_single_word_is_named(tolka, request, is_remote):
+    save("en.json", state="Open", a=ONE, b=ONE, command="Open...")
+    save("de.json", state="Offen", a="Klein.")
+    said = tolka(*FLAGS, *(["--url", request.getfixturevalue("app_url")] if is_remote else []))
+    assert ("command: “Open...” is “Offen...”" in said, said.count("word_reused")) == (True, 1)
+
+
+def test_a_translation_for_one_context_does_not_serve_another(tolka):
+    entry = 'msgctxt "{}"\nmsgid "Book"\nmsgstr "{}"\n\n'.format
+    write("a.pot", entry("noun", "") + entry("verb", ""))
+    write("de.po", entry("noun", "Buch"))
+    tolka("a.pot", "-o", "{lang}.po", "--update")
+    assert entry("verb", "BOOK").strip() in read("de.po")
+
+
+def test_a_paragraph_that_was_paired_by_guessing_serves_only_if_another_agrees(tolka):
+    write("in/a.md", f"# See also\n\n{ONE}\n")
+    write("de/a.md", "# Siehe auch\n\nVon etwas anderem.\n")
+    write("in/b.md", "# See also\n")
+    write("de/b.md", "# Siehe auch\n")
+    for name in "c.md", "d.md":  # with no lock, and then with one
+        write(f"in/{name}", f"See also\n\n{ONE}\n")
+        update(tolka, "in")
+        assert read(f"de/{name}") == f"Siehe auch\n\n{ONE.upper()}\n"
+
+
 def test_no_memory_is_read_when_there_is_nothing_to_translate(tolka, monkeypatch):
     save("en.json", a=ONE)
     save("de.json", a="Klein.")
