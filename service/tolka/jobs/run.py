@@ -50,6 +50,7 @@ class JobRunner:
         self.started = time.monotonic()
         self.first_saved: float | None = None  # when it got further than the runs before it
         self.is_stopping = False
+        self.waits_for_server = False  # it was put back, since its chat server is down
         self._services = services
         self._queue = services.stores.jobs.queue
         self._interval = interval
@@ -154,6 +155,7 @@ class JobRunner:
         elif (error := self._translating.exception()) is None:
             self._keep(await self._queue.finish(self.head, self._translating.result()[0]))
         elif isinstance(error, TolkaError) and _will_pass(error):
+            self.waits_for_server = error.code == "chat_unavailable"
             await asyncio.sleep(self._interval)  # so that it is not tried again at once
             self._keep(await self._queue.requeue(self.head))
         else:

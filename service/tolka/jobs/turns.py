@@ -1,13 +1,17 @@
 """Shares a worker's slots among keys: which job is next, and which must make room for it."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
+
+from cachetools import TTLCache
 
 from tolka.jobs.run import JobRunner
 from tolka.store.jobs.record import Head
 
 TURN_SECONDS = 30
+_PUT_BACK_SECONDS = 60
 _TURN_PER_START = 4  # a job that is slow to resume gets a turn of four times as long as that took
 
 
@@ -15,11 +19,13 @@ class Turns:
     def __init__(self, slots: int) -> None:
         self._slots = slots
         self._last_started: dict[str, float] = {}  # by owner
+        self._put_back: TTLCache[str, float] = TTLCache(math.inf, _PUT_BACK_SECONDS)  # by job
 
     def next_job(self, unfinished: Sequence[Head], runs: Collection[JobRunner]) -> Head | None:
         """The oldest job of the key that runs the fewest, or of the one that has waited longest.
 
         Half of the slots are kept for keys that have none, so that those can start at once.
+        A job whose chat server is down goes behind its key's others, which may not need that.
         """
         running = _running(unfinished)
         barred = {run.head.owner for run in runs} if 2 * len(runs) >= self._slots else set()
@@ -30,7 +36,11 @@ class Turns:
                 for head in unfinished
                 if head.status == "queued" and head.owner not in barred and head.id not in ours
             ),
-            key=lambda head: (running[head.owner], self._last_started.get(head.owner, 0)),
+            key=lambda head: (
+                running[head.owner],
+                self._last_started.get(head.owner, 0),
+                self._put_back.get(head.id, 0),
+            ),
             default=None,
         )
 
@@ -39,6 +49,10 @@ class Turns:
 
     def note_start(self, head: Head) -> None:
         self._last_started[head.owner] = time.monotonic()
+
+    def note_end(self, run: JobRunner) -> None:
+        if run.waits_for_server:
+            self._put_back[run.head.id] = time.monotonic()
 
     def make_room(
         self, head: Head, unfinished: Sequence[Head], runs: Collection[JobRunner]

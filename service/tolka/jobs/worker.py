@@ -133,5 +133,5 @@ class Worker:
         self._queue.changed.set()  # there may be room for another
 
     def _forget(self, task: asyncio.Task[None]) -> None:
-        del self._runs[task]
+        self._turns.note_end(self._runs.pop(task))
         self._queue.changed.set()

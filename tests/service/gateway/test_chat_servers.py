@@ -15,7 +15,7 @@ from tests.fixtures.waiting import wait_until
 from tests.service.gateway.calls import HAUS, metric, refusal, send_raw, translate, upload
 from tests.service.gateway.conftest import connect
 from tests.service.gateway.dialects.clients import HOUSE, deepl_client
-from tests.service.jobs.calls import NOTE, await_job, bearer, result, submit
+from tests.service.jobs.calls import NOTE, await_job, bearer, describe, result, submit
 from tolka import Client
 from tolka.adapters.chat import server
 from tolka.errors import TolkaError
@@ -158,6 +158,9 @@ def test_operators_see_the_server_go_down_and_come_back(chat_gateway, chat_serve
 
 def test_our_own_model_serves_beside_a_chat_model_that_is_down(chat_gateway, chat_server):
     chat_server.stop()
-    http = chat_gateway(model=[chat_server.entry(languages="=en:es"), T5])
+    http = chat_gateway(model=[chat_server.entry(languages="=en:es"), T5], job_lease=1)
     assert translate(http).json()["translations"][0]["models"] == [T5]
     assert refusal(translate(http, target_lang="es")) == (503, "chat_unavailable")
+    waiting = [submit(http, target_lang="es") for _ in range(3)]  # more than a key runs at once
+    assert result(http, submit(http)).text.strip() == HAUS
+    assert {describe(http, id)["status"] for id in waiting} <= {"queued", "running"}
