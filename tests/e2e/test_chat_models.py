@@ -9,6 +9,7 @@ from tests.fixtures.service import clean_environment, replicas, run_tolka, servi
 from tests.fixtures.toy import toy_sentences, write_toy_checkpoint
 from tests.service.gateway.calls import HAUS, HOUSE, samples, translate
 from tests.service.jobs.calls import result, submit
+from tolka.cluster.local import runs
 
 KEY = "sk-chat-0123456789"
 
@@ -41,8 +42,8 @@ def test_only_chat_models_need_no_engine_no_download_and_no_server_at_first(chat
             assert "libtorch" not in Path(f"/proc/{pid}/maps").read_text()
 
         wait_for(lambda: "cannot be reached" in service.output(), "the warning")
-        [supervisor] = (one for one in service.process.children() if "-Pm" in one.cmdline())
-        logs = [file for file in Path(supervisor.cmdline()[-1]).rglob("*") if file.is_file()]
+        [folder] = (run.folder for run in runs.running() if run.port == service.port)
+        logs = [file for file in folder.rglob("*") if file.suffix in (".log", ".out", ".err")]
         assert any("controller" in file.name for file in logs)
         for file in [*logs, tmp_path / "terminal.txt"]:
             content = file.read_bytes()

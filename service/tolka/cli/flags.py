@@ -18,9 +18,6 @@ Languages = Annotated[str | None, Option(help="Serve every pair among these, suc
 Catalogue = Annotated[
     str | None, Option(help="Where models come from, best first: opus, firefox or both.")
 ]
-EscalateTo = Annotated[
-    str | None, Option(metavar="MODEL", help="A larger model, for the sentences that are in doubt.")
-]
 Device = Annotated[str | None, Option(help="auto, cpu or cuda.")]
 Precision = Annotated[str | None, Option(help="auto, int8, float32, bfloat16 or float16.")]
 BeamSize = Annotated[int | None, Option(help="Beams, 1 to 8. More is better and slower.")]

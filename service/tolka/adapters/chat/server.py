@@ -103,7 +103,8 @@ class ChatServer:
         try:
             async with self._background if request.background else nullcontext(), self._places:
                 if self.failure and (left := self._down_until - time.monotonic()) > 0:
-                    raise TolkaError(*self.failure.args[:3], retry_after=left)
+                    failure = self.failure
+                    raise TolkaError(failure.message, failure.code, failure.status, left)
                 completion = await self._complete(request)
         finally:
             self.running -= 1
