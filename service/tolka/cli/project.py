@@ -31,7 +31,6 @@ from tolka.project.report import ReviewedFile, render_report
 from tolka.project.run import Project, ProjectRunner, Ready
 from tolka.project.sources import Task, check_outputs, find_orphans, find_sources
 from tolka.project.task import Mode, Outcome
-from tolka.results import TranslationWarning
 from tolka_model.checkpoints.tags import standard_tag
 
 
@@ -277,7 +276,7 @@ class _Summary:
         self._warnings = 0
         self.advice: set[str] = set()
         self._failures: set[str] = set()
-        self._said_of_run: set[TranslationWarning] = set()
+        self._said_of_run: set[str] = set()  # codes
         self._keeps_sentences = keeps_sentences
         self._reviewed: dict[Task, ReviewedFile] = {}
 
@@ -293,8 +292,8 @@ class _Summary:
             return self.fail(outcome.message)
         if outcome.status == "out of date":
             say(f"{task.output}: {outcome.message}.")
-        of_run = set(filter(is_of_run, outcome.warnings)) - self._said_of_run
-        self._said_of_run |= of_run
+        of_run = [w for w in outcome.warnings if is_of_run(w) and w.code not in self._said_of_run]
+        self._said_of_run.update(each.code for each in of_run)
         print_warnings(of_run)
         of_file = [each for each in outcome.warnings if not is_of_run(each)]
         print_warnings(of_file, f"{task.source} ({task.language})")

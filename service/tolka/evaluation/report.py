@@ -1,6 +1,9 @@
 """A comparison, for a person to read."""
 
+from collections.abc import Sequence
+
 from tolka.evaluation.comparison import SIGNIFICANT, Comparison, Scores
+from tolka.evaluation.escalation import Point
 
 
 def score_table(comparison: Comparison) -> list[tuple[str, ...]]:
@@ -18,6 +21,25 @@ def score_table(comparison: Comparison) -> list[tuple[str, ...]]:
                 cell(each.texts_per_second, ".1f"),
             )
             for each in comparison.systems
+        ),
+    ]
+
+
+def escalation_table(
+    curve: Sequence[Point], first: Scores, larger: Scores
+) -> list[tuple[str, ...]]:
+    lead = larger.chrf - first.chrf
+    return [
+        ("Below", "Escalated", "chrF", "Of the lead", "Warnings"),
+        *(
+            (
+                f"{each.below:g}",
+                f"{each.escalated_share:.1%}",
+                f"{each.chrf:.1f}",
+                f"{(each.chrf - first.chrf) / lead:.0%}" if lead > 0 else "",
+                f"{each.warning_share:.1%}",
+            )
+            for each in curve
         ),
     ]
 

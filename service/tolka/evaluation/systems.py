@@ -27,9 +27,10 @@ def run_system(
     target_lang: str,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
     beam_size: int | None = None,
+    model: str | None = None,
 ) -> Output:
     """Through the whole pipeline, and past any cache."""
-    options = {"source_lang": source_lang, "cache": False, "beam_size": beam_size}
+    options = {"source_lang": source_lang, "cache": False, "beam_size": beam_size, "model": model}
     translator.translate(sources[0], target_lang, **options)  # a first call loads and calibrates
     started, results = time.perf_counter(), []
     for group in _groups(sources):

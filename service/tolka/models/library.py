@@ -102,9 +102,10 @@ class Library:
         for server in self.chat_servers.values():
             await server.close()
 
-    def escalation(self, patience: float | None = None) -> Escalation | None:
-        larger = self.offered.larger
-        return Escalation(larger, self._settings.escalate_below, patience) if larger else None
+    def escalation(self, patience: float = float("inf")) -> Escalation | None:
+        larger, settings = self.offered.larger, self._settings
+        limits = settings.escalate_below, settings.escalate_timeout, patience
+        return Escalation(larger, *limits) if larger else None
 
     def ready(self, leg: Leg, options: Options) -> Adapter | None:
         """The best model that is ready, unless a better one has yet to be tried.

@@ -60,15 +60,13 @@ def _models_used(
     plan: Plan, sentences: list[Outcome], adapters_of: AdaptersOf
 ) -> Iterator[tuple[str, bool]]:
     """Each model's name, and whether it takes context."""
-    if all(outcome.is_remembered for outcome in sentences):
-        return
     rest = iter(sentences)
     for each in plan.passages:
         is_text = has_letters(each.passage.text)
         for route, outcome in zip(each.routes, rest, strict=False):
             if outcome.escalated_to:
-                yield outcome.escalated_to, True  # a warning would not help whoever asked
-            elif is_text:
+                yield outcome.escalated_to
+            elif is_text and not outcome.is_remembered:
                 yield from ((model.name, model.takes_context) for model in adapters_of(route))
 
 

@@ -17,7 +17,8 @@ class Outcome:
     # Only a whole sentence has these.
     is_remembered: bool = False
     near_match: NearMatch | None = None
-    escalated_to: str | None = None  # the larger model, if this is its translation
+    # If this is the larger model's translation: its name, and whether it takes context.
+    escalated_to: tuple[str, bool] | None = None
 
     @property
     def best(self) -> Draft:

@@ -90,6 +90,11 @@ class Pipeline:
         other.backend = backend
         return other
 
+    def with_escalation(self, escalation: Escalation | None) -> "Pipeline":
+        other = copy.copy(self)
+        other._escalation = escalation
+        return other
+
     async def translate(
         self,
         texts: Sequence[str],
@@ -180,7 +185,7 @@ class Pipeline:
         async def by_model(sentence: Sentence, on_text: OnText | None = None) -> Outcome:
             adapters = adapters_of(sentence.route)
             outcome = await translate_sentence(sentence, adapters, session, on_text)
-            return await escalator.improve(sentence, outcome) if escalator else outcome
+            return await escalator.improve(sentence, outcome, adapters) if escalator else outcome
 
         async def translate(item: tuple[Stream, Sentence, bool]) -> Outcome:
             stream, sentence, is_printf = item

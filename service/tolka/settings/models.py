@@ -31,6 +31,12 @@ class ModelSettings(BaseModel):
     escalate_below: float = Field(
         default=85, ge=0, le=100, description="The confidence under which a sentence is escalated."
     )
+    escalate_timeout: float = Field(
+        default=30,
+        gt=0,
+        description="If the larger model answers no sentence in so many seconds, first answers "
+        "stay, and it is not asked for as long again.",
+    )
     chat_api_key: str | None = Field(
         default=None, repr=False, description="The key that is sent to chat models' servers."
     )

@@ -26,6 +26,7 @@ from tolka_model.training.loop import Trainer
 from tolka_model.training.state import Progress
 
 FEWEST_MESSAGES = 30
+_ALONE = {"languages": [], "escalate_to": ""}  # whatever the environment says
 
 # Shares of the time: the most that each kind of preparation may take, and a margin at the end.
 _FOR_REPLAY = 0.05
@@ -75,7 +76,7 @@ def train_model(run: TrainingRun, messages: Sequence[Message], listener: Listene
         shutil.rmtree(draft, ignore_errors=True)
         run.start.save(model, draft)
         del model, trainer  # scoring loads the saved model beside them
-        with Translator(model=[str(draft)], languages=[], device=device.type) as translator:
+        with Translator(model=[str(draft)], device=device.type, **_ALONE) as translator:
             after = _translate(run, str(run.output), translator, validation)
         move_into_place(draft, run.output)
     return compare(validation, [before, after], run.target_lang)
@@ -137,7 +138,7 @@ def _ask_base(
     """What there was before training, and examples that keep the other languages."""
     if run.start.base is None:
         return Output("the source, unchanged", [message.source for message in validation]), []
-    with Translator(model=[run.start.base], languages=[], device=run.device) as translator:
+    with Translator(model=[run.start.base], device=run.device, **_ALONE) as translator:
         before = _translate(run, run.start.base, translator, validation)
         deadline = time.monotonic() + _FOR_REPLAY * run.seconds
         replay = replay_examples(translator, direction, training, deadline)
