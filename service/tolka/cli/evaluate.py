@@ -66,7 +66,8 @@ def evaluate(
             larger = offered.larger
             offered.router.route("", *pair, larger)
 
-    served, local = [], []
+    served: list[Output] = []
+    local: list[Output] = []
     curve: list[Point] = []
     if url:
         with Client(url, api_key) as client:
