@@ -111,7 +111,7 @@ def prepare(half: Half, options: EngineOptions) -> Half:
 def use_triton_kernels(half: nn.Module) -> None:
     """Unless Triton is missing, cannot compile here, or gives other results than the reference."""
     try:
-        from tolka_model.kernels.cuda.modules import triton_stand_in
+        from tolka_model.kernels.cuda.modules import triton_module_for
         from tolka_model.kernels.cuda.trial import try_kernels
 
         try_kernels(half)
@@ -122,7 +122,7 @@ def use_triton_kernels(half: nn.Module) -> None:
         with suppress(ImportError):  # from 2.13, torch's own `bmm` calls Triton for some shapes
             import_module("torch.backends.python_native").triton.disable()
     else:
-        swap_modules(half, triton_stand_in)
+        swap_modules(half, triton_module_for)
 
 
 def record_graphs(

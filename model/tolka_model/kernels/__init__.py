@@ -1,1 +1,1 @@
-"""Faster stand-ins for the Transformer's modules, which remain the reference for all of them."""
+"""Faster replacements for the Transformer's modules, which remain the reference for all of them."""

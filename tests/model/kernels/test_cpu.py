@@ -16,7 +16,7 @@ from tolka_model.engine.options import EngineOptions
 from tolka_model.engine.precision import resolve
 from tolka_model.errors import ModelError
 from tolka_model.kernels.cpu.library import load_library, native_library
-from tolka_model.kernels.cpu.modules import Int8OutputLayer, int8_stand_in
+from tolka_model.kernels.cpu.modules import Int8OutputLayer, int8_module_for
 from tolka_model.kernels.cpu.packing import pack_output
 from tolka_model.kernels.cpu.screen import fit_screen
 from tolka_model.kernels.swap import swap_modules
@@ -61,7 +61,7 @@ def same_threads_afterwards():
 
 
 def in_int8(model, library):
-    return swap_modules(copy.deepcopy(model), partial(int8_stand_in, library))
+    return swap_modules(copy.deepcopy(model), partial(int8_module_for, library))
 
 
 def forward(model, sources, targets, cache_dtype):

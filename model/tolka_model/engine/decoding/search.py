@@ -1,7 +1,7 @@
 """Beam search for all sentences at once, a step at a time. With one beam it is greedy search.
 
 `choose` decides, and `extend` writes that down. `hypotheses.py` says when a sentence is over.
-On a GPU, `kernels/cuda/search.py` stands in for `choose`.
+On a GPU, `kernels/cuda/search.py` does the work of `choose`.
 """
 
 from typing import NamedTuple

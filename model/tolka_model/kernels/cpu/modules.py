@@ -1,4 +1,4 @@
-"""Stand-ins for the encoder and the decoder that call the C kernels.
+"""Replacements for the encoder and the decoder that call the C kernels.
 
 Activations are contiguous float32. The KV cache is float16.
 """
@@ -18,7 +18,7 @@ from tolka_model.transformer.model import Decoder, DecoderBatch, Encoder
 from tolka_model.transformer.view import View, make_view, packed_slots
 
 
-def int8_stand_in(library: CDLL, module: nn.Module) -> nn.Module | None:
+def int8_module_for(library: CDLL, module: nn.Module) -> nn.Module | None:
     match module:
         case Encoder():
             return Int8Encoder(library, pack_half(library, module))

@@ -1,4 +1,4 @@
-"""Stand-ins for the Transformer's modules that call the Triton kernels.
+"""Replacements for the Transformer's modules that call the Triton kernels.
 
 They allocate by shape alone and never wait for the device, so a CUDA graph can record them.
 """
@@ -96,7 +96,7 @@ class FusedOutputLayer(nn.Module):
         return torch.mm(states, self.weight.T, out_dtype=torch.float32)
 
 
-def triton_stand_in(module: nn.Module) -> nn.Module | None:
+def triton_module_for(module: nn.Module) -> nn.Module | None:
     match module:
         case OutputLayer():
             return FusedOutputLayer(module)

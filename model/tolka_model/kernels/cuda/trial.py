@@ -19,7 +19,7 @@ _TOLERANCE = 0.02  # a few roundings to bfloat16
 
 @torch.no_grad()
 def try_kernels(half: nn.Module) -> None:
-    """Raises unless the stand-ins for this encoder or decoder agree with its own modules."""
+    """Raises unless the replacements for this encoder or decoder agree with its own modules."""
     like = next(half.parameters())
     modules = {type(module): module for module in half.modules()}  # every layer has the same shapes
     attention = modules[ScaledDotProductAttention]

@@ -206,7 +206,7 @@ def test_the_trial_notices_a_kernel_that_ignores_bans(monkeypatch):
 def test_the_engine_with_kernels_and_the_search_on_the_device(spec, monkeypatch):
     def with_kernels(checkpoint, options):
         model = gpu.seeded_model(spec)
-        loading.swap_modules(model, modules.triton_stand_in)
+        loading.swap_modules(model, modules.triton_module_for)
         return model
 
     def with_graphs(decoder, cache, table, options):

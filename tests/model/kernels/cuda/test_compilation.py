@@ -1,4 +1,4 @@
-"""The stand-ins' own launches, compiled for a GPU that is not there, and never run."""
+"""The Triton modules' own launches, compiled for a GPU that is not there, and never run."""
 
 import re
 import subprocess
@@ -84,7 +84,7 @@ def test_all_that_serving_launches_is_compiled_once(
     kernels = (*MODEL_KERNELS, *[modules.step_cell] * spec.recurrent_decoder)
     assert {kernel.name for kernel in at_start} == {k.fn.__name__ for k in kernels}
 
-    swap_modules(model, modules.triton_stand_in)
+    swap_modules(model, modules.triton_module_for)
     cache = [torch.zeros(16, 2 * spec.attention_width, dtype=dtype) for _ in range(2)]
     for rows in (1, 3, 16):
         model.encoder(torch.zeros(rows, dtype=torch.int64), [rows])
