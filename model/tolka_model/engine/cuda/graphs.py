@@ -22,7 +22,7 @@ from tolka_model.engine.cuda.device_table import MAX_BANNED, DeviceTable, read_c
 from tolka_model.engine.cuda.memory import is_device_lost, upload
 from tolka_model.engine.decoding.batch import Batch
 from tolka_model.engine.decoding.search import Choices, candidates_needed, extend
-from tolka_model.engine.decoding.table import NO_ROW, BeamTable, Rows
+from tolka_model.engine.decoding.table import NO_ROW, BeamTable, Rows, largest
 from tolka_model.transformer.model import Decoder
 
 BEAM_BUCKETS = (1, 4, MAX_BEAMS)  # each candidate is one more pass over a row's logits
@@ -117,10 +117,10 @@ class GraphStepper:
         self._device_table.advance(rows, *best, self._choices[:size])
 
     def _bans_fit(self, batch: Batch) -> bool:
-        most = batch.most_bans
+        table, most = self._table, batch.most_bans
         if batch.any_no_repeat:  # one for each token at most, and the device may have one more
-            limited = batch.rows[self._table.no_repeat[batch.rows] > 0]
-            most += int(self._table.position[limited].max()) + 1
+            limited = batch.rows[table.no_repeat[batch.rows] > 0]
+            most = max(most, largest(table.ban_count[limited] + table.position[limited]) + 1)
         return most <= MAX_BANNED
 
     def _launch(self, batch: Batch) -> Launched:

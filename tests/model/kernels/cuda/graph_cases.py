@@ -28,7 +28,7 @@ from tolka_model.kernels.cuda import search
 
 INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
 DEVICE = torch.device("cpu" if INTERPRETED else "cuda")
-interpreted = pytest.mark.skipif(not INTERPRETED, reason="stands in for a GPU")
+interpreted = pytest.mark.skipif(not INTERPRETED, reason="simulates a GPU")
 
 OPTIONS = EngineOptions("cpu", "float32", batch_rows=12, kv_cache_mb=1)
 ARRIVALS = {
@@ -207,9 +207,10 @@ def test_only_new_rows_are_uploaded_and_the_host_is_one_step_behind(monkeypatch)
 
 @interpreted
 @gpu.every_family
-def test_joins_leaves_beams_and_bans(spec):
-    expected = gpu.run(engine(spec), ARRIVALS, CANCELLATIONS)
-    gpu.assert_same_results(gpu.run(taped(spec), ARRIVALS, CANCELLATIONS), expected)
+def test_joins_leaves_beams_and_bans(spec, plain_steps):
+    found = gpu.run(taped(spec), ARRIVALS, CANCELLATIONS)
+    assert len(plain_steps) == 3  # those of the sentence with too many bans
+    gpu.assert_same_results(found, gpu.run(engine(spec), ARRIVALS, CANCELLATIONS))
 
 
 @interpreted
