@@ -22,6 +22,7 @@ TARGET_RATIO = 10
 TARGET_STEP_MS = 1
 TARGET_TOKENS_A_SECOND = 200_000
 STEP_SEQUENCES = 64
+BEAMS = 4
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ def main() -> int:
     correct &= report_step(seeded, engine, workload)
     for count in workload.sentence_counts:
         report_throughput(seeded, engine, workload, count)
+    report_beams(seeded, engine, workload)
     return 0 if correct else 1
 
 
@@ -133,6 +135,12 @@ def report_throughput(seeded: Seeded, engine: Engine, workload: Workload, count:
         f"{TARGET_RATIO} times, {_verdict(ours >= TARGET_RATIO * best)}).",
         flush=True,
     )
+
+
+def report_beams(seeded: Seeded, engine: Engine, workload: Workload) -> None:
+    requests = seeded.requests(max(workload.sentence_counts), BEAMS, workload.mean_length)
+    ours = tokens_per_second(partial(search, engine, requests), requests, workload.runs)
+    print(f"{len(requests)} sentences with {BEAMS} beams: {ours:,.0f} tokens/s.", flush=True)
 
 
 def _verdict(met: bool) -> str:

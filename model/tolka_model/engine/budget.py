@@ -13,6 +13,8 @@ from tolka_model.transformer.spec import Spec
 MB = 2**20
 CPU_KV_CACHE_MB = 128
 ON_DEMAND_MB = 1024  # for each half: about 8 decoders of OPUS-MT's usual size, or 25 of Firefox's
+_LONGEST_SENTENCES = 256  # in a GPU's KV cache, which then holds over a thousand usual ones
+_CUBLAS_BYTES = 33 * MB  # the workspace of one model's graphs
 _SCORED_ROWS = 66  # whose logits the int8 output layer holds at once
 
 
@@ -57,8 +59,8 @@ def _cache_bytes(
 
     if options.kv_cache_mb:
         return options.kv_cache_mb * MB
-    if options.device == "cuda":  # more than a full batch can use would lie idle
-        wanted, share = options.batch_rows * sentence_bytes(1), 2
+    if options.device == "cuda":  # more would lie idle
+        wanted, share = min(options.batch_rows, _LONGEST_SENTENCES) * sentence_bytes(1), 2
     else:
         wanted, share = max(CPU_KV_CACHE_MB * MB, sentence_bytes(MAX_BEAMS)), 4
     if total is None:
@@ -79,7 +81,7 @@ def overhead_bytes(spec: Spec, options: EngineOptions, part: Part) -> int:
         size += 2 * _SCORED_ROWS * spec.output_size if part == "decoder" else 0
     if part == "decoder":
         size += 16 * options.batch_rows * spec.max_positions
-        size += graph_bytes(spec, options) if options.device == "cuda" else 0
+        size += graph_bytes(spec, options) + _CUBLAS_BYTES if options.device == "cuda" else 0
     return size
 
 

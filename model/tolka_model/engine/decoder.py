@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,6 +27,7 @@ from tolka_model.transformer.model import Decoder
 
 # So many go on beside interactive sentences. On a CPU each one makes a step about a tenth longer.
 _BACKGROUND_SENTENCES = {"cpu": 1, "cuda": 32}
+_BACKLOG_SHARE = 4  # of a full batch; fewer sentences than that end in a usual step
 
 
 class ModelDecoder:
@@ -60,12 +62,18 @@ class ModelDecoder:
     def has_interactive(self) -> bool:
         return self._scheduler.has_interactive
 
+    def has_backlog(self, interactive: bool) -> bool:
+        """Whether a new sentence of this kind would wait behind many others."""
+        scheduler = self._scheduler
+        ahead = len(scheduler.waiting) + (0 if interactive else len(scheduler.waiting_background))
+        return ahead > self._options.batch_rows // _BACKLOG_SHARE
+
     def refuse(self, encoded: Encoded) -> Failed | None:
         job, spec = encoded.job, self._checkpoint.spec
-        state_bytes = (
-            len(job.request.source) * spec.width * activation_dtype(self._options).itemsize
-        )
-        if encoded.fingerprint != self._fingerprint or len(encoded.states) != state_bytes:
+        states, dtype = encoded.states, activation_dtype(self._options)
+        size = len(states) if isinstance(states, bytes) else states.nbytes
+        expected_size = len(job.request.source) * spec.width * dtype.itemsize
+        if encoded.fingerprint != self._fingerprint or size != expected_size:
             why = f"The states are from {encoded.fingerprint}, not from {self._fingerprint}."
             return Failed(job.id, "mismatch", why)
         if fault := find_fault(job.request, spec):
@@ -100,20 +108,21 @@ class ModelDecoder:
             updates += isolate(self._finish, [sentence], self._fail)
         return updates
 
-    def load(self) -> Load:
+    def load(self, not_encoded: int = 0) -> Load:
         scheduler, pool = self._scheduler, self._cache.pool
-        waiting = len(scheduler.waiting) + len(scheduler.waiting_background)
+        waiting = not_encoded + len(scheduler.waiting) + len(scheduler.waiting_background)
         return Load(waiting, len(scheduler.running), self._batch_size, pool.used, pool.total)
 
     def _remember_sources(self, sentences: Sequence[Sentence]) -> list[Update]:
-        raw = bytearray().join(sentence.encoded.states for sentence in sentences)
-        states = torch.frombuffer(raw, dtype=activation_dtype(self._options))
+        device = self._options.device
         slots = torch.from_numpy(np.concatenate([sentence.source_slots for sentence in sentences]))
-        self._decoder.remember_source(
-            upload(states.view(len(slots), -1), self._options.device),
-            upload(slots.long(), self._options.device),
-            self._layers,
-        )
+        parts: list[Any] = [sentence.encoded.states for sentence in sentences]
+        if isinstance(parts[0], bytes):
+            raw = torch.frombuffer(bytearray().join(parts), dtype=activation_dtype(self._options))
+            states = upload(raw.view(len(slots), -1), device)
+        else:
+            states = torch.cat(parts)
+        self._decoder.remember_source(states, upload(slots.long(), device), self._layers)
         return []
 
     def _extend(self, sentences: Sequence[Sentence]) -> list[Update]:

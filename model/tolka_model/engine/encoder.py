@@ -2,11 +2,14 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
+from itertools import chain
 
+import numpy as np
 import torch
 
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.checks import find_fault
+from tolka_model.engine.cuda.memory import upload
 from tolka_model.engine.hosting import SharedStage
 from tolka_model.engine.isolation import isolate
 from tolka_model.engine.loading import Loader, load_encoder
@@ -23,7 +26,11 @@ class ModelEncoder:
     Background jobs have batches of their own, when no interactive job waits.
     """
 
-    def __init__(self, checkpoint: Checkpoint, encoder: Encoder, options: EngineOptions) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, encoder: Encoder, options: EngineOptions, *, as_bytes: bool
+    ) -> None:
+        """Without `as_bytes`, the states stay on the device, and nothing waits for it."""
+        self._as_bytes = as_bytes
         self._spec = checkpoint.spec
         self._options = options
         self._fingerprint = fingerprint(checkpoint.revision, options.precision)
@@ -39,6 +46,10 @@ class ModelEncoder:
     @property
     def has_interactive(self) -> bool:
         return bool(self._waiting)
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting) + len(self._background)
 
     def refuse(self, job: Job) -> Failed | None:
         fault = find_fault(job.request, self._spec)
@@ -62,16 +73,17 @@ class ModelEncoder:
         return list(isolate(self._encode, batch, lambda job, why: Failed(job.id, "internal", why)))
 
     def load(self) -> Load:
-        return Load(waiting=len(self._waiting) + len(self._background), batch_size=self._batch_size)
+        return Load(waiting=self.waiting, batch_size=self._batch_size)
 
     def _encode(self, jobs: Sequence[Job]) -> list[Encoded | Failed]:
         lengths = [len(job.request.source) for job in jobs]
-        tokens = [token for job in jobs for token in job.request.source]
-        states = self._encoder(torch.tensor(tokens, device=self._options.device), lengths)
-        raw = states.cpu().view(torch.uint8).split(lengths)
+        tokens = np.fromiter(chain.from_iterable(job.request.source for job in jobs), np.int64)
+        states = self._encoder(upload(torch.from_numpy(tokens), self._options.device), lengths)
+        if self._as_bytes:
+            states = states.cpu().view(torch.uint8)
         return [
-            Encoded(job, self._fingerprint, own.numpy().tobytes())
-            for job, own in zip(jobs, raw, strict=True)
+            Encoded(job, self._fingerprint, own.numpy().tobytes() if self._as_bytes else own)
+            for job, own in zip(jobs, states.split(lengths), strict=True)
         ]
 
 
@@ -93,4 +105,4 @@ class EncoderStage(SharedStage[Job, Encoded | Failed]):
         return load_encoder(checkpoint, options, load)
 
     def _start(self, checkpoint: Checkpoint, read: Encoder, options: EngineOptions) -> ModelEncoder:
-        return ModelEncoder(checkpoint, read, options)
+        return ModelEncoder(checkpoint, read, options, as_bytes=True)

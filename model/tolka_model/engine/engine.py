@@ -1,7 +1,5 @@
 """Both stages in one process, within one budget."""
 
-from dataclasses import replace
-
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.engine.decoder import ModelDecoder
 from tolka_model.engine.encoder import ModelEncoder
@@ -38,7 +36,9 @@ class WholeModel:
     def step(self, contended: bool) -> list[Update]:
         updates: list[Update] = []
         encoder = self._encoder
-        for output in encoder.step(encoder.has_interactive) if encoder.busy else ():
+        # States take memory while they wait, so the encoder stays only a little ahead.
+        wanted = encoder.busy and not self._decoder.has_backlog(encoder.has_interactive)
+        for output in encoder.step(encoder.has_interactive) if wanted else ():
             if isinstance(output, Failed):
                 updates.append(output)
             elif refusal := self._decoder.refuse(output):
@@ -48,10 +48,7 @@ class WholeModel:
         return updates + self._decoder.step(contended)
 
     def load(self) -> Load:
-        load = self._decoder.load()
-        if not self._encoder.busy:
-            return load
-        return replace(load, waiting=load.waiting + self._encoder.load().waiting)
+        return self._decoder.load(self._encoder.waiting)
 
 
 class Engine(SharedStage[Job, Update]):
@@ -68,6 +65,6 @@ class Engine(SharedStage[Job, Update]):
     ) -> WholeModel:
         encoder, decoder = read
         return WholeModel(
-            ModelEncoder(checkpoint, encoder, options),
+            ModelEncoder(checkpoint, encoder, options, as_bytes=False),
             ModelDecoder(checkpoint, decoder, options, self._cache),
         )

@@ -131,17 +131,18 @@ def record_graphs(
     # In a graph, the reference attention would read the longest possible history for every row.
     if options.device != "cuda" or ScaledDotProductAttention in map(type, decoder.modules()):
         return None
-    from tolka_model.engine.cuda.graphs import GraphRecorder, GraphStepper
+    from tolka_model.engine.cuda.graphs import GraphStepper, graph_recorder
     from tolka_model.engine.cuda.trial import try_search
 
     try:
         with must_fit("the CUDA graphs"):
             try_search(table.checkpoint, cache[0].device)
-            return GraphStepper(decoder, cache, table, GraphRecorder())
+            with graph_recorder() as record:
+                return GraphStepper(decoder, cache, table, record)
     except ModelError:
         raise
     except Exception as error:  # a compiler can raise nearly anything
-        torch.cuda.synchronize()  # raises again if the device is lost
+        torch.cuda.current_stream().synchronize()  # raises again if the device is lost
         logger.warning("Running without CUDA graphs, several times slower: %r", error)
         return None
 

@@ -1,10 +1,13 @@
 """What goes into the engine and what comes out. Plain data that pickles without torch."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Tokens = tuple[int, ...]
 TokenScores = tuple[float | None, ...]  # log-probabilities; None for a token that was forced
@@ -52,7 +55,8 @@ class Encoded:
 
     job: Job
     fingerprint: str  # revision and precision; a decoder refuses any but its own
-    states: bytes  # [source tokens, width], as raw bytes since NumPy has no bfloat16
+    # [source tokens, width]. They leave a process as raw bytes, since NumPy has no bfloat16.
+    states: "bytes | Tensor"
 
 
 @dataclass(frozen=True, slots=True)

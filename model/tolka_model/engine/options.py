@@ -10,8 +10,8 @@ class EngineOptions:
     device: Device = "auto"
     precision: Precision = "auto"
     threads: int | None = None  # None: every core that this process may use
-    batch_tokens: int = 512  # source tokens in one encoder batch
-    batch_rows: int = 256  # beams in one decoder step
+    batch_tokens: int = 512  # source tokens in one encoder batch. 0: see `precision.py`
+    batch_rows: int = 256  # beams in one decoder step. 0: likewise
     kv_cache_mb: int | None = None  # one for all models. None: see `budget.py`
     gpu_share: float = 1.0  # the part of the GPU's memory that this stage may use
     model_memory_mb: int | None = None  # for the loaded models and the KV cache. None: likewise

@@ -1,12 +1,14 @@
-"""Which device and which number formats an engine runs with."""
+"""Which device, which number formats and which batch sizes an engine runs with."""
 
 import logging
 from dataclasses import replace
 
 import torch
 
-from tolka_model.engine.options import EngineOptions
+from tolka_model.engine.options import Device, EngineOptions
 from tolka_model.errors import ModelError
+
+_LARGE_SHARE_BYTES = 10 << 30
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +40,21 @@ def resolve(options: EngineOptions) -> EngineOptions:
                 raise
             logger.warning("%s Running in float32, which is several times slower.", error)
             precision = "float32"
-    return replace(options, device=device, precision=precision)
+    tokens, rows = _batch_sizes(device, options.gpu_share)
+    return replace(
+        options,
+        device=device,
+        precision=precision,
+        batch_tokens=options.batch_tokens or tokens,
+        batch_rows=options.batch_rows or rows,
+    )
+
+
+def _batch_sizes(device: Device, gpu_share: float) -> tuple[int, int]:
+    """Tokens for the encoder and rows for the decoder. Large batches can take gigabytes."""
+    if device == "cuda" and gpu_share * torch.cuda.mem_get_info()[1] >= _LARGE_SHARE_BYTES:
+        return 8192, 1024
+    return EngineOptions.batch_tokens, EngineOptions.batch_rows
 
 
 def activation_dtype(options: EngineOptions) -> torch.dtype:

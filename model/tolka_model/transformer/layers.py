@@ -24,6 +24,23 @@ def make_norm(spec: Spec, wanted: bool = True) -> nn.Module:
     return kind(spec.width, spec.norm_epsilon)
 
 
+class AddAndNorm(nn.Module):
+    """The residual connection and the norm around each sublayer (section 3.1)."""
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__()
+        self.norm_first = spec.norm_first
+        self.ends_with_norm = spec.final_norm or not spec.norm_first  # its stack does
+        self.dropout = nn.Dropout(0.0)  # training sets the rate (section 5.4)
+
+    def forward(self, norm: nn.Module, sublayer: nn.Module, x: Tensor, *context: object) -> Tensor:
+        if self.norm_first:
+            added: Tensor = x + self.dropout(sublayer(norm(x), *context))
+            return added
+        normed: Tensor = norm(x + self.dropout(sublayer(x, *context)))
+        return normed
+
+
 class Embedding(nn.Module):
     """A token's vector plus its position's (sections 3.4 and 3.5)."""
 

@@ -4,7 +4,7 @@ Every activation is [tokens, width]: sentences lie end to end, and a `View` says
 which. This plain PyTorch is also the reference for `kernels/`, which swaps in faster modules.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -12,7 +12,13 @@ import torch
 from torch import Tensor, nn
 
 from tolka_model.transformer.attention import CrossAttention, SelfAttention
-from tolka_model.transformer.layers import Embedding, FeedForward, OutputLayer, make_norm
+from tolka_model.transformer.layers import (
+    AddAndNorm,
+    Embedding,
+    FeedForward,
+    OutputLayer,
+    make_norm,
+)
 from tolka_model.transformer.positions import RelativePositionBias
 from tolka_model.transformer.recurrence import RecurrentUnit
 from tolka_model.transformer.spec import Spec
@@ -35,29 +41,20 @@ class Layer(nn.Module):
 
     def __init__(self, spec: Spec, recurrent: bool = False) -> None:
         super().__init__()
-        self.norm_first = spec.norm_first
         self.self_attention: RecurrentUnit | SelfAttention = (
             RecurrentUnit(spec) if recurrent else SelfAttention(spec)
         )
         self.self_attention_norm = make_norm(spec)
         self.feed_forward = FeedForward(spec)
         self.feed_forward_norm = make_norm(spec)
-        self.dropout = nn.Dropout(0.0)  # training sets the rate (section 5.4)
-
-    def add_and_norm(
-        self, norm: nn.Module, sublayer: Callable[..., Tensor], x: Tensor, *context: object
-    ) -> Tensor:
-        if self.norm_first:
-            added: Tensor = x + self.dropout(sublayer(norm(x), *context))
-            return added
-        normed: Tensor = norm(x + self.dropout(sublayer(x, *context)))
-        return normed
+        self.add_and_norm = AddAndNorm(spec)
 
 
 class EncoderLayer(Layer):
     def forward(self, x: Tensor, view: View, bias: Tensor | None) -> Tensor:
         x = self.add_and_norm(self.self_attention_norm, self.self_attention, x, view, bias)
-        return self.add_and_norm(self.feed_forward_norm, self.feed_forward, x)
+        out: Tensor = self.add_and_norm(self.feed_forward_norm, self.feed_forward, x)
+        return out
 
 
 class DecoderLayer(Layer):
@@ -74,7 +71,8 @@ class DecoderLayer(Layer):
         source = (batch.source_view, cache, batch.attention_log)
         x = self.add_and_norm(self.self_attention_norm, self.self_attention, x, *target)
         x = self.add_and_norm(self.cross_attention_norm, self.cross_attention, x, *source)
-        return self.add_and_norm(self.feed_forward_norm, self.feed_forward, x)
+        out: Tensor = self.add_and_norm(self.feed_forward_norm, self.feed_forward, x)
+        return out
 
 
 class Encoder(nn.Module):

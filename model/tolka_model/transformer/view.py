@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 
@@ -28,19 +29,18 @@ class View:
 
 
 def make_view(
-    slots: Sequence[ArrayLike],
+    slots: Sequence[NDArray[np.integer]],
     group_sizes: Sequence[int],
     device: torch.device,
     *,
     causal: bool = False,
 ) -> View:
     """Group i is a sentence of `group_sizes[i]` tokens that attend to `slots[i]`."""
-    key_counts = np.array([np.size(row) for row in slots])
+    key_counts = np.array([len(row) for row in slots])
     table = np.zeros((len(slots), key_counts.max()), np.int32)
-    for padded, row, count in zip(table, slots, key_counts, strict=True):
-        padded[:count] = row
+    table[np.arange(table.shape[1]) < key_counts[:, None]] = np.concatenate(slots)
     group = np.repeat(np.arange(len(slots)), group_sizes)
-    position = np.concatenate([np.arange(size) for size in group_sizes])
+    position = np.arange(len(group)) - np.searchsorted(group, group)
     visible = position + 1 if causal else key_counts[group]  # the causal mask: no peeking ahead
     return View(
         slots=int32_tensor(table, device),
@@ -51,10 +51,11 @@ def make_view(
     )
 
 
-def packed_slots(lengths: Sequence[int]) -> list[ArrayLike]:
+def packed_slots(lengths: Sequence[int]) -> list[NDArray[np.integer]]:
     """The rows of sentences that lie end to end."""
-    return list(np.split(np.arange(sum(lengths)), np.cumsum(lengths)[:-1]))
+    rows = np.arange(sum(lengths))
+    return [rows[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]
 
 
 def int32_tensor(values: ArrayLike, device: torch.device) -> Tensor:
-    return torch.from_numpy(np.ascontiguousarray(values, np.int32)).to(device)
+    return torch.from_numpy(np.ascontiguousarray(values, np.int32)).to(device, non_blocking=True)

@@ -14,10 +14,14 @@ class EngineSettings(BaseModel):
     )
     threads: int | None = Field(default=None, ge=1, description="CPU threads of each engine.")
     batch_tokens: int = Field(
-        default=EngineOptions.batch_tokens, ge=1, description="Source tokens in an encoder batch."
+        default=EngineOptions.batch_tokens,
+        ge=1,
+        description="Source tokens in an encoder batch. If unset, 8,192 on a large GPU.",
     )
     batch_rows: int = Field(
-        default=EngineOptions.batch_rows, ge=MAX_BEAMS, description="Beams in a decoder step."
+        default=EngineOptions.batch_rows,
+        ge=MAX_BEAMS,
+        description="Beams in a decoder step. If unset, 1,024 on a large GPU.",
     )
     kv_cache_mb: int | None = Field(
         default=None,
@@ -34,4 +38,7 @@ class EngineSettings(BaseModel):
 
     def engine_options(self) -> EngineOptions:
         names = EngineSettings.model_fields.keys() - {"beam_size"}  # that one is per request
-        return EngineOptions(**self.model_dump(include=names))
+        values = self.model_dump(include=names)
+        if self.device != "cpu":  # the engine chooses, once it knows its device
+            values |= dict.fromkeys({"batch_tokens", "batch_rows"} - self.model_fields_set, 0)
+        return EngineOptions(**values)

@@ -1,6 +1,7 @@
 """Choosing a device, falling back and budgeting memory, against a pretended GPU."""
 
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -8,6 +9,7 @@ import pytest
 import torch
 
 from tests.fixtures import gpu
+from tolka.settings import load_settings
 from tolka_model.engine import hosting, loading, precision
 from tolka_model.engine.budget import MB, divide
 from tolka_model.engine.cuda import memory as gpu_memory
@@ -16,7 +18,7 @@ from tolka_model.engine.decoding.sentence import blocks_needed
 from tolka_model.engine.decoding.table import BeamTable
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.kv_cache import KVCache
-from tolka_model.engine.messages import Failed, Request, Result
+from tolka_model.engine.messages import Failed, Job, Request, Result
 from tolka_model.engine.options import EngineOptions
 from tolka_model.errors import ModelError
 from tolka_model.kernels.swap import swap_modules
@@ -42,7 +44,7 @@ def card(monkeypatch):
         "mem_get_info": lambda: (card.free, card.total),
         "memory_reserved": lambda: card.ours,
         "empty_cache": lambda: None,
-        "synchronize": lambda: None,
+        "current_stream": lambda: SimpleNamespace(synchronize=lambda: None),
         "set_per_process_memory_fraction": lambda fraction: setattr(card, "fraction", fraction),
     }.items():
         monkeypatch.setattr(torch.cuda, name, answer)
@@ -62,6 +64,20 @@ def test_auto_takes_the_gpu_and_never_float16(card):
     assert precision.resolve(EngineOptions()).precision == "float32"
     with pytest.raises(ModelError, match="no bfloat16"):
         precision.resolve(CUDA)
+
+
+@pytest.mark.parametrize(
+    ("given", "share", "expected"),
+    [
+        ({}, 1.0, (8192, 1024)),
+        ({}, 0.1, (512, 256)),
+        ({"device": "cuda", "batch_rows": 256}, 0.5, (8192, 256)),
+        ({"device": "cpu", "precision": "float32"}, 1.0, (512, 256)),
+    ],
+)
+def test_unset_batch_sizes_suit_the_device(card, given, share, expected):
+    options = precision.resolve(replace(load_settings(**given).engine_options(), gpu_share=share))
+    assert (options.batch_tokens, options.batch_rows) == expected
 
 
 def test_float16_is_refused_where_it_overflows(monkeypatch):
@@ -99,6 +115,11 @@ def test_the_pool_is_no_larger_than_a_full_batch_can_use(card):
     blocks, _ = cache.view(BASE, torch.bfloat16)
     assert blocks.could_hold(CUDA.batch_rows * longest)
     assert not blocks.could_hold(CUDA.batch_rows * (longest + 2))
+
+
+def test_larger_batches_take_no_larger_pool(card):
+    larger = replace(CUDA, batch_rows=1024)
+    assert gpu_budget(larger, [BASE], [GB]).cache == gpu_budget(CUDA, [BASE], [GB]).cache
 
 
 def test_the_budget_fills_the_share_but_leaves_room_to_work(card):
@@ -186,10 +207,32 @@ def test_graphs_that_cannot_be_recorded_or_do_not_fit(card, monkeypatch, caplog)
     table = BeamTable(4, 1, gpu.bare_checkpoint(gpu.T5))
     assert loading.record_graphs(decoder, cache, table, CUDA) is None  # Triton cannot launch here
     monkeypatch.setattr("tolka_model.engine.cuda.trial.try_search", lambda *_: None)
-    monkeypatch.setattr(graphs, "GraphRecorder", lambda: raising(RuntimeError("not permitted")))
+    refusing = nullcontext(raising(RuntimeError("not permitted")))
+    monkeypatch.setattr(graphs, "graph_recorder", lambda: refusing)
     assert loading.record_graphs(decoder, cache, table, CUDA) is None
     assert caplog.text.count("without CUDA graphs") == 2
     assert "not permitted" in caplog.text
-    monkeypatch.setattr(graphs, "GraphRecorder", lambda: raising(OUT_OF_MEMORY[0]))
+    monkeypatch.setattr(graphs, "graph_recorder", lambda: nullcontext(raising(OUT_OF_MEMORY[0])))
     with pytest.raises(ModelError, match="no room for the CUDA graphs"):
         loading.record_graphs(decoder, cache, table, CUDA)
+
+
+def test_states_do_not_pile_up_behind_a_full_decoder_but_interactive_ones_overtake():
+    encoded = []
+
+    def load(checkpoint, options):
+        model = gpu.seeded_model(gpu.T5)
+        model.encoder.register_forward_pre_hook(lambda _, inputs: encoded.extend(inputs[1]))
+        return model
+
+    options = EngineOptions("cpu", "float32", batch_tokens=16, batch_rows=8)
+    engine = Engine([gpu.bare_checkpoint(gpu.T5)], options, load)
+    for n in range(100):
+        engine.add(Job(str(n), gpu.request(2, 40, banned=(1,), background=True)))
+    for _ in range(30):
+        engine.step()
+    assert len(encoded) <= 8 + 4
+    assert engine.load().waiting == 100 - 8
+    engine.add(Job("interactive", gpu.request(5, 2)))
+    engine.step()
+    assert encoded[-1] == 5

@@ -11,7 +11,7 @@ from tolka_model.engine.checks import MAX_BEAMS
 from tolka_model.engine.cuda.memory import upload
 from tolka_model.engine.decoding.search import Choices
 from tolka_model.engine.decoding.table import NO_ROW, BeamTable, Rows
-from tolka_model.kernels.cuda.search import COLUMNS_AT_ONCE, advance, ban_repeats
+from tolka_model.kernels.cuda.search import COLUMNS_AT_ONCE, advance, gather_inputs
 from tolka_model.transformer.model import DecoderBatch
 from tolka_model.transformer.view import View
 
@@ -60,19 +60,24 @@ class DeviceTable:
 
     def inputs(self, rows: Tensor) -> tuple[DecoderBatch, Tensor]:
         """The model's inputs for these rows, and their banned tokens."""
-        live = torch.where(self._fields["score"][rows] > -torch.inf, rows, NO_ROW)
-        banned = self.banned[live]
-        history = self._pointers(["position", "no_repeat", "tokens"])
-        ban_repeats[(len(rows),)](live, banned, *history, self._stride, MAX_BANNED, num_warps=1)
+        count = len(rows)
+        indexes, numbers = rows.new_empty(2, count, dtype=torch.int64), rows.new_empty(5, count)
+        banned = rows.new_empty(count, MAX_BANNED)
+        state = self._pointers(
+            ["score", "position", "source_length", "no_repeat", "tokens", "slots"]
+        )
+        gather_inputs[(count,)](
+            rows, indexes, numbers, banned, self.banned, *state,
+            count, self._stride, MAX_BANNED, num_warps=1,
+        )  # fmt: skip
 
-        own = self.fields(self.records[live])
-        position, source_length = own["position"].contiguous(), own["source_length"].contiguous()
-        column = position.long()[:, None]
-        own_row = torch.arange(len(rows), dtype=torch.int32, device=self._device)
+        live, new_slots = indexes
+        own_row, tokens, position, visible, source_length = numbers
+        own = self.fields(self.records.index_select(0, live))
         batch = DecoderBatch(
-            tokens=own["tokens"].gather(1, column)[:, 0],
-            new_slots=own["slots"].gather(1, column)[:, 0].long(),
-            target_view=View(own["slots"], own_row, position + 1, position, 1),
+            tokens=tokens,
+            new_slots=new_slots,
+            target_view=View(own["slots"], own_row, visible, position, 1),
             source_view=View(own["source_slots"], own_row, source_length, position, 1),
         )
         return batch, banned

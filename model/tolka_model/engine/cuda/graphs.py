@@ -1,14 +1,16 @@
 """A decoder step as one CUDA graph, search included.
 
-A step is some two hundred kernels of a few microseconds each, and Python needs longer to launch
+A step is well over a hundred kernels of a few microseconds each, and Python needs longer to launch
 them than the GPU to run them. A graph launches them all at once, but always on the same addresses
 and shapes. So a step runs the graph of the next larger batch size, on a padded list of rows.
 """
 
 import gc
 import logging
+import threading
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -31,27 +33,39 @@ Work = Callable[[], None]
 Recorder = Callable[[Work], Work]  # gives a function that does the same work again
 
 logger = logging.getLogger(__name__)
+_recording = threading.Lock()
 
 
-class GraphRecorder:
-    """Its graphs share their memory, so they must run one at a time."""
+@contextmanager
+def graph_recorder() -> Iterator[Recorder]:
+    """Its graphs share their memory, so they must run one at a time.
 
-    def __init__(self) -> None:
-        gc.collect()  # freeing an old graph in the middle of a recording would spoil it
-        self._pool = torch.cuda.graph_pool_handle()
-        # A stream of our own, since a graph that is freed frees its stream's cuBLAS workspace.
-        self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+    Another engine's thread may be using the GPU meanwhile. So this is not `torch.cuda.graph`, which
+    waits for the whole device, and that spoils any recording in progress.
+    """
 
-    def __call__(self, work: Work) -> Work:
+    def record(work: Work) -> Work:
         work()  # compiling and loading kernels cannot be recorded
         graph = torch.cuda.CUDAGraph()
-        with (
-            torch.cuda.stream(self._stream),  # a failed recording does not restore the stream
-            # Another engine's thread may be using the GPU meanwhile.
-            torch.cuda.graph(graph, self._pool, self._stream, capture_error_mode="thread_local"),
-        ):
-            work()
+        with torch.cuda.stream(stream):
+            graph.capture_begin(pool, capture_error_mode="thread_local")
+            try:
+                work()
+            finally:
+                graph.capture_end()
         return graph.replay
+
+    with _recording:
+        gc.collect()  # freeing an old graph in the middle of a recording would spoil it
+        torch.cuda.empty_cache()  # nor can a recording take over the memory of old ones
+        pool = torch.cuda.graph_pool_handle()
+        stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        try:
+            yield record
+        finally:
+            # cuBLAS took a workspace from our pool. torch would keep it after the model is gone,
+            # and lend it to the next recording on this stream.
+            torch._C._cuda_clearCublasWorkspaces()
 
 
 class Launched(NamedTuple):

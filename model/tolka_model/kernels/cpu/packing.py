@@ -116,7 +116,9 @@ class Packer:
         return packed
 
     def _layer(self, layer: Layer) -> c.Layer:
-        packed = c.Layer(width=layer.feed_forward.expand.in_features, norm_first=layer.norm_first)
+        packed = c.Layer(
+            width=layer.feed_forward.expand.in_features, norm_first=layer.add_and_norm.norm_first
+        )
         own, norm = layer.self_attention, layer.self_attention_norm
         if isinstance(own, RecurrentUnit):
             matrices = self.matrix(own.candidate), self.matrix(own.forget)

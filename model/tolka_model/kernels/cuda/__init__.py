@@ -1,4 +1,4 @@
 """Triton kernels, for what torch has no fast operator for.
 
-Products and norms stay with torch. Start reading at `modules.py`.
+Products stay with torch. Start reading at `modules.py`.
 """

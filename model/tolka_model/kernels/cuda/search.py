@@ -117,26 +117,45 @@ def _reorder(history, origin, destination, moves, length, COLUMNS: tl.constexpr)
         tl.store(history + destination[:, None] + column, values, mask)
 
 
-@triton.jit
-def ban_repeats(
+@triton.jit(do_not_specialize=["batch"])
+def gather_inputs(
     rows,  # [batch]
-    banned,  # [batch, BANS] padded with -1, and with room for a ban for each token of a history
+    indexes,  # [2, batch] int64; gets the row, or 0 if it is not live, and its latest token's slot
+    numbers,  # [5, batch]; gets its place, latest token, position, and target and source length
+    banned,  # [batch, BANS]; gets its bans
+    own_bans,  # [table's rows, BANS] padded with -1, with room for a ban for each token written
+    score,
     position,
+    source_length,
     no_repeat,
     tokens,
+    slots,
+    batch,
     STRIDE: tl.constexpr,
     BANS: tl.constexpr,
 ):
-    """Adds, from the end of a row's list, the tokens that would complete a run which it has."""
+    """What the model needs to know of a row. Its list of bans gains, from the end, the tokens that
+    would complete a run which it has."""
     at = tl.program_id(0)
-    row = tl.load(rows + at) * STRIDE
+    live = tl.load(rows + at)
+    live = tl.where(tl.load(score + live * (STRIDE // 2)) > float("-inf"), live, 0)
+    row = live * STRIDE
     size, latest = tl.load(no_repeat + row), tl.load(position + row)
-    if (size == 0) | (size > latest):
-        return
-    column = 1 + tl.arange(0, BANS)  # after the start token
-    repeats = (size <= column) & (column <= latest)
-    for back in range(1, size):
-        before = tl.load(tokens + row + column - back, repeats, -1)
-        repeats &= before == tl.load(tokens + row + latest + 1 - back)
-    token = tl.load(tokens + row + column, repeats)
-    tl.store(banned + at * BANS + BANS - column, token, repeats)
+    tl.store(indexes + at, live)
+    tl.store(indexes + batch + at, tl.load(slots + row + latest))
+    tl.store(numbers + at, at)
+    tl.store(numbers + batch + at, tl.load(tokens + row + latest))
+    tl.store(numbers + 2 * batch + at, latest)
+    tl.store(numbers + 3 * batch + at, latest + 1)
+    tl.store(numbers + 4 * batch + at, tl.load(source_length + row))
+
+    entry = tl.arange(0, BANS)
+    ban = tl.load(own_bans + live * BANS + entry)
+    if (size > 0) & (size <= latest):
+        column = BANS - entry  # from 1, after the start token
+        repeats = (size <= column) & (column <= latest)
+        for back in range(1, size):
+            before = tl.load(tokens + row + column - back, repeats, -1)
+            repeats &= before == tl.load(tokens + row + latest + 1 - back)
+        ban = tl.where(repeats, tl.load(tokens + row + column, repeats), ban)
+    tl.store(banned + at * BANS + entry, ban)

@@ -3,6 +3,8 @@ since Triton chooses between its interpreter and its compiler when it is importe
 """
 
 import os
+from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,7 +17,14 @@ from tolka_model.engine.engine import Engine
 from tolka_model.engine.options import EngineOptions
 from tolka_model.kernels.cuda import modules
 from tolka_model.kernels.cuda.best_tokens import BANS_AT_ONCE, CHUNK
-from tolka_model.kernels.cuda.modules import FusedCell, FusedOutputLayer, PagedAttention
+from tolka_model.kernels.cuda.modules import (
+    FEW_QUERIES,
+    FusedCell,
+    FusedNorm,
+    FusedOutputLayer,
+    PagedAttention,
+    Sum,
+)
 from tolka_model.kernels.cuda.trial import try_kernels
 from tolka_model.transformer.attention import ScaledDotProductAttention
 from tolka_model.transformer.layers import OutputLayer
@@ -54,21 +63,44 @@ def check_attention(query, memory, view, bias, heads, scale=1.0):
 
 @every_dtype
 def test_a_step_reads_scattered_slots_and_nothing_else(dtype):
-    lengths = [1, 63, 64, 65, 200]
-    slots = np.split(np.random.default_rng(0).permutation(399) + 1, np.cumsum(lengths))
-    memory = noise(400, 256, dtype=dtype)
+    lengths = [1, 127, 128, 129, 200]
+    slots = np.split(np.random.default_rng(0).permutation(599) + 1, np.cumsum(lengths))
+    memory = noise(600, 256, dtype=dtype)
     memory[[0, *slots.pop()]] = torch.nan
     view = make_view(slots, [1] * len(lengths), DEVICE)
     view = View(view.slots, view.group, view.visible, view.visible - 1, 1)
     check_attention(noise(5, 128, dtype=dtype), memory, view, noise(2, 257, dtype=dtype), heads=2)
 
 
-@pytest.mark.parametrize(("causal", "head_width"), [(False, 24), (True, 16), (False, 48)])
-def test_packed_sentences_attend_to_themselves(causal, head_width):
-    lengths, width = [9, 1, 4], 2 * head_width
-    query, memory = noise(14, 3 * width).split_with_sizes([width, 2 * width], dim=1)
+@pytest.mark.parametrize("rows", [3, FEW_QUERIES + 1])
+def test_a_step_stores_its_keys_and_values_and_reads_them(rows):
+    lengths = [1, 33, 130, *[2] * (rows - 3)]
+    view = make_view(packed_slots(lengths), [1] * rows, DEVICE)
+    new_slots = int32_tensor(np.cumsum(lengths) - 1, DEVICE).long()
+    query, new = noise(rows, 72).split_with_sizes([24, 48], dim=1)
+    expected_memory = noise(sum(lengths), 48).index_copy(0, new_slots, new)
+    memory = expected_memory.index_fill(0, new_slots, torch.nan)
+    reference = ScaledDotProductAttention(1, 24, 0.5)
+    found = PagedAttention(reference)(query, memory, view, None, new_slots)
+    torch.testing.assert_close(found, reference(query, expected_memory, view, None))
+    assert torch.equal(memory, expected_memory)
+
+
+@every_dtype
+@pytest.mark.parametrize(("causal", "head_width"), [(False, 24), (True, 16), (False, 8)])
+def test_packed_sentences_attend_to_themselves(causal, head_width, dtype):
+    lengths, width = [9, 1, 4, 37, 16], 2 * head_width
+    query, memory = noise(67, 3 * width, dtype=dtype).split_with_sizes([width, 2 * width], dim=1)
     view = make_view(packed_slots(lengths), lengths, DEVICE, causal=causal)
     check_attention(query, memory, view, noise(2, 7), heads=2)
+
+
+def test_an_overflow_in_one_sentence_does_not_reach_its_neighbours():
+    view = make_view(packed_slots([3, 4, 5]), [3, 4, 5], DEVICE)
+    memory = noise(12, 32)
+    memory[4] = torch.nan
+    found = PagedAttention(ScaledDotProductAttention(1, 16, 1.0))(noise(12, 16), memory, view, None)
+    assert found.isnan().any(dim=1).tolist() == [False] * 3 + [True] * 4 + [False] * 5
 
 
 def test_beams_share_their_source():
@@ -107,6 +139,29 @@ def test_a_cell_reads_its_last_slot_and_writes_its_new_one(dtype):
     torch.testing.assert_close(found.float(), expected, atol=tolerance, rtol=tolerance)
     states, exact = (each.float().view(9, 2, 48).sum(1) for each in (cache, exact_cache))
     torch.testing.assert_close(states, exact, atol=1e-4, rtol=0, equal_nan=True)
+
+
+@every_dtype
+@pytest.mark.parametrize("kind", [torch.nn.LayerNorm, torch.nn.RMSNorm])
+def test_a_norm_adds_up_its_input_and_leaves_the_total(kind, dtype):
+    norm = kind(48, 1e-3).requires_grad_(False).to(DEVICE, dtype)
+    for weight in norm.parameters():
+        weight.normal_()
+    exact, (x, update) = deepcopy(norm).float(), 3 + noise(2, 5, 48, dtype=dtype)
+    total, close = x.float() + update, {"atol": TOLERANCES[dtype], "rtol": TOLERANCES[dtype]}
+    torch.testing.assert_close(FusedNorm(norm)(x).float(), exact(x.float()), **close)
+    torch.testing.assert_close(FusedNorm(norm)(Sum(x, update)).float(), exact(total), **close)
+    torch.testing.assert_close(x.float(), total, **close)
+
+
+@pytest.mark.parametrize("norm_first", [False, True])
+@pytest.mark.parametrize("final_norm", [False, True])
+def test_a_whole_encoder_wherever_its_norms_are(norm_first, final_norm):
+    spec = replace(gpu.PAPER, norm_first=norm_first, final_norm=final_norm, bias=final_norm)
+    model, tokens = gpu.seeded_model(spec).encoder.to(DEVICE), torch.arange(7, device=DEVICE)
+    expected = model(tokens, [3, 4])
+    loading.swap_modules(model, modules.triton_module_for)
+    torch.testing.assert_close(model(tokens, [3, 4]), expected)
 
 
 def output_layers(size, dtype=torch.float32, bias=True):
@@ -177,7 +232,7 @@ def test_the_trial_passes(spec, dtype):
 
 def test_the_trial_notices_a_kernel_that_ignores_the_position_bias(monkeypatch):
     forward = PagedAttention.forward
-    monkeypatch.setattr(PagedAttention, "forward", lambda *given: forward(*given[:-1], None))
+    monkeypatch.setattr(PagedAttention, "forward", lambda *given: forward(*given[:4], None))
     with pytest.raises(ArithmeticError, match="attention"):
         try_kernels(gpu.seeded_model(gpu.T5).encoder.to(DEVICE))
 
@@ -190,6 +245,13 @@ def test_the_trial_passes_a_cell_and_notices_one_that_forgets(dtype, monkeypatch
         try_kernels(decoder)
     loading.use_triton_kernels(decoder)
     assert isinstance(decoder.layers[1].self_attention.cell, FusedCell)
+
+
+def test_the_trial_notices_a_norm_that_ignores_the_residual(monkeypatch):
+    forward = FusedNorm.forward
+    monkeypatch.setattr(FusedNorm, "forward", lambda norm, x: forward(norm, getattr(x, "x", x)))
+    with pytest.raises(ArithmeticError, match="norm"):
+        try_kernels(gpu.seeded_model(gpu.T5).encoder.to(DEVICE))
 
 
 def test_the_trial_notices_a_kernel_that_ignores_bans(monkeypatch):

@@ -1,15 +1,18 @@
 """Graphs and the device's search against plain steps. `test_kernels.py` runs this file."""
 
+import gc
 import os
 import random
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils._pytree import tree_leaves
 
 from tests.fixtures import gpu, hash_model
@@ -29,6 +32,7 @@ from tolka_model.kernels.cuda import search
 INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
 DEVICE = torch.device("cpu" if INTERPRETED else "cuda")
 interpreted = pytest.mark.skipif(not INTERPRETED, reason="simulates a GPU")
+on_gpu = pytest.mark.skipif(INTERPRETED, reason="needs a CUDA GPU")
 
 OPTIONS = EngineOptions("cpu", "float32", batch_rows=12, kv_cache_mb=1)
 ARRIVALS = {
@@ -61,7 +65,10 @@ class Tape(TorchDispatchMode):
         return result
 
     def launch(self, run, *arguments, **keywords):
-        """A Triton kernel is not run, as when a GPU records."""
+        """As when a GPU records, no beam advances. The operators here need real inputs, though."""
+        if run.__self__ is search.gather_inputs:
+            with _disable_current_modes():
+                run(*arguments, **keywords)
         self.calls.append((run, arguments, keywords, None))
 
     def replay(self):
@@ -76,7 +83,7 @@ class Tape(TorchDispatchMode):
 
 def record(work):
     with pytest.MonkeyPatch.context() as patch, Tape() as tape:
-        for kernel in (search.advance, search.ban_repeats):
+        for kernel in (search.advance, search.gather_inputs):
             patch.setattr(kernel, "run", partial(tape.launch, kernel.run))
         work()
     return tape.replay
@@ -155,7 +162,12 @@ def test_repeats_may_take_the_whole_ban_list():
 
 def test_the_trial_notices_a_kernel_that_ignores_repeats(monkeypatch):
     try_search(hash_model.CHECKPOINT, DEVICE)
-    monkeypatch.setattr(search.ban_repeats, "run", lambda *_, **__: None)
+    inputs = device_table.DeviceTable.inputs
+
+    def without_repeats(table, rows):
+        return inputs(table, rows)[0], table.banned[rows]
+
+    monkeypatch.setattr(device_table.DeviceTable, "inputs", without_repeats)
     with pytest.raises(ArithmeticError, match="bans"):
         try_search(hash_model.CHECKPOINT, DEVICE)
 
@@ -287,7 +299,7 @@ def test_buckets_end_at_the_largest_batch(max_rows):
     assert len(sizes) <= 21
 
 
-@pytest.mark.skipif(INTERPRETED, reason="needs a CUDA GPU")
+@on_gpu
 @gpu.every_family
 def test_real_graphs_on_another_thread_than_recorded_them(spec, plain_steps):
     graphed, found = engine(spec, replace(OPTIONS, device="cuda")), {}
@@ -298,3 +310,27 @@ def test_real_graphs_on_another_thread_than_recorded_them(spec, plain_steps):
     thread.join()
     assert len(plain_steps) <= 3  # those of the sentence with too many bans
     gpu.assert_same_results(found, gpu.run(engine(spec), ARRIVALS, CANCELLATIONS))
+
+
+@on_gpu
+def test_engines_record_and_decode_side_by_side(caplog):
+    model = gpu.seeded_model(gpu.T5)  # seeding is not thread-safe
+
+    def answers(device):
+        made = engine(gpu.T5, replace(OPTIONS, device=device), lambda *_: deepcopy(model))
+        return gpu.run(made, ARRIVALS, CANCELLATIONS)
+
+    with ThreadPoolExecutor(3) as pool:
+        for found in list(pool.map(answers, ["cuda"] * 9)):
+            gpu.assert_same_results(found, answers("cpu"))
+    assert not caplog.text
+
+
+@on_gpu
+def test_a_model_that_is_gone_leaves_no_memory_behind():
+    def left_behind():
+        gpu.run(engine(gpu.T5, replace(OPTIONS, device="cuda")), {0: {"job": request(3, 2)}})
+        gc.collect()
+        return torch.cuda.memory_allocated()
+
+    assert left_behind() == left_behind()

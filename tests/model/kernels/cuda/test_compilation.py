@@ -23,8 +23,11 @@ from tolka_model.kernels.cuda import modules, search, trial  # noqa: E402
 
 pytestmark = pytest.mark.usefixtures("float32_products")
 
-MODEL_KERNELS = (modules.attend, modules.best_of_chunk, modules.best_of_row)
-SEARCH_KERNELS = (search.advance, search.ban_repeats)
+MODEL_KERNELS = (
+    *(modules.attend_step, modules.attend_sentences, modules.add_and_norm),
+    *(modules.best_of_chunk, modules.best_of_row),
+)
+SEARCH_KERNELS = (search.advance, search.gather_inputs)
 REAL_HEADS = replace(gpu.T5, heads=12, head_width=64, vocab_size=32128, relative_max_distance=128)
 
 FIREFOX = replace(gpu.RECURRENT, width=384, heads=8, head_width=48, vocab_size=32000)
@@ -91,12 +94,12 @@ def test_all_that_serving_launches_is_compiled_once(
         states = torch.zeros(rows, spec.width, dtype=dtype)
         model.decoder.output.best(states, rows, torch.zeros(rows, rows - 1, dtype=torch.int32))
     assert compiled == at_start
-    table = BeamTable(16, 1, gpu.bare_checkpoint(spec))
+    table = BeamTable(modules.FEW_QUERIES + 1, 1, gpu.bare_checkpoint(spec))
     GraphStepper(model.decoder, cache, table, lambda work: work())
-    assert sorted(kernel.name for kernel in compiled - at_start) == ["advance", "ban_repeats"]
+    assert sorted(kernel.name for kernel in compiled - at_start) == ["advance", "gather_inputs"]
 
     for kernel in compiled:
         assert f".target sm_{architecture}" in kernel.asm["ptx"]
-        assert spilled_bytes(kernel, tmp_path) == 0
-        if kernel.name == "attend":
+        assert spilled_bytes(kernel, tmp_path) == 0, kernel.name
+        if kernel.name.startswith("attend"):
             assert "ld.global.v4.b32" in kernel.asm["ptx"]  # 16 bytes of a key at a time
