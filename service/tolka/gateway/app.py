@@ -30,6 +30,7 @@ from tolka.gateway.routes.operations import operations_routes
 from tolka.gateway.service import ServiceView, ThisProcess
 from tolka.jobs.run import Services
 from tolka.jobs.worker import Worker
+from tolka.metrics import REPLICAS
 from tolka.models.library import Library
 from tolka.models.offered import Offered
 from tolka.pipeline.backend import EngineBackend
@@ -57,6 +58,8 @@ def create_app(
         if redis
         else MemoryCacheStore(settings.cache_mb << 20, settings.cache_ttl)
     )
+    for stage in ("encoder", "decoder") if offered.needs_engines else ():
+        REPLICAS.labels(stage)  # so that a stage that has lost its replicas shows as 0
     library = Library(offered, settings, backend)
     cached = CachedBackend(library, cache_store, backend.precision)
     window = settings.batch_rows // 2  # one request may fill at most half of a decoder batch

@@ -3,6 +3,7 @@
 import deepl
 import pytest
 
+from tests.fixtures.waiting import wait_until
 from tests.service.gateway.calls import HAUS, events, refusal, translate, upload
 from tests.service.gateway.dialects.clients import HOUSE, deepl_client
 from tests.service.jobs.calls import NOTE, post, result, submit
@@ -93,7 +94,7 @@ def test_context_is_not_logged_and_goes_with_its_job(chat_gateway, chat_server, 
     id = submit(http, **WISHES)
     assert is_stored()
     http.delete(f"/jobs/{id}").raise_for_status()
-    assert not is_stored()
+    wait_until(lambda: not is_stored())
     assert caplog.records
     assert "bungalow" not in str([vars(record) for record in caplog.records])
 

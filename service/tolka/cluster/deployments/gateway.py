@@ -26,7 +26,6 @@ from tolka.cluster.secret_settings import with_current_secrets
 from tolka.cluster.telemetry.membership import Membership
 from tolka.cluster.telemetry.replica import MetricsReporter, ReportsMetrics
 from tolka.gateway.app import create_app
-from tolka.metrics import REPLICAS
 from tolka.models.offered import offered_by
 from tolka.pipeline.backend import NoEngines
 from tolka.settings import Settings
@@ -61,8 +60,6 @@ class Gateway(ReportsMetrics):
         decoders = ReplicaPool("decoder", edition)
         encoders = ReplicaPool("encoder", edition)  # only for readiness: decoders send them jobs
         self._pools = (encoders, decoders) if engines else ()
-        for pool in self._pools:
-            REPLICAS.labels(pool.stage)  # so that a stage without replicas shows as 0
         self._backend = RemoteBackend(decoders)
         self.reporter = MetricsReporter(Membership(), edition=edition)
         self._request_timeout = settings.request_timeout

@@ -101,9 +101,7 @@ def test_preferences_fall_back(client, http):
     for formality in ("default", "prefer_more", "prefer_less"):
         assert client.translate_text(HOUSE, target_lang="DE", formality=formality).text == HAUS
     fields = {"text": [HOUSE], "target_lang": "DE", "context": "Homes.", "preserve_formatting": 1}
-    assert (
-        "X-Tolka-Warnings" not in http.post("/v2/translate", json=fields).raise_for_status().headers
-    )
+    assert http.post("/v2/translate", json=fields).headers["X-Tolka-Warnings"] == "context_ignored"
 
 
 def test_model_type_sets_the_beams(gateway):

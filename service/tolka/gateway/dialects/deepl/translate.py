@@ -123,8 +123,7 @@ def translate_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
             }
             for text, translation in zip(fields.text, translations, strict=True)
         ]
-        found = (warning for translation in translations for warning in translation.warnings)
-        warnings = (warning for warning in found if warning.code != "context_ignored")
+        warnings = [warning for translation in translations for warning in translation.warnings]
         return json_reply({"translations": replies}, headers=warnings_header(warnings))
 
     @routes.post("/v2/usage", include_in_schema=False)
