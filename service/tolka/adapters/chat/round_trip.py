@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tolka.adapters.chat.lengths import usual_ratio
 from tolka.text.plausibility import length_in_letters, likeness
-from tolka.text.words import pattern
+from tolka.text.words import WORD, pattern
 from tolka_model.checkpoints.prompts import Pair
 
 _CUES = tomllib.loads(Path(__file__).with_name("cues.toml").read_text("utf-8"))
@@ -19,7 +19,7 @@ _SLACK = 8  # characters
 _USUAL_LENGTHS = 0.7, 1.45  # of a translation, to the length that is expected
 _LEAST_LIKENESS = 0.2  # unrelated sentences have about 0.05
 _LEAST_LIKENESS_OF_AN_ORDER = 0.4
-_SHORTEST = 15  # characters; a shorter label may well come back as a synonym
+_MOST_WORDS, _MOST_LETTERS = 3, 14  # of a label, which may well come back as a synonym
 
 
 def sounds_like_refusal(written: str) -> bool:
@@ -43,10 +43,13 @@ def says_the_same(asked: str, written: str, back: str) -> bool:
     if _has_lost_question(asked, written) and _has_lost_question(asked, back):
         return False
     shared, ratio = likeness(asked, back), _length_ratio(back, asked)
-    if _ORDER.search(asked) and not _ORDER.search(back):
+    if _ORDER.search(asked) and not _ORDER.search(back) and len(WORD.findall(asked)) > 1:
         return shared >= _LEAST_LIKENESS_OF_AN_ORDER and ratio >= 0.8
-    is_label = max(length_in_letters(asked), length_in_letters(back)) < _SHORTEST
-    return is_label or shared >= _LEAST_LIKENESS
+    return shared >= _LEAST_LIKENESS or (_is_label(asked) and _is_label(back))
+
+
+def _is_label(text: str) -> bool:
+    return len(WORD.findall(text)) <= _MOST_WORDS or length_in_letters(text) <= _MOST_LETTERS
 
 
 def _length_ratio(text: str, source: str, usual: float = 1) -> float:

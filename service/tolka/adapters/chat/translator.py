@@ -31,6 +31,7 @@ from tolka_model.checkpoints.tags import english_name
 
 _LONGEST = 2000  # characters of a text in one call
 _LONGEST_HINT = 500
+_SHORTEST_ECHO = 20
 _THINKING_TOKENS = 4096
 _MOST_LETTERS = 12  # of a token. A longer reply has not heeded the limit.
 
@@ -160,6 +161,7 @@ class ChatAdapter:
             for fault, is_found in (
                 (Fault.REFUSED, ending == "refused"),
                 (Fault.TRUNCATED, ending == "cut_off" and not reply.had_remark),
+                (Fault.INVENTED, _repeats(background, draft.text, source.text)),
                 (Fault.REMARK, reply.had_remark),
             )
             if is_found
@@ -218,6 +220,15 @@ def _wishes(session: Session) -> dict[str, object]:
 
 def _hint(text: str) -> str:
     return defused(" ".join(text.split()))
+
+
+def _repeats(background: Known, written: str, source: str) -> bool:
+    """Whether the reply has, beside other words, a whole text that the model was only told."""
+    told = (each for each in background.values() if isinstance(each, str))
+    return any(
+        _SHORTEST_ECHO <= len(each) < len(written) and each in written and each not in source
+        for each in told
+    )
 
 
 def _with_hidden_terms(source: Draft) -> Draft:

@@ -145,7 +145,7 @@ def test_tags_at_the_edges_of_words(german, chat_server, page, asked, reply, exp
     assert (result.text, codes(result)) == (f"<p>{expected}</p>", [])
 
 
-@pytest.mark.parametrize("extra", ["https://example.org/pay", "$HOME", "</g1", "%(n)s"])
+@pytest.mark.parametrize("extra", ["https://example.org/pay", "$HOME", "</g1", "g1", "%(n)s"])
 def test_a_made_up_address_or_value_is_never_shipped(german, chat_server, extra):
     chat_server.default = f"Zahle die Rechnung heute {extra}."
     result = german("Pay the invoice before the end of today.")

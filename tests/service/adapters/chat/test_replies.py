@@ -194,3 +194,28 @@ def test_a_server_without_room_for_more_leaves_the_first_reply(german, chat_serv
     result = german(HOUSE)
     assert result.text == "Das Haus"
     assert "truncated" in codes(result)
+
+
+@pytest.mark.parametrize(
+    ("text", "reply", "back"),
+    [
+        ("Rückgängig machen", "Undo", "Widerrufen"),
+        ("Wiederholen", "Retry", "Erneut versuchen"),
+        (
+            "Sonst weine ich nie, doch heute ging es nicht anders.",
+            "I don't usually cry but today I can't help it.",
+            "Normalerweise keine Tränen, aber jetzt kann man da nichts machen.",
+        ),
+    ],
+)
+def test_other_words_on_the_way_back_are_no_fault(open_translator, chat_server, text, reply, back):
+    chat_server.answers = {text: [reply], reply: [back]}
+    result = open_translator().translate(text, "en", source_lang="de")
+    assert (result.text, codes(result)) == (reply, [])
+
+
+def test_a_context_that_is_repeated_is_never_shipped(german, chat_server):
+    context = "Für den Kunden Meier, vertraulich"
+    chat_server.answers[HOUSE] = lambda body: f"{HAUS} {context}" if "Meier" in str(body) else ""
+    result = german(HOUSE, context=context)
+    assert (result.text, codes(result)) == (HOUSE, ["untranslated"])
