@@ -23,7 +23,7 @@ from tolka.text.words import OBJECT, pattern, word_spans
 _TAG = r"</?g\d+>"
 _NEEDS_LABEL = re.compile(rf"[<>\[\n{OBJECT}]|\{{x\d|.{{60}}")
 # What the model has made up of these could break a program's string. `< 5` is no tag.
-_SYNTAX = [re.compile(each) for each in (r"\{", r"\}", r"<(?![\s\d])", r"(?<!\s)>", r"\bg\d\b")]
+_SYNTAX = [re.compile(each) for each in (r"\{", r"\}", r"<(?![\s\d])", r"(?<!\s)>", r"\b[gG]\d\b")]
 _VALUE = re.compile(r"%(?!\d+$)|\$[^\d$]|www\.|.*://")  # `%50` is a percentage in Turkish
 _SPACE_IN_TAG = pattern(r"(?<= (?:^|\s) (?:<g\d+>)+ ) \ ++ | \ ++ (?= (?:</g\d+>)++ (?:$|[\s.,]) )")
 

@@ -31,7 +31,7 @@ from tolka_model.checkpoints.tags import english_name
 
 _LONGEST = 2000  # characters of a text in one call
 _LONGEST_HINT = 500
-_SHORTEST_ECHO = 20
+_SHORTEST_ECHO = 12  # characters; a shorter hint may be in a translation by chance
 _THINKING_TOKENS = 4096
 _MOST_LETTERS = 12  # of a token. A longer reply has not heeded the limit.
 

@@ -136,7 +136,9 @@ def check(candidate: Candidate, seen: Collection[Fault] = ()) -> Candidate:
     if not failed:
         return candidate
     wrong = [each for each in failed if each.severity is Severity.WRONG]
-    kinds = (each.warning for each in wrong or failed)  # a definite fault replaces low_confidence
+    # A definite fault replaces low_confidence, unless it says nothing about the words.
+    explains = any(each.fault not in (Fault.REMARK, Fault.LOST_TAGS) for each in wrong)
+    kinds = (each.warning for each in (wrong if explains else failed))
     return replace(
         candidate,
         confidence=candidate.confidence and candidate.confidence / 2 ** len(wrong),

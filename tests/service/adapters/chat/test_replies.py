@@ -219,3 +219,8 @@ def test_a_context_that_is_repeated_is_never_shipped(german, chat_server):
     chat_server.answers[HOUSE] = lambda body: f"{HAUS} {context}" if "Meier" in str(body) else ""
     result = german(HOUSE, context=context)
     assert (result.text, codes(result)) == (HOUSE, ["untranslated"])
+
+
+def test_a_removed_remark_does_not_hide_a_low_confidence(german, chat_server):
+    chat_server.answers[HOUSE] = [completion(f"{HAUS}\n\nNoch etwas?", logprob=-3)]
+    assert codes(german(HOUSE)) == ["extra_text", "low_confidence"]
