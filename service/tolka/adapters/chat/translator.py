@@ -78,10 +78,19 @@ class ChatAdapter:
             outcome = await self._translate_words(words, context, session)
         else:
             parts = [await self.translate(words.cut(*half), context, session) for half in halves]
+            parts[0] = self._as_part(words.text[slice(*halves[0])], parts[0])
             outcome = join_outcomes(words, halves, parts, respace=True)
+        if context.after:
+            outcome = self._as_part(words.text, outcome)
         if session.options.alignment:  # our links serve to place tags, and are no alignment
             outcome = outcome.changed(lambda draft: replace(draft, links=()))
         return join_outcomes(sentence, [(start, end)], [outcome])
+
+    def _as_part(self, source: str, outcome: Outcome) -> Outcome:
+        """A long sentence is cut at a comma, and a model ends each part with a full stop."""
+        if source[-1] not in ",，、،" or not outcome.best.text.endswith((".", "。")):
+            return outcome
+        return outcome.changed(lambda draft: punctuate(as_clause(source, draft), self.target_lang))
 
     async def _translate_raw(self, text: str, session: Session) -> Outcome:
         known = _wishes(session) | {"context": _hint(session.options.context)}
@@ -145,8 +154,6 @@ class ChatAdapter:
         ratio = self._scale.length_ratio
         reply = find_translation(text, markup.text, english_name(self.target_lang), ratio)
         draft, faults = markup.restore(reply.text)
-        if source.text[-1] in ",，、،" and draft.text.endswith((".", "。")):  # of a long sentence
-            draft = punctuate(as_clause(source.text, draft), self.target_lang)
         while (loop := find_loop(draft.text, source.text)) and not draft.cut(*loop.surplus).marks:
             draft = draft.splice([(*loop.surplus, Draft(""))])
             faults.add(Fault.DROPPED_LOOP)
