@@ -14,13 +14,18 @@ Edit = tuple[int, int, str]  # a span, and what takes its place
 
 _REST_OF_LINE = re.compile(r"[^\r\n]*+")
 _NEWLINE = re.compile(r"\r\n?|\n")
-_STYLE = re.compile(r"""[\s,"']""")  # what a formatter may change
+_STYLE = re.compile(r"""[\s,"'{}]""")  # what a formatter may change
 
 
 def digests(file: Document) -> Iterator[str]:
     """A digest of what stands around each unit, and in a bilingual file another of the unit."""
     for unit, gap in zip(file.units, _gap_digests(file), strict=True):
         yield gap + digest(file.raw(unit))[:6] if file.is_bilingual else gap
+
+
+def same_gap(one: str, other: str) -> bool:
+    """Whether two of the `digests` agree on what stands around the unit."""
+    return one[:6] == other[:6]
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:

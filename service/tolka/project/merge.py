@@ -13,6 +13,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from tolka.formats.document import Unit
+from tolka.project.contents import placeholder_fault
 from tolka.project.keys import Keys
 from tolka.project.lock import LockEntry, source_digest, text_digest, wording_digest
 
@@ -51,7 +52,7 @@ def merge(
     `lock[old]` says what `existing[old]` was made from, and by whom: "tolka", a "person", or
     "source" for an untranslated copy. A translation stays for as long as the source still has
     what it was made from. A person's also stays if it still fits the source that took that one's
-    place. With `accept`, any translation counts as fitting.
+    place. With `accept`, so does any that has the right placeholders.
     """
     kept = {
         new: old
@@ -60,6 +61,7 @@ def merge(
     }
     changed = _replaced(lock, source, kept)
     accepted = _acceptable(lock, source, kept, changed) if accept else set()
+    accepted = {new for new in accepted if not _is_broken(existing[changed[new]], source[new])}
     kept |= {
         new: old
         for new, old in changed.items()
@@ -85,6 +87,10 @@ def merge(
 def is_copied(unit: Unit, keys: Keys) -> bool:
     """It has no words, the source file has its translation already, or the user skips it."""
     return not unit.is_open or keys.exempts(unit)
+
+
+def _is_broken(translation: Unit, unit: Unit) -> bool:
+    return unit.key is not None and bool(placeholder_fault(unit, translation))
 
 
 def _has_gaps(translation: Unit) -> bool:

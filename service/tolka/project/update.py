@@ -200,8 +200,13 @@ class Update:
         """Of a file that stays. It notes edits, or they would seem to fit a later source."""
         entries = list(self._traced)
         for new, old in self._kept.items():
-            if not self._is_respelled(new):
-                entries[old] = self.lock[old]._replace(layout=self._layouts[new])
+            if self._is_respelled(new):
+                continue
+            entry, around = self.lock[old], self._layouts[new]
+            # `--accept` is for words. A key or code that has changed must still be written.
+            is_reworded = entry.source != entries[old].source
+            is_settled = not entry.layout or (is_reworded and layout.same_gap(entry.layout, around))
+            entries[old] = entry._replace(layout=around) if is_settled else entry
         return Record(source, [*entries, *self._obsolete(self._existing)], self.reminders)
 
     def request(self) -> tuple[bytes, str]:

@@ -57,6 +57,26 @@ def test_a_fault_is_named_and_still_fails_a_check(tolka, name, translation, faul
     assert (read(f"de/{name}"), tolka.loads) == (translation, 0)
 
 
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("a.json", '{"1": "Red", "2": "Blue"}', '{"1": "Blue", "2": "Red"}'),
+        ("a.json", '{"1": "Red"}', '{"2": "Red"}'),
+        ("a.md", "Red\n\n```\n1\n```\n\nBlue\n", "Red\n\n```\n2\n```\n\nBlue\n"),
+        ("a.json", '{"1": "Red"}', '{"1": "Red {0}"}'),
+    ],
+    ids=["swapped keys", "a renamed key", "code", "a new placeholder"],
+)
+def test_a_change_that_the_translation_must_follow_is_not_accepted(tolka, name, before, after):
+    write(name, before)
+    update(tolka, name)
+    write(name, after)
+    assert "cannot be accepted" in update(tolka, name, "--accept")
+    update(tolka, name, "--check", status=1)
+    update(tolka, name)
+    assert read(f"de/{name}") == after.upper()
+
+
 def test_tolkas_own_fuzzy_entries_still_pass(tolka):
     write("a.po", FILES["a.po"]({1: ONE, 2: TWO}))
     update(tolka, "a.po")

@@ -121,3 +121,9 @@ def test_a_persons_text_follows_a_key_that_changes_with_the_spelling_of_its_sour
     assert (tolka.sentences, "key2" in text, TWO in text) == ([], False, False)
     assert text.index("key7") < text.index(GERMAN) < text.index("key3")
     update(tolka, name, "--check")
+
+
+def test_a_key_on_the_line_of_a_brace_is_no_edit(tolka):
+    write("a.json", '{\n  "a": "Red",\n  "b": "Blue"\n}')
+    write("de/a.json", '{"a": "Rot"}')
+    assert "edit_removed" not in update(tolka, "a.json")
