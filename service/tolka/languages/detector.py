@@ -8,6 +8,7 @@ from functools import cache
 
 import langcodes
 
+from tolka.languages.ngrams import NgramModel
 from tolka_model.checkpoints.tags import standard_tag, without_region
 
 SAMPLE = 300  # characters, from each of a long text's start, middle and end
@@ -29,10 +30,8 @@ class Detector:
     """Immutable, and a second's work to load, so `shared_detector` makes just one."""
 
     def __init__(self) -> None:
-        from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-        self._model = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-        labels = set(self._model.labels) - {"zxx"}  # "no language"
+        self._model = NgramModel()
+        labels = self._model.labels - {"zxx"}  # "no language"
         self._tags = {label: tag for label in labels if (tag := standard_tag(label))}
         self.languages = frozenset(self._tags.values()) | {"zh-Hant"}
         described = {tag: langcodes.Language.get(tag) for tag in self._tags.values()}
@@ -60,9 +59,9 @@ class Detector:
     def rules_out(self, text: str, tag: str) -> bool:
         """Whether a text that should be in this language is plainly in another."""
         language = without_region(tag)
-        if language not in self.languages or sum(map(str.isalpha, text)) < FEWEST_LETTERS:
+        if language not in self.languages or self._tags.get(self._model.best(text)) == language:
             return False
-        if self._tags.get(self._model.classify(text)[0]) == language:  # half the time of `rank`
+        if sum(map(str.isalpha, text)) < FEWEST_LETTERS:
             return False
         ranking = self._rank(NOT_PROSE.sub(" ", _sample(text)), {language: EXPECTED_ODDS})
         base = language.partition("-")[0]
@@ -72,9 +71,7 @@ class Detector:
     def _rank(self, prose: str, odds: Mapping[str, float]) -> list[tuple[str, float]]:
         scores: dict[str, float] = defaultdict(float)
         is_ascii = prose.isascii()
-        for label, probability in self._model.rank(prose):
-            if probability < NEGLIGIBLE:
-                break
+        for label, probability in self._model.rank(prose, NEGLIGIBLE):
             if tag := self._tags.get(label):
                 fits_script = 1.0 if tag in self._latin or not is_ascii else 1e-4
                 language = tag if tag in odds else VARIETIES.get(tag, tag)

@@ -1,0 +1,63 @@
+"""py3langid's model, naive Bayes over byte n-grams, run on whole arrays.
+
+Its own code walks a text one byte at a time in Python, which takes four times as long.
+"""
+
+import unicodedata
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LONGEST = 6  # bytes of an n-gram
+_SCALE = 1024  # makes a whole number of each weight, which is a float16 between -32 and -1
+
+
+class NgramModel:
+    def __init__(self) -> None:
+        from py3langid.langid import MODEL_DIR, MODEL_FILE
+        from py3langid.modelio import load_model
+
+        weights, self._priors, labels, moves, rows, ngrams = load_model(MODEL_DIR / MODEL_FILE)
+        self._labels: list[str] = labels  # one for each column. A language has one for each script.
+        self.labels = frozenset(labels)
+        # An automaton finds the longest n-gram that ends at each byte.
+        self._moves = np.asarray(moves)  # the next state, at a state's row plus the byte
+        self._rows = np.asarray(rows, np.intp) * 256
+        self._ngrams = np.asarray(ngrams, np.int32)  # of each state, or -1
+        for part in np.array_split(weights, 100):  # NumPy is slow to widen float16, and not int16
+            part.view(np.int16)[:] = part.astype(np.float32) * _SCALE
+        self._weights = weights.view(np.int16)  # [n-grams, labels]
+
+    def best(self, text: str) -> str:
+        return self._labels[self._scores(_encode(text)).argmax()]
+
+    def rank(self, text: str, least: float) -> list[tuple[str, float]]:
+        """The labels that have at least this probability, best first."""
+        encoded = _encode(text)
+        scores = self._scores(encoded) / max(len(encoded), 1) ** 0.5
+        shares = np.exp(scores - scores.max())
+        shares /= shares.sum()
+        likely = (shares >= least).nonzero()[0]
+        found: dict[str, float] = {}
+        for column, share in zip(likely.tolist(), shares[likely].tolist(), strict=True):
+            found[self._labels[column]] = found.get(self._labels[column], 0) + share
+        return sorted(found.items(), key=lambda item: -item[1])
+
+    def _scores(self, text: bytes) -> NDArray[np.float32]:
+        # A state depends only on the last few bytes, so the walks to all bytes go side by side.
+        padded = np.frombuffer(bytes(_LONGEST - 1) + text, np.uint8).astype(np.intp)
+        states = self._moves.take(padded[: len(text)] + self._rows[0])
+        for step in range(1, _LONGEST):
+            states = self._moves.take(self._rows.take(states) + padded[step : step + len(text)])
+        found = self._ngrams.take(states)
+        ngrams, counts = np.unique(found[found >= 0], return_counts=True)
+        if not len(ngrams):
+            return np.zeros_like(self._priors)
+        weights = self._weights.take(ngrams, axis=0).astype(np.float32)
+        scores: NDArray[np.float32] = np.log1p(counts, dtype=np.float32).dot(weights)
+        return scores / _SCALE + self._priors  # type: ignore[no-any-return]
+
+
+def _encode(text: str) -> bytes:
+    normal = unicodedata.normalize("NFC", text.lower() if text.isupper() else text)
+    return normal.encode(errors="surrogatepass")
