@@ -5,6 +5,7 @@ import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextvars import ContextVar
+from itertools import chain, islice
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -58,21 +59,29 @@ async def map_concurrently(
     work: Callable[[Item], Awaitable[T]], items: Iterable[Item], window: int
 ) -> list[T]:
     """Start in order, with `window` at most running at once. A failure cancels all the others."""
-    free = asyncio.Semaphore(window)
+    numbered = enumerate(items)
+    first = list(islice(numbered, 2))
+    if len(first) < 2:
+        return [await work(item) for _, item in first]
+    rest = chain(first, numbered)
     results: dict[int, T] = {}
+    is_exhausted = False
 
-    async def run(index: int, item: Item) -> None:
-        results[index] = await work(item)
-        free.release()
+    async def run() -> None:
+        nonlocal is_exhausted
+        for index, item in rest:
+            results[index] = await work(item)
+        is_exhausted = True
 
     try:
         async with asyncio.TaskGroup() as group:
-            for index, item in enumerate(items):
-                await free.acquire()
-                group.create_task(run(index, item))
-                if (index + 1) % _STARTS_IN_A_ROW == 0:
+            for started in range(1, window + 1):
+                group.create_task(run())
+                if started % _STARTS_IN_A_ROW == 0:
                     await asyncio.sleep(0)  # let other requests have the event loop
+                if is_exhausted:
+                    break
     except ExceptionGroup as failures:
-        first = failures.exceptions[0]
-        raise first from first.__cause__
+        failure = failures.exceptions[0]
+        raise failure from failure.__cause__
     return [results[index] for index in range(len(results))]

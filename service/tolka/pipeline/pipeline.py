@@ -189,6 +189,7 @@ class Pipeline:
 
         async def translate(item: tuple[Stream, Sentence, bool]) -> Outcome:
             stream, sentence, is_printf = item
+            await session.yield_if_due()
             if memory:
                 outcome = await _translate_with_memory(sentence, by_model, session, memory)
             else:
@@ -276,7 +277,6 @@ async def _translate_with_memory(
     session: Session,
     memory: Memory,
 ) -> Outcome:
-    await session.yield_if_due()
     if outcome := recall(memory, sentence.draft, sentence.offset, sentence.align):
         return outcome
     outcome = await by_model(sentence)

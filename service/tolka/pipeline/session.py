@@ -33,6 +33,8 @@ class Session:
 
     async def yield_if_due(self) -> None:
         """Call before computing: many sentences may be ready at once, and other requests wait."""
+        if time.monotonic() <= self._slice_ends:
+            return
         async with self._yielding:
             if time.monotonic() > self._slice_ends:
                 await asyncio.sleep(0)
@@ -42,8 +44,11 @@ class Session:
         """Waits for a place in the window for each beam, so that repairs count towards it too."""
         if self.options.background:
             request = replace(request, background=True)
-        async with self._window.take(request.beams):
+        await self._window.take(request.beams)
+        try:
             result = await self._backend.generate(request, on_tokens=on_tokens, cache=self._scope)
+        finally:
+            self._window.give_back(request.beams)
         assert isinstance(result, Result)
         await self.yield_if_due()
         best = result.hypotheses[0]
@@ -63,10 +68,12 @@ class Session:
 
     async def once(self, key: Hashable, ask: Callable[[], Awaitable[list[str]]]) -> list[str]:
         """The answer to a question that many sentences have, such as the plural of a term."""
-        async with self._asking[key]:
-            if key not in self._answers:
-                self._answers[key] = await ask()
-            return self._answers[key]
+        if key not in self._answers:
+            async with self._asking[key]:
+                if key not in self._answers:
+                    self._answers[key] = await ask()
+            self._asking.pop(key, None)
+        return self._answers[key]
 
     def usage(self, characters: int) -> Usage:
         return Usage(characters, self._source_tokens, self._target_tokens, self.escalated)
