@@ -199,7 +199,8 @@ class SentencePieceTokenizer(PlainTokenizer):
             yield Piece(side.ids[UNKNOWN] if token is None else token, start, end)
 
     def _split_tokens(self, text: str) -> list[int]:
-        return [piece.token for piece in self.split(text)]
+        ids, unknown = self._source.ids, self._source.ids[UNKNOWN]
+        return [ids.get(each, unknown) for each in self._source.model.encode(text, return_type=str)]
 
     def _token(self, piece: str, target: bool) -> int | None:
         ids = (self._target if target else self._source).ids

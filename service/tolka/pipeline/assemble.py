@@ -17,7 +17,7 @@ from tolka.text.words import has_letters
 from tolka_model.checkpoints.tags import english_name
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Joined:
     """A text or a document whose passages are translated, and not yet rendered."""
 

@@ -9,7 +9,7 @@ from tolka.text.sentences import spacing
 from tolka.text.warnings import UNTRANSLATED
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Outcome:
     drafts: tuple[Draft, ...]  # the best, and then its alternatives
     warnings: tuple[TranslationWarning, ...] = ()  # about the best

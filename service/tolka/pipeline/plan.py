@@ -24,7 +24,7 @@ from tolka.text.words import OBJECT
 OVERHEAD = 100  # what a text, an element or a term costs to prepare, in characters
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Sentence:
     index: int  # among the sentences of its text
     draft: Draft
@@ -35,7 +35,7 @@ class Sentence:
     context: Context
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class PassagePlan:
     passage: Passage
     draft: Draft  # the passage, with every span that the model must not touch
@@ -44,7 +44,7 @@ class PassagePlan:
     align: bool
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Plan:
     source: str | Document
     options: Options

@@ -17,6 +17,7 @@ _TIME = pattern(r"""(?i)
     (?: (?: (?P<colon>:) | \. | \ ?h\ ? ) (?P<minute>[0-5]\d) )? (?! [.,:]?\d )
     (?: \s? (?P<half>[ap]) (?: m\b | \.\ ?m\b (?:\.(?!$))? ) )?
 """)
+_MAY_BE_CERTAIN = pattern(r"\d (?: : | \s?[apAP] )")
 _REACH = 30  # characters from a time to the word that says which half of the day it is in
 
 
@@ -33,6 +34,8 @@ class Time:
 
 def changed_times(source: str, translation: str, source_lang: str, target_lang: str) -> list[Time]:
     """The source's times that the translation has only twelve hours off."""
+    if not _MAY_BE_CERTAIN.search(source):
+        return []
     certain = [time for time in find_times(source, source_lang) if time.is_certain]
     if not certain:
         return []

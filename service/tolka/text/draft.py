@@ -91,9 +91,11 @@ class Draft:
 
     def cut(self, start: int, end: int | None = None) -> "Draft":
         """A slice, with the marks and links that lie wholly inside it."""
-        end = len(self.text) if end is None else end
-        if (start, end) == (0, len(self.text)):
+        if start == 0 and end in (None, len(self.text)):
             return self
+        if not (self.marks or self.links):
+            return Draft(self.text[start:end])
+        end = len(self.text) if end is None else end
         marks = _starting_in(self.marks, start, end, lambda mark: mark.start)
         links = _starting_in(self.links, start, end, lambda link: link.target[0])
         return Draft(
@@ -149,6 +151,8 @@ class Draft:
 
     def blanked(self, filler: Callable[[ProtectedSpan], str] = lambda _: OBJECT) -> str:
         """The text at the same length, with each mark overwritten by one repeated character."""
+        if not self.marks:
+            return self.text
         parts, done = [], 0
         for mark in self.marks:
             parts += [self.text[done : mark.start], filler(mark) * (mark.end - mark.start)]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tolka.results import Span
 from tolka.text.separators import is_separator
@@ -25,6 +26,9 @@ def most_repeats(text: str) -> int:
 
 def find_loop(text: str, source: str) -> Loop | None:
     """The first run of repeated words that the source gives no reason for."""
+    words = WORD.findall(text.lower())
+    if len(words) > 2 and len(set(pairwise(words))) == len(words) - 1:
+        return None  # any loop repeats a pair of words
     letters = _spell(text)
     for run in _RUN.finditer(letters):
         spans = word_spans(text)

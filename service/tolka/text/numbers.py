@@ -35,8 +35,10 @@ def changed_numbers(source: str, translation: str, language: str) -> list[Span]:
     """The source's numbers and amounts that a translation into `language` lacks."""
     if not _DIGITS.search(source):
         return []
-    numbers = list(_AMOUNT.finditer(source))
     currencies = _changed_currencies(source, translation, language)
+    if not currencies and _has_same_numbers(source, translation):
+        return []
+    numbers = list(_AMOUNT.finditer(source))
     # `1.200,011.50` has the right digits, and is no number.
     written = [n for n in NUMBER.findall(translation) if n in source or _is_well_formed(n)]
     # `5 100` is one number or two.
@@ -67,7 +69,7 @@ def changed_numbers(source: str, translation: str, language: str) -> list[Span]:
 
 def invents_number(english: str, translation: str) -> bool:
     """Whether it has a number that the source has neither in digits nor, perhaps, in words."""
-    if not _DIGITS.search(translation):
+    if not _DIGITS.search(translation) or _has_same_numbers(english, translation):
         return False
     expected = {value for number in NUMBER.findall(english) for value in _values(number)}
     expected |= {"1", *(digits.lstrip("0") for digits in _DIGITS.findall(english))}  # 1 is `a`
@@ -78,6 +80,10 @@ def invents_number(english: str, translation: str) -> bool:
     return has_other and not (
         _NUMBER_WORD.search(english) or TWELVE_HOURS.search(english) or _MYRIADS.search(translation)
     )
+
+
+def _has_same_numbers(source: str, translation: str) -> bool:
+    return sorted(NUMBER.findall(source)) == sorted(NUMBER.findall(translation))
 
 
 def _changed_currencies(source: str, translation: str, language: str) -> set[str]:

@@ -1,5 +1,6 @@
 """Signs that a translation has left something out, or was never made."""
 
+import re
 import unicodedata
 from functools import lru_cache
 
@@ -7,6 +8,7 @@ from tolka.text.rules import any_language
 from tolka.text.words import IDEOGRAPH, WORD, has_ideographs, joins_words, pattern
 
 _DENSE = pattern(rf"{IDEOGRAPH} | \p{{Hangul}}")
+_MAY_BE_DENSE = re.compile("[\u1100-\u11ff\u2e80-\U0010ffff]")  # a faster test
 _AROUND_A_NUMBER = pattern(rf"\b{any_language('prepositions')} \ \p{{Lu}}?\d")
 _ENDS_PHRASE = pattern(r"\p{L}{2}\ \p{Ll}{2,}+ \W*+$")
 _DENSITY = 3  # letters of an alphabet that one such character is worth
@@ -54,6 +56,7 @@ def is_copy(source: str, translation: str) -> bool:
     return len(common) > 1 or bool(_AROUND_A_NUMBER.search(source) or _ENDS_PHRASE.search(source))
 
 
+@lru_cache(maxsize=16)  # the confidence asks, and then the checks
 def copied_share(source: str, translation: str) -> float:
     """Of the source's common words, and of one more, since a single word proves little."""
     common = set(_COMMON_WORD.findall(source))
@@ -76,6 +79,6 @@ def _ngrams(text: str) -> frozenset[str]:
 
 def length_in_letters(text: str) -> int:
     """A character of Chinese, Japanese or Korean counts as several."""
-    if max(text, default="") < "\u1100":  # where the first of those scripts begins
+    if text.isascii() or not _MAY_BE_DENSE.search(text):
         return len(text)
     return len(text) + (_DENSITY - 1) * len(_DENSE.findall(text))

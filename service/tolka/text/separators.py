@@ -46,6 +46,8 @@ def split_off_outer_values(text: Draft) -> list[Span]:
 
 def moved_outer_value(source: Draft, translation: Draft) -> bool:
     """Whether a value that stood first or last, beyond a colon, has come among the words."""
+    if not source.marks and OBJECT not in source.text:
+        return False
     before, after = _with_values(source), _with_values(translation)
     return any(edge.match(before) and not edge.match(after) for edge in (_FIRST, _LAST))
 

@@ -30,7 +30,8 @@ class EncoderDecoder(Model):
     ) -> Outcome:
         if session.options.raw:
             return await translate_raw(sentence, self, session, on_text)
-        sentence = await with_readable_terms(sentence, self, session)
+        if sentence.marks:
+            sentence = await with_readable_terms(sentence, self, session)
         return await SentenceTranslator(self, session).translate(sentence)
 
     async def look_up(self, term: str, session: Session) -> list[str]:

@@ -1,10 +1,13 @@
 """Finds the words that a model's tokeniser would drop or alter."""
 
+import re
+import string
 import unicodedata
 from functools import lru_cache
 from typing import Literal
 from weakref import WeakValueDictionary
 
+from tolka.adapters.encoder_decoder.placeholders import LETTERS
 from tolka.results import TranslationWarning
 from tolka.text.draft import Draft, ProtectedSpan
 from tolka.text.warnings import WarningKind
@@ -36,11 +39,15 @@ class Alphabet:
         self._reading_of = lru_cache(maxsize=2**16)(self._probe)
         self._plainer = {old: new for old, new in _PLAINER.items() if not self.knows(old)}
         self._plainer |= dict.fromkeys(_INVISIBLE, "")
+        usual = "".join(each for each in string.printable if self._reading_of(each) == "read")
+        self._unusual = re.compile(f"[^{re.escape(usual)}]")
+        self.is_one_token = lru_cache(maxsize=2**12)(self._is_one_token)
+        self.knows_placeholders = self.knows(f"{LETTERS[0]}1")
 
     def mark_unreadable(self, sentence: Draft) -> tuple[Draft, list[TranslationWarning]]:
         """Mark whole words, so that `Łukasz` stays one name, and symbols on their own."""
         text = sentence.blanked(lambda _: " ")
-        if all(self._reading_of(character) == "read" for character in set(text)):
+        if all(self._reading_of(character) == "read" for character in self._unusual.findall(text)):
             return sentence, []
         units = [unit for unit in _UNIT.finditer(text) if not self._reads(unit[0])]
         marked = sentence.marked(
@@ -54,7 +61,7 @@ class Alphabet:
     def simplify(self, sentence: Draft) -> Draft:
         """Spell typography in the way that the tokeniser knows."""
         text = sentence.text
-        if self._plainer.keys().isdisjoint(text):
+        if text.isascii() or self._plainer.keys().isdisjoint(text):
             return sentence
         return sentence.respelt([self._plainer.get(old, old) for old in text])
 
@@ -65,7 +72,7 @@ class Alphabet:
         """A vocabulary spells acronyms best in capitals, and ordinary words in small letters."""
         return 3 * len(self._tokens(capitals.lower())) <= 2 * len(self._tokens(capitals))
 
-    def is_one_token(self, word: str) -> bool:
+    def _is_one_token(self, word: str) -> bool:
         """In lower case. T5 has `court` as one token, and only spells out `london`."""
         return len(self._tokens(word.lower())) == 1
 

@@ -1,6 +1,7 @@
 """One call of the model for a segment, and the checked candidates that come of it."""
 
 from dataclasses import replace
+from functools import partial
 
 from tolka.adapters.encoder_decoder.model import Model
 from tolka.adapters.encoder_decoder.placeholders import LETTERS, Masked
@@ -14,6 +15,7 @@ from tolka.pipeline.checking.confidence import UNSURE
 from tolka.pipeline.session import Session
 from tolka.results import Span
 from tolka.text.draft import Draft
+from tolka.text.names import missing_names
 from tolka.text.plausibility import copied_share
 
 _LEAST_INVENTION = 8  # the least surprisal of an invented answer; one uncertain word stays below it
@@ -42,11 +44,11 @@ class Attempts:
             candidate, surprisal = read_output(masked, segment, draft, output.hypothesis)
             if segment.request.beams > 1 and self._may_be_stock_phrase(candidate, surprisal):
                 continue
-            seen = set(candidate.faults)
+            seen = list(candidate.faults)
             if self._is_invented(candidate, surprisal):
-                seen.add(Fault.INVENTED)
+                seen.append(Fault.INVENTED)
             if await self.lost_names(candidate):
-                seen.add(Fault.LOST_NAME)
+                seen.append(Fault.LOST_NAME)
             found.append(check(candidate, seen))
             if sum(not each.severity for each in found) == wanted:
                 break
@@ -71,18 +73,27 @@ class Attempts:
         return await self.run(masked, segment, wanted)
 
     async def lost_names(self, candidate: Candidate) -> list[Span]:
-        text = candidate.source.text
-        return [(a, b) for a, b in candidate.missing_names if await self._is_name(text[a:b])]
-
-    async def _is_name(self, word: str) -> bool:
         """Asked for the word alone, a model copies a name and translates `Monday`."""
-        if self.model.habits.one_token_is_common and self.model.alphabet.is_one_token(word):
-            return False
+        model, source = self.model, candidate.source_words
+        is_common = model.alphabet.is_one_token if model.habits.one_token_is_common else None
+        lost = []
+        for start, end in missing_names(
+            source, candidate.target_words, model.source_lang, is_common
+        ):
+            word = source[start:end]
+            key = "name", model.name, model.source_lang, model.target_lang, word
+            if await self._session.once(key, partial(self._translate_word, word)) == [word]:
+                lost.append((start, end))
+        return lost
+
+    async def _translate_word(self, word: str) -> list[str]:
         segment = Segment(Draft(word), self.model, self._session)
         if len(segment.tokens) > segment.room:
-            return False
-        outputs = await segment.run(replace(segment.request, beams=1, hypotheses=1))
-        return outputs[0].text == word
+            return []
+        request = segment.request
+        if request.beams > 1:
+            request = replace(request, beams=1)
+        return [output.text for output in await segment.run(request)]
 
     def _may_be_stock_phrase(self, candidate: Candidate, surprisal: float) -> bool:
         """Whether an answer from a wide search is too doubtful to compete with the greedy one.

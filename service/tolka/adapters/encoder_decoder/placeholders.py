@@ -61,10 +61,14 @@ class Masked:
     def __init__(self, source: Draft, letter: str = LETTERS[0], numerals: bool = False) -> None:
         self.source = source
         self._letter = letter
-        self._empty_elements = len(_EMPTY_ELEMENT.findall(source.text))
         self._hidden: dict[str, _Hidden] = {}  # by label, in the source's order
+        self.draft = self._hide(numerals) if source.marks else source
+
+    def _hide(self, numerals: bool) -> Draft:
+        source, letter = self.source, self._letter
+        self._empty_elements = len(_EMPTY_ELEMENT.findall(source.text))
         # What the text itself has that looks like a label stays text.
-        self._taken = {label for label, _ in self._find(source.blanked())} if source.marks else ()
+        self._taken = {label for label, _ in self._find(source.blanked())}
         labels = (f"{letter}{number}" for number in count(1))
         edits = [(m.start, m.end, _shown(source, m)) for m in source.marks if m.is_shown]
         hidden = tuple(mark for mark in source.marks if not mark.is_shown)
@@ -82,7 +86,7 @@ class Masked:
             before, after = joins_words(source.text, start - 1), joins_words(source.text, end)
             self._hidden[label] = _Hidden(source.cut(start, end), (before, after))
             edits.append((start, end, Draft(f"{' ' * before}{label}{' ' * after}")))
-        self.draft = source.splice(sorted(edits, key=lambda edit: edit[0]))
+        return source.splice(sorted(edits, key=lambda edit: edit[0]))
 
     @property
     def labels(self) -> dict[str, str]:

@@ -85,6 +85,8 @@ def _tidied(output: Draft, masked: Masked) -> tuple[Draft, list[Fault]]:
 
 def _with_tied_units(output: Draft, asked: str) -> Draft:
     """Tokenisers read the no-break space of `5 kg` as an ordinary one."""
+    if asked.isascii():
+        return output
     ties = {f"{digit} {unit}": space for digit, space, unit in _TIED.findall(asked)}
     if not ties:
         return output

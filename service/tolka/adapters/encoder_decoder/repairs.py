@@ -68,7 +68,7 @@ class Repairs:
 
     async def protect_numbers(self) -> list[Candidate]:
         """They keep the source's notation. Not to or from Chinese, which counts in other units."""
-        numbers = self.best.missing_numbers
+        numbers = self.best.missing_numbers()
         if not numbers or has_ideographs(self.source.text + self.best.draft.text):
             return []
         return await self._protect(numbers)
@@ -78,7 +78,7 @@ class Repairs:
 
     async def with_24_hours(self) -> list[Candidate]:
         """Shown `16:10` in place of `4:10 PM`, the model has only to copy it."""
-        if not self.best.changed_times:
+        if not self.best.changed_times():
             return []
         times = find_times(self.source.blanked(), self.attempts.model.source_lang)
         edits = ((*time.span, Draft(str(time))) for time in times if time.is_certain)

@@ -22,12 +22,16 @@ async def decode(segment: Segment) -> list[Output]:
 
     async def run(request: Request) -> list[Output]:
         outputs = await segment.run(request)
+        if not any(HOLE in each.text for each in outputs):
+            return outputs
         stems = segment.model.habits.stems(segment.model.target_lang)
         return [replace(o, text=fill_holes(o.text, stems, can_write)) for o in outputs]
 
     request = segment.request
     outputs = await run(request)
     for _ in range(_MOST_RESUMES):
+        if not outputs[0].hypothesis.truncated and HOLE not in outputs[0].text:
+            break
         following = (  # each gives the next request, or None if it sees no fault
             _with_more_tokens(segment, request, outputs[0])
             or await _with_another_word(segment, request, outputs[0])

@@ -13,7 +13,7 @@ from tolka_model.checkpoints.checkpoint import Checkpoint, Piece, Prompt
 from tolka_model.engine.messages import Hypothesis, Request, Result, Tokens
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Output:
     text: str
     hypothesis: Hypothesis

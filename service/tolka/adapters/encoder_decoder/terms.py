@@ -23,7 +23,7 @@ async def with_readable_terms(source: Draft, model: Model, session: Session) -> 
             plural = await _find_plural(term, model, session) if needs_plural else ""
             mark = replace(mark, term=replace(term, is_shown=is_readable, plural_target=plural))
         marks.append(mark)
-    return replace(source, marks=tuple(marks)) if marks else source
+    return replace(source, marks=tuple(marks))
 
 
 async def _find_plural(term: Term, model: Model, session: Session) -> str:

@@ -5,7 +5,6 @@ from functools import partial
 
 from tolka.adapters.encoder_decoder.attempts import Attempts
 from tolka.adapters.encoder_decoder.model import Model
-from tolka.adapters.encoder_decoder.placeholders import LETTERS
 from tolka.adapters.encoder_decoder.repairs import Repairs, translate_around_marks, translate_parts
 from tolka.languages.autonyms import is_autonym
 from tolka.pipeline.checking.candidate import Candidate
@@ -33,13 +32,12 @@ class SentenceTranslator:
         names_language = is_autonym(sentence.text, self._model.source_lang)
         if names_language or not has_letters(sentence.blanked()):
             return Outcome((sentence,))
-        await self._session.yield_if_due()
         language = self._model.target_lang
         lowered, restore_capitals = without_capitals(sentence, language, self._alphabet.are_words)
         source, warnings = self._alphabet.mark_unreadable(lowered)
-        if not has_letters(source.blanked()):
+        if source is not sentence and not has_letters(source.blanked()):
             return untranslated(sentence)
-        if self._alphabet.knows(f"{LETTERS[0]}1"):
+        if self._alphabet.knows_placeholders:
             source = mark_label_number(source, self._model.source_lang)
         outcome = await self._translate_part(source)
         outcome = outcome.changed(lambda draft: punctuate(restore_capitals(draft), language))
@@ -62,8 +60,8 @@ class SentenceTranslator:
 
     async def _translate_words(self, source: Draft) -> Outcome:
         attempts, translate = self._attempts, self._translate_part
-        needs_placeholders = not all(mark.is_shown for mark in source.marks)
-        if needs_placeholders and not self._alphabet.knows(f"{LETTERS[0]}1"):
+        needs_placeholders = source.marks and not all(mark.is_shown for mark in source.marks)
+        if needs_placeholders and not self._alphabet.knows_placeholders:
             return await translate_around_marks(translate, source)
         masked, segment = attempts.prepare(source)
         if len(segment.tokens) > min(self._model.habits.longest, segment.room * 2 // 3):
@@ -74,6 +72,9 @@ class SentenceTranslator:
         if not found:  # a wide search gave nothing that can be trusted
             segment.request = replace(segment.request, beams=1)
             found = await attempts.run(masked, segment)
+        best = found[0]
+        if not best.severity and self._session.hypotheses == 1:
+            return Outcome((best.draft,), best.warnings, best.confidence)
         found = await Repairs(attempts, translate, source, found).run()
         return await self._with_alternatives(found)
 

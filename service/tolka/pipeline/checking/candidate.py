@@ -1,15 +1,14 @@
 """A translation that competes with others for the same sentence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
-from functools import cached_property
 
 from tolka.languages.detector import shared_detector
 from tolka.pipeline.checking.confidence import Scale
 from tolka.results import Span, TranslationWarning
 from tolka.text.day_periods import Time, changed_times
 from tolka.text.draft import Draft, ProtectedSpan
-from tolka.text.names import missing_names, without_names
+from tolka.text.names import without_names
 from tolka.text.numbers import changed_numbers
 
 
@@ -45,7 +44,7 @@ class Severity(IntEnum):
     FATAL = 1000  # a candidate with this fault is never shipped
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Candidate:
     languages: tuple[str, str]
     source: Draft  # `Hi {name}!`
@@ -60,6 +59,13 @@ class Candidate:
     missing_terms: tuple[ProtectedSpan, ...] = ()  # of the source, which were shown to the model
     marker: str = ""  # what was put before both texts, and is gone again
     usual_length_ratio: float = Scale.length_ratio
+    # The source and the draft, with their marks blanked out:
+    source_words: str = field(init=False)
+    target_words: str = field(init=False)
+    _is_wrong_language: bool | None = field(default=None, init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        self.source_words, self.target_words = self.source.blanked(), self.draft.blanked()
 
     @property
     def usable(self) -> bool:
@@ -77,28 +83,15 @@ class Candidate:
         severity = Severity.WRONG * len(warnings)
         return Candidate(self.languages, self.source, draft, confidence, warnings, severity)
 
-    @cached_property
-    def source_words(self) -> str:
-        """The source with its marks blanked out."""
-        return self.source.blanked()
-
-    @cached_property
-    def target_words(self) -> str:
-        return self.draft.blanked()
-
-    @cached_property
+    @property
     def is_wrong_language(self) -> bool:
-        prose = without_names(self.target_words, self.source_words)
-        return shared_detector().rules_out(prose, self.languages[1])
+        if self._is_wrong_language is None:
+            prose = without_names(self.target_words, self.source_words)
+            self._is_wrong_language = shared_detector().rules_out(prose, self.languages[1])
+        return self._is_wrong_language
 
-    @cached_property
     def missing_numbers(self) -> list[Span]:
         return changed_numbers(self.source_words, self.target_words, self.languages[1])
 
-    @cached_property
     def changed_times(self) -> list[Time]:
         return changed_times(self.source_words, self.target_words, *self.languages)
-
-    @cached_property
-    def missing_names(self) -> list[Span]:
-        return missing_names(self.source_words, self.target_words, self.languages[0])

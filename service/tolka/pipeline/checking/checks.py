@@ -27,14 +27,14 @@ def _is_copy(candidate: Candidate) -> bool:
 
 def _changes_number(candidate: Candidate) -> bool:
     from_english = candidate.languages[0].partition("-")[0] == "en"
-    return bool(candidate.missing_numbers) or (
+    return bool(candidate.missing_numbers()) or (
         from_english and invents_number(candidate.source_words, candidate.target_words)
     )
 
 
 def _changes_time_of_day(candidate: Candidate) -> bool:
     texts = candidate.source_words, candidate.target_words
-    return bool(candidate.changed_times) or swaps_day_period(*texts, *candidate.languages)
+    return bool(candidate.changed_times()) or swaps_day_period(*texts, *candidate.languages)
 
 
 def _has_implausible_length(candidate: Candidate) -> bool:

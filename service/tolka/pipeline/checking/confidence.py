@@ -7,6 +7,7 @@ A `Scale` makes doubts comparable between models.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import fsum
 from statistics import fmean, quantiles
 
 from tolka.text.plausibility import copied_share, length_in_letters
@@ -30,8 +31,9 @@ class Scale:
 
     def surprisal(self, scores: TokenScores) -> float:
         """A forced token has no score, and counts as an average one."""
-        known = [max(-score - self.floor, 0) for score in scores if score is not None]
-        return fmean(known) * len(scores) if known else 0.0
+        floor, known = self.floor, len(scores) - scores.count(None)
+        above = [-score - floor for score in scores if score is not None and -score > floor]
+        return fsum(above) / known * len(scores) if known else 0.0
 
     def doubt(self, source: str, translation: str, scores: TokenScores) -> float:
         """Omitting and copying get high probabilities, so both are counted against it."""

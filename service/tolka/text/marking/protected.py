@@ -70,8 +70,10 @@ def _without_punctuation(address: str) -> int:
 RULES = (
     Rule(
         "prose",  # most of any text, so it comes first for speed
-        rf"""\p{{Lu}}?\p{{Ll}}{{1,40}}+ (?: [,.]?\ (?=\p{{L}}) | \.?$ )
-           | [\s,]++ | [{UNSPACED}&&\p{{L}}]++""",
+        rf"""(?: \p{{Lu}}?\p{{Ll}}{{1,40}}+
+                 (?: [,.]?\ (?=\p{{L}}) | \.?$ | (?<!yyyy) (?:['’]\p{{Ll}} | [,.]?["”]?) \  )
+             ){{1,50}}+
+           | [\s,"“”]++ | [{UNSPACED}&&\p{{L}}]++""",
         ("House", "今天"),
         kind=None,
     ),
