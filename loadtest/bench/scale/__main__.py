@@ -165,7 +165,11 @@ def main(
     texts = everything[:: max(1, len(everything) // lines)][:lines]
     with tempfile.TemporaryDirectory() as folder:
         settings = load_settings(
-            model=[model], device="cpu", data_dir=folder, max_queued_characters=10**9
+            model=[model],
+            device="cpu",
+            data_dir=folder,
+            max_queued_characters=10**9,
+            self_test=False,  # a kept verdict would leave the test's answers unrecorded
         )
         with ProcessPoolExecutor(1, FORK) as child:  # so that no process forks torch's threads
             answers = child.submit(record_answers, settings, texts).result()
