@@ -18,6 +18,7 @@ from tolka.gateway.dialects.registry import DIALECTS
 from tolka.gateway.file_pool import FilePool
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.context import context_of
+from tolka.gateway.http.direct import direct_routes
 from tolka.gateway.http.replies import CONFIDENCE_HEADER, MODELS_HEADER, WARNINGS_HEADER
 from tolka.gateway.middleware import RequestMiddleware
 from tolka.gateway.playground import playground_routes
@@ -97,16 +98,19 @@ def create_app(
         # FastAPI's telemetry would record URLs, which may hold text and keys.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.include_router(native_routes(handler, stores))
-    app.include_router(memory_routes(handler, stores.memories))
-    app.include_router(job_routes(handler, stores.jobs))
-    app.include_router(operations_routes(handler, readiness, service, redis, stores.jobs))
-    for dialect in DIALECTS:
-        app.include_router(dialect.routes(handler, stores))
-    app.include_router(playground_routes())
+    routers = [
+        native_routes(handler, stores),
+        memory_routes(handler, stores.memories),
+        job_routes(handler, stores.jobs),
+        operations_routes(handler, readiness, service, redis, stores.jobs),
+        *(dialect.routes(handler, stores) for dialect in DIALECTS),
+        playground_routes(),
+    ]
+    for router in routers:
+        app.include_router(router)
     complete_document(app, offered.router)
 
-    app.add_middleware(RequestMiddleware, settings, handler.keys, DIALECTS)
+    app.add_middleware(RequestMiddleware, settings, handler.keys, DIALECTS, direct_routes(routers))
     if settings.cors_origins:  # added last, so that error replies get its headers too
         app.add_middleware(
             CORSMiddleware,

@@ -7,7 +7,7 @@ import logging
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from http import HTTPMethod
 
 from starlette.requests import ClientDisconnect, Request
@@ -20,6 +20,7 @@ from tolka.gateway.access.sites import SiteCheck
 from tolka.gateway.dialects import Dialect
 from tolka.gateway.http.body import BodyReader
 from tolka.gateway.http.context import SCOPE_KEY, RequestContext
+from tolka.gateway.http.direct import DirectRoute
 from tolka.gateway.http.replies import error_reply, render_error
 from tolka.gateway.logs import failure_fields
 from tolka.metrics import REFUSALS, REQUEST_SECONDS, REQUESTS
@@ -40,9 +41,15 @@ _log = logging.getLogger(__name__)
 
 class RequestMiddleware:
     def __init__(
-        self, app: ASGIApp, settings: Settings, keys: Keys, dialects: Sequence[Dialect]
+        self,
+        app: ASGIApp,
+        settings: Settings,
+        keys: Keys,
+        dialects: Sequence[Dialect],
+        direct_routes: Mapping[tuple[str, str], DirectRoute],
     ) -> None:
         self._app = app
+        self._direct_routes = direct_routes
         self._access_log = settings.access_log
         self._keys = keys
         self._sites = SiteCheck(settings)
@@ -81,7 +88,7 @@ class RequestMiddleware:
             account = self._account_in_headers(request)
             limit = self._body_limit(request)
             context.body = await self._bodies.read(request.headers, receive, account, limit)
-            await self._run_until_disconnect(context, scope, receive, send_and_track)
+            await self._run_until_disconnect(context, request, receive, send_and_track)
         except ClientDisconnect:
             pass
         except Exception as raised:
@@ -115,7 +122,7 @@ class RequestMiddleware:
             return None
 
     async def _run_until_disconnect(
-        self, context: RequestContext, scope: Scope, receive: Receive, send: Send
+        self, context: RequestContext, request: Request, receive: Receive, send: Send
     ) -> None:
         """Run the app, and cancel it if the client leaves."""
         unread = [{"type": "http.request", "body": context.body}]
@@ -133,12 +140,22 @@ class RequestMiddleware:
             async with asyncio.timeout(None) as cancellation:
                 watcher = asyncio.create_task(watch())
                 try:
-                    await self._app(scope, replay_body, send)
+                    await self._route(request, replay_body, send)
                 finally:
                     watcher.cancel()
         except TimeoutError:
             if not cancellation.expired():
                 raise
+
+    async def _route(self, request: Request, receive: Receive, send: Send) -> None:
+        scope = request.scope
+        route = self._direct_routes.get((scope["method"], scope["path"]))
+        if route is None or scope.get("root_path"):
+            await self._app(scope, receive, send)
+        else:
+            scope["route"] = route
+            response = await route.endpoint(request)
+            await response(scope, receive, send)
 
     def _record(self, context: RequestContext, scope: Scope) -> None:
         # The label is the route's pattern. A raw path may hold text, and has unbounded values.

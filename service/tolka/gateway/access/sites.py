@@ -16,6 +16,7 @@ from tolka.settings.hosts import ANY_HOST, host_name, is_loopback
 
 _PROBE_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics"})
 _INTERNAL_NAME = re.compile(r"[^.]+|[0-9.]+")  # an address, or a name that no site can register
+_USUAL_LOOPBACK = ("127.0.0.1", "localhost")  # known without parsing an address
 _TRANSLATING_GET_ROUTES = frozenset({"/v2/translate"})
 _STATELESS_POST_ROUTES = frozenset(
     {"/translate", "/translate/file", "/detect", "/v2/translate", "/v2/languages", "/v2/usage"}
@@ -54,7 +55,7 @@ class SiteCheck:
             return True
         if not (name := host_name(host)):
             return False
-        if name in self._names or is_loopback(name):
+        if name in self._names or name in _USUAL_LOOPBACK or is_loopback(name):
             return True
         # Probes and Prometheus call a container by its address or its short name.
         is_probe = path in _PROBE_ROUTES and not self._on_loopback

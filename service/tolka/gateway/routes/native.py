@@ -1,16 +1,16 @@
 """Tolka's own API."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
 from tolka.gateway.access.keys import Account, header_key
 from tolka.gateway.dialects.libretranslate.text import LibreTranslate, with_aliases
 from tolka.gateway.handler import TranslationHandler
+from tolka.gateway.http.direct import DirectRoute
 from tolka.gateway.http.events import Emit, EventStream
 from tolka.gateway.http.parsing import form_fields, is_json, json_object
 from tolka.gateway.http.replies import json_reply, reply_fields
@@ -22,13 +22,6 @@ from tolka.results import ModelInfo, json_fields
 from tolka.store.stores import Stores
 
 
-class _PlainRoute(APIRoute):
-    """Calls the endpoint directly, which saves the cost of FastAPI's dependency injection."""
-
-    def get_route_handler(self) -> Callable[..., Any]:
-        return self.endpoint
-
-
 class ModelList(BaseModel):
     models: list[ModelInfo]
 
@@ -36,7 +29,7 @@ class ModelList(BaseModel):
 def native_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
     """LibreTranslate also uses /translate and /detect. Its requests have the field `q`."""
     libre = LibreTranslate(handler)
-    routes = APIRouter(tags=["Translation"], route_class=_PlainRoute)
+    routes = APIRouter(tags=["Translation"], route_class=DirectRoute)
 
     async def options_of(account: Account, fields: OptionFields) -> Options:
         options = fields.options()

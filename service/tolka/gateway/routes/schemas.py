@@ -82,13 +82,20 @@ class OptionFields(BaseModel):
     )
 
     def options(self) -> Options:
-        """Fields have the same names in `Options`. Those left out are handled by the route."""
-        left_out = {"glossary", "glossary_id", "memory_id", "stream", "prefer_models"}
-        shared = OptionFields.model_fields.keys() - left_out
-        values = {name: getattr(self, name) for name in shared}
+        """Without the stored glossary and the memory, which the route looks up."""
+        values = {name: getattr(self, name) for name in _SAME_IN_OPTIONS}
         return Options(
             **values, glossary=self.glossary or {}, prefer_models=tuple(self.prefer_models)
         )
+
+
+_SAME_IN_OPTIONS = OptionFields.model_fields.keys() - {
+    "glossary",
+    "glossary_id",
+    "memory_id",
+    "stream",
+    "prefer_models",
+}
 
 
 class TranslateFields(OptionFields):

@@ -9,15 +9,16 @@ from tolka.gateway.dialects.deepl.languages import LanguageLists, language_route
 from tolka.gateway.dialects.deepl.memories import memory_routes
 from tolka.gateway.dialects.deepl.openapi import ERRORS
 from tolka.gateway.dialects.deepl.protocol import KEY_SCHEME, render_error
-from tolka.gateway.dialects.deepl.translate import translate_routes
+from tolka.gateway.dialects.deepl.translate import add_translate_routes
 from tolka.gateway.handler import TranslationHandler
+from tolka.gateway.http.direct import DirectRoute
 from tolka.store.stores import Stores
 
 
 def deepl_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
     served = LanguageLists(handler.library)
-    routes = APIRouter(tags=["DeepL"], responses=ERRORS)
-    routes.include_router(translate_routes(handler, stores))
+    routes = APIRouter(tags=["DeepL"], responses=ERRORS, route_class=DirectRoute)
+    add_translate_routes(routes, handler, stores)
     routes.include_router(document_routes(handler, stores.jobs))
     routes.include_router(language_routes(handler, served))
     routes.include_router(glossary_routes(handler, stores.glossaries, served))

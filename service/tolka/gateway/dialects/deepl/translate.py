@@ -77,9 +77,7 @@ class DeepLUsage(BaseModel):
     character_limit: int
 
 
-def translate_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
-    routes = APIRouter()
-
+def add_translate_routes(routes: APIRouter, handler: TranslationHandler, stores: Stores) -> None:
     @routes.get("/v2/translate", include_in_schema=False)
     @routes.post("/v2/translate", **route_docs(DeepLReply, body=DeepLTranslateFields))
     async def deepl_translate(request: Request) -> Response:
@@ -132,5 +130,3 @@ def translate_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
         """The characters translated for this key, through any protocol."""
         count = await handler.quotas.add_usage(authenticate(handler, request), 0)
         return json_reply({"character_count": count, "character_limit": _UNLIMITED})
-
-    return routes
