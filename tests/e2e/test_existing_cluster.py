@@ -50,6 +50,8 @@ def test_serve_deploy_then_load_adds_a_decoder_and_idleness_removes_it(toy, tmp_
         assert len(decoders()) == 1
         with losing_nothing(cluster.url, SENTENCES, 100, beam_size=8):
             wait_for(lambda: len(decoders()) == 2, "the autoscaler to add a decoder")
+        [gateway] = replicas(cluster.url, "gateway")
+        assert "libtorch" not in Path(f"/proc/{gateway['pid']}/maps").read_text()
         assert len({one["node"] for one in replicas(cluster.url)}) == 3
         assert len(replicas(cluster.url, "encoder")) == 1
         wait_for(lambda: len(decoders()) == 1, "the autoscaler to remove it")

@@ -157,6 +157,16 @@ def test_with_every_decoder_frozen_it_is_not_ready_until_one_is_replaced(small):
             process.kill()
 
 
+def test_replicas_outlive_the_fork_server_and_are_still_replaced(small):
+    encoder = psutil.Process(replicas(small.url, "encoder")[0]["pid"])
+    gateways = [one["pid"] for one in replicas(small.url, "gateway")]
+    encoder.parent().kill()
+    encoder.kill()
+    reply = httpx.post(f"{small.url}/translate", json=THREE, timeout=TIMEOUT)
+    assert reply.json()["translations"][0]["text"] == "drei"
+    assert [one["pid"] for one in replicas(small.url, "gateway")] == gateways
+
+
 def test_ctrl_c_answers_the_requests_in_progress_and_leaves_nothing(small):
     started = small.processes()
     texts = [f"{first} {second}" for first in SENTENCES for second in SENTENCES[:5]]

@@ -72,9 +72,9 @@ def test_a_client_that_hangs_up_frees_its_work(service_url):
     assert 'status="499"' in get_report(service_url, "/metrics").text
 
 
-def test_gateways_load_no_torch_and_the_service_is_small(service):
-    for gateway in replicas(service.url, "gateway"):
-        assert not [m for m in psutil.Process(gateway["pid"]).memory_maps() if "libtorch" in m.path]
+def test_replicas_are_forks_of_one_process_and_the_service_is_small(service):
+    parents = {psutil.Process(one["pid"]).parent() for one in replicas(service.url)}
+    assert [parent.cmdline()[0] for parent in parents] == ["ray::ForkServer"]
     living = [one for one in service.processes() if one.status() != psutil.STATUS_ZOMBIE]
     assert sum(process.memory_full_info().pss for process in living) < 2.5e9
 

@@ -21,6 +21,7 @@ from tolka.cluster.local.shared_socket import bind_port
 from tolka.cluster.planning import layout
 from tolka.cluster.planning.serve_config import available_resources, config_with, tolka_details
 from tolka.cluster.ray_internals.controller import Controller, connect
+from tolka.cluster.ray_internals.fork_server import start_fork_server
 from tolka.cluster.ray_internals.node import OfflineNode, count_gpus
 from tolka.cluster.secret_settings import secret_variables
 from tolka.errors import TolkaError
@@ -28,7 +29,10 @@ from tolka.models.offered import needs_engines
 from tolka.settings import Settings
 from tolka_model.transformer.spec import Spec
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.1
+# What replicas import, which the fork server does once for all of them.
+GATEWAY_MODULES = ("tolka.cluster.app",)
+ENGINE_MODULES = ("tolka_model.engine.encoder", "tolka_model.engine.decoder")
 
 
 class Supervisor:
@@ -38,8 +42,8 @@ class Supervisor:
         self._specs = specs
         self._node: OfflineNode | None = None
 
-    def run(self, folder: Path) -> None:
-        address = self._settings.address or self._start_ray(folder)
+    def run(self, folder: Path, worker_path: str | None) -> None:
+        address = self._settings.address or self._start_ray(folder, worker_path)
         with connect(address) as controller:
             listening = self._deploy(controller)
             try:
@@ -51,8 +55,9 @@ class Supervisor:
                 if not self._node:  # the cluster is not ours, and goes on without Tolka
                     controller.apply(config_with(controller.details(), None))
 
-    def _start_ray(self, folder: Path) -> str:
-        self._node = OfflineNode(folder, num_gpus=None if self._may_use_gpus() else 0)
+    def _start_ray(self, folder: Path, worker_path: str | None) -> str:
+        gpus = None if self._may_use_gpus() else 0
+        self._node = OfflineNode(folder, num_gpus=gpus, worker_path=worker_path)
         runs.register(runs.LocalCluster(folder, self._node.gcs_address, self._settings.port))
         return str(self._node.gcs_address)
 
@@ -124,8 +129,13 @@ def main() -> None:
     os.set_inheritable(launcher.fileno(), False)
     parent = os.getppid()
     processes.adopt_orphans()
+    settings, specs = launcher.recv()
+    worker_path = None
+    if not settings.address and sys.platform == "linux":  # macOS's libraries do not survive a fork
+        modules = GATEWAY_MODULES + (ENGINE_MODULES if needs_engines(settings) else ())
+        worker_path = start_fork_server(folder, modules, on_fork=launcher.close)
     try:
-        Supervisor(launcher, *launcher.recv()).run(folder)
+        Supervisor(launcher, settings, specs).run(folder, worker_path)
     except TolkaError as error:
         with suppress(OSError):
             launcher.send(error)

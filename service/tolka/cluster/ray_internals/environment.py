@@ -32,9 +32,12 @@ _LOW_OVERHEAD = {
     "RAY_agent_register_timeout_ms": "120000",  # the defaults are too short on a busy machine
     "RAY_raylet_start_wait_time_s": "120",
     "RAY_worker_register_timeout_seconds": "180",
+    "RAY_raylet_client_connect_timeout_milliseconds": "50",  # a raylet's wait for its own store
+    "RAY_raylet_client_num_connect_attempts": "400",
     "RAY_worker_niceness": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "SERVE_SOCKET_REUSE_PORT_ENABLED": "0",
+    "OMP_NUM_THREADS": "1",  # an engine sets its own number
     "TOKENIZERS_PARALLELISM": "false",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "no_grpc_proxy": "127.0.0.1",
