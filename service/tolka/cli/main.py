@@ -1,5 +1,10 @@
-"""Gathers the subcommands, and turns a known error into one line."""
+"""Gathers the subcommands, and turns a known error into one line.
 
+A subcommand's module imports its libraries when it runs, so that no command waits for another's.
+"""
+
+import atexit
+import gc
 import logging
 import sys
 
@@ -27,6 +32,9 @@ for command in (serve, translate, train, evaluate, models, status, scale):
 
 
 def main() -> None:
+    # Imports make half a million objects that stay. By default, Python would scan them many times.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # and again as it exits
     if logging.lastResort:  # it prints warnings that quote a model's files
         logging.lastResort.setFormatter(PrintableFormatter())
     try:

@@ -10,12 +10,11 @@ from typer import BadParameter, Option
 from tolka.cli import flags
 from tolka.cli.tables import print_table
 from tolka.cli.terminal import print_lines
-from tolka.settings import load_settings
-from tolka.settings.models import ModelSettings
 from tolka_model.errors import ModelError
 
 if TYPE_CHECKING:
     from tolka.models.entry import Entry
+    from tolka.settings.models import ModelSettings
 
 Download = Annotated[
     bool, Option("--download", help="Fetch what `tolka serve` starts with, for use offline.")
@@ -34,6 +33,8 @@ def models(
     remove: Remove = None,
 ) -> None:
     """List the catalogues. With --model, --languages or --download, fetch models ahead of time."""
+    from tolka.settings import load_settings
+
     fetches = download or model or languages or escalate_to
     if remove and fetches:
         raise BadParameter("Remove and download in two commands.", param_hint="--remove")
@@ -48,7 +49,7 @@ def models(
         _list_catalogues(settings)
 
 
-def _list_catalogues(settings: ModelSettings) -> None:
+def _list_catalogues(settings: "ModelSettings") -> None:
     from tolka.models import catalogue, downloads, firefox, records
     from tolka_model.checkpoints.tags import english_name
 
@@ -88,7 +89,7 @@ def _marked(entry: "Entry") -> str:
     return f"{entry.name} (damaged)" if downloads.is_damaged(entry) else f"{entry.name} *"
 
 
-def _remove(names: list[str], settings: ModelSettings) -> None:
+def _remove(names: list[str], settings: "ModelSettings") -> None:
     from tolka.models import catalogue, downloads, firefox
 
     known = [*catalogue.entries(["opus"], settings), *firefox.downloaded(settings.firefox_registry)]
@@ -110,7 +111,7 @@ def _remove(names: list[str], settings: ModelSettings) -> None:
             print_lines(f"Removed {name}." if was_downloaded else f"{name} is not downloaded.")
 
 
-def _download(settings: ModelSettings) -> None:
+def _download(settings: "ModelSettings") -> None:
     from tolka.models import refusals
     from tolka.models.offered import download_ahead, offered_by
     from tolka_model.checkpoints.memory import weight_bytes

@@ -1,12 +1,13 @@
 """`tolka scale`: change the replicas of a running service."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from tolka.errors import TolkaError
-from tolka.settings import load_settings
-from tolka.settings.cluster import DEPLOYMENTS, Replicas
+
+if TYPE_CHECKING:
+    from tolka.settings.cluster import Replicas
 
 
 def scale(
@@ -22,6 +23,8 @@ def scale(
     ] = None,
 ) -> None:
     """Set a count of replicas, or bounds for autoscaling, through Ray's authenticated API."""
+    from tolka.settings import load_settings
+
     wanted = dict(_parse_change(change) for change in changes)
     settings = load_settings(address=address, port=port)
     from tolka.cluster.local.scale import scale_service
@@ -31,7 +34,9 @@ def scale(
         print(f"{deployment}: scaling to {replicas}")
 
 
-def _parse_change(change: str) -> tuple[str, Replicas]:
+def _parse_change(change: str) -> tuple[str, "Replicas"]:
+    from tolka.settings.cluster import DEPLOYMENTS, Replicas
+
     name, _, count = change.partition("=")
     deployment = name.strip().capitalize().removesuffix("s")
     if deployment not in DEPLOYMENTS:

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Option
 
 from tolka.cli import flags
-from tolka.settings import load_settings
 
 _COUNT = "A count, or bounds for autoscaling such as 1:4."
 
@@ -32,6 +31,8 @@ def serve(
     ] = None,
 ) -> None:
     """Serve translations over HTTP."""
+    from tolka.settings import load_settings
+
     settings = load_settings(
         host=host,
         port=port,

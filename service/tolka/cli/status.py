@@ -1,24 +1,27 @@
 """`tolka status`: the replicas, nodes, queues and caches of a running service."""
 
 from collections import Counter
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from rich.console import Console
-from rich.table import Table
 from typer import Option
 
 from tolka.cli.terminal import printable
-from tolka.client import Client
-from tolka.settings import load_settings
-from tolka.settings.cluster import DEPLOYMENTS
 
-_ORDER = [name.lower() for name in DEPLOYMENTS]
+if TYPE_CHECKING:
+    from rich.table import Table
+
+_ORDER = ("gateway", "encoder", "decoder")
 
 
 def status(
     url: Annotated[str | None, Option(help="The service: http://127.0.0.1:8000.")] = None,
 ) -> None:
     """Show replicas, nodes, queues and cache use. The key is TOLKA_ADMIN_KEY or TOLKA_API_KEY."""
+    from rich.console import Console
+
+    from tolka.client import Client
+    from tolka.settings import load_settings
+
     settings = load_settings()
     with Client(url or settings.url, settings.admin_key, timeout=30, patience=0) as client:
         report = client.status()
@@ -38,7 +41,9 @@ def _chat_server(server: dict[str, Any]) -> str:
     return f"Chat model {server['model']}{place}: {state}. {server['error'] or ''}".strip()
 
 
-def _table(replicas: list[dict[str, Any]]) -> Table:
+def _table(replicas: list[dict[str, Any]]) -> "Table":
+    from rich.table import Table
+
     columns = ("replica", "node", "pid", "device", "queue", "running", "KV cache", "models")
     table = Table(*columns, box=None, pad_edge=False)
     for replica in replicas:

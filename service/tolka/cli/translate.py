@@ -6,12 +6,11 @@ from contextlib import chdir, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from typer import Argument, Option
 
 from tolka.cli import flags
-from tolka.cli.config import Config, read_config
 from tolka.cli.files import (
     check_output,
     check_report,
@@ -27,6 +26,9 @@ from tolka.interface import Interface
 from tolka.project import android
 from tolka.project.pattern import is_pattern
 from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
+
+if TYPE_CHECKING:
+    from tolka.cli.config import Config
 
 # With --raw, lines go in groups: a server limits a request, and the bar moves after each.
 LINES_PER_REQUEST = 50
@@ -121,12 +123,14 @@ def translate(
     del given["config"]
     if config and paths:
         raise TolkaError("With --config, give no paths. The file has them.", "bad_flags")
-    is_project = config or (not paths and (update or check or accept))
-    if is_project and (found := read_config(config, given)):
-        with chdir(found.folder):
-            _translate(**given | found.flags, config=found)
-    else:
-        _translate(**given, config=None)
+    if config or (not paths and (update or check or accept)):
+        from tolka.cli.config import read_config
+
+        if found := read_config(config, given):
+            with chdir(found.folder):
+                _translate(**given | found.flags, config=found)
+            return
+    _translate(**given, config=None)
 
 
 def _translate(
@@ -142,7 +146,7 @@ def _translate(
     skip_key: list[str] | None,
     omit_key: list[str] | None,
     lock: Path | None,
-    config: Config | None,
+    config: "Config | None",
     report: Path | None,
     glossary: Path | None,
     memory: list[str] | None,

@@ -2,26 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Literal
 
-from tolka.formats import txt
-from tolka.formats.locales import (
-    arb,
-    json,
-    po,
-    po_merge,
-    properties,
-    removal,
-    xliff,
-    xml_file,
-    yaml,
-)
-from tolka.formats.locales.apple import strings, stringsdict, xcstrings
-from tolka.formats.markup import html, markdown, xml
-from tolka.formats.office import docx, epub, opendocument, pptx, workbook
 from tolka.formats.office.package import Package
-from tolka.formats.subtitles import ass, srt
 from tolka.formats.template import Edit, Part, Reader, Template, then
+
+if TYPE_CHECKING:
+    from tolka.formats.locales.removal import Spans
 
 # What a file holds, which says how it serves as a memory or as training data.
 Kind = Literal[
@@ -46,7 +34,7 @@ class Format:
     # source file, and the language, gives the one that `--update` writes.
     carry_over: Callable[[str, str, str], str] = lambda old, new, language: old
     # Gives the edits that take the units with these spans out of a file, for `--omit-key`.
-    remove: Callable[[str, removal.Spans], Iterable[Edit]] = lambda source, spans: ()
+    remove: Callable[[str, "Spans"], Iterable[Edit]] = lambda source, spans: ()
 
 
 @dataclass(frozen=True)
@@ -58,78 +46,127 @@ class PackageFormat:
     read: Callable[[Package, Template], Mapping[str, Part]]  # gives each part that has text
 
 
+def _lazy(function: str) -> Callable[..., Any]:
+    """A function of this package, imported when it is called: few runs need many formats."""
+    return lambda *arguments: resolve_name(f"tolka.formats.{function}")(*arguments)
+
+
 def _xml_file(name: str, extensions: tuple[str, ...], read: Reader, **more: Any) -> Format:
     def reader(source: str, template: Template) -> Part:
-        return then(read(source, template), xml.declaring_unicode)
+        return then(read(source, template), _lazy("markup.xml:declaring_unicode"))
 
-    return Format(name, extensions, reader, "<", declared_charset=xml.declared_charset, **more)
+    charset = _lazy("markup.xml:declared_charset")
+    return Format(name, extensions, reader, "<", declared_charset=charset, **more)
 
 
 FORMATS = (
-    Format("txt", (".txt",), txt.read_file, ""),
-    Format("markdown", (".md", ".markdown"), markdown.read, "<|*_[`{", sent_as_text=True),
-    Format("mdx", (".mdx",), markdown.read_mdx, "<|*_[`{"),
+    Format("txt", (".txt",), _lazy("txt:read_file"), ""),
+    Format(
+        "markdown",
+        (".md", ".markdown"),
+        _lazy("markup.markdown:read"),
+        "<|*_[`{",
+        sent_as_text=True,
+    ),
+    Format("mdx", (".mdx",), _lazy("markup.markdown:read_mdx"), "<|*_[`{"),
     Format(
         "html",
         (".html", ".htm"),
-        html.read_page,
+        _lazy("markup.html:read_page"),
         "<",
         sent_as_text=True,
-        declared_charset=html.declared_charset,
+        declared_charset=_lazy("markup.html:declared_charset"),
         keeps_encoding=True,
     ),
-    Format("xml", (), xml.read, "<", sent_as_text=True),
-    Format("srt", (".srt",), srt.read_srt, "<"),
-    Format("vtt", (".vtt",), srt.read_vtt, "<"),
-    Format("ass", (".ass", ".ssa"), ass.read, "{\\"),
+    Format("xml", (), _lazy("markup.xml:read"), "<", sent_as_text=True),
+    Format("srt", (".srt",), _lazy("subtitles.srt:read_srt"), "<"),
+    Format("vtt", (".vtt",), _lazy("subtitles.srt:read_vtt"), "<"),
+    Format("ass", (".ass", ".ssa"), _lazy("subtitles.ass:read"), "{\\"),
     Format(
         "po",
         (".po", ".pot"),
-        po.read,
+        _lazy("locales.po:read"),
         "<",
-        declared_charset=po.declared_charset,
+        declared_charset=_lazy("locales.po:declared_charset"),
         kind="bilingual",
-        carry_over=po_merge.carry_over,
-        remove=removal.from_po,
+        carry_over=_lazy("locales.po_merge:carry_over"),
+        remove=_lazy("locales.removal:from_po"),
     ),
-    Format("json", (".json",), json.read, "<,", kind="keyed", remove=removal.from_json),
-    Format("arb", (".arb",), arb.read, "<,", kind="keyed", remove=removal.from_json),
-    Format("yaml", (".yml", ".yaml"), yaml.read, "<,", kind="keyed", remove=removal.from_yaml),
     Format(
-        "properties", (".properties",), properties.read, "<", kind="keyed", remove=properties.remove
+        "json",
+        (".json",),
+        _lazy("locales.json:read"),
+        "<,",
+        kind="keyed",
+        remove=_lazy("locales.removal:from_json"),
     ),
-    Format("strings", (".strings",), strings.read, "<;", kind="keyed", remove=strings.remove),
+    Format(
+        "arb",
+        (".arb",),
+        _lazy("locales.arb:read"),
+        "<,",
+        kind="keyed",
+        remove=_lazy("locales.removal:from_json"),
+    ),
+    Format(
+        "yaml",
+        (".yml", ".yaml"),
+        _lazy("locales.yaml:read"),
+        "<,",
+        kind="keyed",
+        remove=_lazy("locales.removal:from_yaml"),
+    ),
+    Format(
+        "properties",
+        (".properties",),
+        _lazy("locales.properties:read"),
+        "<",
+        kind="keyed",
+        remove=_lazy("locales.properties:remove"),
+    ),
+    Format(
+        "strings",
+        (".strings",),
+        _lazy("locales.apple.strings:read"),
+        "<;",
+        kind="keyed",
+        remove=_lazy("locales.apple.strings:remove"),
+    ),
     Format(
         "xcstrings",
         (".xcstrings",),
-        xcstrings.read,
+        _lazy("locales.apple.xcstrings:read"),
         "<,",
         kind="multilingual",
-        carry_over=xcstrings.carry_over,
+        carry_over=_lazy("locales.apple.xcstrings:carry_over"),
     ),
-    _xml_file("stringsdict", (".stringsdict",), stringsdict.read, kind="keyed"),
+    _xml_file(
+        "stringsdict", (".stringsdict",), _lazy("locales.apple.stringsdict:read"), kind="keyed"
+    ),
     _xml_file(
         "xliff",
         (".xlf", ".xliff"),
-        xliff.read,
+        _lazy("locales.xliff:read"),
         kind="bilingual",
-        carry_over=xliff.carry_over,
-        remove=removal.from_xml,
+        carry_over=_lazy("locales.xliff:carry_over"),
+        remove=_lazy("locales.removal:from_xml"),
     ),
     _xml_file(
         "xml_file",
         (".xml",),
-        xml_file.read,
+        _lazy("locales.xml_file:read"),
         kind="keyed",
-        carry_over=xliff.carry_over,
-        remove=removal.from_xml,
+        carry_over=_lazy("locales.xliff:carry_over"),
+        remove=_lazy("locales.removal:from_xml"),
     ),
 )
 
 PACKAGE_FORMATS = (
-    PackageFormat("docx", (".docx", ".docm", ".dotx"), docx.read),
-    PackageFormat("pptx", (".pptx", ".pptm", ".potx", ".ppsx"), pptx.read),
-    PackageFormat("xlsx", (".xlsx", ".xltx"), workbook.read),
-    PackageFormat("opendocument", (".odt", ".ott", ".odp", ".otp"), opendocument.read),
-    PackageFormat("epub", (".epub",), epub.read),
+    PackageFormat("docx", (".docx", ".docm", ".dotx"), _lazy("office.docx:read")),
+    PackageFormat("pptx", (".pptx", ".pptm", ".potx", ".ppsx"), _lazy("office.pptx:read")),
+    PackageFormat("xlsx", (".xlsx", ".xltx"), _lazy("office.workbook:read")),
+    PackageFormat(
+        "opendocument", (".odt", ".ott", ".odp", ".otp"), _lazy("office.opendocument:read")
+    ),
+    PackageFormat("epub", (".epub",), _lazy("office.epub:read")),
 )
