@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
@@ -26,3 +28,19 @@ def test_the_probabilities_are_py3langids_own():
         assert dict(ours.rank(text, 0)) == pytest.approx(dict(theirs.rank(text)), abs=1e-4), text
     for text in TEXTS[3:7]:
         assert ours.best(text) == ours.rank(text, 1e-6)[0][0] == theirs.classify(text)[0]
+
+
+@pytest.mark.parametrize("cache", ["whole", "cut short", "empty", "unwritable"])
+def test_the_cached_tables_give_the_same_answers(cache, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    expected = NgramModel().rank("Die Katze schläft.", 1e-9)
+    [file] = (tmp_path / "tolka" / "detector").iterdir()
+    size = file.stat().st_size
+    if cache == "whole":
+        monkeypatch.delattr("py3langid.modelio.load_model")
+    elif cache == "unwritable":
+        monkeypatch.setenv("XDG_CACHE_HOME", str(file))
+    else:
+        os.truncate(file, size // 2 if cache == "cut short" else 0)
+    assert NgramModel().rank("Die Katze schläft.", 1e-9) == expected
+    assert file.stat().st_size == size
