@@ -5,9 +5,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import tolka
 from tolka.cli.files import check_output
 from tolka.cli.terminal import say
-from tolka.client import Client
 from tolka.errors import TolkaError
 from tolka.interface import Interface
 from tolka.memory.memory import LONGEST_ENTRY, Memory
@@ -36,7 +36,7 @@ def read_memory_pairs(
 @contextmanager
 def memory_options(translator: Interface, memory: Memory | None) -> Iterator[dict[str, Any]]:
     """The options that use the memory. A server stores a copy until the block ends."""
-    if memory is None or not isinstance(translator, Client):
+    if memory is None or not isinstance(translator, tolka.Client):
         yield {"memory": memory}
         return
     name = "tolka translate --memory"

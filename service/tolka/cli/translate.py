@@ -1,5 +1,6 @@
 """`tolka translate`: files or standard input, in this process or through a server."""
 
+import gc
 import re
 import sys
 from contextlib import chdir, suppress
@@ -164,7 +165,6 @@ def _translate(
     from tolka.cli.project import translate_project
     from tolka.cli.tracked import Locks, check_unedited
     from tolka.formats import file_format, is_package, read
-    from tolka.models.named import is_chat_model
     from tolka.pipeline.options import Formality
     from tolka.project.keys import Keys
     from tolka.project.links import broken_links
@@ -187,6 +187,8 @@ def _translate(
             "bad_flags",
         )
     if url and model:
+        from tolka.models.named import is_chat_model
+
         if is_chat_model(model[0]):
             message = "With --url, --model names one of that server's models, with no address."
             raise TolkaError(message, "bad_flags")
@@ -293,7 +295,9 @@ def _open(url: str | None, api_key: str | None, **settings: Any) -> Interface:
         return Client(url, api_key)
     from tolka.translator import Translator
 
-    return Translator(**settings)
+    translator = Translator(**settings)
+    gc.freeze()  # torch and the model stay until the command ends, so no collection need scan them
+    return translator
 
 
 def _translate_lines(

@@ -1,5 +1,7 @@
 """What counts as a word, in scripts with spaces and without."""
 
+from typing import Any, cast
+
 import regex
 
 from tolka.results import Span
@@ -13,9 +15,23 @@ UNSPACED = rf"[{IDEOGRAPH}\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}]"
 SPACED = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]"
 
 
+class _LazyPattern:
+    def __init__(self, source: str) -> None:
+        self.pattern = source
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pattern, (self.pattern,)
+
+    def __getattr__(self, name: str) -> Any:
+        """Runs once for each name. `regex` keeps what it has compiled."""
+        value = getattr(regex.compile(self.pattern, regex.VERSION1 | regex.VERBOSE), name)
+        setattr(self, name, value)
+        return value
+
+
 def pattern(source: str) -> regex.Pattern[str]:
-    """Verbose syntax, with nested sets and their operators."""
-    return regex.compile(source, regex.VERSION1 | regex.VERBOSE)
+    """Verbose syntax, with nested sets and their operators. It is compiled at its first use."""
+    return cast("regex.Pattern[str]", _LazyPattern(source))
 
 
 # With no dictionary at hand, each character of an unspaced script is a word.
