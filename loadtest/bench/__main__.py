@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from loadtest.bench.comparison import report
+from loadtest.bench.comparison.features import FEATURES
 from loadtest.bench.comparison.parts import BASE, SMALL, Measurement, Parts
 from loadtest.bench.comparison.samples import Comparison, Samples
 from loadtest.bench.comparison.worker import OPUS_SHAPE
@@ -18,6 +19,8 @@ PARTS: dict[str, Callable[[Parts], list[Measurement]]] = {
     "beams": lambda parts: [parts.engines("4", SMALL, 4)],
     "opus": lambda parts: [parts.engines(f"opus {n}", OPUS_SHAPE, n) for n in (1, 4)],
     "host": lambda parts: [parts.host()],
+    "pipeline": lambda parts: [parts.pipeline()],
+    "features": lambda parts: [parts.features()],
     "single": lambda parts: [parts.single()],
     "base": lambda parts: [parts.engines("base", BASE, 1)],
 }
@@ -53,8 +56,13 @@ AGAINST_BASELINE = (  # the targets are for release 0.1.0, commit c55e811
     _against_baseline("The gateway's CPU for a request", "gateway", 2.0, "ms"),
     _against_baseline("The host's time for a step of 1,024 rows, greedy", "host 1", 15, "µs"),
     _against_baseline("The same, 256 sentences with 4 beams", "host 4", 15, "µs"),
+    _against_baseline("The pipeline's CPU for a line, over recorded answers", "pipeline", 3, "µs"),
     _against_baseline("Memory, idle", "idle memory", 1 / 1.1, "MB"),
     _against_baseline("Memory, after load", "used memory", 1 / 1.1, "MB"),
+)
+AGAINST_ENGINE = tuple(
+    Comparison(f"`Translator`: {name}", f"ours {name}", f"bare {feature.beams}", 0.7)
+    for name, feature in FEATURES.items()
 )
 
 
@@ -73,8 +81,8 @@ def parse_arguments() -> argparse.Namespace:
     if min(arguments.runs, arguments.every) < 1:
         parser.error("--runs and --every must be at least 1.")
     arguments.parts = set(arguments.parts or (BASELINE_PARTS if arguments.baseline else PEER_PARTS))
-    if arguments.parts & {"opus", "host"} and not arguments.baseline:
-        parser.error("The parts opus and host need --baseline.")
+    if arguments.parts & {"opus", "host", "pipeline"} and not arguments.baseline:
+        parser.error("The parts opus, host and pipeline need --baseline.")
     if "http" in arguments.parts:  # which includes it
         arguments.parts.discard("service")
     return arguments
@@ -83,14 +91,19 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     work, samples = read_ntrex(arguments.folder, "de").every(arguments.every), Samples()
-    with Parts(work, arguments.baseline) as parts:
+    held_out = read_ntrex(arguments.folder, "de", held_out=True).every(arguments.every)
+    with Parts(work, held_out, arguments.baseline) as parts:
         chosen = [set_up for name, set_up in PARTS.items() if name in arguments.parts]
         measurements = [measure for set_up in chosen for measure in set_up(parts)]
         for _ in range(arguments.runs):
             for measure in measurements:
                 measure(samples)
 
-    for other, comparisons in (("CTranslate2", AGAINST_PEER), ("Baseline", AGAINST_BASELINE)):
+    for other, comparisons in (
+        ("CTranslate2", AGAINST_PEER),
+        ("Baseline", AGAINST_BASELINE),
+        ("Bare engine", AGAINST_ENGINE),
+    ):
         if rows := [row for comparison in comparisons if (row := samples.compare(comparison))]:
             print(report.table(rows, other), end="\n\n")
             if arguments.chart and comparisons is AGAINST_PEER:

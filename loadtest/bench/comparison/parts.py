@@ -2,19 +2,23 @@
 each side. A series of samples is named by its side (ours, peer or baseline) and its work."""
 
 import sys
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 from loadtest.bench import host_time
-from loadtest.bench.comparison import offline, online
+from loadtest.bench.comparison import offline, online, recorded
+from loadtest.bench.comparison.features import FEATURES
 from loadtest.bench.comparison.offline import CORES, ON_ALL_CORES, ON_EACH_CORE, Side, Task
 from loadtest.bench.comparison.samples import Sample, Samples
 from loadtest.bench.comparison.worker import OPUS_SHAPE, Setting
 from loadtest.bench.server import our_server
 from loadtest.bench.workload import Workload
+from tolka import Translator
 
 SMALL, BASE = "google-t5/t5-small", "google-t5/t5-base"
 ROOT = Path(__file__).parents[3]
@@ -25,9 +29,9 @@ Measurement = Callable[[Samples], None]
 class Parts(ExitStack):
     """It holds the engines' processes, which parts share."""
 
-    def __init__(self, work: Workload, baseline: Path | None) -> None:
+    def __init__(self, work: Workload, held_out: Workload, baseline: Path | None) -> None:
         super().__init__()
-        self.work = work
+        self.work, self.held_out = work, held_out
         self.checkouts = {"ours": ROOT} | ({"baseline": baseline.resolve()} if baseline else {})
         self._sides: dict[tuple[str, str], Side] = {}
 
@@ -110,6 +114,37 @@ class Parts(ExitStack):
                     turns = [[worker(index) for worker in workers] for _ in range(3)]
                     for side, seconds in zip(self.checkouts, zip(*turns, strict=True), strict=True):
                         samples.add(f"{side} host {case.beams}", Sample(1e6 * median(seconds)))
+
+        return measure
+
+    def pipeline(self) -> Measurement:
+        folder = Path(self.enter_context(TemporaryDirectory()))
+
+        def measure(samples: Samples) -> None:
+            for side, checkout in self.checkouts.items():
+                taken = recorded.microseconds(
+                    SMALL, self.held_out.sources, folder / side, _code_of(checkout)
+                )
+                samples.add(f"{side} pipeline", Sample(taken))
+
+        return measure
+
+    def features(self) -> Measurement:
+        lines = self.work.sources
+        translator = self.enter_context(Translator(model=[SMALL]))
+        tasks = {each.beams: Task(SMALL, self.work, each.beams) for each in FEATURES.values()}
+        engine = self._side("ours", SMALL).with_setting(ON_EACH_CORE, tasks[1].requests[:128])
+        translator.translate(lines[:128], "de")
+        for feature in FEATURES.values():
+            feature.prepare(lines[:2])(translator)
+
+        def measure(samples: Samples) -> None:
+            for beams, task in tasks.items():
+                samples.add(f"bare {beams}", task.throughput(engine))
+            for name, feature in FEATURES.items():
+                call, before = feature.prepare(lines), time.perf_counter()
+                call(translator)
+                samples.add(f"ours {name}", Sample(len(lines) / (time.perf_counter() - before)))
 
         return measure
 
