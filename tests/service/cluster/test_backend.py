@@ -75,6 +75,54 @@ async def test_a_short_segment_does_not_wait_for_a_long_one_in_its_batch(toy):
     assert len((await long).hypotheses[0].tokens) == 200
 
 
+async def busy_decoder(toy):
+    """It has yet to take a step with 12 long segments, and two that take 2 and 4 steps."""
+    rig = await Rig.running(toy)
+    stage = rig.decoders[0].stage
+    stage.allow(0)
+    long = (rig.request(seed, length=50) for seed in range(12))
+    tasks = rig.start(*long, rig.request(20, length=2), rig.request(21, length=4))
+    await eventually(lambda: stage.load().waiting == 14)
+    return rig, stage, tasks[:12], tasks[12:]
+
+
+@pytest.mark.parametrize("release", ["enough", "time", "cancelling"])
+async def test_a_busy_decoder_gathers_answers_but_keeps_none(toy, monkeypatch, release):
+    monkeypatch.setattr(stage_host, "GATHER_SECONDS", 3600)
+    monkeypatch.setattr(stage_host, "GATHER_DIVISOR", 6)
+    rig, stage, long, (first, _) = await busy_decoder(toy)
+    stage.allow(2)
+    await eventually(lambda: rig.decoders[0].host._gathered)
+    assert not first.done()
+    if release == "enough":
+        stage.allow(2)
+    elif release == "time":
+        monkeypatch.setattr(stage_host, "GATHER_SECONDS", 0)
+    else:
+        for task in long:
+            task.cancel()
+    assert len((await first).hypotheses[0].tokens) == 2
+    stage.allow(None)
+    await asyncio.wait(long)
+
+
+async def test_no_answer_is_gathered_because_of_jobs(toy, monkeypatch):
+    monkeypatch.setattr(stage_host, "GATHER_SECONDS", 3600)
+    rig = await Rig.running(toy)
+    stage = rig.decoders[0].stage
+    stage.allow(0)
+    jobs = rig.start(*(replace(rig.request(n, length=50), background=True) for n in range(12)))
+    await eventually(lambda: stage.load().waiting == 12)
+    stage.allow(20)
+    await eventually(lambda: stage.steps_left == 0 and stage.load().running == 12)
+    (short,) = rig.start(rig.request(20, length=2))
+    await eventually(lambda: stage.load().waiting == 1)
+    stage.allow(2)
+    await short
+    stage.allow(None)
+    await asyncio.gather(*jobs)
+
+
 async def test_cancelling_frees_a_part_of_a_batch_or_all_of_it(toy):
     rig = await Rig.running(toy)
     stage = rig.decoders[0].stage

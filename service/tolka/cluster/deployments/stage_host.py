@@ -20,11 +20,17 @@ from tolka.cluster.dispatch.protocol import (
     job_id,
 )
 from tolka.cluster.dispatch.replica import PendingJob
-from tolka_model.engine.messages import Encoded, Failed, Job, ModelKey, Progress
+from tolka_model.engine.messages import Encoded, Failed, Finished, Job, ModelKey, Progress
 from tolka_model.engine.runner import Runner, Stage
 
 STALL_SECONDS = 120.0  # no step takes this long
 SILENCE_SECONDS = 20.0  # a client pings, so one that is silent this long is frozen or gone
+
+# A gateway that is woken for each answer handles it from cold caches, which costs a quarter more.
+# So a busy decoder gathers answers: one for every four running sentences, within these limits.
+GATHER_DIVISOR = 4
+GATHER_MOST = 8
+GATHER_SECONDS = 0.03
 
 
 class EngineStoppedError(RuntimeError):
@@ -34,6 +40,7 @@ class EngineStoppedError(RuntimeError):
 @dataclass(slots=True)
 class _Accepted:
     client: Channel
+    interactive: bool
     started: float | None = None  # when it was given to the engine
 
 
@@ -42,6 +49,9 @@ class StageHost:
 
     def __init__(self, name: StageName, stage: Stage[Any, Any]) -> None:
         self._started = 0  # jobs in the engine
+        self._interactive = 0  # those of them that are not background jobs
+        self._gathered: list[Output] = []  # only the engine's thread uses these two
+        self._gathered_since = 0.0
         self._name = name
         self._loop = asyncio.get_running_loop()
         self._server: asyncio.Server | None = None
@@ -83,7 +93,8 @@ class StageHost:
                 self._clients[client] = time.monotonic()
                 match await client.receive():
                     case Submit(jobs):
-                        self._jobs.update((job.id, _Accepted(client)) for job in jobs)
+                        for job in jobs:
+                            self._jobs[job.id] = _Accepted(client, not job.request.background)
                         self._accept(jobs)
                     case Cancel(ids):
                         self.cancel(ids)
@@ -102,15 +113,23 @@ class StageHost:
             self._last_step = now
         self._started += len(items)
         for key in items:
-            self._jobs[key].started = now
+            job = self._jobs[key]
+            job.started = now
+            self._interactive += job.interactive
         self._runner.submit(items.values())
 
     def cancel(self, ids: list[str]) -> None:
         known = [key for key in ids if key in self._jobs]
         for key in known:
-            self._started -= self._jobs.pop(key).started is not None
+            self._forget(key)
         if known:
             self._runner.cancel(known)
+
+    def _forget(self, key: str) -> None:
+        job = self._jobs.pop(key)
+        if job.started is not None:
+            self._started -= 1
+            self._interactive -= job.interactive
 
     def _after_step(self, outputs: list[Output]) -> None:
         """On the engine's thread."""
@@ -120,8 +139,21 @@ class StageHost:
         if load.models is not self._reported:
             self._reported = load.models
             self._loop.call_soon_threadsafe(self._report_models, load.models)
-        if outputs:
-            self._loop.call_soon_threadsafe(self._send, outputs)
+        if not self._gathered:
+            self._gathered_since = self._last_step
+        self._gathered += outputs
+        if self._gathered and not self._may_gather(load.running):
+            self._loop.call_soon_threadsafe(self._send, self._gathered)
+            self._gathered = []
+
+    def _may_gather(self, running: int) -> bool:
+        """Only while sentences are running, so another step follows. None waits for a job's."""
+        enough = min(GATHER_MOST, min(running, self._interactive) // GATHER_DIVISOR)
+        return (
+            len(self._gathered) < enough
+            and self._last_step - self._gathered_since < GATHER_SECONDS
+            and all(isinstance(output, Finished) for output in self._gathered)
+        )
 
     def _report_models(self, models: frozenset[ModelKey]) -> None:
         self.models = frozenset(model.name for model in models)
@@ -141,9 +173,8 @@ class StageHost:
                 output = Lost(key, self._name, output.cause)
             messages[job.client].append(output)
             if not isinstance(output, Progress):
-                del self._jobs[key]
+                self._forget(key)
                 if job.started is not None:
-                    self._started -= 1
                     self._seconds.observe(time.monotonic() - job.started)
         for client, message in messages.items():
             client.send(message)
