@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 
 import numpy as np
 import orjson
@@ -27,8 +28,10 @@ def pack(result: Answer) -> bytes:
         "attention": None if attention is None else attention.shape,
     }
     weights = b"" if attention is None else attention.astype("<f2").tobytes()
-    # Not orjson, which would write a score of minus infinity as null.
-    return json.dumps(header, separators=(",", ":")).encode() + b"\n" + weights
+    if all(math.isfinite(hypothesis.score) for hypothesis in result.hypotheses):
+        return orjson.dumps(header) + b"\n" + weights
+    # Ten times slower, but orjson would write minus infinity as null.
+    return json.dumps(header).encode() + b"\n" + weights
 
 
 def unpack(entry: bytes) -> Answer | None:

@@ -1,6 +1,5 @@
 """LibreTranslate's /translate and /detect. routes/native.py passes on requests that have `q`."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,11 +14,13 @@ from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply, warnings_header
 from tolka.languages.pairs import READ_AS
 from tolka.languages.router import is_auto
+from tolka.pipeline.compute import compute
 from tolka.pipeline.options import Options
 from tolka.results import Detection, Language, Translation
 
 # Discourse looks for exactly these codes in /languages.
 _ALIASES = {"iw": "he", "no": "nb", "pt": "pt-BR"}
+_CHARACTERS_PER_DETECTION = 200  # what one costs however short its text is
 
 
 def with_aliases(languages: Sequence[Language]) -> list[Any]:
@@ -52,7 +53,8 @@ class LibreTranslate:
         reply: dict[str, list[Any]] = {"translatedText": [t.text for t in translations]}
         if is_auto(fields.source):
             detections = map(self._detected, texts, translations)
-            reply["detectedLanguage"] = await asyncio.to_thread(list, detections)
+            size = sum(len(text) + _CHARACTERS_PER_DETECTION for text in texts)
+            reply["detectedLanguage"] = await compute(size, list, detections)
         if fields.alternatives > 0:
             reply["alternatives"] = [t.alternatives or () for t in translations]
         if isinstance(fields.q, str):
