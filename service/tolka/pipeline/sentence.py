@@ -99,7 +99,9 @@ async def _translate_choice(
         offset = mark.origin[0] + start
         branch, spans = await compute(end - start, split, choice.cut(start, end), offset)
         selector = plural_selector(text, start) or around.context.selector
-        inner = replace(around, context=replace(around.context, selector=selector))
+        # The rest of the sentence becomes the text before and after the branch.
+        context = replace(around.context, span=mark.origin, selector=selector)
+        inner = replace(around, context=context)
         sentences = (replace(inner, draft=branch.cut(a, b), offset=offset + a) for a, b in spans)
         translated = [
             await translate_sentence(each, adapters, session, None, nesting) for each in sentences
