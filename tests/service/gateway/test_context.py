@@ -1,5 +1,7 @@
 """`context`, `formality` and escalation, on each route."""
 
+from contextlib import suppress
+
 import deepl
 import pytest
 
@@ -85,14 +87,16 @@ def test_context_counts_against_the_limits(chat_gateway):
 
 def test_context_is_not_logged_and_goes_with_its_job(chat_gateway, chat_server, tmp_path, caplog):
     def is_stored():
-        return any(b"bungalow" in file.read_bytes() for file in tmp_path.rglob("*.*"))
+        while True:
+            with suppress(FileNotFoundError):  # SQLite's journal comes and goes
+                return any(b"bungalow" in file.read_bytes() for file in tmp_path.rglob("*.*"))
 
     caplog.set_level("DEBUG", "tolka")
     http = chat_gateway()
     chat_server.stop()
     assert translate(http, **WISHES).status_code == 503
     id = submit(http, **WISHES)
-    assert is_stored()
+    wait_until(is_stored)
     http.delete(f"/jobs/{id}").raise_for_status()
     wait_until(lambda: not is_stored())
     assert caplog.records

@@ -17,8 +17,7 @@ def test_a_model_without_alignment_and_confidence(visit, start_chat_app, chat_se
     page.select_option("#formality", "prefer_less")
     page.fill("#source", f"{HOUSE} {garden}")
     settled(page, "Das Haus ist klein. Der Garten ist groß.")
-    assert "@bungalow" in chat_server.prompts[0]
-    assert "informal" in chat_server.prompts[0]
+    assert any("@bungalow" in each and "informal" in each for each in chat_server.prompts)
     expect(page.locator("#reading")).to_contain_text("no attention")
     page.screenshot(path=tmp_path / "chat.png")
 
@@ -26,10 +25,9 @@ def test_a_model_without_alignment_and_confidence(visit, start_chat_app, chat_se
     expect(page.locator("#menu-title")).to_have_text("Needs a look.")
     expect(page.locator("#menu-note")).to_have_text("There is no other translation.")
 
-    chat_server.calls.clear()
     chat_server.default = "Die Tür ist offen."
     file = {"name": "door.txt", "mimeType": "text/plain", "buffer": b"The door is open."}
     page.set_input_files("#file", file)
     expect(page.locator(".file .download")).to_be_visible()
-    assert "@bungalow" in chat_server.prompts[0]
+    assert any("@bungalow" in each and "The door" in each for each in chat_server.prompts)
     expect(page.locator("#curl")).to_contain_text("--form-string 'context=@bungalow'")
