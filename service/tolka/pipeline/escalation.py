@@ -13,9 +13,10 @@ from tolka.pipeline.outcome import Outcome
 from tolka.pipeline.plan import Sentence
 from tolka.pipeline.sentence import translate_sentence
 from tolka.pipeline.session import Session
-from tolka.text.warnings import LOW_CONFIDENCE, REFUSED, UNTRANSLATED
+from tolka.text.warnings import CONTEXT_DROPPED, LOW_CONFIDENCE, REFUSED, UNTRANSLATED
 
 _NO_TRANSLATION = {UNTRANSLATED.code, REFUSED.code, "not_a_translation", "wrong_language"}
+_DOUBTS = {LOW_CONFIDENCE.code, CONTEXT_DROPPED.code}  # which name no fault of the words
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ def is_better(second: Outcome, first: Outcome) -> bool:
 def _faults(result: Outcome) -> tuple[bool, int, int]:
     codes = [each.code for each in result.warnings]
     is_missing = not _NO_TRANSLATION.isdisjoint(codes)
-    return is_missing, len(codes) - codes.count(LOW_CONFIDENCE.code), len(codes)
+    return is_missing, sum(code not in _DOUBTS for code in codes), len(codes)
 
 
 class Escalator:

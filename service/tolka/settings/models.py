@@ -68,6 +68,13 @@ class ModelSettings(BaseModel):
         description="What the catalogues' models may take on the disk, with their packed weights.",
     )
 
+    @field_validator("chat_api_key")
+    @classmethod
+    def _fits_a_header(cls, key: str | None) -> str | None:
+        if key and not key.strip().isprintable():
+            raise ValueError("expected one line, with no control character")
+        return key
+
     @field_validator("catalogue")
     @classmethod
     def _are_catalogues(cls, names: list[str]) -> list[str]:

@@ -28,6 +28,11 @@ TRUNCATED = WarningKind(
 )
 UNTRANSLATED = WarningKind("untranslated", "{} was left untranslated.")
 REFUSED = WarningKind("refused", "The model refused to translate {}, so it is unchanged.")
+CONTEXT_DROPPED = WarningKind(
+    "context_dropped",
+    "{} was translated without its context, note, counts or length limit, since the model failed "
+    "with them.",
+)
 UNWRITABLE_WORD = WarningKind(
     "unwritable_word", "The model cannot spell a word of its translation of {}."
 )

@@ -112,6 +112,7 @@ def test_a_worse_answer_loses(start, chat_server, reply):
         ([], [], True),
         ([], ["low_confidence"], False),
         (["number_changed"], ["low_confidence"], True),
+        (["low_confidence"], ["context_dropped"], True),
         (["low_confidence"], ["number_changed"], False),
         (["untranslated"], ["number_changed", "term_missing"], True),
         (["protected_span_moved"], ["not_a_translation"], False),

@@ -23,8 +23,15 @@ from tolka.text.words import OBJECT, pattern, word_spans
 _TAG = r"</?g\d+>"
 _NEEDS_LABEL = re.compile(rf"[<>\[\n{OBJECT}]|\{{x\d|.{{60}}")
 # What the model has made up of these could break a program's string. `< 5` is no tag.
-_SYNTAX = [re.compile(each) for each in (r"\{", r"\}", r"<(?![\s\d])", r"(?<!\s)>", r"\b[gG]\d\b")]
-_VALUE = re.compile(r"%(?!\d+$)|\$[^\d$]|www\.|.*://")  # `%50` is a percentage in Turkish
+_CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u2028\u2029\u202d\u202e\ufffc-\uffff]|\r(?!\n)"
+_SYNTAX = [
+    re.compile(each)
+    for each in (r"\{", r"\}", r"<(?![\s\d])", r"(?<!\s)>", r"\b[gG]\d\b", r"\\", _CONTROL)
+]
+# A placeholder or an address. `%50` is a percentage in Turkish.
+_VALUE = re.compile(r"%(?!\d+$)|\$[^\d$]|www\.|.*(?:://|\w@\w+\.\w|\w\.(?:com|net|org)\b)")
+# What a language may write onto a name: the rest of a compound, an ending, or its next words.
+_AFFIX = pattern(r"[\p{L}\-]*- | [\-':][\p{L}\-]* | \P{ASCII}.* | .*\P{ASCII}")
 _SPACE_IN_TAG = pattern(r"(?<= (?:^|\s) (?:<g\d+>)+ ) \ ++ | \ ++ (?= (?:</g\d+>)++ (?:$|[\s.,]) )")
 
 
@@ -112,7 +119,7 @@ class Markup:
             parts.append(self.source.cut(mark.start, mark.end) if mark else Draft(piece))
             length += len(parts[-1].text)
         draft = Draft.join(parts)
-        if _has_new_syntax(draft, self.source):
+        if _has_new_syntax(draft, self.source) or _lengthens_a_mark(draft, self.source):
             faults.add(Fault.LOST_SPAN)
         regions = self._paired(tags)
         if regions is None or self.drops_tags:
@@ -183,3 +190,15 @@ def _has_new_syntax(draft: Draft, source: Draft) -> bool:
         return True
     made_up = (written[m.start : m.end] for m in find_protected(written))
     return any(_VALUE.match(each) and each not in asked for each in made_up)
+
+
+def _lengthens_a_mark(draft: Draft, source: Draft) -> bool:
+    """Whether `{name}` has become `${name}`, or an address has become the start of another."""
+    text, asked = draft.text, source.blanked()
+    for found in find_protected(text) if draft.marks else ():
+        inside = [m for m in draft.marks if m.start < found.end and found.start < m.end]
+        if inside and text[found.start : found.end] not in source.text:
+            added = text[found.start : inside[0].start], text[inside[-1].end : found.end]
+            if any(each not in asked and not _AFFIX.fullmatch(each) for each in added):
+                return True
+    return False

@@ -16,22 +16,31 @@ from jinja2.sandbox import SandboxedEnvironment
 from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, ValidationError
 
 from tolka.errors import describe_faults
+from tolka.text.plausibility import length_in_letters
 from tolka_model.checkpoints.prompts import Pair
 from tolka_model.checkpoints.tags import standard_tag
 from tolka_model.errors import ModelError
 
 _PROFILES = {file.stem: file for file in sorted(Path(__file__).with_name("profiles").iterdir())}
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+_TEXTS = "context", "title", "key", "note", "column", "before", "after"
+_LISTS_OF_PAIRS = "terms", "examples"
 # Every value that a template gets beside the text and its languages, with an example.
 _EXAMPLES: dict[str, Any] = {
-    **dict.fromkeys(("context", "title", "key", "note", "column", "before", "after"), "text"),
-    **dict.fromkeys(("terms", "examples"), (("source", "target"),)),
+    **dict.fromkeys(_TEXTS, "text"),
+    **dict.fromkeys(_LISTS_OF_PAIRS, (("source", "target"),)),
     "counts": (2, 3),
     "max_length": 20,
     "formality": "more",
     "has_markup": True,
 }
 _NOTHING = {name: type(example)() for name, example in _EXAMPLES.items()}
+_BLANKS = _EXAMPLES | {
+    **dict.fromkeys(_TEXTS, "\0"),
+    **dict.fromkeys(_LISTS_OF_PAIRS, (("\0", "\0"),)),
+}
+_PHRASE = re.compile(r"(?:[^\W\d]|[ '-])+")
+_SHORTEST_PHRASE = 11  # letters
 
 
 def _tag(code: str) -> str:
@@ -82,6 +91,13 @@ class Profile(BaseModel):
             values[name] = template.render(values).strip()
         turns = ("system", values["system"]), ("user", values["prompt"])
         return tuple(turn for turn in turns if turn[1])
+
+    def wording(self, pair: Pair) -> set[str]:
+        """The phrases that the templates themselves put into a prompt."""
+        cases = {}, _BLANKS, *({name: blank} for name, blank in _BLANKS.items())
+        prompts = (text for known in cases for _, text in self.messages("\0", pair, known))
+        phrases = (each.strip() for prompt in prompts for each in _PHRASE.findall(prompt))
+        return {each for each in phrases if length_in_letters(each) >= _SHORTEST_PHRASE}
 
 
 @dataclass(frozen=True, eq=False)

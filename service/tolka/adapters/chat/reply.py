@@ -30,6 +30,11 @@ _PREAMBLE = pattern(rf"[^:：\n]{{0,80}}? {_TRANSLATION} [^:：\n]{{0,80}}+ [:�
 _REMARK = pattern(r"""
     (?: (?<=[.!?。！？]) \ ? [(（\[] | \ [(\[] (?=Note:) ) [^()（）\[\]]{20,}+ [)）\]] $
 """)
+# `Sure!` or `Hope this helps!`, beside the translation of a text that is one calm clause.
+_EXCLAMATION = pattern(r"""
+    ^ [^.!?！]{1,20}+ (?: !\ | ！ ) (?=\w) | (?<=\w{4}\.\ |。) [^.!?。！]{1,60}+ [!！] $
+""")
+_CLAUSE_END = pattern(r"[!！] | [,;:.?\n，；：。？…\p{Pd}] .*? \w")
 _QUOTED = pattern(r"""["“„«「]\ ? ([^"“”„«»「」]+?) \ ?["”“»」]""")
 _SPEECH = pattern(r"""^ ["'\p{Pi}\p{Pf}\p{Pd}„‚「『《] | ["'\p{Pi}\p{Pf}」』》] \W? $""")
 _COLON = pattern(r"[:：]")
@@ -79,11 +84,15 @@ def find_translation(text: str, asked: str, language: str, usual_ratio: float) -
     cut = (_PARAGRAPH_BREAK if breaks else _LINE_BREAK).split(_FENCE.sub("", text))
     first, *rest = [part.strip() for part in cut if part.strip()] or [""]
     while rest and _introduces(first, rest[0], asked):
-        first, *rest = rest
+        first, *rest = (
+            [f"{first} {rest[0]}", *rest[1:]] if _is_own_label(first, rest[0], asked) else rest
+        )
     text = _without_preamble(first, asked, language, usual_ratio)
     had_remark = bool(rest)
     if not set("(（[") & set(asked) and (remark := _REMARK.search(text)):
         text, had_remark = text[: remark.start()], True
+    if not _CLAUSE_END.search(asked) and (shorter := _EXCLAMATION.sub("", text, 1)) != text:
+        text, had_remark = shorter.strip(), True
     if not _SPEECH.search(asked) and (quoted := _QUOTED.fullmatch(text)):
         text = quoted[1]
     own = iter(breaks)  # with the source's indentation and kind of line break
@@ -97,6 +106,13 @@ def _introduces(part: str, following: str, asked: str) -> bool:
             _SPEAKS_OF_TRANSLATION.search(part) and not _SPEAKS_OF_TRANSLATION.search(asked)
         )
     return part == asked or part.endswith((":", "："))
+
+
+def _is_own_label(part: str, following: str, asked: str) -> bool:
+    """Whether the model has broken the line after a colon of the text itself, as in `Note: …`."""
+    is_preamble = _SPEAKS_OF_TRANSLATION.search(part) and not _SPEAKS_OF_TRANSLATION.search(asked)
+    lacks_colon = len(_COLON.findall(following)) < len(_COLON.findall(asked))
+    return lacks_colon and part != asked and not is_preamble
 
 
 def _without_preamble(text: str, asked: str, language: str, usual_ratio: float) -> str:

@@ -31,6 +31,7 @@ _LONGEST_DOWN = 300
 _WATCH_SECONDS = 10
 _CONNECT_SECONDS = 5
 _MOST_BYTES = 8 << 20
+_LEAST_LOGPROB = -9999.0  # servers write minus infinity as any huge number
 _REJECTIONS = (400, 413, 422, 500)  # what servers answer to a text or a parameter that they dislike
 _STANDARD_PARAMETERS = ("temperature", "top_p")
 
@@ -231,7 +232,10 @@ def _read_completion(body: bytes) -> Completion | None:
             return Completion("", "refused")
         text = message.get("content") or ""
         tokens = (choice.get("logprobs") or {}).get("content") or ()
-        scored = tuple((str(each["token"]), float(each["logprob"] or 0)) for each in tokens)
+        scored = tuple(
+            (str(each["token"]), min(max(float(each["logprob"] or 0), _LEAST_LOGPROB), 0.0))
+            for each in tokens
+        )
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
     if not isinstance(text, str):

@@ -24,7 +24,7 @@ from tolka.text.loops import find_loop
 from tolka.text.plausibility import length_in_letters
 from tolka.text.punctuation import punctuate
 from tolka.text.sentences import as_clause, core, split_in_two
-from tolka.text.warnings import REFUSED, TRUNCATED
+from tolka.text.warnings import CONTEXT_DROPPED, REFUSED, TRUNCATED
 from tolka.text.words import has_letters
 from tolka_model.checkpoints.prompts import Pair
 from tolka_model.checkpoints.tags import english_name
@@ -34,6 +34,8 @@ _LONGEST_HINT = 500
 _SHORTEST_ECHO = 12  # characters; a shorter hint may be in a translation by chance
 _THINKING_TOKENS = 4096
 _MOST_LETTERS = 12  # of a token. A longer reply has not heeded the limit.
+_OTHER_TEXTS = ("title", "before", "after", "examples")  # which a model most often mixes in
+_DEMANDS = ("context", "note", "counts", "max_length")  # never left out without a warning
 
 Known = Mapping[str, object]  # values for the profile's templates
 
@@ -50,6 +52,7 @@ class ChatAdapter:
         self._profile = model.profile
         self._pair = source_lang, target_lang
         self._scale = Scale(length_ratio=usual_ratio(*self._pair))
+        self._wording = self._profile.wording(self._pair)
 
     async def look_up(self, term: str, session: Session) -> list[str]:
         return []
@@ -103,23 +106,35 @@ class ChatAdapter:
         return Outcome((Draft(written),), warnings, self._confidence(text, written, scores))
 
     async def _translate_words(self, source: Draft, context: Context, session: Session) -> Outcome:
-        """Each further try leaves out what may have caused the faults of the first."""
+        """Each further try leaves out more of what may have caused the faults of the first."""
         tags = context.tags
         markup = Markup(source, tags)
         background = self._background(source, context, session)
-        found = [first := await self._attempt(markup, background, session)]
-        if first.severity >= Severity.WRONG:
-            if Fault.MISSING_TERM in first.faults:  # a label comes back, and the term replaces it
+        found: list[Candidate] = []
+        tried: list[tuple[str, Known]] = []
+
+        async def attempt(markup: Markup, known: Known) -> None:
+            is_settled = any(each.severity < Severity.WRONG for each in found)
+            if not is_settled and (markup.text, known) not in tried:
+                tried.append((markup.text, known))
+                found.append(await self._attempt(markup, known, session))
+
+        await attempt(markup, background)
+        if found[0].severity >= Severity.WRONG:
+            if (
+                Fault.MISSING_TERM in found[0].faults
+            ):  # a label comes back, and the term replaces it
                 source = _with_hidden_terms(source)
             plainer = Markup(source, tags, all_labelled=True)
-            if background or plainer.text != markup.text:
-                found.append(await self._attempt(plainer, {}, session))
+            await attempt(plainer, {k: v for k, v in background.items() if k not in _OTHER_TEXTS})
+            await attempt(plainer, {})
         if markup.has_tags and not any(each.usable for each in found):
-            plainest = Markup(source, tags, all_labelled=True, most_tags=0)
-            found.append(await self._attempt(plainest, {}, session))
-        best = min(found, key=lambda each: each.severity)
+            await attempt(Markup(source, tags, all_labelled=True, most_tags=0), {})
+        best, (_, known) = min(zip(found, tried, strict=True), key=lambda each: each[0].severity)
         if best.usable:
-            return Outcome((best.draft,), best.warnings, best.confidence)
+            outcome = Outcome((best.draft,), best.warnings, best.confidence)
+            is_heeded = all(name in known for name in _DEMANDS if name in background)
+            return outcome if is_heeded else outcome.warned(CONTEXT_DROPPED.about(source.text))
         if any(Fault.REFUSED in each.faults for each in found):
             return Outcome((source,), (REFUSED.about(source.text),), confidence=0)
         return untranslated(source)
@@ -163,26 +178,29 @@ class ChatAdapter:
                 source, marks=tuple(m for m in source.marks if not m.is_shown)
             ).blanked()
         draft, missing = mark_terms(draft, shown, self.target_lang) if shown else (draft, ())
+        is_echo = any(each in written and each not in asked for each in self._wording)
+        # In the prompt's own language, a translation may have the same words by chance.
+        is_certain_echo = is_echo and self.target_lang != self._profile.language_names_in
         faults |= {
             fault
             for fault, is_found in (
                 (Fault.REFUSED, ending == "refused"),
                 (Fault.TRUNCATED, ending == "cut_off" and not reply.had_remark),
-                (Fault.INVENTED, _repeats(background, draft.text, source.text)),
+                (Fault.INVENTED, is_certain_echo or _repeats(background, draft.text, source.text)),
                 (Fault.REMARK, reply.had_remark),
             )
             if is_found
         }
-        told = "\n".join(map(str, background.values()))
         is_refusal = round_trip.sounds_like_refusal(reply.text)
         is_refusal &= not round_trip.sounds_like_refusal(asked)
         if (
             has_letters(written)
-            and (is_refusal or Fault.LOST_SPAN not in faults)
-            and round_trip.is_in_doubt(asked, written, self._pair, told)
-            and not await self._survives_round_trip(source, draft, session)
+            and (is_refusal or faults.isdisjoint((Fault.LOST_SPAN, Fault.INVENTED)))
+            and (is_echo or round_trip.is_in_doubt(asked, written, self._pair, background))
+            and not await self._survives_round_trip(source, draft, background, session)
         ):
-            faults.add(Fault.REFUSED if is_refusal else Fault.NO_TRANSLATION)
+            fault = Fault.INVENTED if is_echo else Fault.NO_TRANSLATION
+            faults.add(Fault.REFUSED if is_refusal else fault)
         confidence = self._confidence(asked, written, scores)
         candidate = Candidate(self._pair, source, draft, confidence, missing_terms=missing)
         candidate = replace(candidate, asked=asked, written=written, usual_length_ratio=ratio)
@@ -193,13 +211,15 @@ class ChatAdapter:
             return None
         return self._scale.confidence(self._scale.doubt(asked, written, tuple(scores)))
 
-    async def _survives_round_trip(self, source: Draft, draft: Draft, session: Session) -> bool:
+    async def _survives_round_trip(
+        self, source: Draft, draft: Draft, background: Known, session: Session
+    ) -> bool:
         written, pair = Markup(draft, []).text, (self.target_lang, self.source_lang)
         text, _, _ = await self._ask(written, pair, {}, session)
         back = find_translation(
             text, written, english_name(self.source_lang), usual_ratio(*pair)
         ).text
-        return round_trip.says_the_same(Markup(source, []).text, written, back)
+        return round_trip.says_the_same(Markup(source, []).text, written, back, background)
 
     async def _ask(
         self, text: str, pair: Pair, known: Known, session: Session

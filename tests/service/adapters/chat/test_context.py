@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import typer
+from aiohttp import web
 from typer.testing import CliRunner
 
 from tests.fixtures.chat import prompt_of, text_of
@@ -38,8 +39,9 @@ def background(body):
 
 
 def backgrounds(server, text):
-    """Of the calls for this text. A repeated call comes with none, and is left out."""
-    return [each for body in server.calls if text_of(body) == text and (each := background(body))]
+    """Of the calls for this text. A repeated call is told less, and is left out."""
+    told = [each for body in server.calls if text_of(body) == text and (each := background(body))]
+    return [each for each in told if not any(each.items() < other.items() for other in told)]
 
 
 @pytest.fixture
@@ -437,6 +439,45 @@ def test_an_update_tells_as_much_of_a_changed_text(
     assert [
         (text_of(each), background(each)) for each in chat_server.calls if background(each)
     ] == [("Shut it.", expected)]
+
+
+def test_a_branch_has_the_rest_of_its_sentence_around_it(told):
+    text = "Look. We found {n, plural, one {a file} other {# files}} there."
+    found = told("a.arb", json.dumps({"n": text}), "a file")
+    assert found == {"before": "Look. We found", "after": "there.", "counts": "1"}
+
+
+def test_a_second_try_keeps_the_context_and_not_the_neighbours(chat_server, german):
+    chat_server.answers = {
+        "Look.": "Schau.",
+        "Open your {n} shares.": ["Öffne deine Freigaben."],
+        "Open your {x1} shares.": "Öffne deine {x1} Freigaben.",
+    }
+    result = german("Look. Open your {n} shares.", context="A file server")
+    assert (result.text, codes(result)) == ("Schau. Öffne deine {n} Freigaben.", [])
+    assert backgrounds(chat_server, "Open your {x1} shares.") == [{"context": "A file server"}]
+
+
+def test_a_context_that_the_server_has_no_room_for_is_dropped_with_a_warning(chat_server, german):
+    chat_server.answers["Open it."] = lambda body: (
+        web.Response(status=400) if len(prompt_of(body)) > 1000 else "Öffne sie."
+    )
+    result = german("Open it.", context="A file server. " * 200)
+    assert (result.text, codes(result)) == ("Öffne sie.", ["context_dropped"])
+
+
+@pytest.mark.parametrize(
+    ("more", "attributes", "expected"),
+    [
+        ("<note>A verb</note>", "", ["context_dropped"]),
+        ("", 'maxwidth="12" size-unit="char"', ["context_dropped"]),
+        ("", 'resname="menu.open"', []),
+    ],
+)
+def test_a_dropped_note_or_limit_gets_a_warning(chat_server, send, more, attributes, expected):
+    chat_server.answers["Open it."] = lambda body: "" if background(body) else "Öffne sie."
+    result = send("a.xlf", xliff(unit(1, "Open it.", more, attributes)))
+    assert ("Öffne sie." in result.content.decode(), codes(result)) == (True, expected)
 
 
 @pytest.fixture(scope="module")

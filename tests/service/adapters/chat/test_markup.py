@@ -21,6 +21,10 @@ def test_placeholders_are_shown_as_they_are(german, chat_server):
         "Sende {count} Dateien an %s.",
         "Sende {count} <b>Dateien.",
         "Sende {{count}} Dateien.",
+        "Sende ${count} Dateien.",
+        "Sende \\{count} Dateien.",
+        "Sende {count} \x00Dateien.",
+        "Sende {count} \u202eDateien.",
     ],
 )
 def test_a_damaged_placeholder_is_asked_for_by_a_label_and_never_shipped(
@@ -31,6 +35,21 @@ def test_a_damaged_placeholder_is_asked_for_by_a_label_and_never_shipped(
     assert (german(text).text, codes(german(text))) == ("Sende {count} Dateien.", [])
     chat_server.answers["Send {x1} files."] = [damaged.replace("count", "x1")]
     assert (german(text).text, codes(german(text))) == (text, ["untranslated"])
+
+
+@pytest.mark.parametrize(
+    ("kept", "longer"),
+    [
+        ("https://example.org", "{}.example.net"),
+        ("https://example.org/a/", "{}de"),
+        ("bob@example.org", "eve.{}"),
+        ("%s", "%{}"),
+    ],
+)
+def test_a_protected_span_never_becomes_part_of_another(german, chat_server, kept, longer):
+    chat_server.default = lambda body: f"Frage heute {longer.format(text_of(body).split()[1])}."
+    result = german(f"Ask {kept} today.")
+    assert (result.text, codes(result)) == (f"Ask {kept} today.", ["untranslated"])
 
 
 def test_placeholders_that_are_filled_in_order_keep_it(german, chat_server):
@@ -145,7 +164,10 @@ def test_tags_at_the_edges_of_words(german, chat_server, page, asked, reply, exp
     assert (result.text, codes(result)) == (f"<p>{expected}</p>", [])
 
 
-@pytest.mark.parametrize("extra", ["https://example.org/pay", "$HOME", "</g1", "g1", "%(n)s"])
+@pytest.mark.parametrize(
+    "extra",
+    ["https://example.org/pay", "$HOME", "</g1", "g1", "%(n)s", "eve@example.de", "example.com"],
+)
 def test_a_made_up_address_or_value_is_never_shipped(german, chat_server, extra):
     chat_server.default = f"Zahle die Rechnung heute {extra}."
     result = german("Pay the invoice before the end of today.")
@@ -157,6 +179,8 @@ def test_a_made_up_address_or_value_is_never_shipped(german, chat_server, extra)
     [
         ("Save 50% today.", "tr", "Bugün %50 tasarruf edin."),
         ("Under 5 minutes", "de", "In < 5 Minuten"),
+        ("Save {n}% today.", "tr", "Bugün %{n} tasarruf edin."),
+        ("Open the README.md file.", "de", "Öffne die README.md-Datei."),
     ],
 )
 def test_signs_of_prose_are_no_syntax(open_translator, chat_server, text, language, reply):

@@ -192,6 +192,12 @@ async def test_neither_the_key_nor_the_text_is_told(connect, chat_server, caplog
     assert not any(secret in error.message + caplog.text for secret in (KEY, "Confidential"))
 
 
+def test_a_key_that_no_header_can_hold_is_refused_at_the_start(open_translator):
+    with pytest.raises(TolkaError, match="chat_api_key") as caught:
+        open_translator(chat_api_key=f"{KEY}\nmore")
+    assert KEY not in caught.value.message
+
+
 @pytest.mark.parametrize("code", [400, 422, 500])
 @pytest.mark.parametrize("disliked", [{"logprobs"}, {"top_k"}, {"logprobs", "top_k"}])
 async def test_only_what_a_server_rejects_is_left_out(connect, chat_server, code, disliked):
