@@ -11,6 +11,7 @@ from tolka_model.errors import ModelError
 from tolka_model.transformer.spec import Spec
 
 _PADDING_BYTES = 32 * MB  # any model's block 0: twice that of MADLAD-10B in float32
+_ALIGNMENT = 4096  # so that no vector straddles two of the processor's cache lines
 
 
 class KVCache:
@@ -21,7 +22,8 @@ class KVCache:
         self.pool = PagePool(size // page_bytes, page_bytes, padding)
         size = (padding + self.pool.total) * page_bytes
         if device == "cpu":  # NumPy's zeros take memory only once they are written to
-            self._bytes = torch.from_numpy(np.zeros(size, np.uint8))
+            zeros = np.zeros(size + _ALIGNMENT, np.uint8)
+            self._bytes = torch.from_numpy(zeros[-zeros.ctypes.data % _ALIGNMENT :][:size])
         else:
             with must_fit("the KV cache"):
                 self._bytes = torch.zeros(size, dtype=torch.uint8, device=device)

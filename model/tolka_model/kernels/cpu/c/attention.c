@@ -25,20 +25,36 @@ INLINE Keys keys_of(const View *view, long query, const half *memory, long width
 
 INLINE const half *key_row(Keys keys, long key) { return keys.memory + keys.slots[key] * 2 * keys.width; }
 
-// The values are fetched meanwhile, since a decoder's cache is larger than the processor's.
-INLINE void score(int n, const Queries *queries, Keys keys, long heads, long head_width, long vectors,
-                  vec scores[heads][n][vectors]) {
-    const long each = LANES / n;
-    for (long first = 0; first < keys.count; first += each) {
-        const half *rows[LANES];
-        for (long i = 0; i < each; i++) rows[i] = key_row(keys, MIN(first + i, keys.count - 1));
-        for (long head = 0; head < heads; head++) {
-            for (long i = head; i < each; i += heads) prefetch(rows[i] + keys.width, keys.width * sizeof(half));
-            vec dots = dot_rows(n, queries->in, rows, head * head_width, head_width);
-            UNROLL for (int q = 0; q < n; q++)
-                memcpy((float *)scores[head][q] + first, (float *)&dots + q * each, each * sizeof(float));
+// A decoder's cache is larger than the processor's. So it is read a few rows at a time, from end to
+// end, and each part asks for the same part of the row that is read this much later.
+#define AHEAD 8
+
+INLINE vec read_row(const half *const *row, long head_start, long at, long head_width) {
+    if (at % 32 == 0) __builtin_prefetch(row[AHEAD] + head_start + at);
+    return load_half(*row + head_start + at, head_width - at);
+}
+
+// A query that is alone takes several heads together instead.
+INLINE void score(int n, const Queries *queries, const half *const *rows, long count, long heads,
+                  long head_width, long vectors, vec scores[heads][n][vectors]) {
+    enum { EACH = LANES / TOGETHER };
+    for (long first = 0; first < count; first += EACH)
+        for (long head = 0; head < heads; head += TOGETHER / n) {
+            vec sums[LANES] = {0};
+            UNROLL for (int j = 0; j < TOGETHER / n; j++) {
+                long start = MIN(head + j, heads - 1) * head_width;
+                UNROLL for (long k = 0; k < head_width; k += LANES) UNROLL for (int i = 0; i < EACH; i++) {
+                    vec key = read_row(rows + first + i, start, k, head_width);
+                    UNROLL for (int q = 0; q < n; q++)
+                        sums[(j + q) * EACH + i] += load(queries->in[q] + start + k, head_width - k) * key;
+                }
+            }
+            vec dots = sums_of(sums);
+            UNROLL for (int j = 0; j < TOGETHER; j++) {
+                float *to = (float *)scores[MIN(head + j / n, heads - 1)][j % n];
+                memcpy(to + first, (float *)&dots + j * EACH, EACH * sizeof(float));
+            }
         }
-    }
 }
 
 // For LANES keys in a row, the first of them at this distance from the query.
@@ -65,23 +81,23 @@ static void softmax(vec *scores, long count, float scale, PositionBias bias, lon
     for (long v = 0; v < vectors; v++) scores[v] *= share;
 }
 
-// One head's. The heads take turns at fetching the keys that come next.
-INLINE void mix_values(int n, const Queries *queries, Keys keys, Keys next, long heads, long head,
-                       long head_width, long vectors, const vec weights[n][vectors]) {
+// Adds one head's share of the values from `first` to `end`.
+INLINE void mix_values(int n, const Queries *queries, const half *const *rows, long first, long end,
+                       long head, long head_width, long vectors, const vec weights[n][vectors]) {
     enum { MOST = 8 };
     const int count = LANES == 16 ? 4 : MOST / n;  // vectors of sums for each query, in registers
-    long due = next.count * head / heads, last_due = next.count * (head + 1) / heads;
-    for (long start = 0; start < head_width; start += count * LANES) {
-        vec sums[TOGETHER][MOST] = {0};
+    UNROLL for (long start = 0; start < head_width; start += count * LANES) {
+        vec sums[TOGETHER][MOST];
         long offset = head * head_width + start, left = head_width - start;
-        for (long key = 0; key < keys.count; key++) {
-            if (key % 4 == 0 && due < last_due) prefetch(key_row(next, due++), keys.width * sizeof(half));
-            const half *row = key_row(keys, key) + keys.width + offset;
+        UNROLL for (int q = 0; q < n; q++)
+            UNROLL for (int v = 0; v < count; v++)
+                sums[q][v] = load(queries->out[q] + offset + v * LANES, first ? left - v * LANES : 0);
+        for (long key = first; key < end; key++)
             UNROLL for (int v = 0; v < count; v++) {
-                vec value = load_half(row + v * LANES, left - v * LANES);
+                if (v * LANES >= left) continue;
+                vec value = read_row(rows + key, head * head_width, start + v * LANES, head_width);
                 UNROLL for (int q = 0; q < n; q++) sums[q][v] += ((float *)weights[q])[key] * value;
             }
-        }
         UNROLL for (int q = 0; q < n; q++)
             UNROLL for (int v = 0; v < count; v++)
                 store(queries->out[q] + offset + v * LANES, sums[q][v], left - v * LANES);
@@ -90,14 +106,21 @@ INLINE void mix_values(int n, const Queries *queries, Keys keys, Keys next, long
 
 INLINE void attend(int n, const Queries *queries, Keys keys, Keys next, const Attention *module,
                    long head_width, PositionBias bias) {
-    long heads = module->heads, vectors = CEIL_DIV(keys.count, LANES);
+    long heads = module->heads, count = keys.count, vectors = CEIL_DIV(count, LANES);
+    const half *rows[2 * count + AHEAD + LANES];  // the keys, the values, and the next queries' keys
+    for (long key = 0; key < count; key++) rows[count + key] = (rows[key] = key_row(keys, key)) + keys.width;
+    for (long key = 0; key < AHEAD + LANES; key++) rows[2 * count + key] = key_row(next, MIN(key, next.count - 1));
+
     vec scores[heads][n][vectors] __attribute__((aligned(64)));
-    score(n, queries, keys, heads, head_width, vectors, scores);
+    score(n, queries, rows, count, heads, head_width, vectors, scores);
     for (long head = 0; head < heads; head++)
         for (int q = 0; q < n; q++)
-            softmax(scores[head][q], keys.count, module->scale, bias, head, queries->position[q]);
-    for (long head = 0; head < heads; head++)
-        mix_values(n, queries, keys, next, heads, head, head_width, vectors, scores[head]);
+            softmax(scores[head][q], count, module->scale, bias, head, queries->position[q]);
+    const long step = n > 1 ? 16 : 8;  // several queries have more sums to put down and pick up
+    for (long first = 0; first < count; first += step)
+        for (long head = 0; head < heads; head++)
+            mix_values(n, queries, rows + count, first, MIN(first + step, count), head, head_width, vectors,
+                       scores[head]);
 }
 
 // How many queries from `first` on go together, or 0 if it goes with an earlier one.
@@ -123,9 +146,8 @@ void attention(const Attention *module, const float *in, long count, const half 
             queries.out[q] = out + row * width;
             queries.position[q] = view->position[row];
         }
-        Keys keys = keys_of(view, first, memory, width), next = {0};
-        if (after < count && view->group[after] != view->group[first])
-            next = keys_of(view, after, memory, width);
+        Keys keys = keys_of(view, first, memory, width);
+        Keys next = keys_of(view, MIN(after, count - 1), memory, width);
         // Nearly every model has heads of one of these widths, and constants unroll the loops.
 #define ATTEND(n, head_width) attend(n, &queries, keys, next, module, head_width, bias)
         if (head_width == 64) n > 1 ? ATTEND(TOGETHER, 64) : ATTEND(1, 64);

@@ -4,6 +4,8 @@
 #define MOST_ROWS 66     // whose rough logits are held at once
 #define BUCKETS 1024     // of tokens, by their number
 #define NO_LOGIT 0xfbff  // the lowest float16, -65504
+#define AHEAD 8          // candidates whose weights are on their way from memory
+#define MOST_PENDING 512
 
 // The best of a row's candidates so far.
 typedef struct {
@@ -25,16 +27,25 @@ INLINE void offer(Leaders *leaders, float logit, long token) {
     leaders->tokens[place] = token;
 }
 
-// Up to LANES candidates.
+// The first LANES of `count` candidates. The weights of those after them are fetched meanwhile.
 static void rescore(const Output *output, const float *x, const int32_t *tokens, long count,
                     Leaders *leaders) {
-    const half *rows[LANES];
-    vec logits;
-    for (int i = 0; i < LANES; i++) {
-        rows[i] = output->weights + tokens[i < count ? i : 0] * output->width;
-        logits[i] = i < count ? output->bias[tokens[i]] : -INFINITY;
+    long width = output->width;
+    const half *rows[LANES + AHEAD];
+    for (int i = 0; i < LANES + AHEAD; i++) {
+        long token = tokens[MIN(i, count - 1)];
+        rows[i] = output->weights + token * width;
+        __builtin_prefetch(output->bias + token);
     }
-    logits += dot_rows(1, &x, rows, 0, output->width) * output->weights_scale;
+    vec logits, sums[LANES] = {0};
+    UNROLL for (int first = 0; first < LANES; first += 4)
+        for (long k = 0; k < width; k += LANES)
+            UNROLL for (int i = first; i < first + 4; i++) {
+                __builtin_prefetch(rows[i + AHEAD] + k);
+                sums[i] += load(x + k, width - k) * load_half(rows[i] + k, width - k);
+            }
+    for (int i = 0; i < LANES; i++) logits[i] = i < count ? output->bias[tokens[i]] : -INFINITY;
+    logits += sums_of(sums) * output->weights_scale;
 
     float old_top = leaders->logits[0];
     EACH_BIT(lane, lanes_above(logits, leaders->logits[leaders->count - 1]))
@@ -49,8 +60,11 @@ static float find_limit(const half *logits, long count, long wanted) {
     enum { VECTORS = BUCKETS / LANES };
     vec largest[VECTORS] __attribute__((aligned(64))), top = splat(-INFINITY);
     for (long v = 0; v < VECTORS; v++) largest[v] = top;
-    for (unsigned long v = 0; v < count / LANES; v++)
-        largest[v % VECTORS] = vec_max(widen(logits + v * LANES), largest[v % VECTORS]);
+    for (unsigned long v = 0; v < count / LANES; v += TILE_VECTORS) {
+        __builtin_prefetch(logits + v * LANES + 2048), __builtin_prefetch(logits + v * LANES + 2080);
+        UNROLL for (int i = 0; i < TILE_VECTORS; i++)
+            largest[v % VECTORS + i] = vec_max(widen(logits + (v + i) * LANES), largest[v % VECTORS + i]);
+    }
     for (long v = 0; v < VECTORS; v++) top = vec_max(top, largest[v]);
 
     float low = -65000, high = max_of(top);  // `low` stays above NO_LOGIT
@@ -84,18 +98,21 @@ static void rank_row(const Output *output, const float *x, const half *rough, lo
     for (long i = 0; i < wanted; i++) leaders.logits[i] = -INFINITY;
     long columns = output->rough.columns, pending = 0;
     float limit = find_limit(rough, columns, output->candidates);
-    int32_t candidates[LANES];
+    int32_t candidates[MOST_PENDING + 64];
     vec others = {0};  // the sum of e^(logit - limit)
-    for (long first = 0; first < columns; first += LANES) {
-        vec logits = widen(rough + first);
-        others += choose(logits > limit, splat(0), rough_exp(logits - limit));
-        EACH_BIT(lane, lanes_above(logits, limit)) {
-            prefetch(output->weights + (first + lane) * output->width, output->width * sizeof(half));
-            candidates[pending++] = first + lane;
-            if (pending == LANES) rescore(output, x, candidates, pending, &leaders), pending = 0;
+    for (long first = 0; first < columns; first += 64) {
+        uint64_t above = 0;
+        UNROLL for (long k = 0; k < 64; k += LANES) {
+            if (PANEL < 64 && first + k >= columns) break;
+            vec logits = widen(rough + first + k);
+            others += choose(logits > limit, splat(0), rough_exp(logits - limit));
+            above |= (uint64_t)lanes_above(logits, limit) << k;
         }
+        pending += list_bits(candidates + pending, above, first);
+        if (pending < MOST_PENDING && first + 64 < columns) continue;
+        for (long i = 0; i < pending; i += LANES) rescore(output, x, candidates + i, pending - i, &leaders);
+        pending = 0;
     }
-    if (pending) rescore(output, x, candidates, pending, &leaders);
 
     if (output->projection.columns) limit += dot(x, output->mean_weights, output->width);
     float top = leaders.logits[0];

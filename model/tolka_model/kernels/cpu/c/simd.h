@@ -127,6 +127,22 @@ INLINE void store_half(half *to, vec x, long count) {
 #define EACH_BIT(bit, mask) \
     for (uint64_t rest = mask, bit; rest && (bit = __builtin_ctzll(rest), 1); rest &= rest - 1)
 
+// Lists the places of the bits that are set, from `first` on, and returns their count. It may write
+// 64 places. Long masks spare mispredicted loop ends, and AVX-512 needs no loop.
+INLINE long list_bits(int32_t *places, uint64_t mask, int32_t first) {
+    long count = 0;
+#if defined(__AVX512F__)
+    UNROLL for (int k = 0; k < 64; k += LANES) {
+        __mmask16 part = mask >> k;
+        *(ivec *)(places + count) = (ivec)_mm512_maskz_compress_epi32(part, (__m512i)(LANE_NUMBERS + first + k));
+        count += __builtin_popcount(part);
+    }
+#else
+    EACH_BIT(bit, mask) places[count++] = first + bit;
+#endif
+    return count;
+}
+
 // Lane i gets lane from[i] of a and b, laid end to end.
 INLINE vec shuffle(vec a, vec b, ivec from) {
 #if defined(__clang__)
@@ -153,20 +169,6 @@ INLINE vec sums_of(vec x[LANES]) {
             x[i] = shuffle(x[i], x[i + distance], own) + shuffle(x[i], x[i + distance], own ^ distance);
     }
     return x[0];
-}
-
-// The dot products of n rows of x with LANES / n of `rows`, over `count` values from `offset` on.
-// Those of x[0] come first.
-INLINE vec dot_rows(int n, const float *const *x, const half *const *rows, long offset, long count) {
-    vec sums[LANES] = {0};
-    long k = offset, end = offset + count, each = LANES / n;
-    for (; k + LANES <= end; k += LANES)
-        UNROLL for (int i = 0; i < LANES; i++)
-            sums[i] += load(x[i / each] + k, LANES) * widen(rows[i % each] + k);
-    if (k < end)
-        UNROLL for (int i = 0; i < LANES; i++)
-            sums[i] += load(x[i / each] + k, end - k) * load_half(rows[i % each] + k, end - k);
-    return sums_of(sums);
 }
 
 // Asks for memory that will be needed soon, into the second-level cache.

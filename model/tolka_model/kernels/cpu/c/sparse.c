@@ -15,16 +15,21 @@ typedef struct {
 
 static void find_active(const float *x, const SparseMatrix *matrix, Active *active) {
     long depth = matrix->depth, stride = CEIL_DIV(matrix->columns, 256) * 256, count = 0;
+    int32_t units[depth + 64];
     for (long first = 0; first < depth; first += 64) {
-        uint64_t positive = 0;  // for many units at once, as each loop's end is mispredicted
-        UNROLL for (long k = 0; k < 64; k += LANES)
+        uint64_t positive = 0;
+        UNROLL for (long k = 0; k < 64; k += LANES) {
+            __builtin_prefetch(x + first + k + 512);
             positive |= (uint64_t)lanes_above(load(x + first + k, depth - first - k), 0) << k;
-        EACH_BIT(k, positive) {
-            active->weights[count] = matrix->rows + (first + k) * stride;
-            active->values[count++] = x[first + k] * matrix->row_scales[first + k];
         }
+        count += list_bits(units + count, positive, first);
+    }
+    for (long i = 0; i < count; i++) {
+        active->weights[i] = matrix->rows + units[i] * stride;
+        active->values[i] = x[units[i]] * matrix->row_scales[units[i]];
     }
     for (; count % 4; count++) active->weights[count] = matrix->rows, active->values[count] = 0;
+    store(active->values + count, splat(0), LANES);
     active->count = count;
 }
 
@@ -34,8 +39,9 @@ static void find_active(const float *x, const SparseMatrix *matrix, Active *acti
 static void sum_rows(const Active *active, long columns, float *sums) {
     long count = active->count;
     uint8_t digits[2][count + 1];
-    float step = 1e-20f;
-    for (long i = 0; i < count; i++) step = MAX(step, active->values[i] * (1.f / 65535));
+    vec largest = {0};
+    for (long i = 0; i < count; i += LANES) largest = vec_max(largest, load(active->values + i, LANES));
+    float step = MAX(1e-20f, max_of(largest) * (1.f / 65535));
     for (long i = 0; i < count; i++) {
         int32_t steps = active->values[i] * (1 / step) + 0.5f;
         digits[0][i] = steps >> 8, digits[1][i] = steps;
@@ -47,7 +53,7 @@ static void sum_rows(const Active *active, long columns, float *sums) {
             bytes w[4], quads[4];  // four units' rows, and the same with a column's four side by side
             UNROLL for (int unit = 0; unit < 4; unit++) {
                 w[unit] = *(const bytes *)(active->weights[i + unit] + start + v * LANES);
-                __builtin_prefetch(active->weights[i + unit] + start + (v + VECTORS) * LANES, 0, 2);
+                __builtin_prefetch(active->weights[i + unit] + start + (v + VECTORS) * LANES);
             }
             bytes low[] = {X86(unpacklo_epi8)(w[0], w[1]), X86(unpacklo_epi8)(w[2], w[3])};
             bytes high[] = {X86(unpackhi_epi8)(w[0], w[1]), X86(unpackhi_epi8)(w[2], w[3])};
@@ -86,7 +92,7 @@ static void sum_rows(const Active *active, long columns, float *sums) {
 void add_sparse_product(const float *x, long count, const SparseMatrix *matrix, float *out) {
     long depth = matrix->depth, columns = matrix->columns;
     const int8_t *weights[depth + 3];
-    float values[depth + 3], sums[columns + VECTORS * LANES] __attribute__((aligned(64)));
+    float values[depth + 3 + LANES], sums[columns + VECTORS * LANES] __attribute__((aligned(64)));
     Active active = {weights, values};
 #pragma omp for schedule(dynamic, count > 64 ? 8 : 1)
     for (long row = 0; row < count; row++) {
