@@ -61,7 +61,11 @@ def same_threads_afterwards():
 
 
 def in_int8(model, library):
-    return swap_modules(copy.deepcopy(model), partial(int8_module_for, library))
+    """After a ReLU, each half's first layer takes the sparse product, and its second the dense."""
+    model = copy.deepcopy(model)
+    firsts = [half.layers[0].feed_forward for half in (model.encoder, model.decoder)]
+    sparse = firsts if model.spec.activation == "relu" else ()
+    return swap_modules(model, partial(int8_module_for, library, sparse))
 
 
 def forward(model, sources, targets, cache_dtype):

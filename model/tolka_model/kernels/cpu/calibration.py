@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from tolka_model.checkpoints.checkpoint import Checkpoint, Prompt
+from tolka_model.kernels.cpu.activity import sparse_layers
 from tolka_model.kernels.cpu.modules import Int8Decoder, Int8Encoder, Int8OutputLayer
 from tolka_model.kernels.cpu.packing import pack_half, pack_output
 from tolka_model.kernels.cpu.screen import Screen, fit_screen
@@ -56,8 +57,9 @@ def find_screen(checkpoint: Checkpoint, model: Transformer, kernels: CDLL) -> Sc
 
 
 def calibrate(checkpoint: Checkpoint, model: Transformer, kernels: CDLL) -> tuple[Screen, Answers]:
-    encoder = Int8Encoder(kernels, pack_half(kernels, model.encoder))
-    decoder = Int8Decoder(kernels, pack_half(kernels, model.decoder))
+    sparse = sparse_layers(kernels, model)
+    encoder = Int8Encoder(kernels, pack_half(kernels, model.encoder, sparse))
+    decoder = Int8Decoder(kernels, pack_half(kernels, model.decoder, sparse))
     random = np.random.RandomState(0)  # the one generator that NumPy never changes
     prompts = _some_prompts(checkpoint, random)
     batches = [

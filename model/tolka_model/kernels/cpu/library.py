@@ -110,6 +110,7 @@ class Output(Structure):
 
 _SIGNATURES = {  # the result, and the arguments as p for a pointer and n for a long
     "panel_width": (c_long, ""),
+    "sparse_percent": (c_long, ""),
     "pack_weights": (c_long, "pnnpp"),
     "scratch_bytes": (c_long, "pn"),
     "run_stack": (c_int, "pppppn"),

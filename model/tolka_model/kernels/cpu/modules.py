@@ -3,7 +3,7 @@
 Activations are contiguous float32. The KV cache is float16.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from ctypes import CDLL, Array, addressof, c_void_p
 from functools import partial
 
@@ -18,12 +18,14 @@ from tolka_model.transformer.model import Decoder, DecoderBatch, Encoder
 from tolka_model.transformer.view import View, make_view, packed_slots
 
 
-def int8_module_for(library: CDLL, module: nn.Module) -> nn.Module | None:
+def int8_module_for(
+    library: CDLL, sparse: Container[nn.Module], module: nn.Module
+) -> nn.Module | None:
     match module:
         case Encoder():
-            return Int8Encoder(library, pack_half(library, module))
+            return Int8Encoder(library, pack_half(library, module, sparse))
         case Decoder():
-            return Int8Decoder(library, pack_half(library, module))
+            return Int8Decoder(library, pack_half(library, module, sparse))
     return None
 
 

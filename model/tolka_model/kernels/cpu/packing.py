@@ -1,5 +1,6 @@
 """Turns float weights into the structures that the C kernels read."""
 
+from collections.abc import Container
 from ctypes import CDLL, Structure
 from typing import cast
 
@@ -23,8 +24,14 @@ class Half(Structure):
     _fields_ = (("stack", c.Stack), ("output", c.Output))
 
 
-def pack_half(kernels: CDLL, half: Encoder | Decoder, screen: Screen | None = None) -> Image:
-    packer = Packer(kernels)
+def pack_half(
+    kernels: CDLL,
+    half: Encoder | Decoder,
+    sparse: Container[nn.Module] = (),
+    screen: Screen | None = None,
+) -> Image:
+    """`sparse` has the feed-forward layers that take the sparse product."""
+    packer = Packer(kernels, sparse)
     root = Half(packer.stack(half))
     if isinstance(half, Decoder):
         root.output = packer.output(half.output, screen)
@@ -58,8 +65,9 @@ def int8_scale(weight: Tensor) -> float | None:
 class Packer:
     """Its structures hold offsets into the image, and not yet addresses."""
 
-    def __init__(self, kernels: CDLL) -> None:
+    def __init__(self, kernels: CDLL, sparse: Container[nn.Module] = ()) -> None:
         self.kernels = kernels
+        self._sparse = sparse
         self.image = ImageBuilder()
         self._keep = self.image.add_tensor
         self._last_table, self._last_offset = torch.empty(0), 0
@@ -199,7 +207,7 @@ class Packer:
         )
         if module.gate is not None:
             packed.gate = self.matrix(module.gate)
-        if module.activation == "relu" and module.gate is None:
+        if module in self._sparse:
             packed.sparse_contract = self._sparse_matrix(module.contract)
         else:
             packed.contract = self.matrix(module.contract)

@@ -19,6 +19,7 @@ from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.checkpoints.memory import Part
 from tolka_model.checkpoints.weights import check_unchanged
 from tolka_model.kernels.cpu import calibration
+from tolka_model.kernels.cpu.activity import sparse_layers
 from tolka_model.kernels.cpu.child import run_in_child
 from tolka_model.kernels.cpu.image import Image
 from tolka_model.kernels.cpu.image_file import UNFINISHED, VERSION, map_image, write_image
@@ -41,9 +42,11 @@ logger = logging.getLogger(__name__)
 def pack(checkpoint: Checkpoint, model: Transformer, part: Part) -> Image:
     """In private memory. The output layer is screened, if that suits the model."""
     kernels = native_library()
+    sparse = sparse_layers(kernels, model)
     if part == "encoder":
-        return pack_half(kernels, model.encoder)
-    return pack_half(kernels, model.decoder, calibration.find_screen(checkpoint, model, kernels))
+        return pack_half(kernels, model.encoder, sparse)
+    screen = calibration.find_screen(checkpoint, model, kernels)
+    return pack_half(kernels, model.decoder, sparse, screen)
 
 
 def cached_image(checkpoint: Checkpoint, part: Part, read: Read, *, apart: bool) -> Image:

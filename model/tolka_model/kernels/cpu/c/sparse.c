@@ -35,6 +35,9 @@ static void find_active(const float *x, const SparseMatrix *matrix, Active *acti
 
 #if defined(DOT_QUADS)
 
+// With more units active than this, the dense product is the faster.
+long sparse_percent(void) { return 13; }
+
 // VNNI multiplies bytes, so each value becomes a high and a low one.
 static void sum_rows(const Active *active, long columns, float *sums) {
     long count = active->count;
@@ -75,6 +78,8 @@ static void sum_rows(const Active *active, long columns, float *sums) {
 }
 
 #else
+
+long sparse_percent(void) { return 25; }
 
 static void sum_rows(const Active *active, long columns, float *sums) {
     for (long i = 0; i < active->count; i++) prefetch(active->weights[i], columns);
