@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ class PlainTokenizer(ABC):
     def __init__(self, control: Collection[str], unknown: str | None) -> None:
         self._control: dict[bool, set[int | None]] = {False: set(), True: set()}  # by `target`
         self._unknown = unknown
+        self._additions: dict[int, str] = {}  # what a token adds to a text
         self.unknown_token = self._token(unknown, target=False) if unknown else None
         self.reserve([*control, unknown] if unknown else control)
 
@@ -69,24 +71,33 @@ class PlainTokenizer(ABC):
 
     def decode_pieces(self, tokens: Sequence[int]) -> tuple[str, list[Piece]]:
         text = self.decode(tokens)
-        pieces, written, start = [], [], 0
+        control = self._control[True]
+        ends = iter(self._ends([token for token in tokens if token not in control], text))
+        pieces, start = [], 0
         for token in tokens:
-            end = start
-            if self._is_text(token):
-                written.append(token)
-                end = max(start, _shared_length(self._join(written).lstrip(), text))
-            pieces.append(_trimmed(Piece(token, start, end), text))
+            end = start if token in control else max(start, next(ends))
+            pieces.append(_trimmed(token, start, end, text))
             start = end
         return text, pieces
 
-    def _is_text(self, token: int) -> bool:
-        return token not in self._control[True]
+    def _ends(self, tokens: list[int], text: str) -> list[int]:
+        """How much of their text is written after each token."""
+        for token in set(tokens).difference(self._additions):
+            self._additions[token] = self._join([token, token])[len(self._join([token])) :]
+        parts = [self._additions[token] for token in tokens]
+        whole = "".join(parts)
+        if whole.strip() == text:
+            lead = len(whole) - len(whole.lstrip())
+            return [min(end - lead, len(text)) for end in accumulate(map(len, parts))]
+        # Some token's text depends on its neighbours, as that of a byte does.
+        starts = (self._join(tokens[: count + 1]).lstrip() for count in range(len(tokens)))
+        return [_shared_length(start, text) for start in starts]
 
     def _encode(self, text: str, target: bool) -> list[Piece]:
         pieces = []
         unknown = self._token(self._unknown, target) if self._unknown else None
         for piece in self.split(text, target):
-            piece = _trimmed(piece, text)
+            piece = _trimmed(*piece, text)
             if piece.token == unknown or piece.token not in self._control[target]:
                 pieces.append(piece)
                 continue
@@ -215,10 +226,10 @@ class SentencePieceTokenizer(PlainTokenizer):
         return text.replace(SPACE, " ")
 
 
-def _trimmed(piece: Piece, text: str) -> Piece:
-    covered = text[piece.start : piece.end]
-    start = piece.end - len(covered.lstrip())
-    return Piece(piece.token, start, start + len(covered.strip()))
+def _trimmed(token: int, start: int, end: int, text: str) -> Piece:
+    covered = text[start:end].lstrip()
+    start = end - len(covered)
+    return Piece(token, start, start + len(covered.rstrip()))
 
 
 def _shared_length(part: str, whole: str) -> int:

@@ -11,7 +11,6 @@ from tolka.pipeline.outcome import Outcome, join_outcomes, least_confidence
 from tolka.pipeline.plan import PassagePlan, Plan
 from tolka.pipeline.review import describe_sentences, placed_warnings, rounded
 from tolka.results import Translation, TranslationWarning
-from tolka.text.draft import Draft
 from tolka.text.warnings import summarised
 from tolka.text.words import has_letters
 from tolka_model.checkpoints.tags import english_name
@@ -107,8 +106,7 @@ def _joined(plan: Plan, sentences: list[Outcome]) -> Joined:
 def _join(passage: PassagePlan, sentences: list[Outcome]) -> Outcome:
     if not sentences:
         return Outcome((passage.draft.linked(0) if passage.align else passage.draft,))
-    joined = join_outcomes(passage.draft, passage.spans, sentences, respace=True)
-    return joined.changed(Draft.packed) if passage.align else joined
+    return join_outcomes(passage.draft, passage.spans, sentences, respace=True)
 
 
 def _translated(plan: Plan, passages: list[Outcome], rank: int) -> Translations:

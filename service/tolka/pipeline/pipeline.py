@@ -199,7 +199,7 @@ class Pipeline:
             stream.update(sentence.index, outcome.best.text, finished=True)
             if on_progress:
                 on_progress(next(done), total)
-            return outcome.changed(Draft.packed) if sentence.align else outcome
+            return outcome
 
         if on_progress:
             on_progress(0, total)

@@ -4,13 +4,14 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import Literal, TypeVar
+from typing import Literal
+
+import numpy as np
 
 from tolka.results import Link, Span
 from tolka.text.packed_links import PackedLinks
 from tolka.text.words import OBJECT, word_spans
 
-T = TypeVar("T")
 Kind = Literal[
     "kept",  # the format needs to know where it ends up
     "name",  # a URL, an identifier, a named placeholder
@@ -96,26 +97,25 @@ class Draft:
         if not (self.marks or self.links):
             return Draft(self.text[start:end])
         end = len(self.text) if end is None else end
-        marks = _starting_in(self.marks, start, end, lambda mark: mark.start)
-        links = _starting_in(self.links, start, end, lambda link: link.target[0])
+        first, last = (bisect_left(self.marks, at, key=lambda m: m.start) for at in (start, end))
         return Draft(
             self.text[start:end],
-            tuple(mark.moved(-start) for mark in marks if mark.end <= end),
-            tuple(_moved(link, -start) for link in links if link.target[1] <= end),
+            tuple(mark.moved(-start) for mark in self.marks[first:last] if mark.end <= end),
+            PackedLinks.of(self.links).cut(start, end) if self.links else (),
         )
 
     @staticmethod
     def join(parts: Iterable["Draft"]) -> "Draft":
         texts: list[str] = []
         marks: list[ProtectedSpan] = []
-        links: list[Link] = []
+        links: list[tuple[Sequence[Link], int]] = []
         length = 0
         for part in parts:
             texts.append(part.text)
             marks += [mark.moved(length) for mark in part.marks]
-            links += [_moved(link, length) for link in part.links]
+            links += [(part.links, length)] if part.links else []
             length += len(part.text)
-        return Draft("".join(texts), tuple(marks), tuple(links))
+        return Draft("".join(texts), tuple(marks), PackedLinks.join(links) if links else ())
 
     def splice(self, edits: Iterable[tuple[int, int, "Draft"]]) -> "Draft":
         """Replace spans, which are in order and disjoint."""
@@ -131,7 +131,7 @@ class Draft:
         return Draft(
             "".join(characters),
             tuple(replace(m, start=at[m.start], end=at[m.end]) for m in self.marks),
-            tuple(replace(k, target=(at[k.target[0]], at[k.target[1]])) for k in self.links),
+            PackedLinks.of(self.links).moved(at) if self.links else (),
         )
 
     def marked(self, marks: Iterable[ProtectedSpan]) -> "Draft":
@@ -141,13 +141,9 @@ class Draft:
 
     def linked(self, offset: int) -> "Draft":
         """With each unmarked word linked to itself, in a passage where this starts at `offset`."""
-        words = word_spans(self.blanked())
-        links = tuple(Link((start + offset, end + offset), (start, end), 1) for start, end in words)
+        words = np.array(word_spans(self.blanked()))
+        links = PackedLinks(words + offset, words, np.ones(len(words)))
         return Draft(self.text, self.marks, links)
-
-    def packed(self) -> "Draft":
-        """The same in less memory, for one that waits while the rest of its text is translated."""
-        return Draft(self.text, self.marks, PackedLinks(self.links)) if self.links else self
 
     def blanked(self, filler: Callable[[ProtectedSpan], str] = lambda _: OBJECT) -> str:
         """The text at the same length, with each mark overwritten by one repeated character."""
@@ -158,13 +154,3 @@ class Draft:
             parts += [self.text[done : mark.start], filler(mark) * (mark.end - mark.start)]
             done = mark.end
         return "".join([*parts, self.text[done:]])
-
-
-def _moved(link: Link, by: int) -> Link:
-    return (
-        Link(link.source, (link.target[0] + by, link.target[1] + by), link.weight) if by else link
-    )
-
-
-def _starting_in(items: Sequence[T], start: int, end: int, key: Callable[[T], int]) -> Sequence[T]:
-    return items[bisect_left(items, start, key=key) : bisect_left(items, end, key=key)]

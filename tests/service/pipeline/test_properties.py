@@ -8,6 +8,7 @@ import pytest
 from tests.fixtures.backends import pipeline_of
 from tests.service.pipeline.fakes import scramble
 from tolka.pipeline.options import Options
+from tolka.results import Link
 from tolka.text.draft import Draft
 
 WORDS = ["the", "red", "house", "opens", "we", "like", "it", "and", "42", "3.5", "Paris", "don't"]
@@ -126,9 +127,11 @@ async def test_choices_keep_their_syntax(translate, scripted):
         assert re.sub(r"[^{}#]", "", result.text) == "{{{{}{#}}}{{}}}"
 
 
-def test_packed_links_are_the_same_through_cuts_and_joins():
+def test_links_follow_their_words_through_cuts_and_joins():
     draft = Draft("The small house").linked(70_000)
-    packed = draft.packed()
-    assert (*packed.links, packed.links[-1]) == (*draft.links, draft.links[-1])
-    assert packed.cut(4, 9) == draft.cut(4, 9)
-    assert Draft.join([packed, packed]) == Draft.join([draft, draft])
+    small = (70_004, 70_009)
+    assert draft.links[1] == draft.links[-2] == Link(small, (4, 9), 1)
+    assert draft.cut(1, 12).links == (Link(small, (3, 8), 1),)
+    other = Draft("ß ", links=(Link((0, 1), (0, 1), 0.5),)).respelt(["SS", " "])
+    joined = Draft.join([other, Draft("a "), draft.cut(4, 9)])
+    assert joined.links == (Link((0, 1), (0, 2), 0.5), Link(small, (5, 10), 1))

@@ -1,7 +1,6 @@
 """One segment and one model: text to tokens, and tokens to text."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from tolka.adapters.encoder_decoder.links import link_words
 from tolka.adapters.encoder_decoder.model import Model
@@ -34,7 +33,8 @@ class Segment:
         self.model = model
         self.marker = marker
         self.tokenizer = tokenizer = checkpoint.tokenizer
-        self.tokens = tokenizer.tokens(source.text)
+        self._pieces = tokenizer.encode(source.text) if source.links else []  # slower than tokens
+        self.tokens = [piece.token for piece in self._pieces] or tokenizer.tokens(source.text)
         self._session = session
         if marker:
             forced = (*prompt.forced, *(piece.token for piece in tokenizer.encode_target(marker)))
@@ -52,10 +52,6 @@ class Segment:
             forced=prompt.forced,
             attention=bool(source.links),
         )
-
-    @cached_property
-    def pieces(self) -> list[Piece]:
-        return self.tokenizer.encode(self.source.text)
 
     async def run(self, request: Request, on_tokens: OnTokens | None = None) -> list[Output]:
         result = await self._session.call_model(request, on_tokens)
@@ -100,5 +96,5 @@ class Segment:
         first = len(self.prompt.prefix)
         attention = result.attention[: len(tokens), first : first + len(self.tokens)]
         pieces = self.decode_pieces(tokens)[1][: len(attention)]
-        links = link_words(self.source, self.pieces, output.text, pieces, attention)
+        links = link_words(self.source, self._pieces, output.text, pieces, attention)
         return Draft(output.text, links=links)
