@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from loadtest.bench.comparison import report
+from loadtest.bench.comparison import report, starting
 from loadtest.bench.comparison.features import FEATURES
 from loadtest.bench.comparison.parts import BASE, SMALL, Measurement, Parts
 from loadtest.bench.comparison.samples import Comparison, Samples
@@ -22,6 +22,10 @@ PARTS: dict[str, Callable[[Parts], list[Measurement]]] = {
     "pipeline": lambda parts: [parts.pipeline()],
     "features": lambda parts: [parts.features()],
     "single": lambda parts: [parts.single()],
+    "command": lambda parts: [
+        starting.command(parts, parts.checkouts, SMALL, parts.work.sources[0])
+    ],
+    "start": lambda parts: [starting.service(parts, parts.checkouts, SMALL)],
     "base": lambda parts: [parts.engines("base", BASE, 1)],
 }
 PEER_PARTS = ("greedy", "beams", "single", "http", "base")
@@ -57,6 +61,7 @@ AGAINST_BASELINE = (  # the targets are for release 0.1.0, commit c55e811
     _against_baseline("The host's time for a step of 1,024 rows, greedy", "host 1", 15, "µs"),
     _against_baseline("The same, 256 sentences with 4 beams", "host 4", 15, "µs"),
     _against_baseline("The pipeline's CPU for a line, over recorded answers", "pipeline", 3, "µs"),
+    _against_baseline("The service, until it is ready", "ready", 2.0, "s"),
     _against_baseline("Memory, idle", "idle memory", 1 / 1.1, "MB"),
     _against_baseline("Memory, after load", "used memory", 1 / 1.1, "MB"),
 )
@@ -103,6 +108,7 @@ def main() -> None:
         ("CTranslate2", AGAINST_PEER),
         ("Baseline", AGAINST_BASELINE),
         ("Bare engine", AGAINST_ENGINE),
+        ("Limit", starting.AGAINST_LIMITS),
     ):
         if rows := [row for comparison in comparisons if (row := samples.compare(comparison))]:
             print(report.table(rows, other), end="\n\n")

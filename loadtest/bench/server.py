@@ -34,7 +34,7 @@ def running_server(*arguments: object, variables: Mapping[str, str] | None = Non
             while not _is_ready(url):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError(f"This did not start: {' '.join(command)}")
-                time.sleep(0.5)
+                time.sleep(0.1)
             yield url
         finally:
             process.terminate()
@@ -47,5 +47,6 @@ def free_port() -> int:
 
 def _is_ready(url: str) -> bool:
     with suppress(httpx.TransportError):
-        return httpx.get(f"{url}/readyz", trust_env=False).is_success
+        # Without `verify=False`, each look would spend the server's cores on reading certificates.
+        return httpx.get(f"{url}/readyz", trust_env=False, verify=False).is_success
     return False

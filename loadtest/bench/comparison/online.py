@@ -30,17 +30,17 @@ def measure_service(url: str, work: Workload) -> Iterator[tuple[str, Sample]]:
     def gateway_ms() -> float:
         return 1000 * sum(sum(gateway.cpu_times()[:2]) for gateway in gateways)
 
-    yield "idle memory", _megabytes(launcher)
+    yield "idle memory", megabytes(launcher)
     _warm_up(url, work, 1)
     before = gateway_ms()
     yield "server 1", _timed_throughput(url, work, 1)
     yield "gateway", Sample((gateway_ms() - before) / len(work.sources))
-    yield "used memory", _megabytes(launcher)
+    yield "used memory", megabytes(launcher)
     run = _send_all(url, work.every(10), 1, connections=1)
     yield "server single", Sample(1000 * statistics.median(one.latency for one in run.outcomes))
 
 
-def _megabytes(launcher: psutil.Process) -> Sample:
+def megabytes(launcher: psutil.Process) -> Sample:
     """The proportional set size, which counts a shared page once."""
     total = 0
     for process in (launcher, *launcher.children(recursive=True)):
