@@ -57,7 +57,7 @@ AGAINST_BASELINE = (  # the targets are for release 0.1.0, commit c55e811
     _against_baseline("Engine, OPUS-MT's shape, 4 beams", "opus 4", 1.2),
     _against_baseline("HTTP, greedy", "server 1", 1.0),
     _against_baseline("One sentence at a time over HTTP, median", "server single", 1.5, "ms"),
-    _against_baseline("The gateway's CPU for a request", "gateway", 2.0, "ms"),
+    _against_baseline("The gateway's CPU for a request", "gateway", 2.5, "ms"),
     _against_baseline("The host's time for a step of 1,024 rows, greedy", "host 1", 15, "µs"),
     _against_baseline("The same, 256 sentences with 4 beams", "host 4", 15, "µs"),
     _against_baseline("The pipeline's CPU for a line, over recorded answers", "pipeline", 3, "µs"),

@@ -124,6 +124,7 @@ def test_the_other_routes(http):
         "filesTranslation": True,
         "supportedFilesFormat": list(EXTENSIONS),
         "fileSizeLimit": 30 << 20,
+        "hasChatModels": False,
         "language": {
             "source": {"code": "en", "name": "English"},
             "target": {"code": "de", "name": "German"},
