@@ -26,11 +26,6 @@ class ScaledDotProductAttention(nn.Module):
         weights = self.weights(query, keys, view, bias)
         return _product_by_group(weights, values, view).flatten(1)
 
-    def explain(self, query: Tensor, memory: Tensor, view: View) -> Tensor:
-        """The weights that `forward` uses when it has no bias."""
-        keys, _ = self.read(memory, view, query.dtype)
-        return self.weights(query, keys, view, None)
-
     def read(self, memory: Tensor, view: View, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         """Keys and values, each [groups, heads, keys, head_width]."""
         rows = memory[view.slots].to(dtype).view(*view.slots.shape, 2, self.heads, -1)
@@ -106,6 +101,6 @@ class CrossAttention(nn.Module):
     def forward(self, x: Tensor, view: View, cache: Tensor, log: list[Tensor] | None) -> Tensor:
         query = self.query(x)
         if log is not None:
-            log.append(self.attend.explain(query, cache, view))
+            log.append(query)
         attended: Tensor = self.output(self.attend(query, cache, view, None))
         return attended

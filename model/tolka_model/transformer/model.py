@@ -33,7 +33,7 @@ class DecoderBatch:
     new_slots: Tensor  # [tokens] int64; where their own keys and values go
     target_view: View
     source_view: View
-    attention_log: list[Tensor] | None = None  # if given, each layer adds its cross-attention
+    query_log: list[Tensor] | None = None  # if given, each layer adds cross-attention's queries
 
 
 class Layer(nn.Module):
@@ -68,7 +68,7 @@ class DecoderLayer(Layer):
 
     def forward(self, x: Tensor, batch: DecoderBatch, bias: Tensor | None, cache: Tensor) -> Tensor:
         target = (batch.target_view, bias, cache, batch.new_slots)
-        source = (batch.source_view, cache, batch.attention_log)
+        source = (batch.source_view, cache, batch.query_log)
         x = self.add_and_norm(self.self_attention_norm, self.self_attention, x, *target)
         x = self.add_and_norm(self.cross_attention_norm, self.cross_attention, x, *source)
         out: Tensor = self.add_and_norm(self.feed_forward_norm, self.feed_forward, x)

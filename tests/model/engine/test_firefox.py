@@ -8,6 +8,7 @@ from tests.fixtures import firefox
 from tests.fixtures.firefox import SMALL, TOY, toy_lines, write_firefox_model
 from tests.model.tiny import run_to_end
 from tolka_model.checkpoints.loader import open_checkpoint
+from tolka_model.engine.decoding import alignment, table
 from tolka_model.engine.engine import Engine
 from tolka_model.engine.loading import load_model
 from tolka_model.engine.messages import Request
@@ -69,6 +70,22 @@ def test_steps_with_beams_match_one_pass_of_the_plain_model(
             assert hypothesis.token_scores == pytest.approx(scores, abs=tolerance)
         assert result.attention.shape == (request.max_tokens, len(request.source))
         assert result.attention.sum(1) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-3), ("int8", 0)])
+def test_greedy_search_aligns_as_a_second_pass_would(tmp_path, monkeypatch, precision, tolerance):
+    shape = SMALL._replace(width=96, heads=2)
+    checkpoint = open_checkpoint(str(write_firefox_model(tmp_path, shape, words_only=True)))
+    requests = [
+        request_for(checkpoint, text, beams=beams, attention=beams == 1)
+        for text, beams in zip(SOURCES, (1, 4, 1, 2, 1), strict=False)
+    ]
+    with monkeypatch.context() as patch:
+        patch.setattr(alignment, "_find_queries", None)
+        kept = run(checkpoint, precision, requests)
+    monkeypatch.setattr(table, "_MOST_KEPT_QUERIES", 0)
+    for one, other in zip(kept[::2], run(checkpoint, precision, requests)[::2], strict=True):
+        assert one.attention == pytest.approx(other.attention, abs=tolerance)
 
 
 def test_a_sentence_gets_the_same_answer_in_any_batch(tmp_path):

@@ -69,7 +69,7 @@ def in_int8(model, library):
 
 
 def forward(model, sources, targets, cache_dtype):
-    """Encoder states, decoder states and cross-attention, through a cache in shuffled order."""
+    """Encoder states, decoder states and cross-attention's queries, through a shuffled cache."""
     source_lengths, target_lengths = [len(s) for s in sources], [len(t) for t in targets]
     encoded = model.encoder(torch.cat(sources), source_lengths)
     slots = torch.randperm(len(encoded) + sum(target_lengths))
@@ -82,9 +82,9 @@ def forward(model, sources, targets, cache_dtype):
         slots[len(encoded) :],
         make_view(rows[len(sources) :], target_lengths, CPU, causal=True),
         make_view(rows[: len(sources)], target_lengths, CPU),
-        attention_log=[],
+        query_log=[],
     )
-    return encoded, model.decoder(batch, cache), torch.stack(batch.attention_log)
+    return encoded, model.decoder(batch, cache), torch.cat(batch.query_log)
 
 
 def sentences(*lengths):
@@ -97,9 +97,8 @@ def test_every_row_is_close_to_the_reference(spec, library):
     inputs = sentences(60, 1, 17, 33, 40), sentences(5, 50, 1, 64, 19)
     expected = forward(model, *inputs, torch.float32)
     found = forward(in_int8(model, library), *inputs, torch.float16)
-    for ours, reference in zip(found[:2], expected[:2], strict=True):
+    for ours, reference in zip(found, expected, strict=True):
         assert ((ours - reference).norm(dim=1) / reference.norm(dim=1)).max() < 0.05
-    assert (found[2] - expected[2]).abs().mean() < 1e-3
 
 
 @pytest.mark.parametrize("spec", SPECS.values(), ids=SPECS)

@@ -10,6 +10,7 @@ from torch import Tensor
 from tolka_model.checkpoints.checkpoint import Alignment, Checkpoint
 from tolka_model.engine.decoding.sentence import Sentence
 from tolka_model.transformer.model import Decoder, DecoderBatch
+from tolka_model.transformer.spec import Spec
 from tolka_model.transformer.view import int32_tensor, make_view
 
 
@@ -22,17 +23,34 @@ def align(
         return np.zeros((0, len(sentence.source_slots)), np.float16)
     room = len(sentence.target_slots)  # a cut-off output has none for its last token
     inputs = (checkpoint.start_token, *tokens)[:room]
-    weights = _cross_attention(decoder, cache, sentence, inputs)
+    if len(sentence.queries) >= len(inputs):
+        queries = torch.stack(sentence.queries[: len(inputs)], dim=1)
+    else:
+        queries = _find_queries(decoder, cache, sentence, inputs)
+    weights = _cross_attention(queries, cache, sentence, checkpoint.spec)
     return combine(weights, len(tokens), checkpoint.alignment).half().cpu().numpy()
 
 
 def _cross_attention(
+    queries: Tensor, cache: Sequence[Tensor], sentence: Sentence, spec: Spec
+) -> Tensor:
+    """From [layers, tokens, heads * head_width] to [layers, tokens, heads, source tokens]."""
+    slots, heads = (
+        int32_tensor(sentence.source_slots, queries.device),
+        (spec.heads, spec.head_width),
+    )
+    keys = torch.stack(
+        [memory[:, : spec.attention_width].index_select(0, slots) for memory in cache]
+    )
+    keys = keys.float().unflatten(2, heads).permute(0, 2, 3, 1)
+    scores = queries.float().unflatten(2, heads).transpose(1, 2) @ keys
+    return (scores * spec.score_scale).softmax(-1).transpose(1, 2)
+
+
+def _find_queries(
     decoder: Decoder, cache: Sequence[Tensor], sentence: Sentence, tokens: Sequence[int]
 ) -> Tensor:
-    """[layers, tokens, heads, source tokens].
-
-    One more pass over the finished output, so that the steps themselves never record anything.
-    """
+    """One more pass over the finished output, for a sentence whose steps have not kept them."""
     layers: list[Tensor] = []
     device, count = cache[0].device, len(tokens)
     slots = sentence.target_slots[:count, 0]  # the search is over, so they may be written again
@@ -41,10 +59,10 @@ def _cross_attention(
         new_slots=int32_tensor(slots, device).long(),
         target_view=make_view([slots], [count], device, causal=True),
         source_view=make_view([sentence.source_slots], [count], device),
-        attention_log=layers,
+        query_log=layers,
     )
     decoder(batch, cache)
-    return torch.stack(layers).float()
+    return torch.stack(layers)
 
 
 def combine(weights: Tensor, count: int, alignment: Alignment) -> Tensor:

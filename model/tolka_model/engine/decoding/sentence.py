@@ -1,5 +1,7 @@
 """A job that is being decoded: where it lies in the KV cache, and what has come of it."""
 
+from torch import Tensor
+
 from tolka_model.engine.blocks import blocks_for, slots_of
 from tolka_model.engine.messages import Encoded, Hypothesis, Request
 
@@ -23,6 +25,7 @@ class Sentence:
         self.blocks = blocks
         self.ended: list[Hypothesis] = []  # best first
         self.streamed = 0  # tokens
+        self.queries: list[Tensor] = []  # cross-attention's, [layers, width] for each step
 
         request = self.job.request
         slots, source_length = slots_of(blocks), len(request.source)

@@ -23,6 +23,7 @@ class FixedInputs(NamedTuple):
     own_row: Tensor
     source: tuple[Tensor, Tensor, Tensor]  # a view's slots, groups and visible keys
     banned: Tensor
+    keeping_queries: list[int]  # indexes of `rows`
 
 
 class Stepper:
@@ -31,9 +32,8 @@ class Stepper:
         self._cache = cache
         self._table = table
         device = cache[0].device
-        self._tensor = (
-            torch.from_numpy if device.type == "cpu" else partial(torch.as_tensor, device=device)
-        )
+        self._on_cpu = device.type == "cpu"
+        self._tensor = torch.from_numpy if self._on_cpu else partial(torch.as_tensor, device=device)
         self._fixed: FixedInputs | None = None
 
     def __call__(self, batch: Batch) -> None:
@@ -61,7 +61,7 @@ class Stepper:
         table, tensor = self._table, self._tensor
         if self._fixed is None or self._fixed.rows is not rows:
             self._fixed = self._fix(batch, rows)
-        _, own_row, source, banned = self._fixed
+        _, own_row, source, banned, keeping_queries = self._fixed
         if batch.any_no_repeat:
             banned = torch.hstack([banned, tensor(repeating_tokens(table, rows))])
 
@@ -73,9 +73,16 @@ class Stepper:
             new_slots=tensor(table.slots[rows, column].astype(np.int64)),
             target_view=View(slots, own_row, tensor(visible), position, 1),
             source_view=View(*source, position, batch.most_beams),
+            query_log=[] if keeping_queries else None,
         )
         count = min(candidates_needed(batch.most_beams), table.checkpoint.spec.output_size)
         states = self._decoder(inputs, self._cache)
+        if inputs.query_log:
+            queries = torch.stack(inputs.query_log, dim=1)
+            for index in keeping_queries:
+                kept = table.sentences[rows[index]].queries
+                if len(kept) == positions[index]:  # not if a step is tried again, or was a graph's
+                    kept.append(queries[index].clone())
         log_probabilities, tokens = self._decoder.output.best(states, count, banned)
         return log_probabilities.numpy(force=True), tokens.numpy(force=True)
 
@@ -89,4 +96,5 @@ class Stepper:
             own_row=tensor(np.arange(len(rows), dtype=np.int32)),
             source=(tensor(source_slots), tensor(sentence), tensor(source_length)),
             banned=tensor(table.banned[rows, : batch.most_bans]),
+            keeping_queries=table.keeps_queries[rows].nonzero()[0].tolist() if self._on_cpu else [],
         )

@@ -13,6 +13,7 @@ from tolka_model.engine.decoding.sentence import Sentence
 Rows = NDArray[np.intp]
 
 NO_ROW = 0  # belongs to no sentence, so that padding and ended hypotheses can point at it
+_MOST_KEPT_QUERIES = 128  # each is as large as a slot, and lies outside the KV cache's budget
 
 
 def largest(numbers: NDArray[np.integer]) -> int:
@@ -69,6 +70,7 @@ class BeamTable:
         self.ban_count = np.zeros(size, np.int32)
         self.rows = np.zeros((size, MAX_BEAMS), np.intp)  # in a first row: all of the sentence's
         self.admission = np.zeros(size, np.int64)  # tells a row's sentence from its earlier ones
+        self.keeps_queries = np.zeros(size, bool)  # which spares alignment a pass of the decoder
         self.sentences: dict[int, Sentence] = {}  # by row
 
         self._admissions = count(1)
@@ -99,10 +101,12 @@ class BeamTable:
         self.tokens[first, : 1 + len(forced)] = (self.checkpoint.start_token, *forced)
         self.slots[first, 0] = self.own_slots[first, 0]
         self.floor[first] = -np.inf
+        if request.attention and request.beams == 1:
+            self.keeps_queries[first] = request.max_tokens <= _MOST_KEPT_QUERIES
         if not self.checkpoint.early_stopping:  # so far back that only the floor stops the search
             self.ended[first] = -request.beams * request.max_tokens
 
     def remove(self, sentence: Sentence) -> None:
         for row in sentence.rows:
             del self.sentences[row]
-            self.admission[row] = 0
+            self.admission[row] = self.keeps_queries[row] = 0

@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from tolka_model.kernels.cpu import library as c
 from tolka_model.kernels.cpu.image import Image, huge_pages
 from tolka_model.kernels.cpu.packing import Half, pack_half
-from tolka_model.transformer.attention import ScaledDotProductAttention
 from tolka_model.transformer.model import Decoder, DecoderBatch, Encoder
 from tolka_model.transformer.view import View, make_view, packed_slots
 
@@ -82,7 +81,7 @@ class Int8Decoder(Int8Stack):
     def __init__(self, kernels: CDLL, image: Image) -> None:
         super().__init__(kernels, image)
         cross = self.packed.layers[0].cross_attention
-        self.attend = ScaledDotProductAttention(cross.heads, cross.head_width, cross.scale)
+        self.query_width = cross.heads * cross.head_width
         self.output = Int8OutputLayer(kernels, image)
 
     def remember_source(self, states: Tensor, slots: Tensor, cache: Sequence[Tensor]) -> None:
@@ -100,16 +99,11 @@ class Int8Decoder(Int8Stack):
         count, caches = batch.tokens.shape[0], _addresses(cache)
         views = _c_view(batch.target_view), _c_view(batch.source_view)
         packed = c.Batch(count, *views, addressof(caches), batch.new_slots.data_ptr())
-        if batch.attention_log is None:
-            return self.run(batch.tokens, packed)
-
-        width = self.attend.heads * self.attend.head_width
-        queries = torch.empty(len(cache), count, width, dtype=torch.float32)
-        packed.source_queries = queries.data_ptr()
-        states = self.run(batch.tokens, packed)
-        for query, memory in zip(queries, cache, strict=True):
-            batch.attention_log.append(self.attend.explain(query, memory, batch.source_view))
-        return states
+        if batch.query_log is not None:
+            queries = torch.empty(len(cache), count, self.query_width, dtype=torch.float32)
+            packed.source_queries = queries.data_ptr()
+            batch.query_log.extend(queries)
+        return self.run(batch.tokens, packed)
 
 
 class Int8OutputLayer(nn.Module):
