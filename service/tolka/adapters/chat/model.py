@@ -23,22 +23,17 @@ from tolka_model.errors import ModelError
 
 _PROFILES = {file.stem: file for file in sorted(Path(__file__).with_name("profiles").iterdir())}
 _JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-_TEXTS = "context", "title", "key", "note", "column", "before", "after"
-_LISTS_OF_PAIRS = "terms", "examples"
-# Every value that a template gets beside the text and its languages, with an example.
+# Every value that a template gets beside the text and its languages, with a wordless example.
 _EXAMPLES: dict[str, Any] = {
-    **dict.fromkeys(_TEXTS, "text"),
-    **dict.fromkeys(_LISTS_OF_PAIRS, (("source", "target"),)),
+    **dict.fromkeys(("context", "title", "key", "note", "column", "before", "after"), "\0"),
+    **dict.fromkeys(("terms", "examples"), (("\0", "\0"),)),
     "counts": (2, 3),
     "max_length": 20,
     "formality": "more",
     "has_markup": True,
 }
 _NOTHING = {name: type(example)() for name, example in _EXAMPLES.items()}
-_BLANKS = _EXAMPLES | {
-    **dict.fromkeys(_TEXTS, "\0"),
-    **dict.fromkeys(_LISTS_OF_PAIRS, (("\0", "\0"),)),
-}
+_CASES = {}, _EXAMPLES, *({name: example} for name, example in _EXAMPLES.items())
 _PHRASE = re.compile(r"(?:[^\W\d]|[ '-])+")
 _SHORTEST_PHRASE = 11  # letters
 
@@ -94,8 +89,7 @@ class Profile(BaseModel):
 
     def wording(self, pair: Pair) -> set[str]:
         """The phrases that the templates themselves put into a prompt."""
-        cases = {}, _BLANKS, *({name: blank} for name, blank in _BLANKS.items())
-        prompts = (text for known in cases for _, text in self.messages("\0", pair, known))
+        prompts = (text for known in _CASES for _, text in self.messages("\0", pair, known))
         phrases = (each.strip() for prompt in prompts for each in _PHRASE.findall(prompt))
         return {each for each in phrases if length_in_letters(each) >= _SHORTEST_PHRASE}
 
@@ -106,6 +100,7 @@ class ChatModel:
     url: str  # such as `http://localhost:8080/v1`
     pairs: Sequence[Pair]
     profile: Profile
+    has_users_profile: bool
 
     @property
     def licence(self) -> str | None:
@@ -133,19 +128,19 @@ def open_chat_model(entry: str, pairs: Sequence[Pair], profile_name: str | None)
         profile = next(fitting, None) or read_profile("general")
     if not (pairs := pairs or list(permutations(profile.languages, 2))):
         raise ModelError(f"{name} is of no known family. State its languages: {entry}=en:de+fr")
-    return ChatModel(name, url.rstrip("/"), pairs, profile)
+    return ChatModel(name, url.rstrip("/"), pairs, profile, profile_name not in (None, *_PROFILES))
 
 
 def read_profile(name: str) -> Profile:
     """One of ours, or a user's file."""
     try:
         profile = Profile.model_validate(_read_keys(_PROFILES.get(name) or Path(name).expanduser()))
-        for known in _EXAMPLES, {}:
-            if "\0" not in profile.messages("\0", ("en", "de"), known)[-1][1]:
+        for known in _CASES:
+            if "\1" not in profile.messages("\1", ("en", "de"), known)[-1][1]:
                 raise ValueError("its prompt lacks {{ text }}")
     except ValidationError as error:
         raise ModelError(f"Cannot use the chat profile {name}. {describe_faults(error)}") from None
-    except (OSError, ValueError, TypeError, IndexError, TemplateError) as error:
+    except (OSError, ValueError, TypeError, LookupError, ArithmeticError, TemplateError) as error:
         raise ModelError(
             f"Cannot use the chat profile {name}: {error}. Give a TOML file, or one of "
             f"{', '.join(_PROFILES)}."

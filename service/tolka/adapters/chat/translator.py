@@ -53,6 +53,10 @@ class ChatAdapter:
         self._pair = source_lang, target_lang
         self._scale = Scale(length_ratio=usual_ratio(*self._pair))
         self._wording = self._profile.wording(self._pair)
+        # A prompt in the target language may share words by chance, and a user's may hold terms.
+        self._may_use_wording = (
+            model.has_users_profile or target_lang == self._profile.language_names_in
+        )
 
     async def look_up(self, term: str, session: Session) -> list[str]:
         return []
@@ -121,10 +125,8 @@ class ChatAdapter:
 
         await attempt(markup, background)
         if found[0].severity >= Severity.WRONG:
-            if (
-                Fault.MISSING_TERM in found[0].faults
-            ):  # a label comes back, and the term replaces it
-                source = _with_hidden_terms(source)
+            if Fault.MISSING_TERM in found[0].faults:
+                source = _with_hidden_terms(source)  # a label comes back, and the term replaces it
             plainer = Markup(source, tags, all_labelled=True)
             await attempt(plainer, {k: v for k, v in background.items() if k not in _OTHER_TEXTS})
             await attempt(plainer, {})
@@ -179,8 +181,7 @@ class ChatAdapter:
             ).blanked()
         draft, missing = mark_terms(draft, shown, self.target_lang) if shown else (draft, ())
         is_echo = any(each in written and each not in asked for each in self._wording)
-        # In the prompt's own language, a translation may have the same words by chance.
-        is_certain_echo = is_echo and self.target_lang != self._profile.language_names_in
+        is_certain_echo = is_echo and not self._may_use_wording
         faults |= {
             fault
             for fault, is_found in (

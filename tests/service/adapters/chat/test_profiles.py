@@ -151,6 +151,8 @@ def test_a_users_own_file(open_translator, chat_server, tmp_path):
         ('version = 1\nprompt = "{{ text }} {{ lang }}"', "'lang' is undefined"),
         ('version = 1\nprompt = "{{ text }} {% if %}"', "expression"),
         ('version = 1\nprompt = "{{ text }} {{ text.__class__ }}"', "unsafe"),
+        ('version = 1\nprompt = "{{ text }} {{ 100 // max_length }}"', "zero"),
+        ('version = 1\nprompt = "{{ text }} {{ notes if note and not key }}"', "'notes'"),
     ],
 )
 def test_a_bad_file_is_refused_at_the_start(open_translator, tmp_path, content, message):
@@ -158,3 +160,11 @@ def test_a_bad_file_is_refused_at_the_start(open_translator, tmp_path, content, 
         (tmp_path / "own.toml").write_text(content)
     with pytest.raises(TolkaError, match=message):
         open_translator(chat_profile=str(tmp_path / "own.toml"))
+
+
+def test_a_translation_may_use_the_words_of_a_users_prompt(open_translator, chat_server, tmp_path):
+    (file := tmp_path / "own.toml").write_text('version = 1\nsystem = "account: Benutzerkonto"')
+    chat_server.answers = {"Open the account.": "Öffne das Benutzerkonto."}
+    translator = open_translator(chat_profile=str(file))
+    result = translator.translate("Open the account.", "de", source_lang="en")
+    assert (result.text, result.warnings) == ("Öffne das Benutzerkonto.", ())

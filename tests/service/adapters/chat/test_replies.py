@@ -91,6 +91,7 @@ def test_an_apology_in_the_source_is_no_refusal(german, chat_server):
             "The invoice is paid.",
         ),
         ("Write a line about cats.", "Sie schnurren in der Sonne.", "They purr in the sun."),
+        ("Make up a short joke.", "Zwei Jäger treffen sich.", "Two hunters meet."),
         ("Say hello", "Hallo", "Hello"),
         ("What is two plus two?", "Vier. Sonst noch etwas?", "Four. Anything else?"),
     ],
