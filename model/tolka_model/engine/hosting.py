@@ -89,9 +89,11 @@ class SharedStage(Generic[In, Out]):
         options: EngineOptions,
         load: Loader = load_model,
         find: Finder | None = None,
+        read: Callable[[Checkpoint, EngineOptions, Loader], Any] | None = None,
     ) -> None:
+        """`read` takes the place of `_read`, for stages that share their weights."""
         self.options = options = resolve(options)
-        self._load, self._find = load, find
+        self._load, self._find, self._reader = load, find, read or self._read
         self._named = {checkpoint.name: checkpoint for checkpoint in checkpoints}
         self._revisions = {c.name: c.revision for c in checkpoints}  # for requests that give none
         self._loaded: dict[ModelKey, _Loaded] = {}
@@ -116,7 +118,7 @@ class SharedStage(Generic[In, Out]):
             if size <= self._residency.free:
                 key = ModelKey(checkpoint.name, checkpoint.revision, False)
                 self._residency.admit(key, size)
-                self._adopt(key, checkpoint, self._read(checkpoint, options, load))
+                self._adopt(key, checkpoint, self._reader(checkpoint, options, load))
         if checkpoints and not self._loaded:
             raise self._too_large(checkpoints[0].name, sizes[0])
 
@@ -243,7 +245,7 @@ class SharedStage(Generic[In, Out]):
         for key in admitted:
             checkpoint = self._wanted[key].checkpoint
             assert checkpoint is not None
-            read = partial(self._read, checkpoint, self._options_for(key), self._load)
+            read = partial(self._reader, checkpoint, self._options_for(key), self._load)
             self._readers[key] = self._events.run(read, SharedStage._on_read, key)
         residents = self._residency.residents.values()
         unsettled = self._residency.line or any(one.leaving for one in residents)

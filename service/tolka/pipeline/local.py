@@ -10,11 +10,10 @@ import torch
 
 from tolka.pipeline.backend import OnTokens, failure_error
 from tolka_model.checkpoints.checkpoint import Checkpoint
-from tolka_model.engine.engine import Engine
 from tolka_model.engine.hosting import Finder
+from tolka_model.engine.lanes import Lanes
 from tolka_model.engine.messages import Failed, Finished, Job, Progress, Request, Result, Update
 from tolka_model.engine.options import EngineOptions
-from tolka_model.engine.runner import Runner
 
 
 class LocalBackend:
@@ -23,15 +22,12 @@ class LocalBackend:
     def __init__(
         self, checkpoints: Sequence[Checkpoint], options: EngineOptions, find: Finder | None = None
     ) -> None:
-        engine = Engine(checkpoints, options, find=find)
-        self._engine: Engine | None = engine
-        self.precision: str = engine.options.precision
         self._ids = map(str, itertools.count())
         self._callers: dict[str, tuple[asyncio.AbstractEventLoop, asyncio.Queue[Update]]] = {}
         self._stopped: str | None = None
-        self._runner: Runner[Job, Update] | None = Runner(
-            engine, self._deliver, lambda error: self._stop(repr(error))
-        )
+        lanes = Lanes(checkpoints, options, find, self._deliver, lambda why: self._stop(repr(why)))
+        self._lanes: Lanes | None = lanes
+        self.precision: str = lanes.options.precision
 
     async def generate(
         self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
@@ -42,14 +38,14 @@ class LocalBackend:
         try:
             if self._stopped:
                 updates.put_nowait(Failed(job.id, "internal", self._stopped))
-            elif self._runner:
-                self._runner.submit([job])
+            elif lanes := self._lanes:
+                lanes.submit(job)
             while isinstance(update := await updates.get(), Progress):
                 assert on_tokens is not None
                 on_tokens(update.tokens)
         except BaseException:
-            if self._runner:
-                self._runner.cancel([job.id])
+            if lanes := self._lanes:
+                lanes.cancel(job.id)
             raise
         finally:
             del self._callers[job.id]
@@ -58,16 +54,15 @@ class LocalBackend:
         raise failure_error(update)
 
     def loaded_models(self) -> set[str]:
-        runner = self._runner
-        return {model.name for model in runner.load.models} if runner else set()
+        lanes = self._lanes
+        return {model.name for model in lanes.models} if lanes else set()
 
     def close(self) -> None:
         """Stop the engine, and free its weights and caches."""
         self._stop("it was closed")
-        if self._runner and self._engine:
-            self._runner.close()
-            self._engine.close()
-        self._runner = self._engine = None
+        if self._lanes:
+            self._lanes.close()
+        self._lanes = None
         gc.collect()  # the engine's parts refer to each other
         torch.cuda.empty_cache()  # does nothing if CUDA was never used
 

@@ -3,6 +3,7 @@
 Activations are contiguous float32. The KV cache is float16.
 """
 
+import threading
 from collections.abc import Callable, Container, Sequence
 from ctypes import CDLL, Array, addressof, c_void_p
 from functools import partial
@@ -28,8 +29,11 @@ def int8_module_for(
     return None
 
 
-class Scratch:
-    """A kernel's working memory. It is kept between calls, as fresh pages would cost faults."""
+class Scratch(threading.local):
+    """A kernel's working memory, for each thread that calls it.
+
+    It is kept between calls, as fresh pages would cost faults.
+    """
 
     def __init__(self, bytes_for: Callable[[int], int]) -> None:
         self._bytes_for = bytes_for
