@@ -4,7 +4,7 @@ import asyncio
 import os
 import statistics
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 
 import httpx
@@ -23,9 +23,7 @@ OPEN_LOOP_SECONDS = 20
 
 def measure_service(url: str, work: Workload) -> Iterator[tuple[str, Sample]]:
     """Of `tolka serve`, just started."""
-    replicas = httpx.get(f"{url}/status", trust_env=False, timeout=60).json()["replicas"]
-    gateways = [psutil.Process(one["pid"]) for one in replicas if one["deployment"] == "gateway"]
-    launcher = next(one for one in gateways[0].parents() if one.ppid() == os.getpid())
+    gateways, launcher = _gateways(url), launcher_of(url)
 
     def gateway_ms() -> float:
         return 1000 * sum(sum(gateway.cpu_times()[:2]) for gateway in gateways)
@@ -38,6 +36,21 @@ def measure_service(url: str, work: Workload) -> Iterator[tuple[str, Sample]]:
     yield "used memory", megabytes(launcher)
     run = _send_all(url, work.every(10), 1, connections=1)
     yield "server single", Sample(1000 * statistics.median(one.latency for one in run.outcomes))
+
+
+def launcher_of(url: str) -> psutil.Process:
+    return next(one for one in _gateways(url)[0].parents() if one.ppid() == os.getpid())
+
+
+def _gateways(url: str) -> list[psutil.Process]:
+    replicas = httpx.get(f"{url}/status", trust_env=False, timeout=60).json()["replicas"]
+    return [psutil.Process(one["pid"]) for one in replicas if one["deployment"] == "gateway"]
+
+
+def send_raw(url: str, texts: Sequence[str]) -> list[str]:
+    target = Target(url, {"source_lang": "en", "raw": True}, timeout=300)
+    run = asyncio.run(closed_loop(target, texts, CONNECTIONS, count=len(texts)))
+    return [outcome.text for outcome in _without_failures(run).outcomes]
 
 
 def megabytes(launcher: psutil.Process) -> Sample:

@@ -7,12 +7,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
-from loadtest.bench import host_time
 from loadtest.bench.comparison import offline, online, recorded
 from loadtest.bench.comparison.features import FEATURES
+from loadtest.bench.comparison.firefox import FirefoxTask
 from loadtest.bench.comparison.offline import CORES, ON_ALL_CORES, ON_EACH_CORE, Side, Task
 from loadtest.bench.comparison.samples import Sample, Samples
 from loadtest.bench.comparison.worker import OPUS_SHAPE, Setting
@@ -29,8 +28,11 @@ Measurement = Callable[[Samples], None]
 class Parts(ExitStack):
     """It holds the engines' processes, which parts share."""
 
-    def __init__(self, work: Workload, held_out: Workload, baseline: Path | None) -> None:
+    def __init__(
+        self, work: Workload, held_out: Workload, baseline: Path | None, fxtranslate: Path
+    ) -> None:
         super().__init__()
+        self.fxtranslate = fxtranslate
         self.work, self.held_out = work, held_out
         self.checkouts = {"ours": ROOT} | ({"baseline": baseline.resolve()} if baseline else {})
         self._sides: dict[tuple[str, str], Side] = {}
@@ -50,7 +52,7 @@ class Parts(ExitStack):
             print(f"peer {name}: {peer.setting}", file=sys.stderr)
         if (model, beams) == (SMALL, 1):
             ours = self._side("ours", model)
-            sides["ours one engine"] = ours.with_setting(ON_ALL_CORES, task.requests[:4])
+            sides["ours translator"] = ours.with_setting(ON_ALL_CORES, task.requests[:256])
 
         def measure(samples: Samples) -> None:
             for series, side in sides.items():
@@ -105,18 +107,6 @@ class Parts(ExitStack):
 
         return measure
 
-    def host(self) -> Measurement:
-        workers = [self.enter_context(host_time.worker(one)) for one in self.checkouts.values()]
-
-        def measure(samples: Samples) -> None:
-            for index, case in enumerate(host_time.CASES):
-                if case.sentences * case.beams == 1024 and not case.turnover:
-                    turns = [[worker(index) for worker in workers] for _ in range(3)]
-                    for side, seconds in zip(self.checkouts, zip(*turns, strict=True), strict=True):
-                        samples.add(f"{side} host {case.beams}", Sample(1e6 * median(seconds)))
-
-        return measure
-
     def pipeline(self) -> Measurement:
         folder = Path(self.enter_context(TemporaryDirectory()))
 
@@ -147,6 +137,33 @@ class Parts(ExitStack):
                 samples.add(f"ours {name}", Sample(len(lines) / (time.perf_counter() - before)))
 
         return measure
+
+    def firefox(self, shape: str) -> Measurement:
+        task = self._firefox_task(shape)
+        ours = self._side("ours", task.model).with_setting(Setting(1, 1), task.requests[-64:])
+        peer = self.enter_context(task.batch_path(self.fxtranslate / "bin" / "fxtranslate_batch"))
+        size = task.best_batch(peer)
+
+        def measure(samples: Samples) -> None:
+            samples.add(f"ours {shape}", task.time_engine(ours))
+            samples.add(f"peer {shape}", task.time_batches(peer, size))
+
+        return measure
+
+    def firefox_service(self, shape: str) -> Measurement:
+        task = self._firefox_task(shape)
+        peer = self.enter_context(task.wheel(self.fxtranslate / "bin" / "python"))
+        peer.ask(task.texts[:1])
+
+        def measure(samples: Samples) -> None:
+            with our_server(task.model, _code_of(ROOT)) as url:
+                samples.add(f"ours served {shape}", task.time_service(url))
+            samples.add(f"wheel {shape}", task.time_wheel(peer))
+
+        return measure
+
+    def _firefox_task(self, shape: str) -> FirefoxTask:
+        return FirefoxTask(Path(self.enter_context(TemporaryDirectory())), shape, self.work)
 
     def _side(self, side: str, model: str) -> Side:
         if (side, model) not in self._sides:

@@ -1,6 +1,7 @@
 """An engine in a process of its own, so that it can have another checkout's code, or another
 environment. Each line of input is a job in JSON, and each line of output its answer."""
 
+import asyncio
 import json
 import sys
 import time
@@ -11,7 +12,8 @@ from typing import Any, NamedTuple, cast
 
 import torch
 
-from loadtest.bench.driver import Generate, generate, generate_side_by_side, timed
+from loadtest.bench.driver import Generate, generate_side_by_side, timed
+from tolka.pipeline.local import LocalBackend
 from tolka_model.checkpoints.checkpoint import Checkpoint
 from tolka_model.checkpoints.loader import open_checkpoint
 from tolka_model.engine.engine import Engine
@@ -43,17 +45,35 @@ def new_engine(model: str) -> Engine:
     return Engine([checkpoint], options, lambda *_: seeded)
 
 
+def generate_as_translator(backend: LocalBackend, requests: Sequence[Request]) -> list[Tokens]:
+    """In the order given, with as many in flight as `Translator` has."""
+
+    async def one(request: Request, window: asyncio.Semaphore) -> Tokens:
+        async with window:
+            return (await backend.generate(request)).hypotheses[0].tokens
+
+    async def run() -> list[Tokens]:
+        window = asyncio.Semaphore(EngineOptions.batch_rows // requests[0].beams)
+        return await asyncio.gather(*(one(request, window) for request in requests))
+
+    return asyncio.run(run())
+
+
 def ours(model: str) -> Callable[[Setting], Generate]:
     engines: list[Engine] = []
 
     def run(setting: Setting, requests: Sequence[Request]) -> list[Tokens]:
-        if setting.threads > 1:  # one engine on all cores, as `Translator` runs
-            return generate(engines[0], requests)
         return generate_side_by_side(engines[: setting.workers], requests)
 
+    @cache
+    def backend(threads: int) -> LocalBackend:
+        return LocalBackend([open_checkpoint(model)], EngineOptions("cpu", "int8", threads))
+
     def set_up(setting: Setting) -> Generate:
-        engines.extend(new_engine(model) for _ in range(len(engines), setting.workers))
         torch.set_num_threads(setting.threads)
+        if setting.threads > 1:
+            return partial(generate_as_translator, backend(setting.threads))
+        engines.extend(new_engine(model) for _ in range(len(engines), setting.workers))
         return partial(run, setting)
 
     return set_up
