@@ -49,12 +49,19 @@ class NgramModel:
 
     def _scores(self, text: bytes) -> NDArray[np.float32]:
         # A state depends only on the last few bytes, so the walks to all bytes go side by side.
-        padded = np.frombuffer(bytes(_LONGEST - 1) + text, np.uint8).astype(np.intp)
-        states = self._moves.take(padded[: len(text)] + self._rows[0])
+        padded, count = (
+            np.frombuffer(bytes(_LONGEST) + text, np.uint8).astype(np.intp),
+            len(text) + 1,
+        )
+        states = self._moves.take(padded[:count] + self._rows[0])
         for step in range(1, _LONGEST):
-            states = self._moves.take(self._rows.take(states) + padded[step : step + len(text)])
+            states = self._moves.take(self._rows.take(states) + padded[step : step + count])
+        # As `np.unique` would, in half its time. The first walk, over padding alone, finds -1.
         found = self._ngrams.take(states)
-        ngrams, counts = np.unique(found[found >= 0], return_counts=True)
+        found.sort()
+        starts = (found[1:] != found[:-1]).nonzero()[0] + 1
+        ngrams = found.take(starts)
+        counts = found.searchsorted(ngrams, "right") - starts
         if not len(ngrams):
             return np.zeros_like(self._priors)
         weights = self._weights.take(ngrams, axis=0).astype(np.float32)

@@ -34,7 +34,8 @@ def assemble(joined: Joined, ranked: Sequence[Rendered], adapters_of: AdaptersOf
     """`ranked` has each of `joined.ranked`, rendered."""
     plan, sentences, rendered = joined.plan, joined.sentences, ranked[0]
     options, route = plan.options, plan.route
-    warnings = [warning for each in placed_warnings(plan, sentences) for warning in each]
+    placed = placed_warnings(plan, sentences) if any(each.warnings for each in sentences) else ()
+    warnings = [warning for each in placed for warning in each]
     warnings += rendered.warnings
     described = describe_sentences(plan, sentences, rendered) if options.sentences else None
     models = dict(_models_used(plan, sentences, adapters_of))
@@ -47,7 +48,7 @@ def assemble(joined: Joined, ranked: Sequence[Rendered], adapters_of: AdaptersOf
         source_lang=route.source_lang,
         target_lang=route.target_lang,
         models=tuple(models),
-        warnings=summarised(warnings),
+        warnings=summarised(warnings) if warnings else (),
         alternatives=texts[1:] if options.alternatives else None,
         alignment=tuple(joined.ranked[0][0].links) if options.alignment else None,
         confidence=rounded(least_confidence(sentences)),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from operator import is_
 
 from tolka.results import NearMatch, Span, TranslationWarning
 from tolka.text.draft import Draft
@@ -28,7 +29,8 @@ class Outcome:
         return self.drafts[rank if rank < len(self.drafts) else 0]
 
     def changed(self, change: Callable[[Draft], Draft]) -> "Outcome":
-        return replace(self, drafts=tuple(map(change, self.drafts)))
+        drafts = tuple(map(change, self.drafts))
+        return self if all(map(is_, drafts, self.drafts)) else replace(self, drafts=drafts)
 
     def warned(self, *warnings: TranslationWarning) -> "Outcome":
         return replace(self, warnings=(*warnings, *self.warnings)) if warnings else self

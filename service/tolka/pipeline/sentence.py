@@ -65,12 +65,13 @@ async def _through_legs(
     on_text: OnText | None,
     source: Draft,
 ) -> Outcome:
-    *first, last = adapters  # two, if the route goes through English
-    outcome = Outcome((source,))
-    for adapter in first:
-        outcome = (await adapter.translate(outcome.best, context, session)).after(outcome)
-    draft = show_terms(outcome.best) if outcome.best.marks else outcome.best
-    return (await last.translate(draft, context, session, on_text)).after(outcome)
+    last, earlier = adapters[-1], None
+    if len(adapters) > 1:  # the route goes through English
+        earlier = await adapters[0].translate(source, context, session)
+        source = earlier.best
+    draft = show_terms(source) if source.marks else source
+    outcome = await last.translate(draft, context, session, on_text)
+    return outcome.after(earlier) if earlier else outcome
 
 
 async def _translate_choice(

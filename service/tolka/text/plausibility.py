@@ -40,6 +40,8 @@ def seems_incomplete(source: str, translation: str, usual_ratio: float) -> bool:
 def has_same_words(source: str, translation: str) -> bool:
     if abs(len(source) - len(translation)) > 4:  # more than punctuation differs
         return False
+    if (first := WORD.search(source)) and first[0].isalpha() and first[0] not in translation:
+        return False
     words, written = ([*filter(str.isalpha, WORD.findall(text))] for text in (source, translation))
     return words == written and any(len(word) > 2 for word in words)
 

@@ -36,7 +36,7 @@ def label_items(text: Draft) -> list[Span]:
 
 def split_between_values(text: Draft) -> list[Span]:
     """`Cannot open %s: %s`, cut at its colon. A model would take `%s: %s` for one name."""
-    return _split_at(_BETWEEN_VALUES, text)
+    return _split_at(_BETWEEN_VALUES, text) if ":" in text.text else []
 
 
 def split_off_outer_values(text: Draft) -> list[Span]:
