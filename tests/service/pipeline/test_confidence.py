@@ -178,6 +178,12 @@ async def test_a_lost_name_is_protected_and_a_translated_word_is_not(translate, 
     assert (result.text, codes(result)) == ("Am Montag mit Zentrix gesendet", [])
 
 
+async def test_a_request_asks_once_whether_a_word_is_a_name(translate, scripted):
+    backend = scripted(lambda text, _: "Sichuan" if text == "Szechwan" else "Wir sind dort.")
+    await translate("We are in Szechwan. They were in Szechwan.", backend)
+    assert [*map(backend.source_of, backend.requests)].count("Szechwan") == 1
+
+
 async def test_a_common_word_with_a_capital_is_not_taken_for_a_name(translate, scripted):
     backend = scripted(lambda text, _: "Sie ging vor Gericht" if " " in text else text)
     result = await translate("She went to the Court", backend)

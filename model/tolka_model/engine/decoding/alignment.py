@@ -42,8 +42,8 @@ def _cross_attention(
     keys = torch.stack(
         [memory[:, : spec.attention_width].index_select(0, slots) for memory in cache]
     )
-    keys = keys.float().unflatten(2, heads).permute(0, 2, 3, 1)
-    scores = queries.float().unflatten(2, heads).transpose(1, 2) @ keys
+    keys = torch.unflatten(keys.float(), 2, heads).permute(0, 2, 3, 1)
+    scores = torch.unflatten(queries.float(), 2, heads).transpose(1, 2) @ keys
     return (scores * spec.score_scale).softmax(-1).transpose(1, 2)
 
 
