@@ -34,7 +34,7 @@ INLINE vec read_row(const half *const *row, long head_start, long at, long head_
     return load_half(*row + head_start + at, head_width - at);
 }
 
-// A query that is alone takes several heads together instead.
+// A query that is alone takes several heads together instead. It may read a few rows past `count`.
 INLINE void score(int n, const Queries *queries, const half *const *rows, long count, long heads,
                   long head_width, long vectors, vec scores[heads][n][vectors]) {
     enum { EACH = LANES / TOGETHER };

@@ -5,7 +5,7 @@
 #define BUCKETS 1024     // of tokens, by their number
 #define NO_LOGIT 0xfbff  // the lowest float16, -65504
 #define AHEAD 8          // candidates whose weights are on their way from memory
-#define MOST_PENDING 512
+#define MOST_PENDING 512 // candidates that are listed before they are scored
 
 // The best of a row's candidates so far.
 typedef struct {
@@ -32,11 +32,7 @@ static void rescore(const Output *output, const float *x, const int32_t *tokens,
                     Leaders *leaders) {
     long width = output->width;
     const half *rows[LANES + AHEAD];
-    for (int i = 0; i < LANES + AHEAD; i++) {
-        long token = tokens[MIN(i, count - 1)];
-        rows[i] = output->weights + token * width;
-        __builtin_prefetch(output->bias + token);
-    }
+    for (int i = 0; i < LANES + AHEAD; i++) rows[i] = output->weights + tokens[MIN(i, count - 1)] * width;
     vec logits, sums[LANES] = {0};
     UNROLL for (int first = 0; first < LANES; first += 4)
         for (long k = 0; k < width; k += LANES)
@@ -61,7 +57,7 @@ static float find_limit(const half *logits, long count, long wanted) {
     vec largest[VECTORS] __attribute__((aligned(64))), top = splat(-INFINITY);
     for (long v = 0; v < VECTORS; v++) largest[v] = top;
     for (unsigned long v = 0; v < count / LANES; v += TILE_VECTORS) {
-        __builtin_prefetch(logits + v * LANES + 2048), __builtin_prefetch(logits + v * LANES + 2080);
+        for (int k = 0; k < PANEL; k += 32) __builtin_prefetch(logits + v * LANES + k + 2048);
         UNROLL for (int i = 0; i < TILE_VECTORS; i++)
             largest[v % VECTORS + i] = vec_max(widen(logits + (v + i) * LANES), largest[v % VECTORS + i]);
     }
@@ -108,8 +104,9 @@ static void rank_row(const Output *output, const float *x, const half *rough, lo
             others += choose(logits > limit, splat(0), rough_exp(logits - limit));
             above |= (uint64_t)lanes_above(logits, limit) << k;
         }
-        pending += list_bits(candidates + pending, above, first);
+        pending += list_bits(candidates + pending, above, first, 2);
         if (pending < MOST_PENDING && first + 64 < columns) continue;
+        for (long i = 0; i < pending; i++) __builtin_prefetch(output->bias + candidates[i]);
         for (long i = 0; i < pending; i += LANES) rescore(output, x, candidates + i, pending - i, &leaders);
         pending = 0;
     }

@@ -127,19 +127,13 @@ INLINE void store_half(half *to, vec x, long count) {
 #define EACH_BIT(bit, mask) \
     for (uint64_t rest = mask, bit; rest && (bit = __builtin_ctzll(rest), 1); rest &= rest - 1)
 
-// Lists the places of the bits that are set, from `first` on, and returns their count. It may write
-// 64 places. Long masks spare mispredicted loop ends, and AVX-512 needs no loop.
-INLINE long list_bits(int32_t *places, uint64_t mask, int32_t first) {
-    long count = 0;
-#if defined(__AVX512F__)
-    UNROLL for (int k = 0; k < 64; k += LANES) {
-        __mmask16 part = mask >> k;
-        *(ivec *)(places + count) = (ivec)_mm512_maskz_compress_epi32(part, (__m512i)(LANE_NUMBERS + first + k));
-        count += __builtin_popcount(part);
-    }
-#else
-    EACH_BIT(bit, mask) places[count++] = first + bit;
-#endif
+// Lists the places of the bits that are set, from `first` on, and returns their count. It writes
+// `at_once` at a time, wanted or not, since a loop's end would often be mispredicted.
+INLINE long list_bits(int32_t *places, uint64_t mask, int32_t first, int at_once) {
+    long count = __builtin_popcountll(mask);
+    do UNROLL for (int i = 0; i < at_once; i++, mask &= mask - 1)
+        *places++ = first + __builtin_ctzll(mask | 1ull << 63);
+    while (mask);
     return count;
 }
 

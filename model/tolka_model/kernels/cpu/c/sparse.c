@@ -22,7 +22,7 @@ static void find_active(const float *x, const SparseMatrix *matrix, Active *acti
             __builtin_prefetch(x + first + k + 512);
             positive |= (uint64_t)lanes_above(load(x + first + k, depth - first - k), 0) << k;
         }
-        count += list_bits(units + count, positive, first);
+        count += list_bits(units + count, positive, first, 8);
     }
     for (long i = 0; i < count; i++) {
         active->weights[i] = matrix->rows + units[i] * stride;
@@ -55,8 +55,9 @@ static void sum_rows(const Active *active, long columns, float *sums) {
         for (long i = 0; i < count; i += 4) UNROLL for (int v = 0; v < VECTORS; v += 4) {
             bytes w[4], quads[4];  // four units' rows, and the same with a column's four side by side
             UNROLL for (int unit = 0; unit < 4; unit++) {
-                w[unit] = *(const bytes *)(active->weights[i + unit] + start + v * LANES);
-                __builtin_prefetch(active->weights[i + unit] + start + (v + VECTORS) * LANES);
+                const int8_t *at = active->weights[i + unit] + start + v * LANES;
+                w[unit] = *(const bytes *)at;
+                __builtin_prefetch(at + VECTORS * LANES, 0, LANES == 16 ? 3 : 2);
             }
             bytes low[] = {X86(unpacklo_epi8)(w[0], w[1]), X86(unpacklo_epi8)(w[2], w[3])};
             bytes high[] = {X86(unpackhi_epi8)(w[0], w[1]), X86(unpackhi_epi8)(w[2], w[3])};
