@@ -30,7 +30,7 @@ SILENCE_SECONDS = 20.0  # a client pings, so one that is silent this long is fro
 # So a busy decoder gathers answers: one for every four running sentences, within these limits.
 GATHER_DIVISOR = 4
 GATHER_MOST = 8
-GATHER_SECONDS = 0.03
+GATHER_SECONDS = 0.05
 
 
 class EngineStoppedError(RuntimeError):
