@@ -21,15 +21,16 @@ CONNECTIONS = 64
 OPEN_LOOP_SECONDS = 20
 
 
-def measure_service(url: str, work: Workload) -> Iterator[tuple[str, Sample]]:
-    """Of `tolka serve`, just started."""
+def measure_service(url: str, work: Workload, other: Workload) -> Iterator[tuple[str, Sample]]:
+    """Of `tolka serve`, just started. The `other` sentences warm it up: a gateway compiles a
+    pattern, or reads a language's data, when a sentence first needs it."""
     gateways, launcher = _gateways(url), launcher_of(url)
 
     def gateway_ms() -> float:
         return 1000 * sum(sum(gateway.cpu_times()[:2]) for gateway in gateways)
 
     yield "idle memory", megabytes(launcher)
-    _warm_up(url, work, 1)
+    _send_all(url, other.every(3), 1, CONNECTIONS)
     before = gateway_ms()
     yield "server 1", _timed_throughput(url, work, 1)
     yield "gateway", Sample((gateway_ms() - before) / len(work.sources))

@@ -80,7 +80,7 @@ class Parts(ExitStack):
             # One server runs at a time, since even an idle one uses the cores.
             for side, checkout in self.checkouts.items():
                 with our_server(SMALL, _code_of(checkout)) as url:
-                    for name, sample in online.measure_service(url, self.work):
+                    for name, sample in online.measure_service(url, self.work, self.held_out):
                         samples.add(f"{side} {name}", sample)
                     if side == "ours":
                         samples.add("ours server 4", online.throughput(url, self.work, 4))
