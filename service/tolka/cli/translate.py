@@ -293,11 +293,14 @@ def _open(url: str | None, api_key: str | None, **settings: Any) -> Interface:
         from tolka.client import Client
 
         return Client(url, api_key)
-    from tolka.translator import Translator
+    gc.disable()  # torch and the model stay until the command ends, so no collection need scan them
+    try:
+        from tolka.translator import Translator
 
-    translator = Translator(**settings)
-    gc.freeze()  # torch and the model stay until the command ends, so no collection need scan them
-    return translator
+        return Translator(**settings)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _translate_lines(
