@@ -29,6 +29,10 @@ RELIED_ON = {
         DASHBOARD: "get_serve_details deploy_applications",
         "ray.util.state:list_nodes": "address filters limit",
     },
+    "fork_server": {
+        "ray._private.workers.default_worker:": "__file__",
+        "ray._raylet:setproctitle": "",
+    },
     "head_store": {
         "ray._raylet:GcsClient": "",
         "ray._raylet:InnerGcsClient": (  # to which GcsClient forwards
@@ -44,7 +48,8 @@ RELIED_ON = {
         "ray._private.parameter:RayParams": (
             "temp_dir include_dashboard include_log_monitor no_monitor object_store_memory "
             "min_worker_port max_worker_port node_manager_port dashboard_agent_listen_port "
-            "metrics_agent_port metrics_export_port runtime_env_agent_port gcs_address num_gpus"
+            "metrics_agent_port metrics_export_port runtime_env_agent_port gcs_address num_gpus "
+            "worker_path"
         ),
         "ray._private.services:wait_for_node": "timeout",
         "ray._private.accelerators:NvidiaGPUAcceleratorManager": (
@@ -75,6 +80,7 @@ RELIED_ON = {
 IN_SOURCE = [
     ("replicas", CLIENT, "self._controller"),
     ("replicas", "ray.actor", "def __ray_call__"),
+    ("fork_client", "ray._private.workers.default_worker", "--runtime-env-hash"),
     ("node", "ray.dashboard.modules.usage_stats.usage_stats_head", "~/ray_bootstrap_config.yaml"),
     ("environment", "ray._common.usage.usage_lib", "RAY_USAGE_STATS_REPORT_URL"),
     ("environment", "ray._common.usage.usage_constants", "RAY_USAGE_STATS_ENABLED"),

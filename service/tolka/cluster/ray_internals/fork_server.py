@@ -15,7 +15,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from ray._private.workers import default_worker
+import ray._private.workers.default_worker as ray_worker
 from ray._raylet import setproctitle
 
 from tolka.cluster.ray_internals import fork_client
@@ -27,7 +27,7 @@ def start_fork_server(folder: Path, modules: Sequence[str], on_fork: Callable[[]
     Call it before Ray starts, and outside any `finally`: a worker ends by raising `SystemExit`.
     """
     address = str(folder / "fork.sock")
-    os.environ[fork_client.VARIABLE] = json.dumps([address, default_worker.__file__])
+    os.environ[fork_client.VARIABLE] = json.dumps([address, ray_worker.__file__])
     with socket.create_server(address, family=socket.AF_UNIX) as listener:
         gc.freeze()  # a collection writes to each object, which would copy the shared pages
         if os.fork():
