@@ -31,10 +31,11 @@ def measure_activity(model: Transformer) -> dict[nn.Module, float]:
 
     A layer with a negative unit counts as wholly active, since the sparse product takes none.
     """
-    spec, activity = model.spec, {}
+    spec = model.spec
+    activity: dict[nn.Module, float] = {}
     owners = {each.contract: each for each in model.modules() if isinstance(each, FeedForward)}
 
-    def record(contract: nn.Module, inputs: tuple[Tensor]) -> None:
+    def record(contract: nn.Linear, inputs: tuple[Tensor]) -> None:
         (hidden,) = inputs
         share = int(hidden.count_nonzero()) / hidden.numel()
         activity[owners[contract]] = share if hidden.min() >= 0 else 1.0
