@@ -16,7 +16,7 @@ from importlib import import_module
 from pathlib import Path
 
 import ray._private.workers.default_worker as ray_worker
-from ray._raylet import setproctitle
+from ray._raylet import setproctitle  # type: ignore[attr-defined]
 
 from tolka.cluster.ray_internals import fork_client
 
