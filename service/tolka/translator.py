@@ -48,8 +48,9 @@ class Translator(Interface):
         except ModelError as error:
             raise TolkaError(str(error), "bad_model") from error
         self._library = library = Library(offered, chosen, self._engines or NoEngines())
+        window = (self._engines or chosen).batch_rows  # a GPU's engine may choose more
         self._pipeline = Pipeline(
-            library, library, chosen.beam_size, chosen.batch_rows, escalation=library.escalation()
+            library, library, chosen.beam_size, window, escalation=library.escalation()
         )
         # A loop of its own lets it be called where one is running already, as in a notebook.
         self._loop = asyncio.new_event_loop()

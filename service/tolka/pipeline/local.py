@@ -28,6 +28,7 @@ class LocalBackend:
         lanes = Lanes(checkpoints, options, find, self._deliver, lambda why: self._stop(repr(why)))
         self._lanes: Lanes | None = lanes
         self.precision: str = lanes.options.precision
+        self.batch_rows = lanes.options.batch_rows
 
     async def generate(
         self, request: Request, *, on_tokens: OnTokens | None = None, cache: str | None = ""
