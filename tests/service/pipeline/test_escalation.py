@@ -32,6 +32,7 @@ SECOND = {UNSURE: "Lösche den Verlauf.", FAULTY: "Wir haben 12 Katzen."}
 
 class Engine(Scripted):
     precision = "scripted"
+    batch_rows = 256
 
     def close(self):
         pass

@@ -42,6 +42,7 @@ class Tolka:
 def shouting_translator(served_checkpoints):
     class Backend(Scripted):
         precision = "scripted"
+        batch_rows = 256
 
         def source_of(self, request):
             return self.tokenizer.decode(request.source).partition(": ")[2]  # after any prompt
