@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from tolka.formats.locales.icu import without_quoting
 from tolka.pipeline.checking.candidate import Fault
 from tolka.results import Link, Span
 from tolka.text.draft import Draft, ProtectedSpan
@@ -124,7 +125,8 @@ class Markup:
         regions = self._paired(tags)
         if regions is None or self.drops_tags:
             faults.add(Fault.LOST_TAGS)
-        return Draft(draft.text, draft.marks, tuple(self._links(draft, regions or {}))), faults
+        text = without_quoting(draft.text, self.source.text)  # of the same length
+        return Draft(text, draft.marks, tuple(self._links(draft, regions or {}))), faults
 
     def _paired(self, tags: list[tuple[str, int]]) -> dict[str, Span] | None:
         """None unless each tag is there once, around some text, and inside the same others."""

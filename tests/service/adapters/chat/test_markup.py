@@ -52,6 +52,13 @@ def test_a_protected_span_never_becomes_part_of_another(german, chat_server, kep
     assert (result.text, codes(result)) == (f"Ask {kept} today.", ["untranslated"])
 
 
+def test_an_added_apostrophe_does_not_quote_a_placeholder(german, chat_server):
+    """To ICU, `'{name}` is text."""
+    chat_server.answers = {"Open the file of {name}.": "Öffne die Datei von d'{name}."}
+    result = german("Open the file of {name}.")
+    assert (result.text, codes(result)) == ("Öffne die Datei von d’{name}.", [])
+
+
 def test_placeholders_that_are_filled_in_order_keep_it(german, chat_server):
     chat_server.answers = {
         "The user %s has %d files.": ["Genau %d Dateien hat Nutzer %s."],
