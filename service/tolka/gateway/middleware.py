@@ -52,7 +52,6 @@ class RequestMiddleware:
         self._direct_routes = direct_routes
         self._access_log = settings.access_log
         self._keys = keys
-        self._sites = SiteCheck(settings)
         self._bodies = BodyReader(settings)
         self._document_limit = max(
             "max_body_bytes", "max_document_bytes", key=dict(settings).__getitem__
@@ -61,6 +60,10 @@ class RequestMiddleware:
         self._key_schemes = [scheme for dialect in dialects for scheme in dialect.key_schemes]
         dialect_paths = (path for dialect in dialects for path in dialect.translate_paths)
         self._translate_paths = {"/translate", _FILE_ROUTE, *dialect_paths}
+        stateless = (path for dialect in dialects for path in dialect.stateless_paths)
+        self._sites = SiteCheck(
+            settings, self._translate_paths, {"/translate", _FILE_ROUTE, "/detect", *stateless}
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

@@ -5,6 +5,7 @@ a form to the service's name, which `Origin` and `Sec-Fetch-Site` show. Other cl
 """
 
 import re
+from collections.abc import Set
 from typing import Literal
 
 from starlette.datastructures import Headers
@@ -17,10 +18,6 @@ from tolka.settings.hosts import ANY_HOST, host_name, is_loopback
 _PROBE_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics"})
 _INTERNAL_NAME = re.compile(r"[^.]+|[0-9.]+")  # an address, or a name that no site can register
 _USUAL_LOOPBACK = ("127.0.0.1", "localhost")  # known without parsing an address
-_TRANSLATING_GET_ROUTES = frozenset({"/v2/translate"})
-_STATELESS_POST_ROUTES = frozenset(
-    {"/translate", "/translate/file", "/detect", "/v2/translate", "/v2/languages", "/v2/usage"}
-)
 _PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via")
 
 
@@ -30,7 +27,13 @@ def is_forwarded(request: Request) -> bool:
 
 
 class SiteCheck:
-    def __init__(self, settings: Settings) -> None:
+    """`translate_paths` do work even for a GET. `stateless_paths` store nothing."""
+
+    def __init__(
+        self, settings: Settings, translate_paths: Set[str], stateless_paths: Set[str]
+    ) -> None:
+        self._translate_paths = translate_paths
+        self._stateless_paths = stateless_paths
         self._names = {host_name(host) for host in settings.allowed_hosts}
         self._on_loopback = is_loopback(settings.host)
         self._any_host = bool(self._names & ANY_HOST or not (self._names or self._on_loopback))
@@ -63,10 +66,10 @@ class SiteCheck:
 
     def _is_allowed_origin(self, request: Request, path: str) -> bool:
         reads = request.method in ("GET", "HEAD", "OPTIONS")
-        if self._any_origin or (reads and path not in _TRANSLATING_GET_ROUTES):
+        if self._any_origin or (reads and path not in self._translate_paths):
             return True  # the browser keeps a reply from another site's page
         sender = self._sender(request.headers)
-        return sender == "trusted" or (sender == "extension" and path in _STATELESS_POST_ROUTES)
+        return sender == "trusted" or (sender == "extension" and path in self._stateless_paths)
 
     def _sender(self, headers: Headers) -> Literal["trusted", "extension", "other"]:
         origin, site = headers.get("origin"), headers.get("sec-fetch-site")

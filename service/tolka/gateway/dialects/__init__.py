@@ -18,4 +18,5 @@ class Dialect:
     render_error: RenderError
     prefixes: tuple[str, ...] = ()  # every error under these paths is in the dialect's form
     key_schemes: tuple[str, ...] = ()  # of the Authorization header, besides Bearer
-    translate_paths: tuple[str, ...] = ()  # metric labels for requests refused before routing
+    translate_paths: tuple[str, ...] = ()  # no other site's page may call these, even by GET
+    stateless_paths: tuple[str, ...] = ()  # they store nothing, so a browser extension may POST

@@ -32,4 +32,5 @@ DIALECT = Dialect(
     prefixes=("/v2/", "/v3/"),
     key_schemes=(KEY_SCHEME,),
     translate_paths=("/v2/translate", "/v2/document"),
+    stateless_paths=("/v2/translate", "/v2/languages", "/v2/usage"),
 )
