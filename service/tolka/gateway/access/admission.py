@@ -1,7 +1,10 @@
 """Refuses requests with a 503 while too much work is queued, which keeps waits short."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import asyncio
+from collections.abc import AsyncIterator, Hashable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
 
 from tolka.errors import TolkaError
 from tolka.metrics import QUEUE_DEPTH
@@ -14,6 +17,8 @@ _CHARACTERS_PER_TEXT = 40  # what a text costs however short it is
 _PASSES_PER_ALIGNMENT = 3
 _GLOSSARY_DISCOUNT = 20  # a term is only indexed, which costs far less than translating it
 _SMALL_SHARE = 32  # a request is small if its work is at most budget / 32
+_LINE_SHARE = 4  # a line's next request goes in while those that are in have less than budget / 4
+_WAITING_BUDGETS = 16  # the bytes that may wait in all lines together, as a multiple of the budget
 _RETRY_SECONDS = 1
 
 
@@ -36,6 +41,12 @@ def overloaded() -> TolkaError:
     return TolkaError(message, OVERLOADED, 503, _RETRY_SECONDS)
 
 
+@dataclass
+class _Line:
+    front: asyncio.Lock = field(default_factory=asyncio.Lock)  # first come, first served
+    work: int = 0  # of its requests that went in, also of those that wait for a model
+
+
 class Admission:
     """Admits a request while the work that it would wait for is within the budget.
 
@@ -50,6 +61,9 @@ class Admission:
         self._small_work = 0  # of all the small requests together
         self._large: list[int] = []  # the work of each other request
         self._set_aside = 0  # work
+        self._lines = WeakValueDictionary[Hashable, _Line]()
+        self._waiting_bytes = 0
+        self._room_was_made = asyncio.Event()
         self.requests = 0
         self._gauge = QUEUE_DEPTH.labels("gateway")
 
@@ -59,9 +73,7 @@ class Admission:
 
     @contextmanager
     def admit(self, work: int) -> Iterator[None]:
-        size = max(work, self._small_limit)  # all small requests count as the same size
-        ahead = self._small_work + sum(min(other, size) for other in self._large)
-        if ahead >= self._budget + size:
+        if self._ahead_of(work) >= self._budget + max(work, self._small_limit):
             raise overloaded()
         self._enter(work)
         try:
@@ -82,6 +94,38 @@ class Admission:
             self._enter(work)
             self._set_aside -= work
 
+    @asynccontextmanager
+    async def turn(
+        self, name: Hashable, work: int, held_bytes: int, seconds: float
+    ) -> AsyncIterator[None]:
+        """Wait in the line of this name until `admit` has room, for a client that sends in bursts.
+
+        A line takes only a share of the budget, so a burst does not shut others out.
+        """
+        if self._waiting_bytes >= _WAITING_BUDGETS * self._budget:
+            raise overloaded()
+        line, share = self._lines.setdefault(name, _Line()), self._budget / _LINE_SHARE
+        self._waiting_bytes += held_bytes
+        try:
+            async with asyncio.timeout(seconds), line.front:
+                while line.work >= share or self._ahead_of(work) >= self._budget:
+                    self._room_was_made.clear()
+                    await self._room_was_made.wait()
+        except TimeoutError:
+            raise overloaded() from None
+        finally:
+            self._waiting_bytes -= held_bytes
+        line.work += work
+        try:
+            yield
+        finally:
+            line.work -= work
+            self._room_was_made.set()
+
+    def _ahead_of(self, work: int) -> int:
+        size = max(work, self._small_limit)  # all small requests count as the same size
+        return self._small_work + sum(min(other, size) for other in self._large)
+
     def _enter(self, work: int) -> None:
         if work <= self._small_limit:
             self._small_work += work
@@ -97,3 +141,4 @@ class Admission:
             self._large.remove(work)
         self.requests -= 1
         self._gauge.dec()
+        self._room_was_made.set()
