@@ -33,6 +33,7 @@ _JOB_ROUTE = "/jobs"
 # These take a file that may be mostly images.
 _DOCUMENT_ROUTES = (_FILE_ROUTE, _JOB_ROUTE, "/v2/document", "/translate_file")
 _MEMORY_ROUTE = "/memories"
+_MEMORY_FILES = "/v3/translation_memory_files/"
 _VALID_REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _UNRECORDED_ROUTES = frozenset({"/health", "/healthz", "/readyz", "/metrics", "/status"})
 
@@ -109,6 +110,8 @@ class RequestMiddleware:
 
     def _body_limit(self, request: Request) -> str:
         """The name of the setting."""
+        if request.method == "PUT" and request.scope["path"].startswith(_MEMORY_FILES):
+            return "max_memory_bytes"
         path = request.scope["path"] if request.method == "POST" else None
         if path in _DOCUMENT_ROUTES:
             return self._document_limit

@@ -21,6 +21,7 @@ from cachetools import LRUCache
 from tolka.errors import TolkaError
 from tolka.memory.memory import Memory
 from tolka.pipeline.compute import compute
+from tolka.store.memory_transfers import TransferStore
 from tolka.store.records import Kind, Record, Records
 
 MEMORIES = Kind(
@@ -91,6 +92,7 @@ class MemoryStore:
 
     def __init__(self, records: Records) -> None:
         self._records = records
+        self.transfers = TransferStore(MEMORIES, records)
         self._indexed: LRUCache[str, _Indexed] = LRUCache(_INDEXED_SIZE, lambda each: each.weight)
         self._indexing = _Locks()
         self._writing = _Locks()  # saves retries; other gateways are met by the swap

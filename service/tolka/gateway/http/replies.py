@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import orjson
+from starlette.requests import Request
 from starlette.responses import Response
 
 from tolka.errors import TolkaError
@@ -42,6 +43,14 @@ def error_reply(error: TolkaError, render: RenderError) -> Response:
     if error.status in (429, 503):
         response.headers["Retry-After"] = str(math.ceil(error.retry_after or 1))
     return response
+
+
+def base_url(request: Request) -> str:
+    """Where the client reaches this service, for a link in a reply. It ends in a slash."""
+    base = request.base_url
+    if request.headers.get("x-forwarded-proto") == "https":  # behind a proxy that ends TLS
+        base = base.replace(scheme="https")
+    return str(base)
 
 
 def warnings_header(warnings: Iterable[TranslationWarning]) -> dict[str, str]:

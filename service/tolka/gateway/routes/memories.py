@@ -114,16 +114,7 @@ def memory_routes(handler: TranslationHandler, memories: MemoryStore) -> APIRout
         openapi_extra=NEEDS_KEY,
     )
     async def export_memory(request: Request, memory_id: str) -> Response:
-        account = account_of(request)
-        head = await memories.head(account.id, memory_id)
-        async with handler.admit_transfer(account, head.size):
-            memory = await memories.memory(account.id, head.id)
-            languages = head.source_lang, head.target_lang
-            content = await compute(
-                head.size, lambda: write_tmx(cancellable(memory.pairs()), *languages)
-            )
-        headers = {"Content-Disposition": f'attachment; filename="{head.id}.tmx"'}
-        return Response(content, headers=headers, media_type=_TMX)
+        return await tmx_reply(handler, memories, account_of(request), memory_id)
 
     @routes.post(
         "/memories/{memory_id}/entries", response_model=MemoryInfo, openapi_extra=_entries_body()
@@ -136,6 +127,29 @@ def memory_routes(handler: TranslationHandler, memories: MemoryStore) -> APIRout
             return json_reply(_info(await memories.add(account.id, memory_id, pairs)))
 
     return routes
+
+
+async def tmx_reply(
+    handler: TranslationHandler, memories: MemoryStore, account: Account, memory_id: str
+) -> Response:
+    head = await memories.head(account.id, memory_id)
+    async with handler.admit_transfer(account, head.size):
+        memory = await memories.memory(account.id, head.id)
+        languages = head.source_lang, head.target_lang
+        content = await compute(
+            head.size, lambda: write_tmx(cancellable(memory.pairs()), *languages)
+        )
+    headers = {"Content-Disposition": f'attachment; filename="{head.id}.tmx"'}
+    return Response(content, headers=headers, media_type=_TMX)
+
+
+async def read_entries_of(
+    handler: TranslationHandler, file: Upload, source_lang: str, target_lang: str
+) -> ParallelText:
+    arguments = file.content, file.filename, source_lang, target_lang, MAX_ENTRIES
+    text = await handler.file_pool.run(read_parallel_file, *arguments)
+    await compute(len(file.content), text.drop_longer_than, LONGEST_ENTRY)
+    return text
 
 
 async def _read_upload(
@@ -155,9 +169,7 @@ async def _read_upload(
     handler.router.check(*languages)
     if not files or not isinstance(file := files[0], Upload):
         return fields, ParallelText(*languages)
-    arguments = file.content, file.filename, *languages, MAX_ENTRIES
-    text = await handler.file_pool.run(read_parallel_file, *arguments)
-    await compute(len(file.content), text.drop_longer_than, LONGEST_ENTRY)
+    text = await read_entries_of(handler, file, *languages)
     fields.name = fields.name or file.filename[-200:]
     return fields, text
 

@@ -1,5 +1,6 @@
 """TMX, XLIFF and the like, in which translation tools exchange their work."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import PurePath
 
@@ -15,6 +16,7 @@ from tolka.memory.reading.parallel_text import (
     bad_data,
     closeness,
 )
+from tolka_model.checkpoints.tags import standard_tag, without_region
 
 
 def read_tmx(content: bytes, name: PurePath, text: ParallelText) -> None:
@@ -38,6 +40,23 @@ def read_tmx(content: bytes, name: PurePath, text: ParallelText) -> None:
             text.add(original_text(segments[source]), original_text(segments[target]))
         else:
             text.skip_languages(segments)
+
+
+def tmx_languages(content: bytes) -> tuple[str, list[str]]:
+    """The source language and the others, each in its commonest variant."""
+    stated, counts = None, Counter[str]()
+    for element in _open(content, "tmx").find("header", "tu"):
+        stated = stated or standard_tag(element.get("srclang")[:64])  # None for `*all*`
+        codes = (each.get("xml:lang") or each.get("lang") for each in element.children("tuv"))
+        counts.update(code[:64] for code in codes)
+    variants: dict[str, str] = {}
+    for tag in filter(None, (standard_tag(code) for code, _ in counts.most_common())):
+        variants.setdefault(without_region(tag), tag)
+    if len(variants) < 2:
+        raise bad_data("The file has no segment in two languages.")
+    language = without_region(stated or "en")
+    source = variants.pop(language if language in variants else next(iter(variants)))
+    return source, list(variants.values())
 
 
 def read_xliff(content: bytes, name: PurePath, text: ParallelText) -> None:

@@ -7,6 +7,7 @@ from tolka.gateway.dialects.deepl.documents import document_routes
 from tolka.gateway.dialects.deepl.glossaries import glossary_routes
 from tolka.gateway.dialects.deepl.languages import LanguageLists, language_routes
 from tolka.gateway.dialects.deepl.memories import memory_routes
+from tolka.gateway.dialects.deepl.memory_transfers import transfer_routes
 from tolka.gateway.dialects.deepl.openapi import ERRORS
 from tolka.gateway.dialects.deepl.protocol import KEY_SCHEME, render_error
 from tolka.gateway.dialects.deepl.translate import add_translate_routes
@@ -23,6 +24,7 @@ def deepl_routes(handler: TranslationHandler, stores: Stores) -> APIRouter:
     routes.include_router(language_routes(handler, served))
     routes.include_router(glossary_routes(handler, stores.glossaries, served))
     routes.include_router(memory_routes(handler, stores.memories))
+    routes.include_router(transfer_routes(handler, stores.memories))
     return routes
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from tolka.errors import TolkaError, job_error
 from tolka.gateway.dialects.libretranslate.protocol import LibreError, LibrePair, read
 from tolka.gateway.handler import TranslationHandler
-from tolka.gateway.http.replies import json_reply, warnings_header
+from tolka.gateway.http.replies import base_url, json_reply, warnings_header
 from tolka.gateway.routes.files import job_reply, only_file, upload_form
 from tolka.gateway.routes.openapi import error_responses, upload_body
 from tolka.pipeline.options import Options
@@ -90,7 +90,4 @@ def _link(request: Request, head: Head) -> str:
     """As in LibreTranslate, the file's name is what follows the first dot of the last segment."""
     path = PurePosixPath(head.filename.replace("\\", "/"))
     name = quote(f"{path.stem}_{head.target_lang}{path.suffix}", safe="")
-    base = request.base_url
-    if request.headers.get("x-forwarded-proto") == "https":  # behind a proxy that ends TLS
-        base = base.replace(scheme="https")
-    return f"{base}download_file/{head.id}_{head.token}.{name}"
+    return f"{base_url(request)}download_file/{head.id}_{head.token}.{name}"
