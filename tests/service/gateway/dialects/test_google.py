@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from google.api_core.exceptions import BadRequest, Forbidden, GoogleAPICallError
 from google.auth import api_key
@@ -10,7 +8,7 @@ from google.oauth2.credentials import Credentials
 from tests.fixtures.waiting import wait_until
 from tests.service.gateway.dialects.clients import HAUS, HOUSE, loopback
 from tolka.errors import TolkaError
-from tolka.gateway.dialects.google import escape_quotes, render_error
+from tolka.gateway.dialects.google import escape_quotes
 
 PATH = "/language/translate/v2"
 GERMAN = "Das Haus ist klein, aber der Garten ist groß."
@@ -138,8 +136,7 @@ def test_another_sites_page_may_not_translate_by_get(http):
         assert http.get(path, params={"q": HOUSE, "target": "de"}, headers=page).status_code == 403
 
 
-def test_a_used_up_quota_is_not_retried():
-    response = render_error(TolkaError("Used up.", "quota_exceeded", 429))
-    (error,) = json.loads(response.body)["error"]["errors"]
-    assert response.status_code == 403
-    assert (error["domain"], error["reason"]) == ("usageLimits", "dailyLimitExceeded")
+def test_a_used_up_quota(gateway, gate):
+    client = client_of(gateway())
+    gate.error = TolkaError("Used up.", "quota_exceeded", 429)
+    assert failure(client.translate, HOUSE) == (Forbidden, "dailyLimitExceeded")

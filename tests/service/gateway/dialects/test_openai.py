@@ -1,4 +1,3 @@
-import json
 from itertools import permutations
 
 import openai
@@ -6,7 +5,7 @@ import pytest
 
 from tests.service.gateway.dialects.clients import HAUS, HOUSE, loopback
 from tolka.errors import TolkaError
-from tolka.gateway.dialects.openai import _model_names, _pair, render_error
+from tolka.gateway.dialects.openai import _model_names, _pair
 from tolka.languages.names import code_of_name
 from tolka.results import Language
 
@@ -213,8 +212,10 @@ def test_keys_and_limits(gateway):
     assert int(error.response.headers["retry-after"]) > 0
 
 
-def test_a_used_up_quota_is_not_retried():
-    response = render_error(TolkaError("Used up.", "quota_exceeded", 429))
-    error = json.loads(response.body)["error"]
-    assert (response.status_code, response.headers["x-should-retry"]) == (429, "false")
-    assert error["type"] == error["code"] == "insufficient_quota"
+def test_a_used_up_quota_is_not_retried(gateway, gate):
+    with client_of(gateway(), retries=2) as client:
+        gate.error = TolkaError("Used up.", "quota_exceeded", 429)
+        error = failure(client)
+    assert isinstance(error, openai.RateLimitError)
+    assert error.type == error.code == "insufficient_quota"
+    assert error.response.request.headers["x-stainless-retry-count"] == "0"
