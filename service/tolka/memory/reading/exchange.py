@@ -53,7 +53,7 @@ def tmx_languages(content: bytes) -> tuple[str, list[str]]:
     for tag in filter(None, (standard_tag(code) for code, _ in counts.most_common())):
         variants.setdefault(without_region(tag), tag)
     if len(variants) < 2:
-        raise bad_data("The file has no segment in two languages.")
+        raise bad_data("The file has no segment in two languages. Regional variants count as one.")
     language = without_region(stated or "en")
     source = variants.pop(language if language in variants else next(iter(variants)))
     return source, list(variants.values())
