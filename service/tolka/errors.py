@@ -3,6 +3,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
+QUOTA_EXCEEDED = "quota_exceeded"  # the one 429 that waiting does not mend
+
 
 class TolkaError(Exception):
     """Something that the user can be told: what is wrong, and how to mend it.
@@ -27,7 +29,7 @@ def job_error(message: str, code: str) -> TolkaError:
     """A failed job's error, with the status that a request would have got. A job stores none."""
     if code in ("internal_error", "engine_failed", "worker_died", "job_lost"):
         return TolkaError(message, code, 500)
-    statuses = {"too_large": 413, "chat_failed": 502, "model_unavailable": 503}
+    statuses = {"too_large": 413, QUOTA_EXCEEDED: 429, "chat_failed": 502, "model_unavailable": 503}
     return TolkaError(message, code, statuses.get(code, 400))
 
 

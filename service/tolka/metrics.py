@@ -67,7 +67,7 @@ for _metric, _values in (
     (CACHE_LOOKUPS, ("hit", "miss", "joined")),
     (STAGE_SECONDS, ("encoder", "decoder")),
     (RETRIES, ("encoder", "decoder")),
-    (REFUSALS, ("unauthorized", "too_large", "rate_limited", "overloaded")),
+    (REFUSALS, ("unauthorized", "too_large", "rate_limited", "quota_exceeded", "overloaded")),
     (REPLICAS, ("gateway",)),
     (JOBS_ENDED, ("done", "failed")),
 ):

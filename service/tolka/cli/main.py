@@ -11,6 +11,7 @@ import sys
 import typer
 
 from tolka.cli.evaluate import evaluate
+from tolka.cli.keys import keys, usage
 from tolka.cli.models import models
 from tolka.cli.scale import scale
 from tolka.cli.serve import serve
@@ -27,8 +28,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, translate, train, evaluate, models, status, scale):
+for command in (serve, translate, train, evaluate, models, status, scale, usage):
     app.command()(command)
+app.add_typer(keys)
 
 
 def main() -> None:

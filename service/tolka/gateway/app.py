@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from http import HTTPStatus
 from importlib.metadata import version
 
@@ -13,7 +13,6 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from tolka.errors import TolkaError
-from tolka.gateway.access.keys import owner_aliases
 from tolka.gateway.dialects.registry import DIALECTS
 from tolka.gateway.file_pool import FilePool
 from tolka.gateway.handler import TranslationHandler
@@ -23,6 +22,7 @@ from tolka.gateway.http.replies import CONFIDENCE_HEADER, MODELS_HEADER, WARNING
 from tolka.gateway.middleware import RequestMiddleware
 from tolka.gateway.playground import playground_routes
 from tolka.gateway.readiness import Readiness
+from tolka.gateway.routes.admin import admin_routes
 from tolka.gateway.routes.jobs import job_routes
 from tolka.gateway.routes.memories import memory_routes
 from tolka.gateway.routes.native import native_routes
@@ -42,6 +42,9 @@ from tolka.store.cache_store import MemoryCacheStore, RedisCacheStore
 from tolka.store.counters import Counters
 from tolka.store.redis_client import RedisClient
 from tolka.store.stores import open_stores
+
+_KEY_SECONDS = 0.5  # between looks for changes to keys
+_USAGE_SECONDS = 1  # between saves
 
 
 def create_app(
@@ -67,11 +70,10 @@ def create_app(
     file_pool = FilePool(settings.file_workers, settings.file_timeout, settings.file_memory_mb)
     escalation = library.escalation(patience=settings.request_timeout / 2)
     pipeline = Pipeline(library, cached, settings.beam_size, window, file_pool.run, escalation)
-    aliases = owner_aliases(settings.api_keys, settings.replaced_keys)
-    stores = open_stores(settings, redis, service.node_count, aliases)
+    stores = open_stores(settings, redis, service.node_count)
     handler = TranslationHandler(settings, library, pipeline, Counters(redis), stores, file_pool)
     worker = Worker(
-        Services(pipeline, offered, backend.precision, stores, handler.count_usage), settings
+        Services(pipeline, offered, backend.precision, stores, handler.metering), settings
     )
     readiness = Readiness(pipeline, offered)
 
@@ -79,7 +81,11 @@ def create_app(
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         warm_up = readiness.warm_up  # starts it
         watches = [asyncio.create_task(server.watch()) for server in library.chat_servers.values()]
-        async with worker.running(warm_up):
+        async with (
+            stores.keys.sync.every(_KEY_SECONDS) if settings.admin_key else nullcontext(),
+            stores.usage.sync.every(_USAGE_SECONDS),
+            worker.running(warm_up),
+        ):
             yield
         for task in warm_up, *watches:
             task.cancel()
@@ -103,6 +109,7 @@ def create_app(
         memory_routes(handler, stores.memories),
         job_routes(handler, stores.jobs),
         operations_routes(handler, readiness, service, redis, stores.jobs),
+        *([admin_routes(handler.keys, stores)] if settings.admin_key else []),
         *(dialect.routes(handler, stores) for dialect in DIALECTS),
         playground_routes(),
     ]

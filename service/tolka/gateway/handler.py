@@ -18,16 +18,18 @@ from tolka.gateway.access.sites import is_forwarded
 from tolka.gateway.file_pool import FilePool
 from tolka.gateway.http.context import context_of
 from tolka.jobs.models import job_models
-from tolka.metrics import FIRST_TOKEN_SECONDS, TOKENS
+from tolka.metrics import FIRST_TOKEN_SECONDS
 from tolka.models.library import Library
+from tolka.pipeline.documents import count_characters
 from tolka.pipeline.formality import check_formality_ahead
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import OnDelta, OnProgress, Pipeline
 from tolka.pipeline.resolve import Waiting
-from tolka.results import Detection, Reply, TranslatedFile, Usage
+from tolka.results import Detection, Reply, TranslatedFile
 from tolka.settings import Settings
 from tolka.store.counters import Counters
 from tolka.store.jobs.record import JOBS, Head, JobRequest
+from tolka.store.metering import Meter, Metering
 from tolka.store.records import Kind
 from tolka.store.stores import Stores
 
@@ -51,18 +53,19 @@ class TranslationHandler:
         self.settings = settings
         self.library = library
         self.router = library.router
-        self.keys = Keys(settings.api_keys, settings.replaced_keys)
+        self.keys = Keys(settings, stores.keys)
         self.file_pool = file_pool
         self.limits = Limits(settings, file_pool)
         self.admission = Admission(settings.max_queued_characters)
-        self.quotas = Quotas(settings, counters)
+        self.quotas = Quotas(settings, counters, stores.keys)
+        self.metering = Metering(stores.keys, stores.usage)
         self._pipeline = pipeline
         self._stores = stores
 
     def authenticate(self, request: Request, key: str | None) -> Account:
         """The route finds `key`, since each dialect sends it in another place."""
         account = self.keys.account(key)
-        context_of(request).key_number = account.number
+        context_of(request).key_label = account.label
         return account
 
     def check_listing(self, request: Request, owner: str, kind: Kind) -> None:
@@ -85,18 +88,25 @@ class TranslationHandler:
         characters = self.limits.check_texts(texts, options.context)
         elements = self.limits.check_elements(texts, options.format)
         options = self._with_cache_scope(options, account)
-        async with self._admit(account, characters, len(texts) + elements, options) as waiting:
-            on_delta = on_delta and _timed(on_delta)
-            reply = await self._pipeline.translate(texts, options, on_delta, waiting=waiting)
-        await self.count_usage(account.id, reply.usage)
+        self.metering.check(account.id, characters)
+        meter, deltas = Meter(self.metering, account.id), on_delta and _Deltas(on_delta)
+        try:
+            async with self._admit(account, characters, len(texts) + elements, options) as waiting:
+                reply = await self._pipeline.translate(
+                    texts, options, deltas, waiting=waiting, on_planned=meter.reserve
+                )
+            await meter.commit(reply.usage)
+        finally:  # a stream that ends early counts as far as it was sent
+            sent = deltas.characters if deltas else 0
+            meter.release(used=sent, requests=int(sent > 0))
         return reply
 
     def _admit(
         self, account: Account, characters: int, texts: int, options: Options, held_bytes: int = 0
     ) -> AbstractAsyncContextManager[Waiting]:
-        """Check the options, take room in the queue, charge the quota and start the deadline.
+        """Check the options, take room in the queue, charge the rate limit and start the deadline.
 
-        In this order, so that bad input never gets a 503, and a 503 costs no quota.
+        In this order, so that bad input never gets a 503, and a 503 is not charged.
         """
         beams = self._check_options(options)
         work = estimate_work(characters, texts, beams, options) + held_bytes // BYTES_PER_CHARACTER
@@ -149,13 +159,18 @@ class TranslationHandler:
         size = await self.limits.check_file(content, file_format(filename, options.format))
         options = self._with_cache_scope(options, account)
         images = max(len(content) - size.characters, 0)  # they take memory, though no model's time
-        async with self._admit(
-            account, size.characters, 1 + size.elements, options, images
-        ) as waiting:
-            file, usage = await self._pipeline.translate_file(
-                content, filename, options, on_progress, waiting
-            )
-        await self.count_usage(account.id, usage)
+        self.metering.check(account.id, min(size.characters, 1))
+        meter = Meter(self.metering, account.id)
+        try:
+            async with self._admit(
+                account, size.characters, 1 + size.elements, options, images
+            ) as waiting:
+                file, usage = await self._pipeline.translate_file(
+                    content, filename, options, on_progress, waiting, meter.reserve
+                )
+            await meter.commit(usage)
+        finally:
+            meter.release()
         return file
 
     async def submit_job(
@@ -177,6 +192,7 @@ class TranslationHandler:
         size = await self.limits.check_file(content, file_format(filename, options.format))
         self._check_options(options)
         options.check_for_file()
+        await self._check_quota_for_job(account.id, content, filename, options, size.characters)
         stores, owner, pair = self._stores, account.id, (options.source_lang, options.target_lang)
         memory = None if memory_id is None else await stores.memories.memory(owner, memory_id)
         prepared = [await stores.glossaries.prepared(owner, id, *pair) for id in glossary_ids]
@@ -192,25 +208,32 @@ class TranslationHandler:
         await self.quotas.spend(account, self.limits.check_texts([text]))
         return self.router.detect(text)
 
-    async def count_usage(self, owner: str, usage: Usage) -> None:
-        TOKENS.labels("source").inc(usage.source_tokens)
-        TOKENS.labels("target").inc(usage.target_tokens)
-        await self.quotas.add_usage(Account(owner, None), usage.characters)
+    async def _check_quota_for_job(
+        self, owner: str, content: bytes, filename: str, options: Options, at_most: int
+    ) -> None:
+        """Its worker checks again. The file is parsed here only if it may not fit."""
+        await self.metering.sync_near_the_end(owner, min(at_most, self.metering.left(owner) or 0))
+        self.metering.check(owner, min(at_most, 1))
+        if (left := self.metering.left(owner)) is not None and at_most > left:
+            arguments = content, filename, options.target_lang, options.format
+            self.metering.check(owner, await self.file_pool.run(count_characters, *arguments))
 
     def _with_cache_scope(self, options: Options, account: Account) -> Options:
         """Each key has its own cache: a quick hit would reveal what another key has translated."""
         return options if self.settings.share_cache else replace(options, cache_scope=account.id)
 
 
-def _timed(on_delta: OnDelta) -> OnDelta:
-    """Wrap `on_delta`, to record the time until its first call."""
-    started: float | None = time.perf_counter()
+class _Deltas:
+    """Passes a stream's deltas on. Counts their characters, and times the first."""
 
-    def timed(index: int, text: str) -> None:
-        nonlocal started
-        if started is not None:
-            FIRST_TOKEN_SECONDS.observe(time.perf_counter() - started)
-            started = None
-        on_delta(index, text)
+    def __init__(self, on_delta: OnDelta) -> None:
+        self.characters = 0
+        self._on_delta = on_delta
+        self._started: float | None = time.perf_counter()
 
-    return timed
+    def __call__(self, index: int, text: str) -> None:
+        if self._started is not None:
+            FIRST_TOKEN_SECONDS.observe(time.perf_counter() - self._started)
+            self._started = None
+        self.characters += len(text)
+        self._on_delta(index, text)

@@ -13,7 +13,7 @@ from http import HTTPMethod
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tolka.errors import TolkaError
+from tolka.errors import QUOTA_EXCEEDED, TolkaError
 from tolka.gateway.access.admission import OVERLOADED
 from tolka.gateway.access.keys import Account, Keys, header_key
 from tolka.gateway.access.sites import SiteCheck
@@ -89,7 +89,7 @@ class RequestMiddleware:
 
         try:
             self._sites.check(request)
-            account = self._account_in_headers(request)
+            account = await self._account_in_headers(request)
             limit = self._body_limit(request)
             context.body = await self._bodies.read(request.headers, receive, account, limit)
             await self._run_until_disconnect(context, request, receive, send_and_track)
@@ -117,10 +117,12 @@ class RequestMiddleware:
             return self._document_limit
         return "max_memory_bytes" if path == _MEMORY_ROUTE else "max_body_bytes"
 
-    def _account_in_headers(self, request: Request) -> Account | None:
+    async def _account_in_headers(self, request: Request) -> Account | None:
         """None if the headers hold no valid key: a dialect may still find one in the body."""
+        key = header_key(request, *self._key_schemes)
+        await self._keys.look_for(key)
         try:
-            return self._keys.account(header_key(request, *self._key_schemes))
+            return self._keys.account(key)
         except TolkaError:
             uploads = _FILE_ROUTE, _MEMORY_ROUTE, _JOB_ROUTE
             if request.scope["path"] in uploads and request.method == "POST":
@@ -176,6 +178,8 @@ class RequestMiddleware:
         REQUEST_SECONDS.labels(route).observe(seconds)
         if error is not None and error.code == OVERLOADED:  # a 503 may also be a store that is down
             REFUSALS.labels(OVERLOADED).inc()
+        elif error is not None and error.code == QUOTA_EXCEEDED:
+            REFUSALS.labels(QUOTA_EXCEEDED).inc()
         elif error is not None and error.status in _REFUSALS:
             REFUSALS.labels(_REFUSALS[error.status]).inc()
         if self._access_log:
@@ -187,6 +191,6 @@ class RequestMiddleware:
                 "code": error and error.code,
                 "seconds": round(seconds, 4),
                 "bytes": len(context.body),
-                "key": context.key_number,
+                "key": context.key_label,
             }
             _log.info("request", extra={"fields": fields})

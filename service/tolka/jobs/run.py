@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from tolka.errors import TolkaError
@@ -15,6 +14,7 @@ from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import Pipeline
 from tolka.results import Usage
 from tolka.store.jobs.record import Ending, Head, lost, pack_ending, unpack_request, unpack_segments
+from tolka.store.metering import Meter, Metering
 from tolka.store.stores import Stores
 from tolka.text.glossary import Glossary
 
@@ -31,7 +31,7 @@ class Services:
     offered: Offered
     precision: str  # of the engines
     stores: Stores
-    count_usage: Callable[[str, Usage], Awaitable[None]]  # for an owner
+    metering: Metering
 
 
 class _Lost(Exception):
@@ -57,6 +57,7 @@ class JobRunner:
         self._backend = SavingBackend(services.pipeline.backend, services.precision)
         self._done, self._total = head.done, head.total
         self._has_warned = False
+        self._meter = Meter(services.metering, head.owner)
         self._translating = asyncio.create_task(self._translate())
 
     def stop(self) -> None:
@@ -72,6 +73,7 @@ class JobRunner:
             pass
         finally:
             self._translating.cancel()
+            self._meter.release()
 
     async def _step(self) -> bool:
         """Whether the run is over."""
@@ -90,7 +92,7 @@ class JobRunner:
             await asyncio.sleep(self._interval)
             return False
         if self.head.status == "done":
-            await self._services.count_usage(self.head.owner, self._translating.result()[1])
+            await self._meter.commit(self._translating.result()[1])
         if self.head.has_ended:
             _report_end(self.head)
         return True
@@ -101,8 +103,9 @@ class JobRunner:
         segments = await self._queue.part(self.head.id, "segments")
         self._backend.saved = await compute(len(segments), dict, unpack_segments(segments))
         pipeline = self._services.pipeline.with_backend(self._backend)
-        name = self.head.filename
-        file, usage = await pipeline.translate_file(content, name, options, self._progress)
+        file, usage = await pipeline.translate_file(
+            content, self.head.filename, options, self._progress, on_planned=self._meter.reserve
+        )
         return pack_ending(file, usage.characters), usage  # here, so that a fault fails the job
 
     async def _read_options(self) -> Options:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import ParamSpec, Protocol, TypeVar
 
-from tolka.formats import encode, read_markup, read_tagged_text, render
+from tolka.formats import encode, read, read_markup, read_tagged_text, render
 from tolka.formats.document import Document, Rendered, Translations
 
 P = ParamSpec("P")
@@ -28,6 +28,11 @@ def read_texts(
     if format == "text":
         return [read_tagged_text(text) or text for text in texts]
     return [read_markup(text, format, target_lang=target_lang, **tag_rules) for text in texts]
+
+
+def count_characters(content: bytes, filename: str, target_lang: str, format: str) -> int:
+    """What translating the file adds to usage."""
+    return sum(len(each.text) for each in read(content, filename, target_lang, format).passages)
 
 
 def render_texts(

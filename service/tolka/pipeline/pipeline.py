@@ -16,7 +16,8 @@ review.py     lists them beside their sources, and gives warnings their places
 import asyncio
 import copy
 from bisect import bisect_right
-from collections.abc import Awaitable, Callable, Sequence
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -55,6 +56,8 @@ from tolka.text.printf import is_format_string, with_signs_doubled
 
 OnDelta = Callable[[int, str], None]  # which text, and how its translation goes on
 OnProgress = Callable[[int, int], None]  # sentences done, and in all
+# Gets the characters of each pair, before any model does. It may refuse them.
+OnPlanned = Callable[[Mapping[tuple[str, str], int]], Awaitable[None]]
 
 _LARGE_MARKUP = 100_000  # by `reading_size`. Less is parsed sooner than a worker starts.
 
@@ -102,6 +105,7 @@ class Pipeline:
         on_delta: OnDelta | None = None,
         on_progress: OnProgress | None = None,
         waiting: Waiting = nullcontext,
+        on_planned: OnPlanned | None = None,
     ) -> Reply:
         """Invalid input raises before `on_delta` is first called."""
         session = self._open(options)
@@ -115,6 +119,8 @@ class Pipeline:
         sources = [documents.get(text, text) for text in texts]
         plans = await compute(size, plan_texts, sources, self.router, options)
         plans, adapters_of = await resolve(plans, self._models, options, waiting)
+        if on_planned:
+            await on_planned(_by_pair(plans, map(len, texts)))
         streams = [Stream(plan, on_delta and partial(on_delta, i)) for i, plan in enumerate(plans)]
         joined = await self._translate_plans(streams, adapters_of, session, on_progress)
         ranked = [(each.plan.source, each.ranked) for each in joined]
@@ -132,6 +138,7 @@ class Pipeline:
         options: Options,
         on_progress: OnProgress | None = None,
         waiting: Waiting = nullcontext,
+        on_planned: OnPlanned | None = None,
     ) -> tuple[TranslatedFile, Usage]:
         session = self._open(options)
         options.check_for_file()
@@ -143,6 +150,8 @@ class Pipeline:
             [plan], adapters_of = await resolve(plans, self._models, options, waiting)
             if not (document.shares_forms and _ends_with_context(plan, adapters_of)):
                 break
+        if on_planned:
+            await on_planned(_by_pair([plan], [plan.characters]))
         [joined] = await self._translate_plans(
             [Stream(plan, None)], adapters_of, session, on_progress
         )
@@ -207,6 +216,13 @@ class Pipeline:
         items = ((s, each, next(in_printf)) for s in streams for each in s.plan.sentences())
         outcomes = await map_concurrently(translate, items, max(1, self._window // session.beams))
         return await compute(size * session.hypotheses, join_sentences, plans, outcomes)
+
+
+def _by_pair(plans: list[Plan], sizes: Iterable[int]) -> Counter[tuple[str, str]]:
+    characters: Counter[tuple[str, str]] = Counter()
+    for plan, size in zip(plans, sizes, strict=True):
+        characters[plan.route.source_lang, plan.route.target_lang] += size
+    return characters
 
 
 def _size(plans: list[Plan]) -> int:

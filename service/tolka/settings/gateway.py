@@ -73,7 +73,9 @@ class GatewaySettings(BaseModel):
 
     # Access
     api_keys: CommaList = Field(
-        default=[], repr=False, description="Keys that clients must send. With none, anyone may."
+        default=[],
+        repr=False,
+        description="Keys for clients. They turn keys on.",
     )
     replaced_keys: CommaList = Field(
         default=[],
@@ -84,13 +86,13 @@ class GatewaySettings(BaseModel):
     admin_key: str | None = Field(
         default=None,
         repr=False,
-        description="The operator's key, which reads node addresses and process ids in `/status`.",
+        description="The operator's key, which manages keys and reads usage. It turns keys on.",
     )
     requests_per_minute: int | None = Field(
-        default=None, ge=1, description="Requests that each key may send in a minute."
+        default=None, ge=1, description="Requests that a key may send in a minute, by default."
     )
     characters_per_minute: int | None = Field(
-        default=None, ge=1, description="Characters that each key may send in a minute."
+        default=None, ge=1, description="Characters that a key may send in a minute, by default."
     )
     allowed_hosts: CommaList = Field(
         default=[],
@@ -133,6 +135,17 @@ class GatewaySettings(BaseModel):
         default_factory=lambda: user_data_path("tolka"),
         description="What users store, without Redis. The user's data folder by default.",
     )
+
+    @property
+    def needs_keys(self) -> bool:
+        return bool(self.api_keys or self.admin_key)
+
+    @field_validator("admin_key")
+    @classmethod
+    def _is_no_clients_key(cls, key: str | None, info: ValidationInfo) -> str | None:
+        if key in info.data.get("api_keys", []):
+            raise ValueError("it is also in `api_keys`, so a client could manage all keys")
+        return key
 
     @field_validator("replaced_keys")
     @classmethod

@@ -1,6 +1,5 @@
 """Counters shared through Redis. Without it, each gateway counts locally and catches up later."""
 
-import math
 import time
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,7 +11,7 @@ _PREFIX = "tolka:count:1:"  # 1 is the version of the stored form, a plain integ
 # One atomic script, so that a count cannot be created without its expiry.
 _ADD = """
 local total = redis.call('INCRBY', KEYS[1], ARGV[1])
-if ARGV[2] ~= '0' and redis.call('PTTL', KEYS[1]) < 0 then
+if redis.call('PTTL', KEYS[1]) < 0 then
     redis.call('PEXPIRE', KEYS[1], ARGV[2])
 end
 return {total, redis.call('PTTL', KEYS[1])}
@@ -36,12 +35,12 @@ class Counters:
         self._redis = redis
         self._local_counts: dict[str, _LocalCount] = {}
 
-    async def add(self, name: str, amount: int, lifetime: float | None = None) -> Count:
-        """Add to a count, which lasts `lifetime` seconds from its first use, or for ever."""
+    async def add(self, name: str, amount: int, lifetime: float) -> Count:
+        """Add to a count, which lasts `lifetime` seconds from its first use."""
         now = time.monotonic()
         local = self._local_counts.get(name)
         if local is None or local.expires <= now:
-            local = self._local_counts[name] = _LocalCount(now + (lifetime or math.inf))
+            local = self._local_counts[name] = _LocalCount(now + lifetime)
         local.total += amount
         local.unsent += amount
         own_count = Count(local.total, local.expires - now)
@@ -51,12 +50,12 @@ class Counters:
         sending, local.unsent = local.unsent, 0
         try:
             total, milliseconds_left = await self._redis.call(
-                "EVAL", _ADD, 1, _PREFIX + name, sending, round((lifetime or 0) * 1000)
+                "EVAL", _ADD, 1, _PREFIX + name, sending, round(lifetime * 1000)
             )
         except RedisUnavailable:
             local.unsent += sending
             return own_count
-        seconds_left = milliseconds_left / 1000 if lifetime else math.inf
+        seconds_left = milliseconds_left / 1000
         local.total = total + local.unsent
         local.expires = time.monotonic() + seconds_left
         return Count(total, seconds_left)

@@ -5,11 +5,12 @@ and a series of transactions in SQLite, which the next connection ends. So a kil
 """
 
 import sqlite3
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
 
 import orjson
 
 from tolka.store.records import CHUNK_BYTES, Kind, Record, chunked
+from tolka.store.redis_client import RedisClient, RedisUnavailable
 
 # By kind: the table of its heads, that of its parts, and the columns of a part's name and bytes.
 _SQLITE = {
@@ -54,6 +55,19 @@ def redis_heads_key(kind: Kind, owner: str | None) -> str | None:
     if owner is None or kind.name not in _REDIS_PARTS:
         return None
     return f"tolka:{kind.singular}:{owner}:heads"
+
+
+async def usage_totals(
+    redis: RedisClient | None, kind: Kind, owners: Sequence[str]
+) -> dict[str, int]:
+    """Usage was one count of characters for each owner, and was stored only in Redis."""
+    if redis is None:
+        return {}
+    try:
+        totals = await redis.call("MGET", *(f"tolka:count:1:usage:{owner}" for owner in owners))
+    except RedisUnavailable:
+        raise kind.unavailable("Redis does not answer") from None
+    return {owner: int(n) for owner, n in zip(owners, totals, strict=True) if n and int(n)}
 
 
 def redis_script(kind: Kind) -> str:

@@ -9,9 +9,21 @@ HOUSE = {"text": "The house is small.", "target_lang": "de"}
 HAUS = "Das Haus ist klein."
 
 
+def bearer(key):
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
 def translate(http, key=None, **fields):
-    headers = {"Authorization": f"Bearer {key}"} if key else None
-    return http.post("/translate", json=HOUSE | fields, headers=headers)
+    return http.post("/translate", json=HOUSE | fields, headers=bearer(key))
+
+
+def admin(http, method, path, **body):
+    """For a gateway with `admin_key="admin"`."""
+    return http.request(method, f"/admin/{path}", json=body or None, headers=bearer("admin"))
+
+
+def make_key(http, name="Acme", **fields):
+    return admin(http, "POST", "keys", name=name, **fields).raise_for_status().json()
 
 
 def upload(http, name="note.txt", content=b"The house is small.\r\n", **fields):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fixtures.waiting import wait_until
-from tests.service.gateway.calls import HAUS, HOUSE, refusal, translate, upload
+from tests.service.gateway.calls import HAUS, HOUSE, bearer, refusal, translate, upload
 from tolka.errors import TolkaError
 from tolka.settings import load_settings
 
@@ -49,9 +49,9 @@ def test_gateways_share_limits_usage_and_cache_through_redis(gateway, gate, redi
     one, other = gateway(api_keys=KEYS, **shared), gateway(api_keys=KEYS[::-1], **shared)
     assert [translate(http, KEYS[0]).status_code for http in (one, other, one)] == [200, 200, 429]
     assert len(gate.requests) == 1
-    [usage] = redis_server.client.keys("*usage*")
-    assert int(redis_server.client.get(usage)) == 2 * len(HOUSE["text"])
-    assert redis_server.client.ttl(usage) == -1
+    counts = [http.get("/v2/usage", headers=bearer(KEYS[0])).json() for http in (one, other)]
+    assert counts[1]["character_count"] == 2 * len(HOUSE["text"])
+    assert {redis_server.client.ttl(key) for key in redis_server.client.keys("*usage*")} == {-1}
     assert not redis_server.client.keys(f"*{KEYS[0]}*")
 
 

@@ -5,8 +5,8 @@ from hashlib import sha256
 import pytest
 
 from tolka.errors import TolkaError
-from tolka.gateway.access.keys import Keys, owner_aliases
 from tolka.settings import load_settings
+from tolka.store.keys import KeyStore, digest, owner_aliases
 
 
 def id_of(key):
@@ -48,9 +48,14 @@ def test_an_allowed_host_that_could_never_match_is_refused(entry):
 )
 def test_what_a_key_owns(replaced, first, aliases):
     keys = ["new", "other"]
-    load_settings(api_keys=keys, replaced_keys=replaced)
-    assert Keys(keys, replaced).account("new").id == id_of(first)
+    settings = load_settings(api_keys=keys, replaced_keys=replaced)
+    assert KeyStore(None, settings).find(digest("new")).key_id == id_of(first)
     assert owner_aliases(keys, replaced) == {id_of(first): sorted(aliases), id_of("other"): []}
+
+
+def test_a_clients_key_cannot_be_the_admin_key():
+    with pytest.raises(TolkaError, match="could manage all keys"):
+        load_settings(api_keys="one,two", admin_key="two")
 
 
 def test_what_was_stored_without_keys_cannot_go_to_a_mistyped_key():

@@ -18,10 +18,12 @@ CHECKS = (
         pytest.param("--max-examples 100", marks=pytest.mark.slow),
     ],
 )
-def test_no_request_breaks_the_service_or_the_schema(start_app, tmp_path, extent):
-    url = start_app(api_keys=["fuzzer"], access_log=False)
+@pytest.mark.parametrize(("key", "paths"), [("fuzzer", "--exclude"), ("admin", "--include")])
+def test_no_request_breaks_the_service_or_the_schema(start_app, tmp_path, extent, key, paths):
+    url = start_app(api_keys=["fuzzer"], admin_key="admin", access_log=False)
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json"]
-    command += ["--checks", CHECKS, "--header", "Authorization: Bearer fuzzer", "--seed", "1"]
+    command += ["--checks", CHECKS, "--header", f"Authorization: Bearer {key}", "--seed", "1"]
+    command += [f"{paths}-path-regex", "^/admin"]
     command += ["--request-timeout", "240", "--suppress-health-check", "all", *extent.split()]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     print(run.stdout)

@@ -56,7 +56,8 @@ class OneReplica(ThisProcess):
         ({"api_keys": "customer"}, "TOLKA_API_KEY", "customer", False),
         ({"api_keys": "customer", "admin_key": "admin"}, "TOLKA_API_KEY", "customer", False),
         ({"api_keys": "customer", "admin_key": "admin"}, "TOLKA_ADMIN_KEY", "admin", True),
-        ({"admin_key": "admin"}, "TOLKA_API_KEY", "none-needed", True),
+        ({"admin_key": "admin"}, "TOLKA_ADMIN_KEY", "admin", True),
+        ({}, "TOLKA_API_KEY", "none-needed", True),
     ],
 )
 def test_with_keys_only_the_admin_sees_addresses_and_pids(gateway, settings, variable, key, shown):

@@ -23,6 +23,7 @@ from tolka.results import TranslationWarning
 from tolka.settings.jobs import JobSettings
 from tolka.store.jobs.record import JOBS, JobRequest, pack_ending, pack_head
 from tolka.store.jobs.store import JobStore
+from tolka.store.metering import Metering
 from tolka.store.records import Records
 from tolka.store.redis_client import RedisClient
 from tolka.store.redis_table import RedisTable
@@ -75,10 +76,12 @@ class Gateway(AsyncExitStack):
         self.gate, self.link = Gate(backend), Link(service.table)
         settings = JobSettings(job_lease=LEASE, job_slots=slots)
         self.jobs = JobStore(Records(self.link), settings)
-        stores = Stores(None, SimpleNamespace(delete_expired=lambda: asyncio.sleep(0)), self.jobs)
+        memories = SimpleNamespace(delete_expired=lambda: asyncio.sleep(0))
+        stores = Stores(None, memories, self.jobs, keys={}, usage=SimpleNamespace(add=service.bill))
+        metering = Metering(stores.keys, stores.usage)
         pipeline = pipeline_of(service.checkpoints, self.gate)
         self.worker = Worker(
-            Services(pipeline, Offered(service.checkpoints), model, stores, service.bill), settings
+            Services(pipeline, Offered(service.checkpoints), model, stores, metering), settings
         )
 
 
@@ -89,8 +92,8 @@ class Service(AsyncExitStack):
         self.jobs = JobStore(Records(table), JobSettings())
         self.billed = []
 
-    async def bill(self, owner, usage):
-        self.billed.append(usage.characters)
+    def bill(self, owner, pair, characters, requests):
+        self.billed.append(characters)
 
     async def start(self, passes=None, slots=4, backend=None, model="1"):
         """With `passes`, the model answers so many segments, and then waits for `gate.open`."""
@@ -333,10 +336,10 @@ async def test_an_expired_job_that_cannot_be_deleted_stops_no_other(on_sqlite):
 async def test_what_cannot_be_stored_ends_the_job(on_sqlite, monkeypatch):
     translate = Pipeline.translate_file
 
-    async def with_half_a_character(self, content, *arguments):
+    async def with_half_a_character(self, content, *arguments, **options):
         if content == b"error":
             raise TolkaError("Bad key \ud800.", "bad_file")
-        file, usage = await translate(self, content, *arguments)
+        file, usage = await translate(self, content, *arguments, **options)
         return replace(file, warnings=(TranslationWarning("code", "\ud800"),)), usage
 
     monkeypatch.setattr(Pipeline, "translate_file", with_half_a_character)

@@ -120,11 +120,11 @@ async def test_a_count_starts_again_after_its_lifetime(connect, shared):
 async def test_counts_are_shared_and_catch_up_after_an_outage(connect, redis_server):
     redis = connect()
     here, there = Counters(redis), Counters(connect())
-    await there.add("n", 100)
-    assert (await here.add("n", 10)).total == 110
+    await there.add("n", 100, 600)
+    assert (await here.add("n", 10, 600)).total == 110
     redis_server.kill()
-    assert [(await here.add("n", 1)).total for _ in range(2)] == [111, 112]
+    assert [(await here.add("n", 1, 600)).total for _ in range(2)] == [111, 112]
     redis_server.start()
     await eventually(lambda: redis.up)
-    await here.add("n", 0)
-    assert (await there.add("n", 0)).total == 112
+    await here.add("n", 0, 600)
+    assert (await there.add("n", 0, 600)).total == 112

@@ -52,7 +52,7 @@ class Gateway(ReportsMetrics):
         listener, terminal = shared_socket.receive()
         log_to(terminal)
         settings = _with_real_address(settings, listener)
-        if not listener and not settings.api_keys:  # `tolka serve` gives its own warning
+        if not listener and not settings.needs_keys:  # `tolka serve` gives its own warning
             advice = "Anyone who can reach Serve's proxy can use the service. Set TOLKA_API_KEYS."
             logger.warning("no_api_keys", extra={"fields": {"advice": advice}})
         offered = offered_by(settings)

@@ -177,7 +177,7 @@ def _ready_message(url: str, settings: Settings, offered: Offered) -> str:
         "target_lang": target,
     }
     data = shlex.quote(json.dumps(body, ensure_ascii=False))
-    key = " -H 'Authorization: Bearer YOUR_KEY'" if settings.api_keys else ""
+    key = " -H 'Authorization: Bearer YOUR_KEY'" if settings.needs_keys else ""
     return (
         f"Tolka is ready at {url}\n\n"
         f"  curl {url}/translate -H 'Content-Type: application/json'{key} -d {data}\n"
@@ -185,10 +185,10 @@ def _ready_message(url: str, settings: Settings, offered: Offered) -> str:
 
 
 def _warn_if_open(settings: Settings) -> None:
-    if not is_loopback(settings.host) and not settings.api_keys:
+    if not is_loopback(settings.host) and not settings.needs_keys:
         _report(
             f"Warning: listening on {settings.host} without API keys, so anyone who can reach "
-            "this machine can use the service. Set TOLKA_API_KEYS."
+            "this machine can use the service. Set TOLKA_ADMIN_KEY or TOLKA_API_KEYS."
         )
 
 

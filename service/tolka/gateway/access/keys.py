@@ -1,65 +1,66 @@
-"""API keys, and the account that each identifies."""
+"""Finds the account that a request's key identifies."""
 
-import hashlib
 import hmac
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from starlette.requests import Request
 
 from tolka.errors import TolkaError
-from tolka.settings.gateway import key_history
+from tolka.settings import Settings
+from tolka.store.keys import ANYONE, KEYS, PREFIX, KeyStore, digest
 
 
 @dataclass(frozen=True, slots=True)
 class Account:
-    id: str  # used in stores: a hash of its first key, the same in every gateway
-    number: int | None  # used in logs: the key's position in the settings, from 1
+    id: str  # of its key, and the owner of what it stores
+    # In logs: the id, or a key's position in the settings. The id of such a key is its hash, with
+    # which a reader of the log could try guesses.
+    label: str | int | None
 
 
-ANONYMOUS = Account("anyone", None)  # every caller of a service without keys
+ANONYMOUS = Account(ANYONE, None)
 
 
 class Keys:
-    def __init__(self, keys: Sequence[str], replaced: Sequence[str] = ()) -> None:
-        self._accounts = [
-            (_digest(key), Account(_account_id(key_history(key, replaced)[-1]), number))
-            for number, key in enumerate(keys, start=1)
-        ]
+    def __init__(self, settings: Settings, store: KeyStore) -> None:
+        self._are_needed = settings.needs_keys
+        self._admin_digest = settings.admin_key and digest(settings.admin_key)
+        self._store = store
 
-    def account(self, key: str | None) -> Account:
-        if not self._accounts:
+    def account(self, secret: str | None) -> Account:
+        if not self._are_needed:
             return ANONYMOUS
-        if not key:
-            message = "This service needs an API key. Send `Authorization: Bearer KEY`."
-            raise TolkaError(message, "missing_key", 401)
-        # Compare hashes, and with every key, so that the time taken reveals nothing about them.
-        given = _digest(key)
-        found = [
-            account for digest, account in self._accounts if hmac.compare_digest(digest, given)
-        ]
-        if not found:
-            raise TolkaError("The API key is not one of this service's.", "invalid_key", 401)
-        return found[0]
+        if not secret:
+            raise _missing("an API key")
+        given = digest(secret)  # the time that a lookup takes can tell only about hashes
+        found = self._store.find(given)
+        if found is None or (key := self._store.get(found.key_id)) is None:
+            if self._may_be_stored(secret) and not self._store.was_read:
+                raise KEYS.unavailable("this gateway has not reached the store since it started")
+            raise _invalid("The API key is not one of this service's.")
+        if key.digest not in (None, given):
+            raise _invalid("The API key has been replaced by a new one.")
+        if (status := key.status) != "active":
+            raise _invalid(f"The API key is {status}.")
+        return Account(key.id, found.number or key.id)
 
+    async def look_for(self, secret: str | None) -> None:
+        """Ask the store for an unknown key, which another gateway may have made just now."""
+        if secret and self._may_be_stored(secret) and self._store.find(digest(secret)) is None:
+            await self._store.sync()
 
-def owner_aliases(keys: Sequence[str], replaced: Sequence[str]) -> dict[str, list[str]]:
-    """For each account's id, the other owner ids whose records it also owns.
+    def is_admin(self, secret: str | None) -> bool:
+        admin = self._admin_digest
+        return bool(secret and admin and hmac.compare_digest(digest(secret), admin))
 
-    A key may have stored under an id of its own before its `OLD:NEW` entry was added.
-    """
-    aliases: dict[str, set[str]] = {}
-    for key in keys:
-        history = key_history(key, replaced)
-        owners = aliases.setdefault(_account_id(history[-1]), set())
-        owners.update(map(_account_id, history))
-        if any(f":{each}" in replaced for each in history):
-            owners.add(ANONYMOUS.id)
-    return {account: sorted(owners - {account}) for account, owners in aliases.items()}
+    def check_admin(self, secret: str | None) -> None:
+        if not secret:
+            raise _missing("the admin key")
+        if not self.is_admin(secret):
+            raise _invalid("This needs the admin key, which is the service's TOLKA_ADMIN_KEY.")
 
-
-def is_admin_key(key: str | None, admin_key: str | None) -> bool:
-    return bool(key and admin_key and hmac.compare_digest(_digest(key), _digest(admin_key)))
+    def _may_be_stored(self, secret: str) -> bool:
+        return bool(self._admin_digest) and secret.startswith(PREFIX)
 
 
 def header_key(request: Request, *other_schemes: str) -> str | None:
@@ -70,9 +71,10 @@ def header_key(request: Request, *other_schemes: str) -> str | None:
     return key.encode("latin-1").strip().decode(errors="replace")  # Starlette reads Latin-1
 
 
-def _account_id(key: str) -> str:
-    return _digest(key).hex()[:32]
+def _missing(what: str) -> TolkaError:
+    message = f"This service needs {what}. Send `Authorization: Bearer KEY`."
+    return TolkaError(message, "missing_key", 401)
 
 
-def _digest(key: str) -> bytes:
-    return hashlib.sha256(key.encode(errors="surrogatepass")).digest()
+def _invalid(message: str) -> TolkaError:
+    return TolkaError(message, "invalid_key", 401)

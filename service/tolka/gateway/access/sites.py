@@ -42,7 +42,7 @@ class SiteCheck:
         ]
         self._cors_origins = settings.cors_origins
         # A browser adds no key by itself, so with keys a page can do only what its key allows.
-        self._any_origin = bool(settings.api_keys) or "*" in settings.cors_origins
+        self._any_origin = settings.needs_keys or "*" in settings.cors_origins
 
     def check(self, request: Request) -> None:
         path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))

@@ -17,7 +17,7 @@ class RequestContext:
     render_error: RenderError  # a route that several dialects share may replace it
     started: float = field(default_factory=time.perf_counter)
     body: bytes = b""
-    key_number: int | None = None
+    key_label: str | int | None = None
     status: int | None = None  # None until the reply starts
     answered: bool = False  # the reply's last byte was sent
     error: TolkaError | None = None

@@ -8,7 +8,7 @@ import orjson
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tolka.errors import TolkaError
+from tolka.errors import QUOTA_EXCEEDED, TolkaError
 from tolka.results import Reply, TranslationWarning, json_fields
 
 RenderError = Callable[[TolkaError], Response]
@@ -40,7 +40,7 @@ def render_error(error: TolkaError) -> Response:
 def error_reply(error: TolkaError, render: RenderError) -> Response:
     """The error in the dialect's form, with Retry-After where a retry can succeed."""
     response = render(error)
-    if error.status in (429, 503):
+    if error.status in (429, 503) and error.code != QUOTA_EXCEEDED:
         response.headers["Retry-After"] = str(math.ceil(error.retry_after or 1))
     return response
 

@@ -24,7 +24,7 @@ _ERRORS = {
     404: "This key has no such glossary, memory or job.",
     408: "The body did not arrive in time.",
     413: "Past a size limit.",
-    429: "Past the key's rate limit.",
+    429: "Past the key's rate limit, or its monthly quota.",
     500: "The service failed.",
     502: "A chat model's server gave no usable answer.",
     503: "The service is full or not ready, or a chat model's server is down.",

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from tolka.errors import TolkaError
-from tolka.gateway.access.keys import header_key, is_admin_key
+from tolka.gateway.access.keys import header_key
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply
 from tolka.gateway.readiness import Readiness
@@ -54,7 +54,7 @@ def operations_routes(
         If keys are set, only the admin key gets `address` and `pid`.
         """
         key, settings = header_key(request), handler.settings
-        is_admin = is_admin_key(key, settings.admin_key)
+        is_admin = handler.keys.is_admin(key)
         if not is_admin:
             handler.authenticate(request, key)
         gateway = {
@@ -69,7 +69,7 @@ def operations_routes(
                 | {"calls": server.running, "error": server.failure and server.failure.message}
                 for name, server in servers.items()
             ]
-        if settings.api_keys and not is_admin:
+        if settings.needs_keys and not is_admin:
             for part in report.keys() & {"replicas", "chat_servers"}:
                 report[part] = [
                     {name: value for name, value in each.items() if name not in _ADMIN_FIELDS}

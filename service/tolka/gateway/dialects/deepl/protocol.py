@@ -17,6 +17,7 @@ QUOTA_EXCEEDED = 456
 _STATUSES = {
     "missing_key": 403,
     "invalid_key": 403,
+    "quota_exceeded": QUOTA_EXCEEDED,
     "too_many_glossaries": QUOTA_EXCEEDED,
     "too_many_jobs": QUOTA_EXCEEDED,
     "job_not_done": 503,

@@ -15,6 +15,7 @@ from tolka.languages.router import is_auto
 from tolka.pipeline.options import MAX_CONTEXT, Options
 from tolka.store.glossaries import base_language
 from tolka.store.stores import Stores
+from tolka.store.usage import this_month
 
 _UNLIMITED = 10**12  # clients read a limit of 0 or -1 as used up
 _QUALITY_BEAMS = 4
@@ -127,6 +128,8 @@ def add_translate_routes(routes: APIRouter, handler: TranslationHandler, stores:
     @routes.post("/v2/usage", include_in_schema=False)
     @routes.get("/v2/usage", **route_docs(DeepLUsage))
     async def deepl_usage(request: Request) -> Response:
-        """The characters translated for this key, through any protocol."""
-        count = await handler.quotas.add_usage(authenticate(handler, request), 0)
-        return json_reply({"character_count": count, "character_limit": _UNLIMITED})
+        """The characters translated for this key: this month if it has a quota, and else ever."""
+        owner = authenticate(handler, request).id
+        quota = handler.metering.quota(owner)
+        count = await stores.usage.current_characters(owner, this_month() if quota else "")
+        return json_reply({"character_count": count, "character_limit": quota or _UNLIMITED})

@@ -7,7 +7,7 @@ from fastapi import Request, Response
 from pydantic import BaseModel, BeforeValidator, Field
 from starlette.datastructures import ImmutableMultiDict
 
-from tolka.errors import TolkaError
+from tolka.errors import QUOTA_EXCEEDED, TolkaError
 from tolka.gateway.access.keys import Account, header_key
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.context import context_of
@@ -15,7 +15,8 @@ from tolka.gateway.http.replies import json_reply
 from tolka.gateway.routes.schemas import Fields, Texts, validate
 from tolka.results import Detection
 
-_STATUSES = {"missing_key": 400, "invalid_key": 403}
+# Mastodon reads a 403 as a used-up quota, and a 429 as a reason to try again.
+_STATUSES = {"missing_key": 400, "invalid_key": 403, QUOTA_EXCEEDED: 403}
 
 
 class LibreDetectFields(BaseModel):

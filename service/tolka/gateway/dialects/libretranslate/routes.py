@@ -43,8 +43,8 @@ def _frontend_settings(handler: TranslationHandler) -> dict[str, Any]:
     return {
         "charLimit": settings.max_characters,
         "frontendTimeout": _TYPING_PAUSE_MILLISECONDS,
-        "apiKeys": bool(settings.api_keys),
-        "keyRequired": bool(settings.api_keys),
+        "apiKeys": settings.needs_keys,
+        "keyRequired": settings.needs_keys,
         "suggestions": False,
         "filesTranslation": True,
         "supportedFilesFormat": EXTENSIONS,
