@@ -17,7 +17,7 @@ from tolka.settings import Settings
 PUBLIC = {
     *("/healthz", "/readyz", "/health", "/metrics", "/languages", "/frontend/settings"),
     *("/", "/docs", "/docs/oauth2-redirect", "/openapi.json", "/static-offline-docs"),
-    *("/playground/{name}", "/download_file/{name}"),
+    *("/playground/{name}", "/download_file/{name}", "/v3/translation_memory_files/{job_id}"),
 }
 FILE = {"file": ("a.txt", b"The house is small.")}
 PAIR = {"source_lang": "en", "target_lang": "de"}
@@ -84,6 +84,21 @@ def test_a_bad_key_is_refused_everywhere(service, anns, kind):
         response = call(http, method, path, key, anns[1])
         is_refused = response.status_code in (400, 401, 403) and " key" in response.text
         assert is_refused or (path, response.status_code) == ("/suggest", 403), (method, path)
+
+
+def test_a_link_stops_working_with_its_key(service):
+    http, _ = service
+    made = make_key(http)
+
+    def post(path, **body):
+        return http.post(path, headers=bearer(made["key"]), **body).raise_for_status().json()
+
+    file = post("/translate_file", data={"source": "en", "target": "de"}, files=FILE)
+    export = post(f"/v3/translation_memories/{post('/memories', data=PAIR)['memory_id']}/export")
+    links = file["translatedFileUrl"], export["results"][0]["download_url"]
+    assert [http.get(link).status_code for link in links] == [200, 200]
+    admin(http, "DELETE", f"keys/{made['key_id']}")
+    assert [http.get(link).status_code for link in links] == [403, 403]
 
 
 def test_another_customer_finds_nothing_of_anns(service, anns):

@@ -195,6 +195,8 @@ def test_each_dialect_has_its_own_error_for_the_quota(gateway):
         client.translate_text("Hello.", target_lang="DE")
     libre = {"q": "Hello.", "source": "en", "target": "de", "api_key": key}
     assert http.post("/translate", json=libre).status_code == 403
+    refused = http.post("/deeplx", json=HOUSE, params={"token": key})
+    assert (refused.json()["code"], refused.headers.get("retry-after")) == (429, None)
 
 
 def test_a_keys_own_rate_limit_replaces_the_services(gateway):

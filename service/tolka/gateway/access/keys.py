@@ -44,6 +44,12 @@ class Keys:
             raise _invalid(f"The API key is {status}.")
         return Account(key.id, found.number or key.id)
 
+    def account_of_link(self, owner: str) -> Account:
+        """A link stands for the key that it was given to, while that key works."""
+        if (key := self._store.get(owner)) and key.status != "active":
+            raise _invalid(f"The API key of this link is {key.status}.")
+        return Account(owner, None)
+
     async def look_for(self, secret: str | None) -> None:
         """Ask the store for an unknown key, which another gateway may have made just now."""
         if secret and self._may_be_stored(secret) and self._store.find(digest(secret)) is None:

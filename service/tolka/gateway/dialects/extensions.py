@@ -12,8 +12,8 @@ from tolka.errors import TolkaError
 from tolka.gateway.access.admission import estimate_work
 from tolka.gateway.access.keys import Account, header_key
 from tolka.gateway.dialects import Dialect
-from tolka.gateway.dialects.deepl.openapi import route_docs
 from tolka.gateway.dialects.deepl.protocol import KEY_SCHEME
+from tolka.gateway.dialects.route_docs import route_docs
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.context import context_of
 from tolka.gateway.http.direct import DirectRoute

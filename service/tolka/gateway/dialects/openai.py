@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from tolka.errors import TolkaError
 from tolka.gateway.access.keys import header_key
 from tolka.gateway.dialects import Dialect
-from tolka.gateway.dialects.deepl.openapi import route_docs
+from tolka.gateway.dialects.route_docs import route_docs
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.context import context_of
 from tolka.gateway.http.direct import DirectRoute

@@ -6,8 +6,8 @@ from google.cloud import translate_v2
 from google.oauth2.credentials import Credentials
 
 from tests.fixtures.waiting import wait_until
+from tests.service.gateway.calls import make_key
 from tests.service.gateway.dialects.clients import HAUS, HOUSE, loopback
-from tolka.errors import TolkaError
 from tolka.gateway.dialects.google import escape_quotes
 
 PATH = "/language/translate/v2"
@@ -136,7 +136,7 @@ def test_another_sites_page_may_not_translate_by_get(http):
         assert http.get(path, params={"q": HOUSE, "target": "de"}, headers=page).status_code == 403
 
 
-def test_a_used_up_quota(gateway, gate):
-    client = client_of(gateway())
-    gate.error = TolkaError("Used up.", "quota_exceeded", 429)
+def test_a_used_up_quota(gateway):
+    http = gateway(admin_key="admin")
+    client = client_of(http, api_key.Credentials(make_key(http, characters_per_month=5)["key"]))
     assert failure(client.translate, HOUSE) == (Forbidden, "dailyLimitExceeded")

@@ -3,8 +3,8 @@ from itertools import permutations
 import openai
 import pytest
 
+from tests.service.gateway.calls import make_key
 from tests.service.gateway.dialects.clients import HAUS, HOUSE, loopback
-from tolka.errors import TolkaError
 from tolka.gateway.dialects.openai import _model_names, _pair
 from tolka.languages.names import code_of_name
 from tolka.results import Language
@@ -212,9 +212,9 @@ def test_keys_and_limits(gateway):
     assert int(error.response.headers["retry-after"]) > 0
 
 
-def test_a_used_up_quota_is_not_retried(gateway, gate):
-    with client_of(gateway(), retries=2) as client:
-        gate.error = TolkaError("Used up.", "quota_exceeded", 429)
+def test_a_used_up_quota_is_not_retried(gateway):
+    http = gateway(admin_key="admin")
+    with client_of(http, make_key(http, characters_per_month=5)["key"], retries=2) as client:
         error = failure(client)
     assert isinstance(error, openai.RateLimitError)
     assert error.type == error.code == "insufficient_quota"

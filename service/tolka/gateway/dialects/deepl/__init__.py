@@ -8,8 +8,7 @@ from tolka.gateway.dialects.deepl.glossaries import glossary_routes
 from tolka.gateway.dialects.deepl.languages import LanguageLists, language_routes
 from tolka.gateway.dialects.deepl.memories import memory_routes
 from tolka.gateway.dialects.deepl.memory_transfers import transfer_routes
-from tolka.gateway.dialects.deepl.openapi import ERRORS
-from tolka.gateway.dialects.deepl.protocol import KEY_SCHEME, render_error
+from tolka.gateway.dialects.deepl.protocol import ERRORS, KEY_SCHEME, render_error
 from tolka.gateway.dialects.deepl.translate import add_translate_routes
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.direct import DirectRoute

@@ -10,9 +10,9 @@ from starlette.background import BackgroundTask
 
 from tolka.errors import TolkaError
 from tolka.formats import file_format
-from tolka.gateway.dialects.deepl.openapi import route_docs
 from tolka.gateway.dialects.deepl.options import DeepLOptions
 from tolka.gateway.dialects.deepl.protocol import authenticate, read
+from tolka.gateway.dialects.route_docs import route_docs
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply
 from tolka.gateway.routes.files import job_reply, only_file, upload_form

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 from tolka.errors import TolkaError
 from tolka.gateway.dialects.deepl.entries import EntriesFormat, as_tsv, parse_entries
 from tolka.gateway.dialects.deepl.languages import LanguageLists, LanguagePair, pair_fields
-from tolka.gateway.dialects.deepl.openapi import route_docs
 from tolka.gateway.dialects.deepl.protocol import owner_of, read
+from tolka.gateway.dialects.route_docs import route_docs
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply
 from tolka.store.glossaries import (

@@ -6,8 +6,8 @@ from itertools import islice
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from tolka.gateway.dialects.deepl.openapi import route_docs
 from tolka.gateway.dialects.deepl.protocol import authenticate, owner_of, read
+from tolka.gateway.dialects.route_docs import route_docs
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply
 from tolka.memory.memory import LONGEST_ENTRY, Memory

@@ -14,8 +14,8 @@ from pydantic import BaseModel, Field
 
 from tolka.errors import TolkaError
 from tolka.gateway.access.keys import Account
-from tolka.gateway.dialects.deepl.openapi import route_docs
 from tolka.gateway.dialects.deepl.protocol import owner_of, read
+from tolka.gateway.dialects.route_docs import route_docs
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.context import context_of
 from tolka.gateway.http.parsing import Upload
@@ -95,7 +95,7 @@ def transfer_routes(handler: TranslationHandler, memories: MemoryStore) -> APIRo
         job = await transfers.get(job_id)
         if job is None or job.operation != operation:
             raise TolkaError("This link is wrong, or has expired.", "invalid_key", 401)
-        return Account(job.owner, None), job
+        return handler.keys.account_of_link(job.owner), job
 
     @routes.get(f"/{_FILES}/{{job_id}}", include_in_schema=False)
     async def download_translation_memory(job_id: str) -> Response:

@@ -4,12 +4,14 @@ import re
 from typing import Any, get_origin
 
 from fastapi import Request, Response
+from pydantic import BaseModel
 
 from tolka.errors import TolkaError
 from tolka.gateway.access.keys import Account, header_key
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.parsing import Form, form_fields, is_json, json_object
 from tolka.gateway.http.replies import json_reply
+from tolka.gateway.routes.openapi import error_responses
 from tolka.gateway.routes.schemas import Fields, validate
 
 KEY_SCHEME = "DeepL-Auth-Key"
@@ -28,6 +30,19 @@ _MESSAGES = {
     "Use prefer_more or prefer_less."
 }
 _ITEM_FIELD = re.compile(r"(\w++)\[([0-9]{1,9})\][.\[](\w++)\]?")  # a[0].b, or PHP's a[0][b]
+
+
+class DeepLError(BaseModel):
+    message: str
+
+
+ERRORS = error_responses(400, 404, 429, 502, 503, 504, model=DeepLError) | {
+    status: {"model": DeepLError, "description": description}
+    for status, description in {
+        403: "The API key is missing or wrong.",
+        QUOTA_EXCEEDED: "The quota is used up, or the key may store no more of these.",
+    }.items()
+}
 
 
 def render_error(error: TolkaError) -> Response:

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, BeforeValidator, Field
 
 from tolka.errors import TolkaError
-from tolka.gateway.dialects.deepl.openapi import route_docs
 from tolka.gateway.dialects.deepl.options import DeepLOptions, Names, as_list
 from tolka.gateway.dialects.deepl.protocol import authenticate, read
+from tolka.gateway.dialects.route_docs import route_docs
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply, warnings_header
 from tolka.languages.router import is_auto

@@ -1,25 +1,11 @@
-"""What the OpenAPI document says of DeepL's routes."""
+"""Describes a dialect's route in the OpenAPI document, from the models of its fields."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel
 
-from tolka.gateway.dialects.deepl.protocol import QUOTA_EXCEEDED
-from tolka.gateway.routes.openapi import NEEDS_KEY, error_responses, upload_body
-
-
-class DeepLError(BaseModel):
-    message: str
-
-
-ERRORS = error_responses(400, 404, 429, 502, 503, 504, model=DeepLError) | {
-    status: {"model": DeepLError, "description": description}
-    for status, description in {
-        403: "The API key is missing or wrong.",
-        QUOTA_EXCEEDED: "This key has stored as many glossaries or documents as it may.",
-    }.items()
-}
+from tolka.gateway.routes.openapi import NEEDS_KEY, upload_body
 
 
 def route_docs(
