@@ -6,7 +6,7 @@ from typing import Any, Literal
 Span = tuple[int, int]  # half-open, in code points
 ModelState = Literal["available", "downloading", "downloaded", "loaded", "failed"]
 _MAY_BE_UNKNOWN = frozenset({"confidence", "licence", "bytes"})
-Origin = Literal["model", "memory", "unchanged"]
+Origin = Literal["model", "memory", "unchanged", "correction"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,16 @@ class TranslatedSentence:
     warnings: tuple[TranslationWarning, ...] = ()
     where: str | None = None  # as for a warning
     near_match: NearMatch | None = None
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What to write for a sentence. `source` and `where` are as in its `TranslatedSentence`."""
+
+    source: str
+    text: str
+    where: str | None = None  # None: anywhere
+    occurrence: int | None = None  # from 1, among those with this source and place; None: all
 
 
 @dataclass(frozen=True)

@@ -182,6 +182,7 @@ class TranslationHandler:
         glossary_ids: Sequence[str] = (),
         memory_id: str | None = None,
         ttl: int | None = None,
+        id: str | None = None,
     ) -> Head:
         """Store a file for a worker to translate. `Stores.jobs` has the job from then on.
 
@@ -202,7 +203,7 @@ class TranslationHandler:
         models = job_models(self.library.offered, *pair, options.model)
         charge = self.quotas.spend_unless_refused(account, size.characters)
         arguments = owner, filename, content, request, models, charge
-        return await stores.jobs.create(*arguments, size.characters, ttl)
+        return await stores.jobs.create(*arguments, size.characters, ttl, id)
 
     async def detect(self, account: Account, text: str) -> list[Detection]:
         await self.quotas.spend(account, self.limits.check_texts([text]))

@@ -127,7 +127,7 @@ class JobRunner:
     async def _read_head(self) -> None:
         """A write that timed out may have been made, so the head that we hold may be old."""
         stored = await self._queue.head(self.head.id)
-        if stored is None or stored.worker != self.head.worker:
+        if stored is None or (stored.worker, stored.token) != (self.head.worker, self.head.token):
             raise _Lost
         self.head = stored
 

@@ -23,6 +23,7 @@ class Joined:
     plan: Plan
     sentences: list[Outcome]  # one for each of `plan.sentences()`
     ranked: list[Translations]  # the best, and then the alternatives
+    warnings: Sequence[TranslationWarning] = ()  # that belong to no sentence
 
 
 def join_sentences(plans: list[Plan], outcomes: list[Outcome]) -> list[Joined]:
@@ -36,7 +37,7 @@ def assemble(joined: Joined, ranked: Sequence[Rendered], adapters_of: AdaptersOf
     options, route = plan.options, plan.route
     placed = placed_warnings(plan, sentences) if any(each.warnings for each in sentences) else ()
     warnings = [warning for each in placed for warning in each]
-    warnings += rendered.warnings
+    warnings += *rendered.warnings, *joined.warnings
     described = describe_sentences(plan, sentences, rendered) if options.sentences else None
     models = dict(_models_used(plan, sentences, adapters_of))
     if options.context and (deaf := [name for name, takes in models.items() if not takes]):
@@ -74,7 +75,8 @@ def nothing_translated(
     plan: Plan, result: Translation, has_translations: bool
 ) -> list[TranslationWarning]:
     """A warning for a file of which neither a model nor a memory got a word."""
-    if result.confidence is not None or plan.options.skip_lines:  # `--update` has the rest
+    options = plan.options  # with `skip_lines`, `--update` has the rest
+    if result.confidence is not None or options.skip_lines or options.corrections:
         return []
     routes = [r for each in plan.passages if has_letters(each.passage.text) for r in each.routes]
     if any(route.legs or route.warnings for route in routes):  # those warnings say why

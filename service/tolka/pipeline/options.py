@@ -1,9 +1,11 @@
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from tolka.errors import TolkaError
 from tolka.memory.memory import Memory
+from tolka.results import Correction
 from tolka.text.glossary import Glossary
 from tolka_model.engine.checks import MAX_BEAMS, MAX_LENGTH_PENALTY
 
@@ -11,6 +13,9 @@ Format = Literal["text", "html", "xml", "markdown"]
 Formality = Literal["default", "more", "less", "prefer_more", "prefer_less"]
 
 MAX_CONTEXT = 4000  # characters; it is sent with each sentence
+MAX_CORRECTIONS = 50_000
+MAX_CORRECTION = 5000  # characters
+_NOT_TEXT = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # in XML
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class Options:
     sentences: bool = False
     memory: Memory | None = None
     skip_lines: str = ""  # digests, between spaces, of lines that `--update` has a translation of
+    corrections: tuple[Correction, ...] = ()
     # Only the gateway sets these.
     stored_glossaries: tuple[Glossary, ...] = ()  # below `glossary`; the first one counts most
     cache_scope: str = ""  # requests share cached sentences only within a scope
@@ -57,6 +63,12 @@ class Options:
             fault = f"length_penalty must be from -{MAX_LENGTH_PENALTY} to {MAX_LENGTH_PENALTY}."
         elif len(self.context) > MAX_CONTEXT:
             fault = f"context may have {MAX_CONTEXT} characters at most."
+        elif len(self.corrections) > MAX_CORRECTIONS:
+            fault = f"There may be {MAX_CORRECTIONS:,} corrections at most."
+        elif any(len(each.text) > MAX_CORRECTION for each in self.corrections):
+            fault = f"A correction may have {MAX_CORRECTION:,} characters at most."
+        elif any(_NOT_TEXT.search(each.text) for each in self.corrections):
+            fault = "A correction has a control character in it."
         elif self.raw and (self.format != "text" or self.glossary or self.stored_glossaries):
             fault = (
                 "raw sends the text to the model untouched, "

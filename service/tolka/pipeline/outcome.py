@@ -17,6 +17,7 @@ class Outcome:
     confidence: float | None = None  # of the least sure part of the best; None without a model
     # Only a whole sentence has these.
     is_remembered: bool = False
+    is_corrected: bool = False
     near_match: NearMatch | None = None
     # If this is the larger model's translation: its name, and whether it takes context.
     escalated_to: tuple[str, bool] | None = None

@@ -9,6 +9,7 @@ adapter.py    is all that is known of a model here
 context.py    is what a model may be told beside the sentence
 escalation.py sends a doubtful sentence to a larger model
 checking/     the faults that an adapter checks its candidates for, and the warning of each
+corrections.py puts a reviewer's sentences in place of the model's
 assemble.py   puts the translated sentences back into their text
 review.py     lists them beside their sources, and gives warnings their places
 """
@@ -31,6 +32,7 @@ from tolka.pipeline.adapter import AdaptersOf, Models, OnText
 from tolka.pipeline.assemble import Joined, assemble, join_sentences, nothing_translated
 from tolka.pipeline.backend import Backend
 from tolka.pipeline.compute import cancellable, compute, map_concurrently
+from tolka.pipeline.corrections import apply_corrections
 from tolka.pipeline.documents import Runner, read_texts, render_texts, write_file
 from tolka.pipeline.escalation import Escalation, Escalator
 from tolka.pipeline.options import Options
@@ -111,6 +113,8 @@ class Pipeline:
         session = self._open(options)
         if options.alignment and options.format != "text":
             raise TolkaError("alignment is only given for the format text.", "invalid_request")
+        if options.corrections and len(texts) != 1:
+            raise TolkaError("corrections are for one text at a time.", "invalid_request")
         size = planning_size(texts, options.format, options)
         markup = await compute(size, find_markup, texts, options)
         markup_size = reading_size(markup, options.format)
@@ -123,6 +127,8 @@ class Pipeline:
             await on_planned(_by_pair(plans, map(len, texts)))
         streams = [Stream(plan, on_delta and partial(on_delta, i)) for i, plan in enumerate(plans)]
         joined = await self._translate_plans(streams, adapters_of, session, on_progress)
+        if options.corrections:
+            joined = [await _corrected(run, joined[0])]
         ranked = [(each.plan.source, each.ranked) for each in joined]
         rendered = await run(render_texts, ranked, options.sentences)
         assembled = map(partial(assemble, adapters_of=adapters_of), joined, rendered)
@@ -155,6 +161,8 @@ class Pipeline:
         [joined] = await self._translate_plans(
             [Stream(plan, None)], adapters_of, session, on_progress
         )
+        if options.corrections:
+            joined = await _corrected(run, joined)
         written, rendered = await run(write_file, document, joined.ranked[0], options.sentences)
         result = await compute(_size([plan]), assemble, joined, [rendered], adapters_of)
         warnings = (*nothing_translated(plan, result, document.has_translations), *result.warnings)
@@ -243,6 +251,15 @@ async def _read_markup(
         non_splitting_tags=options.non_splitting_tags,
     )
     return dict(zip(texts, documents, strict=True))
+
+
+async def _corrected(run: Runner, joined: Joined) -> Joined:
+    """A correction spells code and images as the reviewer saw them, which rendering tells."""
+    plan, size = joined.plan, _size([joined.plan]) + OVERHEAD * len(joined.plan.options.corrections)
+    [[rendered]] = await run(render_texts, [(plan.source, joined.ranked[:1])], True)
+    outcomes, warnings = await compute(size, apply_corrections, plan, joined.sentences, rendered)
+    [joined] = await compute(size, join_sentences, [plan], outcomes)
+    return replace(joined, warnings=warnings)
 
 
 def _ends_with_context(plan: Plan, adapters_of: AdaptersOf) -> bool:

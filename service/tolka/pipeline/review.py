@@ -34,25 +34,29 @@ def describe_sentences(
     described = []
     for index, each in enumerate(plan.passages):
         passage = each.passage
-        before, after = (_kept_texts(passage.kept, side[index] if side else ()) for side in sides)
+        before, after = (kept_texts(passage.kept, side[index] if side else ()) for side in sides)
         for start, end in cancellable(each.spans):
             outcome, warnings = next(results)
             kept = passage.kept[slice(*(bisect_left(passage.kept, (at,)) for at in (start, end)))]
             marks = tuple(ProtectedSpan(*span, "kept", origin=span).moved(-start) for span in kept)
             source = Draft(passage.text[start:end], marks)
-            by_model = outcome.confidence or outcome.best.text != source.text
-            origin: Origin = "model" if by_model else "unchanged"
             sentence = TranslatedSentence(
                 source=_with_kept_texts(source, before),
                 text=_with_kept_texts(outcome.best, after),
                 confidence=rounded(outcome.confidence),
-                origin="memory" if outcome.is_remembered else origin,
+                origin=_origin(outcome, source),
                 warnings=tuple(dict.fromkeys(warnings + format_warnings[index, start])),
                 where=passage.where(start),
                 near_match=outcome.near_match,
             )
             described.append(sentence)
     return tuple(described)
+
+
+def _origin(outcome: Outcome, source: Draft) -> Origin:
+    if outcome.is_corrected or outcome.is_remembered:
+        return "correction" if outcome.is_corrected else "memory"
+    return "model" if outcome.confidence or outcome.best.text != source.text else "unchanged"
 
 
 def rounded(confidence: float | None) -> float | None:
@@ -71,7 +75,7 @@ def _format_warnings(
     return found
 
 
-def _kept_texts(spans: Sequence[Span], texts: Sequence[str]) -> dict[Span | None, str]:
+def kept_texts(spans: Sequence[Span], texts: Sequence[str]) -> dict[Span | None, str]:
     """What the document writes for each kept span of a passage: inline code, an image."""
     return {
         span: text[:_LONGEST_KEPT] + "…" * (len(text) > _LONGEST_KEPT)

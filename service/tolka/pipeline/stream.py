@@ -9,12 +9,13 @@ from tolka.text.sentences import spacing
 
 
 class Stream:
-    """Does nothing without `send`. Markup is sent whole, once its tags are back."""
+    """Does nothing without `send`. Markup, or a text with corrections, is sent whole at the end."""
 
     def __init__(self, plan: Plan, send: Callable[[str], None] | None) -> None:
         self.plan = plan
         self._send = send
-        self._spans = plan.passages[0].spans if send and isinstance(plan.source, str) else []
+        by_sentence = send and isinstance(plan.source, str) and not plan.options.corrections
+        self._spans = plan.passages[0].spans if by_sentence else []
         self._source = plan.passages[0].draft.text if self._spans else ""
         self._texts = [""] * len(self._spans)  # what is certain of each sentence
         self._finished = [False] * len(self._spans)

@@ -39,7 +39,7 @@ async def read_upload(request: Request) -> tuple[Upload, OptionFields]:
     upload = only_file(form)
     # Browsers send the fields that were left empty.
     values: dict[str, Any] = {name: form[name] for name in form if name != "file" and form[name]}
-    for name in values.keys() & {"glossary", "prefer_models"}:
+    for name in values.keys() & {"glossary", "prefer_models", "corrections"}:
         with suppress(orjson.JSONDecodeError):  # `validate` then says what it must be
             value = values[name]
             values[name] = orjson.loads(value.content if isinstance(value, Upload) else value)

@@ -7,15 +7,17 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from tolka.errors import TolkaError
+from tolka.gateway.access.admission import BYTES_PER_CHARACTER
 from tolka.gateway.access.keys import header_key
 from tolka.gateway.handler import TranslationHandler
 from tolka.gateway.http.replies import json_reply
 from tolka.gateway.routes import openapi
 from tolka.gateway.routes.files import job_reply, read_upload
 from tolka.gateway.routes.openapi import NEEDS_KEY, Error, error_responses
+from tolka.pipeline.compute import compute
 from tolka.results import TranslationWarning, json_fields
 from tolka.store.jobs.record import JOBS, Head, Status
-from tolka.store.jobs.store import JobStore
+from tolka.store.jobs.store import JobStore, idempotent_id
 
 _NOT_DONE = {"model": Error, "description": "The job has not ended yet, or it has failed."}
 
@@ -68,7 +70,14 @@ def job_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
             raise TolkaError("A job cannot `stream`. Poll GET /jobs/{id}.", "invalid_request")
         glossary_ids = [] if fields.glossary_id is None else [fields.glossary_id]
         arguments = upload.content, upload.filename, fields.options()
-        head = await handler.submit_job(account, *arguments, glossary_ids, fields.memory_id)
+        id = None
+        if key := request.headers.get("idempotency-key"):
+            sent = account.id, upload.content, upload.filename, vars(fields)
+            size = len(upload.content) // BYTES_PER_CHARACTER
+            id = await compute(size, idempotent_id, key, *sent)
+        head = (await jobs.find(id) if id else None) or await handler.submit_job(
+            account, *arguments, glossary_ids, fields.memory_id, id=id
+        )
         return json_reply(await describe(head), 202, {"Location": f"/jobs/{head.id}"})
 
     @routes.get("/jobs", response_model=JobList, openapi_extra=NEEDS_KEY)
@@ -128,4 +137,6 @@ def _info(head: Head) -> dict[str, Any]:
 def _upload_body() -> dict[str, Any]:
     body: dict[str, Any] = openapi.file_route()["openapi_extra"]
     del body["requestBody"]["content"]["multipart/form-data"]["schema"]["properties"]["stream"]
-    return body
+    about = "With the same value, the same request gives the same job."
+    header = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}}
+    return body | {"parameters": [header | {"description": about}]}

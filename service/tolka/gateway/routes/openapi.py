@@ -142,6 +142,10 @@ def file_route() -> dict[str, Any]:
         "type": "string",
         "description": "A JSON object: source term to target term.",
     }
+    fields["corrections"] = {
+        "type": "string",
+        "description": "A JSON list of `where`, `source` and `text`, to be written as given.",
+    }
     codes = {"description": "The codes of any warnings.", "schema": {"type": "string"}}
     confidence = {"description": "Of the least sure sentence.", "schema": {"type": "number"}}
     success = {

@@ -3,10 +3,19 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    WithJsonSchema,
+)
 
 from tolka.errors import TolkaError, describe_faults
 from tolka.pipeline.options import MAX_CONTEXT, Formality, Format, Options
+from tolka.results import Correction
 from tolka_model.engine.checks import MAX_BEAMS, MAX_LENGTH_PENALTY
 
 _MAX_FAULTS_REPORTED = 5
@@ -28,6 +37,12 @@ def _terms(value: object) -> object:
 
 Texts = Annotated[str | list[str], PlainValidator(_texts, json_schema_input_type=str | list[str])]
 Terms = Annotated[dict[str, str], PlainValidator(_terms, json_schema_input_type=dict[str, str])]
+_CORRECTIONS = TypeAdapter(Annotated[tuple[Correction, ...], Field(fail_fast=True)])
+Corrections = Annotated[
+    tuple[Correction, ...],
+    PlainValidator(lambda value: _CORRECTIONS.validate_python(value)),
+    WithJsonSchema({"type": "array", "items": TypeAdapter(Correction).json_schema()}),
+]
 
 
 class OptionFields(BaseModel):
@@ -79,6 +94,10 @@ class OptionFields(BaseModel):
     )
     skip_lines: str = Field(
         default="", description="For `tolka translate --update`: digests of lines to leave alone."
+    )
+
+    corrections: Corrections = Field(
+        default=(), description="Sentences that are written as given, in place of the model's."
     )
 
     def options(self) -> Options:

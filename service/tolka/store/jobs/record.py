@@ -22,7 +22,7 @@ from pydantic import TypeAdapter
 from tolka.errors import TolkaError
 from tolka.pipeline.compute import compute
 from tolka.pipeline.options import Options
-from tolka.results import TranslatedFile, TranslatedSentence, TranslationWarning
+from tolka.results import Correction, TranslatedFile, TranslatedSentence, TranslationWarning
 from tolka.store.records import CHUNK_BYTES, Kind, Record
 
 Status = Literal["queued", "running", "done", "failed"]
@@ -31,7 +31,9 @@ Part = Literal["request", "source", "segments", "reserve", "warnings", "sentence
 JOBS = Kind(
     name="jobs",
     singular="job",
-    version=3,  # 2 has no `context` and `formality`, and 1 no `reserve`, `ttl` and `used_models`
+    # 2 has no `context`, `formality` and `corrections`. 1 also lacks `reserve`, `ttl`
+    # and `used_models`.
+    version=3,
     parts=get_args(Part),
     unavailable_code="jobs_unavailable",
     unsafe_code="jobs_unsafe",
@@ -43,7 +45,7 @@ RESULT_PARTS: tuple[Part, ...] = ("warnings", "sentences", "result")
 _STORED_OPTIONS = (
     *("target_lang", "source_lang", "format", "model", "beam_size", "length_penalty"),
     *("glossary", "raw", "sentences", "skip_lines", "cache", "cache_scope", "prefer_models"),
-    *("context", "formality"),
+    *("context", "formality", "corrections"),
 )
 _HEAD_COST = 20  # characters that take as long to prepare as a head takes to read
 _SMALLEST_RESULT = 1000  # bytes, for a few warnings
@@ -142,7 +144,9 @@ def pack_request(request: JobRequest) -> bytes:
 
 def unpack_request(packed: bytes) -> JobRequest:
     fields: dict[str, Any] = orjson.loads(packed)
-    return JobRequest(Options(**fields.pop("options")), **fields)
+    options = fields.pop("options")
+    corrections = tuple(Correction(**each) for each in options.pop("corrections", ()))
+    return JobRequest(Options(**options, corrections=corrections), **fields)
 
 
 def reserve_for(size: int, characters: int, options: Options) -> list[bytes]:

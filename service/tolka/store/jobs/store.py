@@ -1,12 +1,15 @@
 """Creates, reads and deletes jobs. Each belongs to one account."""
 
 import asyncio
+import hashlib
 import hmac
 import secrets
 import time
 import uuid
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
+
+import orjson
 
 from tolka.errors import TolkaError
 from tolka.pipeline.compute import compute
@@ -40,10 +43,12 @@ class JobStore:
         charge: AbstractAsyncContextManager[object],
         characters: int,
         ttl: int | None = None,
+        id: str | None = None,
     ) -> Head:
         """Returns once the job is stored. If there is room, it is written within `charge`.
 
         A job with a `ttl` of its own stands for a request whose client waits, and keeps its file.
+        With an `id` from `idempotent_id`, a job that is there already is returned.
         """
         parts = {
             "request": chunked(record.pack_request(request)),
@@ -51,7 +56,7 @@ class JobStore:
             "reserve": record.reserve_for(len(content), characters, request.options),
         }
         head = Head(
-            id=str(uuid.uuid4()),
+            id=id or str(uuid.uuid4()),
             owner=owner,
             token=secrets.token_hex(),
             filename=filename[-_LONGEST_FILENAME:],
@@ -67,12 +72,21 @@ class JobStore:
             self._check_room(head, await self.heads())
             async with charge:
                 try:
-                    await self._records.write(record.pack_head(head), parts)
+                    written = await self._records.write(record.pack_head(head), parts)
                 except TolkaError:  # a write that timed out may yet have been made
-                    self.queue.unwanted.add(head.id)
+                    if id is None:  # or else the client's retry will find it
+                        self.queue.unwanted.add(head.id)
                     raise
         self.queue.changed.set()
-        return replace(head, revision=1)
+        return replace(head, revision=1) if written else await self.head(owner, head.id)
+
+    async def find(self, id: str) -> Head | None:
+        """An expired job is deleted, to free its id."""
+        stored = await self._records.table.get(id)
+        if stored and stored.has_expired:
+            await self._records.table.delete(stored)
+            return None
+        return None if stored is None else record.unpack_head(stored)
 
     async def head(self, owner: str | None, id: str) -> Head:
         if (stored := await self._records.get(owner, id)) is None:
@@ -149,6 +163,13 @@ class JobStore:
         if exceed(others, settings.max_jobs, settings.max_stored_job_bytes):
             message = "The service has no room for more jobs. Send this one again later."
             raise TolkaError(message, "jobs_full", 503, _FULL_SECONDS)
+
+
+def idempotent_id(key: str, owner: str, content: bytes, *fields: object) -> str:
+    """From the whole request, so that a key that was guessed or reused gives no one's file away."""
+    digest = hashlib.sha256(orjson.dumps([key, owner, *fields], option=orjson.OPT_SORT_KEYS))
+    digest.update(content)
+    return str(uuid.UUID(bytes=digest.digest()[:16], version=4))
 
 
 def _unknown(id: str) -> TolkaError:

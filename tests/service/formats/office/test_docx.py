@@ -174,7 +174,8 @@ def test_all_that_a_reader_sees_is_translated_and_has_a_place():
     )
     found = [(each.where(0), each.text) for each in formats.read(content, "a.docx", "de").passages]
     assert found == [
-        *(("paragraph 1", "A cat"), ("paragraph 1", "First\ufffc"), ("paragraph 2", "Cell")),
+        *(("paragraph 1", "A cat"), ("paragraph 1", "First\ufffc")),
+        ("paragraph 2 (table cell)", "Cell"),
         *[("paragraph 3", "In a box")] * 2,
         *(("comment 1", "Why"), ("endnote 1", "Last"), ("footer 1", "Below")),
         *(("footnote 1", "Note"), ("header 1", "Draft"), ("numbering", "Chapter")),

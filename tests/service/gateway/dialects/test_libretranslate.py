@@ -7,6 +7,7 @@ from tests.service.gateway.calls import metric
 from tests.service.gateway.dialects.clients import HAUS, HOUSE, libre_client
 from tolka.client import Client
 from tolka.formats import EXTENSIONS
+from tolka.formats.table import PACKAGE_FORMATS
 
 FIELDS = {"q": HOUSE, "source": "en", "target": "de"}
 
@@ -124,6 +125,8 @@ def test_the_other_routes(http):
         "filesTranslation": True,
         "supportedFilesFormat": list(EXTENSIONS),
         "fileSizeLimit": 30 << 20,
+        "textFileSizeLimit": 1 << 20,
+        "documentFormats": [each for row in PACKAGE_FORMATS for each in row.extensions],
         "hasChatModels": False,
         "language": {
             "source": {"code": "en", "name": "English"},

@@ -14,11 +14,13 @@ from tolka.formats.office.package import Package
 from tolka.formats.office.tables import with_columns
 from tolka.formats.office.xml_parts import (
     XmlPart,
+    descendants,
     main_part,
     read_plain,
     relationships,
     stated_title,
 )
+from tolka.formats.syntax.xml_tree import Element
 from tolka.formats.template import Edit, Part, Template, fill, splice
 
 _NOTES = ("footnote", "endnote", "comment")
@@ -27,6 +29,7 @@ _LABEL = re.compile(r"[^\W\d]{3,}(?: [^\W\d]+)*")  # the words of "Chapter %1"
 _EDGE_TAG = re.compile(rf"""<\w+:{RANGE_EDGE.pattern}\s(?=[^<>]*?:id=["']([^"']*))[^<>]*/>""")
 _FORMAT_CHANGE = re.compile(r"""(<\w+:rPrChange\s[^<>]*?:id=["'])([^"']*)""")
 _ID = re.compile(r""":id=["']([0-9]{1,10})["']""")
+_EXCERPT = 40  # characters of a heading
 _FIRST_NEW_ID = 1_000_000  # beyond those of other parts, as Word counts from 0
 
 
@@ -82,13 +85,20 @@ def _read_part(
     """
     reader = WordReader(part.root_tag.removesuffix(part.root), template, styles)
     edits: list[Edit] = []
-    number = 0
+    number, heading = 0, ""
     for element, column in with_columns(part, *reader.ELEMENTS, tags=(*reader.TAGS, *_NOTES)):
         kind = "paragraph" if element.name == "p" else element.name
         is_separator = element.get(f"{reader.prefix}type") not in ("", "normal")
         if kind in counted and not is_separator:
             number += 1
             template.place = f"{kind} {number}"
+            if kind == "paragraph":  # Word shows no such numbers, so say what to look for
+                role = "table cell" if column else styles.kind_of(element.child("pPr"))
+                if role in ("title", "heading"):
+                    heading = _excerpt(element) or heading
+                    template.place += f" ({role} {heading})" if heading else ""
+                elif heading or role:
+                    template.place += f" ({role or 'text'}{heading and ' under '}{heading})"
         with template.reading_cell(column):
             edits += reader.edits(element)
     characters += reader.characters
@@ -96,6 +106,11 @@ def _read_part(
         return part.source
     new = splice(part.source, edits)
     return lambda translations: _with_unique_ids(_with_starts_first(fill(new, translations)))
+
+
+def _excerpt(paragraph: Element) -> str:
+    text = " ".join("".join(each.text for each in descendants(paragraph, "t")).split())
+    return text and f"“{text[:_EXCERPT]}{'…' * (len(text) > _EXCERPT)}”"
 
 
 def _label_edits(numbering: XmlPart, template: Template) -> Iterator[Edit]:

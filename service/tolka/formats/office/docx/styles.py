@@ -1,4 +1,4 @@
-"""What a Word document's styles say of whether their text is code or a title."""
+"""What a Word document's styles say of whether their text is code, a title or a heading."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,15 @@ from tolka.formats.office.docx.properties import font_of, value_of
 from tolka.formats.office.drawing import SYMBOL_FONTS
 from tolka.formats.office.xml_parts import XmlPart
 from tolka.formats.syntax.xml_tree import Element
+
+_BODY_LEVEL = "9"
+_KINDS = {  # by the start of a style's name
+    "title": "title",
+    "heading": "heading",
+    "caption": "caption",
+    "toc ": "entry of the contents",
+    "list": "list item",
+}
 
 
 class Styles:
@@ -28,6 +37,17 @@ class Styles:
     def name_of(self, id: str) -> str:
         """Word stores the names of its own styles in English, whatever their ids."""
         return (value_of(self._styles.get(id), "name") or id).lower()
+
+    def kind_of(self, properties: Element | None) -> str:
+        """Of a paragraph, in a reader's words. Empty for ordinary text."""
+        id = value_of(properties, "pStyle")
+        names = [self.name_of(id), *(name.lower() for name, _ in self._lineage(id))]
+        for prefix, kind in _KINDS.items():
+            if any(name.startswith(prefix) for name in names):
+                return kind
+        if value_of(properties, "outlineLvl") not in ("", _BODY_LEVEL):
+            return "heading"
+        return "list item" if properties and properties.child("numPr") else ""
 
     def is_fixed_width(self, run: Element | None, paragraph_style: str) -> bool:
         """Never in a document whose ordinary text has such a font."""

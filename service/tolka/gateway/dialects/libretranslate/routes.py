@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from tolka.formats import EXTENSIONS
+from tolka.formats import EXTENSIONS, file_format, is_package
 from tolka.gateway.dialects import Dialect
 from tolka.gateway.dialects.libretranslate.files import file_routes
 from tolka.gateway.dialects.libretranslate.protocol import render_error
@@ -50,6 +50,8 @@ def _frontend_settings(handler: TranslationHandler) -> dict[str, Any]:
         "supportedFilesFormat": EXTENSIONS,
         # Tolka's own fields, for the playground
         "fileSizeLimit": max(settings.max_document_bytes, settings.max_file_bytes),
+        "documentFormats": [each for each in EXTENSIONS if is_package(file_format(f"a{each}"))],
+        "textFileSizeLimit": settings.max_file_bytes,
         "hasChatModels": handler.library.has_chat_models,
         "language": {
             "source": {"code": source.code, "name": source.name},
