@@ -102,13 +102,18 @@ class Admission:
 
         A line takes only a share of the budget, so a burst does not shut others out.
         """
-        if self._waiting_bytes >= _WAITING_BUDGETS * self._budget:
+        line = self._lines.setdefault(name, _Line())
+
+        def has_no_room() -> bool:
+            return line.work >= self._budget / _LINE_SHARE or self._ahead_of(work) >= self._budget
+
+        is_full = self._waiting_bytes >= _WAITING_BUDGETS * self._budget
+        if is_full and (line.front.locked() or has_no_room()):
             raise overloaded()
-        line, share = self._lines.setdefault(name, _Line()), self._budget / _LINE_SHARE
         self._waiting_bytes += held_bytes
         try:
             async with asyncio.timeout(seconds), line.front:
-                while line.work >= share or self._ahead_of(work) >= self._budget:
+                while has_no_room():
                     self._room_was_made.clear()
                     await self._room_was_made.wait()
         except TimeoutError:

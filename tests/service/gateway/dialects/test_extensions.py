@@ -136,6 +136,17 @@ async def test_the_lines_are_bounded_and_a_hang_up_frees_its_place():
     await take_turn(admission, done, 0)
 
 
+async def test_a_line_that_takes_all_the_room_for_waiting_shuts_no_other_out():
+    admission, done, at_once = Admission(BUDGET), asyncio.Event(), asyncio.Event()
+    at_once.set()
+    tasks = [asyncio.create_task(take_turn(admission, done, "a")) for _ in range(3000)]
+    await asyncio.wait([tasks[-1]])
+    assert tasks[-1].exception().code == "overloaded"
+    await take_turn(admission, at_once, "b")
+    done.set()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
 async def test_a_wait_in_line_ends_at_its_deadline():
     admission = Admission(400)
     with admission.admit(400), pytest.raises(TolkaError, match="full"):
