@@ -53,7 +53,7 @@ class TranslationHandler:
         self.settings = settings
         self.library = library
         self.router = library.router
-        self.keys = Keys(settings, stores.keys)
+        self.keys = Keys(settings, stores)
         self.file_pool = file_pool
         self.limits = Limits(settings, file_pool)
         self.admission = Admission(settings.max_queued_characters)

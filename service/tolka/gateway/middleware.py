@@ -89,7 +89,7 @@ class RequestMiddleware:
 
         try:
             self._sites.check(request)
-            account = await self._account_in_headers(request)
+            account = await self._account_before_body(request)
             limit = self._body_limit(request)
             context.body = await self._bodies.read(request.headers, receive, account, limit)
             await self._run_until_disconnect(context, request, receive, send_and_track)
@@ -110,15 +110,18 @@ class RequestMiddleware:
 
     def _body_limit(self, request: Request) -> str:
         """The name of the setting."""
-        if request.method == "PUT" and request.scope["path"].startswith(_MEMORY_FILES):
+        if _is_upload_to_link(request):
             return "max_memory_bytes"
         path = request.scope["path"] if request.method == "POST" else None
         if path in _DOCUMENT_ROUTES:
             return self._document_limit
         return "max_memory_bytes" if path == _MEMORY_ROUTE else "max_body_bytes"
 
-    async def _account_in_headers(self, request: Request) -> Account | None:
+    async def _account_before_body(self, request: Request) -> Account | None:
         """None if the headers hold no valid key: a dialect may still find one in the body."""
+        if _is_upload_to_link(request):
+            id = request.scope["path"].removeprefix(_MEMORY_FILES)
+            return (await self._keys.linked_transfer(id, "import"))[0]
         key = header_key(request, *self._key_schemes)
         await self._keys.look_for(key)
         try:
@@ -194,3 +197,7 @@ class RequestMiddleware:
                 "key": context.key_label,
             }
             _log.info("request", extra={"fields": fields})
+
+
+def _is_upload_to_link(request: Request) -> bool:
+    return request.method == "PUT" and request.scope["path"].startswith(_MEMORY_FILES)

@@ -1,6 +1,8 @@
 """Segments, import and export of translation memories, with DeepL's own client."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import deepl
 import pytest
@@ -116,6 +118,24 @@ def test_a_job_is_its_keys_own_and_its_link_does_one_thing(gateway, log):
     assert http.put(link, content=tmx()).status_code == 403
     assert http.get(link.replace(export.job_id, id)).status_code == 403
     assert export.job_id not in log.getvalue()
+
+
+def test_an_upload_to_a_wrong_link_is_refused_before_its_body(gateway):
+    url = gateway(api_keys="a").base_url
+    with closing(HTTPConnection(url.host, url.port)) as connection:
+        connection.request(
+            "PUT", "/v3/translation_memory_files/0", headers={"Content-Length": "10000000"}
+        )
+        assert connection.getresponse().status == 403
+
+
+def test_a_link_ends_when_its_key_is_taken_out_of_the_settings(gateway, store):
+    http = gateway(api_keys="a,b", **store)
+    client = client_of(http, "a")
+    job = client.create_translation_memory_export(imported(client, tmx()).translation_memory_id)
+    path = f"/v3/translation_memory_files/{job.job_id}"
+    assert gateway(api_keys="a", **store).get(path).status_code == 200
+    assert gateway(api_keys="b", **store).get(path).status_code == 403
 
 
 def test_limits_and_expiry(gateway, monkeypatch):

@@ -91,21 +91,16 @@ def transfer_routes(handler: TranslationHandler, memories: MemoryStore) -> APIRo
             raise TolkaError("This key has no such import or export.", "unknown_job", 404)
         return json_reply(_info(request, job))
 
-    async def linked(job_id: str, operation: str) -> tuple[Account, Transfer]:
-        job = await transfers.get(job_id)
-        if job is None or job.operation != operation:
-            raise TolkaError("This link is wrong, or has expired.", "invalid_key", 401)
-        return handler.keys.account_of_link(job.owner), job
-
     @routes.get(f"/{_FILES}/{{job_id}}", include_in_schema=False)
     async def download_translation_memory(job_id: str) -> Response:
-        account, job = await linked(job_id, "export")
+        account, job = await handler.keys.linked_transfer(job_id, "export")
         return await tmx_reply(handler, memories, account, job.memory_id or "")
 
     @routes.put(f"/{_FILES}/{{job_id}}", include_in_schema=False)
     async def upload_translation_memory(request: Request, job_id: str) -> Response:
         """A client gives up after 10 seconds and sends the file again, so the import goes on."""
-        (account, job), content = await linked(job_id, "import"), context_of(request).body
+        account, job = await handler.keys.linked_transfer(job_id, "import")
+        content = context_of(request).body
         if len(content) != job.size:
             message = f"The file has {len(content):,} bytes, and {job.size:,} were announced."
             raise TolkaError(message, "invalid_request")

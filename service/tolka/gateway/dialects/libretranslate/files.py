@@ -82,7 +82,7 @@ def file_routes(handler: TranslationHandler, jobs: JobStore) -> APIRouter:
         """The link that `/translate_file` gave. It needs no key, since browsers follow it."""
         job_id, _, token = name.partition(".")[0].partition("_")
         head = await jobs.head_by_token(job_id, token)
-        handler.keys.account_of_link(head.owner)
+        await handler.keys.account_of_link(head.owner)
         return await job_reply(jobs, head)
 
     return routes
