@@ -29,7 +29,8 @@ def job_error(message: str, code: str) -> TolkaError:
     """A failed job's error, with the status that a request would have got. A job stores none."""
     if code in ("internal_error", "engine_failed", "worker_died", "job_lost"):
         return TolkaError(message, code, 500)
-    statuses = {"too_large": 413, QUOTA_EXCEEDED: 429, "chat_failed": 502, "model_unavailable": 503}
+    statuses = {"invalid_key": 401, "too_large": 413, QUOTA_EXCEEDED: 429}
+    statuses |= {"chat_failed": 502, "model_unavailable": 503}
     return TolkaError(message, code, statuses.get(code, 400))
 
 

@@ -30,6 +30,8 @@ class Metering:
         return max(quota - self.usage.characters(owner, this_month()) - self.reserved[owner], 0)
 
     def check(self, owner: str, characters: int) -> None:
+        if (key := self._keys.get(owner)) and key.revoked is not None:  # while its job waited
+            raise TolkaError("The API key is revoked.", "invalid_key", 401)
         if (left := self.left(owner)) is not None and characters > left:
             message = (
                 f"This key's quota is {self.quota(owner):,} characters a month. It has {left:,} "

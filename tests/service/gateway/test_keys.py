@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import logging
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -184,6 +185,23 @@ def test_jobs_that_fit_the_quota_only_one_by_one_do_not_pass_it(gateway, gate):
     assert {each["error"]["code"] for each in endings if each["error"]} == {"quota_exceeded"}
 
 
+def test_the_waiting_jobs_of_a_revoked_key_are_not_translated_or_billed(
+    gateway, gate, caplog, monkeypatch
+):
+    monkeypatch.setattr(logging.getLogger("tolka.jobs"), "propagate", True)
+    caplog.set_level("INFO", "tolka.jobs")
+    http = gateway(admin_key="admin", job_slots=1)
+    made = make_key(http)
+    gate.open = False
+    send_file(http, made["key"], "/jobs", HOUSE["text"].encode(), "a.txt")
+    wait_until(lambda: gate.requests)
+    send_file(http, made["key"], "/jobs", b"The garden is large.", "b.txt").raise_for_status()
+    admin(http, "DELETE", f"keys/{made['key_id']}")
+    gate.open = True
+    wait_until(lambda: caplog.messages.count("job_ended") == 2)
+    assert [(row["characters"], row["requests"]) for row in usage(http)] == [(SIZE, 1)]
+
+
 def test_each_dialect_has_its_own_error_for_the_quota(gateway):
     http = gateway(admin_key="admin")
     key = make_key(http, characters_per_month=SIZE)["key"]
@@ -298,6 +316,15 @@ def test_the_releases_count_in_redis_is_kept_once_and_outside_any_month(gateway,
         assert http.get("/v2/usage", headers=bearer("old")).json()["character_count"] == 743
     assert [(row["date"], row["characters"]) for row in usage(http)] == [("1970-01-01", 743)]
     assert usage(http, "?from=2020-01-01") == []
+
+
+def test_a_name_that_a_spreadsheet_would_change_is_marked_as_text(gateway):
+    http = gateway(admin_key="admin")
+    marked, plain = ["=A1", "007", "1e5", "1/2", "(5)", "$5"], ["Acme 2", "3M", "北京"]
+    for name in marked + plain:
+        translate(http, make_key(http, name)["key"])
+    rows = csv.DictReader(io.StringIO(admin(http, "GET", "usage?format=csv").text))
+    assert {row["name"] for row in rows} == {*plain, *(f"'{name}" for name in marked)}
 
 
 def test_the_commands_manage_keys_and_print_usage(gateway):

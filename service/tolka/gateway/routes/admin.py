@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime
@@ -22,7 +23,7 @@ from tolka.store.stores import Stores
 from tolka.store.usage import this_month
 
 _NOT_CACHED = {"Cache-Control": "no-store"}
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+_FORMULA_OR_NUMBER = re.compile(r"[-=+@＝＋－＠].*|[\W\d]*(?:\d[eE][-+]?)?\d\W*")
 
 
 def _moment(text: Any) -> datetime:
@@ -188,14 +189,14 @@ def _body(schema: type[BaseModel]) -> dict[str, Any]:
 
 
 def _csv(rows: Iterable[tuple[Any, ...]]) -> str:
-    """A spreadsheet runs a cell that begins like a formula, unless it has an apostrophe first.
+    """A spreadsheet runs `=A1` and makes 7 of `007`, unless the cell has an apostrophe first.
 
     Quotes keep a name in one cell where a semicolon separates them.
     """
     file = io.StringIO()
     csv.writer(file).writerow(UsageRow.model_fields)
     csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(
-        (day, id, "'" * name.startswith(_FORMULA_STARTS) + name, *rest)
+        (day, id, f"'{name}" if _FORMULA_OR_NUMBER.fullmatch(name) else name, *rest)
         for day, id, name, *rest in rows
     )
     return file.getvalue()
