@@ -38,6 +38,9 @@ class Tokenizer(Protocol):
     def encode_target(self, text: str) -> list[Piece]:
         """Text as the decoder would write it."""
 
+    def spelling(self, token: int, target: bool) -> str:
+        """As the vocabulary has it, such as `▁the` or `</s>`. A filler token is its number."""
+
     def decode(self, tokens: Sequence[int]) -> str:
         """Target text. Control, unknown and filler tokens give nothing."""
 

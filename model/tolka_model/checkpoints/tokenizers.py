@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,9 @@ class PlainTokenizer(ABC):
     @abstractmethod
     def split(self, text: str, target: bool = False) -> Iterable[Piece]:
         """The model's own tokens, in which text can turn into a control token."""
+
+    @abstractmethod
+    def spelling(self, token: int, target: bool) -> str: ...
 
     @abstractmethod
     def _split_tokens(self, text: str) -> list[int]:
@@ -140,6 +144,9 @@ class JsonTokenizer(PlainTokenizer):
         vocabulary: dict[str, int] = self._inner.get_vocab()
         return vocabulary
 
+    def spelling(self, token: int, target: bool) -> str:
+        return self._inner.id_to_token(token) or f"<{token}>"
+
     def opening(self, spelling: str) -> tuple[int, ...]:
         return (self._added[spelling],) if spelling in self._added else super().opening(spelling)
 
@@ -201,6 +208,13 @@ class SentencePieceTokenizer(PlainTokenizer):
 
     def vocabulary(self) -> Mapping[str, int]:
         return self._source.ids
+
+    def spelling(self, token: int, target: bool) -> str:
+        return (self._spellings if target else self._source_spellings).get(token, f"<{token}>")
+
+    @cached_property
+    def _source_spellings(self) -> dict[int, str]:
+        return {token: piece for piece, token in self._source.ids.items()}
 
     def split(self, text: str, target: bool = False) -> Iterable[Piece]:
         side = self._target if target else self._source

@@ -17,6 +17,7 @@ from tolka.gateway.access.quotas import Quotas
 from tolka.gateway.access.sites import is_forwarded
 from tolka.gateway.file_pool import FilePool
 from tolka.gateway.http.context import context_of
+from tolka.gateway.inspection.inspector import Inspector, check_sentence
 from tolka.jobs.models import job_models
 from tolka.metrics import FIRST_TOKEN_SECONDS
 from tolka.models.library import Library
@@ -25,7 +26,7 @@ from tolka.pipeline.formality import check_formality_ahead
 from tolka.pipeline.options import Options
 from tolka.pipeline.pipeline import OnDelta, OnProgress, Pipeline
 from tolka.pipeline.resolve import Waiting
-from tolka.results import Detection, Reply, TranslatedFile
+from tolka.results import Detection, Reply, TranslatedFile, Usage
 from tolka.settings import Settings
 from tolka.store.counters import Counters
 from tolka.store.jobs.record import JOBS, Head, JobRequest
@@ -35,8 +36,8 @@ from tolka.store.stores import Stores
 
 
 class TranslationHandler:
-    """A route calls `authenticate`, and then `translate`, `translate_file`, `submit_job`
-    or `detect`.
+    """A route calls `authenticate`, and then `translate`, `translate_file`, `submit_job`,
+    `inspect` or `detect`.
 
     Every refusal is a `TolkaError`. Cancelling a call cancels its work in the engines.
     """
@@ -55,6 +56,7 @@ class TranslationHandler:
         self.router = library.router
         self.keys = Keys(settings, stores)
         self.file_pool = file_pool
+        self.inspector = Inspector(settings, library)
         self.limits = Limits(settings, file_pool)
         self.admission = Admission(settings.max_queued_characters)
         self.quotas = Quotas(settings, counters, stores.keys)
@@ -204,6 +206,22 @@ class TranslationHandler:
         charge = self.quotas.spend_unless_refused(account, size.characters)
         arguments = owner, filename, content, request, models, charge
         return await stores.jobs.create(*arguments, size.characters, ttl, id)
+
+    async def inspect(self, account: Account, text: str, options: Options, vectors: bool) -> bytes:
+        """An `Inspection` as gzipped JSON. It counts as a translation of the text."""
+        check_sentence(text)
+        characters, beams = self.limits.check_texts([text]), self._check_options(options)
+        self.metering.check(account.id, characters)
+        meter = Meter(self.metering, account.id)
+        try:
+            async with self._admit(account, characters, 1, options) as waiting:
+                model = await self.inspector.find_model(text, options, waiting)
+                await meter.reserve({(model.source_lang, model.target_lang): characters})
+                found = await self.inspector.inspect(text, model, beams, vectors)
+            await meter.commit(Usage(characters, found.source_tokens, found.target_tokens))
+        finally:
+            meter.release()
+        return found.gzipped_json
 
     async def detect(self, account: Account, text: str) -> list[Detection]:
         await self.quotas.spend(account, self.limits.check_texts([text]))

@@ -70,6 +70,14 @@ class GatewaySettings(BaseModel):
     file_memory_mb: int = Field(
         default=2048, ge=128, description="Memory that such a process may take, on Linux."
     )
+    inspect_timeout: float = Field(
+        default=60, gt=0, allow_inf_nan=False, description="Seconds that an inspection may take."
+    )
+    inspect_memory_mb: int = Field(
+        default=3072,
+        ge=0,
+        description="Memory for the process in which each gateway inspects. 0 refuses every model.",
+    )
 
     # Access
     api_keys: CommaList = Field(

@@ -16,7 +16,7 @@ from tolka.settings import Settings
 # These need no key: they hold nothing of any key's, or the link itself is the secret.
 PUBLIC = {
     *("/healthz", "/readyz", "/health", "/metrics", "/languages", "/frontend/settings"),
-    *("/", "/docs", "/docs/oauth2-redirect", "/openapi.json", "/static-offline-docs"),
+    *("/", "/inside", "/docs", "/docs/oauth2-redirect", "/openapi.json", "/static-offline-docs"),
     *("/playground/{name}", "/download_file/{name}", "/v3/translation_memory_files/{job_id}"),
 }
 FILE = {"file": ("a.txt", b"The house is small.")}

@@ -15,7 +15,7 @@ from tests.service.gateway import worker_tasks
 from tests.service.gateway.calls import HAUS, refusal, send_raw, translate, upload
 from tolka.errors import TolkaError
 from tolka.formats import read
-from tolka.gateway import file_pool
+from tolka.gateway import worker_pool
 from tolka.gateway.file_pool import FilePool
 from tolka.gateway.logs import failure_fields
 
@@ -49,7 +49,7 @@ async def test_a_worker_starts_when_needed_is_used_again_and_ends_when_idle(pool
     assert workers() - before == {first}
     with pytest.raises(TolkaError, match="JSON"):
         await pool.run(read, b"{", "a.json")
-    monkeypatch.setattr(file_pool, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(worker_pool, "IDLE_SECONDS", 0)
     assert await pool.run(os.getpid) == first
     await eventually(lambda: has_ended(first))
     assert await pool.run(os.getpid) != first

@@ -10,14 +10,14 @@ from contextlib import suppress
 
 from tolka_model.errors import ModelError
 
-_NICENESS = 10  # at 19, a machine under full load would take minutes to pack one model
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+NICENESS = 10  # at 19, a machine under full load would take minutes to pack one model
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 def run_in_child(work: Callable[[], None], purpose: str) -> None:
     """`work` is pickled. Its ModelError or OSError is raised here."""
     task = pickle.dumps(pickle.dumps(work))  # twice, so that it can be read before any import
-    environment = {**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = {**os.environ, **ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)}
     command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
     with (
         suppress(BrokenPipeError),
@@ -41,7 +41,7 @@ def _exit_with_parent() -> None:
 
 
 def _main() -> None:
-    os.nice(_NICENESS)
+    os.nice(NICENESS)
     answer = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not mix with the answer
     task = pickle.load(sys.stdin.buffer)

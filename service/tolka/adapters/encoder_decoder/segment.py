@@ -1,5 +1,6 @@
 """One segment and one model: text to tokens, and tokens to text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tolka.adapters.encoder_decoder.links import link_words
@@ -24,6 +25,29 @@ def room_for_text(checkpoint: Checkpoint, prompt: Prompt) -> int:
     return checkpoint.spec.max_positions - len(prompt.prefix) - len(prompt.suffix)
 
 
+def first_request(
+    model: Model,
+    prompt: Prompt,
+    tokens: Sequence[int],
+    beams: int,
+    length_penalty: float = 1.0,
+    attention: bool = False,
+) -> Request:
+    """How the model is asked for a text of these tokens, before any repair."""
+    checkpoint = model.checkpoint
+    return Request(
+        model=checkpoint.name,
+        revision=checkpoint.revision,
+        full_precision=model.full_precision,
+        source=(*prompt.prefix, *tokens, *prompt.suffix),
+        max_tokens=min(len(prompt.forced) + 2 * len(tokens) + 16, checkpoint.spec.max_positions),
+        beams=beams,
+        length_penalty=length_penalty,
+        forced=prompt.forced,
+        attention=attention,
+    )
+
+
 class Segment:
     """A `marker` goes before the source, and the output is made to begin with it."""
 
@@ -39,19 +63,10 @@ class Segment:
         if marker:
             forced = (*prompt.forced, *(piece.token for piece in tokenizer.encode_target(marker)))
             prompt = Prompt((*prompt.prefix, *tokenizer.tokens(marker)), prompt.suffix, forced)
-        self.prompt, positions = prompt, checkpoint.spec.max_positions
+        self.prompt = prompt
         self.room = room_for_text(checkpoint, prompt)
-        self.request = Request(
-            model=checkpoint.name,
-            revision=checkpoint.revision,
-            full_precision=model.full_precision,
-            source=(*prompt.prefix, *self.tokens, *prompt.suffix),
-            max_tokens=min(len(prompt.forced) + 2 * len(self.tokens) + 16, positions),
-            beams=session.beams,
-            length_penalty=session.options.length_penalty,
-            forced=prompt.forced,
-            attention=bool(source.links),
-        )
+        penalty, attention = session.options.length_penalty, bool(source.links)
+        self.request = first_request(model, prompt, self.tokens, session.beams, penalty, attention)
 
     async def run(self, request: Request, on_tokens: OnTokens | None = None) -> list[Output]:
         result = await self._session.call_model(request, on_tokens)

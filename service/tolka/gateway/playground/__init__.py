@@ -1,9 +1,12 @@
-"""The page at /: static files that use the public API, and nothing from anywhere else."""
+"""The pages at / and /inside: static files that use the public API, and nothing from anywhere else."""
 
+import json
 from importlib.resources import files
 from pathlib import PurePath
 
 from fastapi import APIRouter, HTTPException, Response
+
+from tolka.gateway.playground.source_code import excerpts
 
 _MEDIA_TYPES = {
     ".html": "text/html",
@@ -25,6 +28,7 @@ def playground_routes() -> APIRouter:
         for file in (files(__name__) / "static").iterdir()
         if (suffix := PurePath(file.name).suffix) in _MEDIA_TYPES
     }
+    assets["inside-code.json"] = json.dumps(excerpts()).encode(), "application/json"
 
     @routes.get("/playground/{name}")
     async def asset(name: str) -> Response:
@@ -36,5 +40,9 @@ def playground_routes() -> APIRouter:
     @routes.api_route("/", methods=["GET", "HEAD"])
     async def page() -> Response:
         return await asset("index.html")
+
+    @routes.api_route("/inside", methods=["GET", "HEAD"])
+    async def inside() -> Response:
+        return await asset("inside.html")
 
     return routes
