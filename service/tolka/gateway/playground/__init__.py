@@ -1,4 +1,4 @@
-"""The pages at / and /inside: static files that use the public API, and nothing from anywhere else."""
+"""The pages at / and /inside: static files that use the public API, and nothing from elsewhere."""
 
 import json
 from importlib.resources import files

@@ -63,7 +63,7 @@ export function drawFigure(spec, notes) {
     text(DECODER, 493, "Outputs"),
     text(DECODER, 506, "(shifted right)"),
   );
-  const legend = hint("Read it upwards, and choose a box. ≠ marks where this model differs from the paper.");
+  const legend = hint("Read it upwards, and choose a box. Those with ≠ differ in this model.");
   byId("figure").replaceChildren(element("h2", {}, "The paper’s figure 1"), picture, legend);
   markCurrent();
 }

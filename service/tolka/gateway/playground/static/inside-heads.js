@@ -22,9 +22,11 @@ function pointingAt(report, query) {
   return { query, ...lookingFor(report, query, indexOfMax(strongest)) };
 }
 
+/** The example’s pronoun, or else the longest token. */
 export function firstChoice(report) {
-  const it = report.source_tokens.indexOf("▁it");
-  return pointingAt(report, it < 0 ? report.text_span[0] : it);
+  const { source_tokens: tokens, text_span: [start, end] } = report;
+  const longest = start + indexOfMax([...tokens.slice(start, end).map((each) => each.length), 0]);
+  return pointingAt(report, tokens.includes("▁it") ? tokens.indexOf("▁it") : longest);
 }
 
 export function queryPicker(label, report, selection, onHover = false) {
@@ -44,7 +46,7 @@ export function selfAttention(report, selection) {
     return [
       element("h3", {}, `In ${headName(head, report.spec)}`),
       element("div", { className: "pair" }, lines(tokens, query, weights[query]), whole),
-      hint("In the matrix, each row is a token that looks, and each column a token that is looked at."),
+      hint("In the matrix, each row is a token that looks, and each column a token that is looked at. The encoder has no mask, though a head may learn to look only back or only ahead."),
     ];
   };
   return [
@@ -68,7 +70,7 @@ function keyPicker(report, selection) {
   });
   const contents = report.source_tokens.map((spelling, key) => element("span", {}, token(spelling), " ", counts[key]));
   const labels = selection.radios("key", contents, (key) => lookingFor(report, selection.values.query, key));
-  const group = picker("The number of heads in which it looks most at each token. Choose one to find them", labels);
+  const group = picker("Where it looks most, in how many heads. Choose one to mark those heads", labels);
   group.classList.add("keys");
   return group;
 }
