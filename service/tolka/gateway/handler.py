@@ -212,6 +212,7 @@ class TranslationHandler:
         check_sentence(text)
         characters, beams = self.limits.check_texts([text]), self._check_options(options)
         self.metering.check(account.id, characters)
+        self.inspector.check_line()  # before the rate limit is charged
         meter = Meter(self.metering, account.id)
         try:
             async with self._admit(account, characters, 1, options) as waiting:

@@ -47,6 +47,10 @@ class Inspector:
     def close(self) -> None:
         self._pool.close()
 
+    def check_line(self) -> None:
+        if self._in_line >= MAX_IN_LINE:
+            raise overloaded()
+
     async def find_model(self, text: str, options: Options, waiting: Waiting) -> EncoderDecoder:
         """The one that would translate this text."""
         library = self._library
@@ -67,8 +71,7 @@ class Inspector:
         self, text: str, model: EncoderDecoder, beams: int, with_vectors: bool
     ) -> worker.PackedInspection:
         request, pair = _request(text, model, beams), (model.source_lang, model.target_lang)
-        if self._in_line >= MAX_IN_LINE:
-            raise overloaded()
+        self.check_line()
         self._in_line += 1
         try:
             checkpoint = worker.for_worker(model.checkpoint, pair)
