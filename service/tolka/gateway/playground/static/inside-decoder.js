@@ -103,7 +103,7 @@ export function softmax(report, selection) {
       finding(...whereItLooked(report, step)),
       element(
         "div",
-        { className: "pair even" },
+        { className: "halves even" },
         table("The likeliest tokens", ["Candidate", "Probability"], likeliest, rank),
         table("What the step looked at", ["Source token", "Cross-attention, mean"], sources),
       ),

@@ -45,7 +45,7 @@ export function selfAttention(report, selection) {
     const whole = matrix({ label: "The head’s weights", weights, queries: tokens, keys: tokens, chosen: query, onChoose });
     return [
       element("h3", {}, `In ${headName(head, report.spec)}`),
-      element("div", { className: "pair" }, lines(tokens, query, weights[query]), whole),
+      element("div", { className: "halves" }, lines(tokens, query, weights[query]), whole),
       hint("In the matrix, each row is a token that looks, and each column a token that is looked at. The encoder has no mask, though a head may learn to look only back or only ahead."),
     ];
   };

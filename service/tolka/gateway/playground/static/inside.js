@@ -22,7 +22,9 @@ function fields() {
   return { text, ...pickers.fields, ...(model && { model }), beam_size, vectors: true };
 }
 
-const asJson = (value) => new Blob([JSON.stringify(value)], { type: "application/json" });
+/** A body that is this JSON, whether it is sent as it is or is serialised first. */
+const asJson = (value) =>
+  Object.assign(new Blob([JSON.stringify(value)], { type: "application/json" }), { toJSON: () => value });
 
 /** A request is never aborted, since the service would have to load its model again. */
 async function run() {
