@@ -22,8 +22,8 @@ def test_a_model_without_alignment_and_confidence(visit, start_chat_app, chat_se
     page.screenshot(path=tmp_path / "chat.png")
 
     page.locator("#target .unsure").click()
-    expect(page.locator("#menu-title")).to_have_text("Needs a look.")
-    expect(page.locator("#menu-note")).to_have_text("There is no other translation.")
+    expect(page.locator("#reasons")).to_contain_text("cut off")
+    expect(page.locator("#alternatives-note")).to_have_text("The model has no other translation.")
 
     chat_server.default = "Die Tür ist offen."
     file = {"name": "door.txt", "mimeType": "text/plain", "buffer": b"The door is open."}

@@ -4,22 +4,18 @@ import json
 import os
 import subprocess
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.fixtures.programs import require_program
 from tests.fixtures.waiting import wait_until
 from tests.service.gateway.calls import HAUS, admitted
-from tests.service.gateway.playground.page import HOUSE, UNSURE, settled
+from tests.service.gateway.playground.page import HOUSE, UNSURE, alternative, screenshots, settled
 from tolka.errors import TolkaError
 
 
 def word(page, pane, text):
     return page.locator(f"#{pane} .word", has_text=text).first
-
-
-def alternative(page):
-    """The best one in the open menu, where the first row is the sentence as it came."""
-    return page.locator("#alternatives button").nth(1)
 
 
 def brightest(page, pane):
@@ -85,13 +81,13 @@ def test_an_unsure_sentence_is_marked_and_an_alternative_is_copied(visit, app_ur
     page.fill("#source", f"🙂 {HOUSE} {UNSURE}\n\nThe cat drinks milk.")
     settled(page, "Katze")
     before = page.locator("#target").text_content()
-    house, unsure, _ = page.locator("#target .sentence").all()
+    _, house, unsure, _ = page.locator("#target .sentence").all()
     assert page.locator("#target .unsure").all_inner_texts() == [unsure.inner_text()]
     assert "wavy" in unsure.evaluate("node => getComputedStyle(node).textDecorationStyle")
 
     unsure.click()
-    expect(page.locator("#menu-title")).to_contain_text("Needs a look")
-    expect(page.locator("#menu-note")).not_to_contain_text("Looking")
+    expect(page.locator("#reasons")).to_contain_text("unsure")
+    expect(page.locator("#alternatives-note")).not_to_contain_text("Looking")
     page.screenshot(path=tmp_path / "unsure.png", full_page=True, animations="disabled")
     word(page, "target", "Haus").click()
     other = alternative(page).inner_text()
@@ -104,7 +100,7 @@ def test_an_unsure_sentence_is_marked_and_an_alternative_is_copied(visit, app_ur
     assert brightest(page, "mirror").startswith("milk")
 
     house.click()
-    page.locator("#alternatives button").first.click()
+    page.click("#undo")
     assert page.locator("#target").text_content() == before
 
 
@@ -118,19 +114,19 @@ def test_by_keyboard_with_a_key(visit, gateway):
     expect(page.locator("#source")).to_be_focused()
     page.keyboard.insert_text(HOUSE)
     settled(page, HAUS)
-    for key in ["Tab"] * 4 + ["ArrowRight"] * 2:
+    for key in ["Tab"] * 5 + ["ArrowRight"] * 2:
         page.keyboard.press(key)
     assert brightest(page, "mirror") == "house"
     page.keyboard.press("Tab")
     page.keyboard.press("Space")
     other = alternative(page).inner_text()
-    page.keyboard.press("ArrowDown")
-    page.keyboard.press("Enter")
+    for key in ["Tab"] * 3 + ["ArrowDown", "ArrowUp", "Enter"]:
+        page.keyboard.press(key)
     expect(page.locator("#target .sentence:focus")).to_have_text(other)
     page.keyboard.press("Enter")
-    expect(alternative(page)).to_be_focused()
+    expect(page.locator("#correction-text")).to_be_focused()
     page.keyboard.press("Escape")
-    expect(page.locator("#menu")).to_be_hidden()
+    expect(page.locator("#correction")).to_be_hidden()
     expect(page.locator("#target .sentence")).to_be_focused()
 
     page.fill("#source", "It's $HOME's \"house\".")
@@ -192,13 +188,67 @@ def test_on_a_phone_and_markup_stays_text(visit, app_url, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") == 375
     page.select_option("#format", "html")
     settled(page, HAUS)
-    page.locator("#target .sentence").tap()
-    expect(alternative(page)).to_contain_text("<img src=x")
-    assert page.locator("main img, main script").count() == 0
+    page.locator(".sentence").tap()
+    page.fill("#correction-text", "<img src=y onerror=alert(1)>")
+    settled(page, "&lt;img src=y")
+    assert page.locator("body > :not(header) :is(img, script)").count() == 0
 
     page.fill("#source", "Сегодня очень хорошая погода, и мы идём гулять.")
     expect(page.locator("#warnings")).to_contain_text("Russian")
     page.screenshot(path=tmp_path / "warning.png", full_page=True, animations="disabled")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "code"),
+    [
+        (
+            "HTML",
+            f"<p>{HOUSE}</p>\n<pre>the cat drinks milk</pre>",
+            "<pre>the cat drinks milk</pre>",
+        ),
+        ("Markdown", f"{HOUSE}\n\n```\nthe cat drinks milk\n```\n", "the cat drinks milk"),
+    ],
+)
+def test_pasted_markup_is_offered_its_format(visit, app_url, tmp_path, name, text, code):
+    page = visit(app_url)
+    page.fill("#source", f"{HOUSE} Is 2 < 3 * 4 > 1? Ask <ann@example.org> about #5 [sic] (today).")
+    expect(page.locator("#format-offer")).to_be_hidden()
+    page.fill("#source", text)
+    settled(page, HAUS)
+    screenshots(page, tmp_path / "offer")
+    page.get_by_role("button", name=f"Translate as {name}").click()
+    settled(page, code)
+    expect(page.locator("#format")).to_have_value(name.lower())
+    expect(page.locator("#format-offer")).to_be_hidden()
+
+
+def test_the_languages_and_the_format_outlast_a_reload(visit, app_url):
+    page = visit(app_url)
+    chosen = {"#source-lang": "en", "#target-lang": "ro", "#format": "markdown"}
+    for picker, value in chosen.items():
+        page.select_option(picker, value)
+    page.reload()
+    for picker, value in chosen.items():
+        expect(page.locator(picker)).to_have_value(value)
+
+
+@pytest.mark.parametrize("width", [1200, 390])
+def test_on_long_text_copy_and_the_keyboards_place_stay_in_view(visit, app_url, tmp_path, width):
+    page = visit(app_url, width)
+    page.keyboard.insert_text(f"{HOUSE}\n\n" * 60)
+    page.keyboard.type("The cat drinks milk.")
+    settled(page, "Milch")
+    expect(page.locator("#copy-translation")).to_be_in_viewport()
+    expect(word(page, "mirror", "milk")).to_be_in_viewport()  # where the caret is
+    expect(word(page, "target", "Milch")).to_be_in_viewport()
+    screenshots(page, tmp_path / "long")
+    page.focus("#target")
+    for key, text in ("ArrowLeft", "Milch"), ("ArrowRight", "Das"):
+        page.keyboard.press(key)
+        while text not in page.locator("#target .chosen").inner_text():  # past the full stop
+            page.keyboard.press(key)
+        expect(page.locator("#target .chosen")).to_be_in_viewport()
+    expect(word(page, "mirror", "house")).to_be_in_viewport()
 
 
 def test_only_the_pages_own_files_are_served(http):

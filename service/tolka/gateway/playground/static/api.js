@@ -4,18 +4,19 @@ import { rememberKey, rememberedKey } from "./storage.js";
 
 const UNREACHABLE = { error: "The service cannot be reached.", code: "unreachable" };
 const TEMPORARY_CODES = ["unreachable", "overloaded", "not_ready", "chat_unavailable"];
+const LASTING_CODES = ["model_unavailable", "quota_exceeded"]; // though their statuses say "later"
 
 export class ApiError extends Error {
   /** An error in a stream has no `response`, and one from a proxy has no `code`. */
   constructor({ error, code }, response) {
     super(error);
-    const status = response?.status;
+    const status = (this.status = response?.status);
     this.code = code;
     this.needsKey = code === "missing_key" || code === "invalid_key";
     this.retryAfter = Number(response?.headers.get("Retry-After"));
     this.isTemporary =
       TEMPORARY_CODES.includes(code) ||
-      ([429, 503].includes(status) && code !== "model_unavailable") ||
+      ([429, 503].includes(status) && !LASTING_CODES.includes(code)) ||
       (!code && status >= 500);
   }
 }
@@ -33,32 +34,31 @@ export class Api {
     rememberKey(key);
   }
 
-  async get(path) {
-    return (await this.#fetch(path)).json().catch(unreachable);
+  async get(path, signal) {
+    return (await this.#fetch(path, { signal })).json().catch(unreachable);
   }
 
-  async post(path, form) {
-    return (await this.#fetch(path, { method: "POST", body: form })).json().catch(unreachable);
+  /** `body` is an object or a form. */
+  async post(path, body, { headers, signal } = {}) {
+    return (await this.#fetch(path, { ...posting(body, headers), signal }))
+      .json()
+      .catch(unreachable);
   }
 
-  async download(path) {
-    return (await this.#fetch(path)).blob().catch(unreachable);
+  async download(path, signal) {
+    return (await this.#fetch(path, { signal })).blob().catch(unreachable);
   }
 
-  async delete(path) {
-    await this.#fetch(path, { method: "DELETE" });
+  async delete(path, signal) {
+    await this.#fetch(path, { method: "DELETE", signal });
   }
 
   /** Posts an object or a form, passes on each event's data, and returns the `result` event's. */
   async stream(path, body, onEvent, signal) {
-    const content =
-      body instanceof FormData
-        ? { body }
-        : { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-    const response = await this.#fetch(path, { method: "POST", ...content, signal });
+    const response = await this.#fetch(path, { ...posting(body), signal });
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let unread = "";
-    for (let chunk; !(chunk = await reader.read().catch(unreachable)).done; ) {
+    for (let chunk; !(chunk = await reader.read().catch(unreachable)).done;) {
       const events = (unread + chunk.value).split("\n\n");
       unread = events.pop();
       for (const event of events) {
@@ -96,8 +96,21 @@ export class Api {
     const response = await fetch(path, { ...init, headers }).catch(unreachable);
     if (response.ok) return response;
     const fields = await response.json().catch(() => ({}));
-    throw new ApiError({ error: `The service answered ${response.status}.`, ...fields }, response);
+    const error = fields.message ?? `The service answered ${response.status}.`; // DeepL's routes
+    throw new ApiError({ error, ...fields }, response);
   }
+}
+
+export function formOf(fields) {
+  const form = new FormData();
+  for (const entry of Object.entries(fields)) form.set(...entry);
+  return form;
+}
+
+function posting(body, headers) {
+  if (body instanceof FormData) return { method: "POST", headers, body };
+  const type = { "Content-Type": "application/json" };
+  return { method: "POST", headers: { ...headers, ...type }, body: JSON.stringify(body) };
 }
 
 function unreachable() {

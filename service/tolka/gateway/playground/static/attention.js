@@ -78,12 +78,21 @@ export class Attention {
 
   #step(event) {
     const index = this.#written.indexOf(this.#chosen);
-    const [next, previous] = [index + 1, Math.max(index, 0) - 1];
+    // The first step starts at the sentence that has the focus.
+    const own = this.#words.get(event.target.querySelector(":scope > .word"));
+    const first = Math.max(this.#written.indexOf(own), 0);
+    const [next, previous] = [index < 0 ? first : index + 1, Math.max(index, 0) - 1];
     const goal = { ArrowRight: next, ArrowDown: next, ArrowLeft: previous, ArrowUp: previous };
     if (event.key === "Escape") this.#choose(null);
     if (!(event.key in goal) || !this.#written.length || event.altKey || event.shiftKey) return;
     event.preventDefault();
-    this.#choose(this.#written.at(goal[event.key] % this.#written.length));
+    const word = this.#written.at(goal[event.key] % this.#written.length);
+    this.#choose(word);
+    const [strongest] = [...word.links].sort((a, b) => b[1] - a[1])[0];
+    const area = event.currentTarget;
+    if (area === byId("target")) scrollPaneTo(byId("source-scroller"), this.#spans.get(strongest));
+    const place = area === byId("target") ? this.#spans.get(word) : area.querySelector("th.chosen");
+    place?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 
   #choose(word) {
@@ -109,4 +118,12 @@ export class Attention {
     const verb = this.#written.includes(word) ? "came from" : "went into";
     return `“${word.text}” ${verb} ${others.join(", ")}`;
   }
+}
+
+/** Scrolls the pane alone. On a phone, scrolling the page too would hide the other pane. */
+function scrollPaneTo(pane, node) {
+  if (!node) return;
+  const [outer, inner] = [pane, node].map((each) => each.getBoundingClientRect());
+  if (inner.top >= outer.top && inner.bottom <= outer.bottom) return;
+  pane.scrollTop += inner.top - outer.top - outer.height / 2;
 }

@@ -1,3 +1,5 @@
+import { explainWarning } from "./messages.js";
+
 export const byId = (id) => document.getElementById(id);
 
 /** A new element. Strings become text nodes, so nothing that a user wrote is read as markup. */
@@ -7,10 +9,38 @@ export function element(tag, properties = {}, ...children) {
   return node;
 }
 
+/** Such as "1 term" and "1,200 terms". */
+export const counted = (count, one, many = `${one}s`) =>
+  `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+
+/** Has the browser ask before the page is left, whenever `wouldLoseWork()`. */
+export function guardLeaving(wouldLoseWork) {
+  addEventListener("beforeunload", (event) => {
+    if (wouldLoseWork()) event.preventDefault();
+  });
+}
+
+/** Makes `button` open the hidden file `input`. */
+export function onChosenFiles(button, input, handle) {
+  button.addEventListener("click", () => input.click());
+  input.addEventListener("change", () => {
+    const files = [...input.files];
+    input.value = ""; // so that the same file can be chosen again
+    if (files.length) handle(files);
+  });
+}
+
+export function saveAs(blob, name) {
+  const link = element("a", { href: URL.createObjectURL(blob), download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
 /** The items of a list of the API's warnings. */
 export function warningItems(warnings) {
   const items = document.createDocumentFragment();
-  for (const { where, message } of warnings) {
+  for (const warning of warnings) {
+    const [where, message] = [warning.where, explainWarning(warning)];
     const place = where ? [element("strong", {}, where), " "] : [];
     items.append(element("li", { className: "notice" }, ...place, message));
   }

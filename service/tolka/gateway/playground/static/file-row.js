@@ -1,80 +1,117 @@
-// One file on the page: its name, progress, warnings and buttons.
+// One file on the page: its name, progress, warnings and buttons, and the place for its review.
 
-import { byId, warningItems } from "./dom.js";
+import { byId, counted, onChosenFiles, warningItems } from "./dom.js";
 import { languageName } from "./pickers.js";
 
 const MOST_UNFOLDED = 3; // warnings
+const TIME = new Intl.DateTimeFormat("en", {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
 
 export class FileRow {
+  translatedName = "";
+  hasFailed = false;
   #node = byId("file-row").content.firstElementChild.cloneNode(true);
-  #translatedName = "";
   #isRemoving = false;
 
-  /** Without a `file`, the row is hidden until its job is shown. */
-  constructor(file) {
-    this.#node.hidden = !file;
-    if (file) {
-      this.#name(file);
-      this.#part("state").textContent = "Sending";
+  /** It is hidden until it has something to show. `actions` are named as its buttons' classes. */
+  constructor({ original, ...actions }) {
+    for (const [name, action] of Object.entries(actions)) {
+      // The second half of a double click may land on the next row.
+      this.#part(name).addEventListener("click", (event) => {
+        if (name !== "remove" || event.detail < 2) action();
+      });
     }
+    onChosenFiles(this.#part("choose"), this.#node.querySelector("input"), ([file]) =>
+      original(file),
+    );
     byId("files").append(this.#node);
-  }
-
-  get hasName() {
-    return Boolean(this.#translatedName);
-  }
-
-  /** `fetchFile` gives the translation as a Blob. */
-  onDownload(fetchFile, onError) {
-    const button = this.#part("download");
-    const save = (blob) => {
-      const link = document.createElement("a");
-      Object.assign(link, { href: URL.createObjectURL(blob), download: this.#translatedName });
-      link.click();
-      setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-    };
-    button.addEventListener("click", async () => {
-      if (button.ariaBusy === "true") return;
-      button.ariaBusy = "true";
-      await fetchFile().then(save, onError);
-      button.ariaBusy = "false";
-    });
-  }
-
-  onRemove(handle) {
-    this.#part("remove").addEventListener("click", handle);
   }
 
   /** `job` is the reply to GET /jobs/{id}, or those of its fields that are known. */
   show(job) {
     if (this.#isRemoving) return;
-    const { status, done = 0, total = 0, warnings = [], error } = job;
+    const { status, expires } = job;
     this.#name(job);
-    if (error) return this.showError(error.message);
-    const counts = `${done.toLocaleString("en")} of ${total.toLocaleString("en")} sentences`;
-    const states = { queued: "Queued", running: total ? counts : "Reading", done: "Done" };
-    this.#part("state").textContent = states[status];
-    if (total) this.#part("progress").value = done / total;
-    this.#part("progress").hidden = status === "done";
-    this.#part("download").hidden = status !== "done";
-    this.#showWarnings(warnings);
+    const states = { sending: "Sending", queued: "Queued", running: counts(job) || "Reading" };
+    this.#showProgress(states[status], job);
+    this.#part("review").hidden = this.#part("download").hidden = status !== "done";
+    if (status !== "done") return;
+    const until = expires ? TIME.format(new Date(expires)) : "you leave this page";
+    this.#part("expiry").textContent = `· kept until ${until}`;
+  }
+
+  /** `job` is the one that writes the corrections, or null once that has ended. */
+  showWriting(job) {
+    if (!this.#isRemoving) this.#showProgress(job && "Writing your corrections", job ?? {});
+  }
+
+  showSummary(summary, isDoubtful) {
+    this.#part("summary").textContent = summary;
+    this.#part("summary").classList.toggle("doubtful", isDoubtful);
+  }
+
+  /** The file has no translation, and will have none. */
+  showFailure(message) {
+    this.hasFailed = true;
+    this.#showProgress(null, {});
+    this.showError(message);
   }
 
   showError(message) {
-    this.#node.hidden = false;
-    this.#part("progress").hidden = this.#part("download").hidden = true;
-    this.#part("state").textContent = "";
     this.#part("error").textContent = message;
-  }
-
-  showPause(message, seconds) {
-    this.#part("pause").textContent = message && `${message} Trying again in ${seconds} s.`;
     if (message) this.#node.hidden = false;
   }
 
+  showPause(message, seconds) {
+    this.#part("pause").hidden = !message;
+    this.#part("why").textContent = seconds ? `${message} Trying again in ${seconds} s.` : message;
+    if (message) this.#node.hidden = false;
+  }
+
+  showWarnings(warnings) {
+    const details = this.#part("warnings");
+    details.hidden = !warnings.length;
+    details.open = warnings.length <= MOST_UNFOLDED;
+    details.querySelector("summary").textContent =
+      `${counted(warnings.length, "warning")} about the file`;
+    details.querySelector("ul").replaceChildren(warningItems(warnings));
+  }
+
   showRemoving() {
-    this.#isRemoving = this.#part("download").hidden = true;
-    this.#part("state").textContent = "Removing";
+    this.#showProgress("Deleting", {});
+    this.#isRemoving = this.#part("review").hidden = this.#part("download").hidden = true;
+    this.#part("panel").hidden = true;
+  }
+
+  hideReviewButton() {
+    this.#part("review").hidden = true;
+  }
+
+  toggleReview(table, isOpen = this.#part("panel").hidden) {
+    this.#part("panel").replaceChildren(table);
+    this.#part("panel").hidden = !isOpen;
+    this.#part("review").ariaExpanded = String(isOpen);
+    if (isOpen) this.#node.scrollIntoView({ block: "start" });
+  }
+
+  askForOriginal(isNeeded) {
+    this.#part("missing").hidden = !isNeeded;
+  }
+
+  chooseOriginal() {
+    this.#part("choose").click();
+  }
+
+  /** Ignores a click while the last one is at work. */
+  async whileDownloading(work) {
+    const button = this.#part("download");
+    if (button.ariaBusy === "true") return;
+    button.ariaBusy = "true";
+    await work().finally(() => (button.ariaBusy = "false"));
   }
 
   scrollIntoView() {
@@ -89,27 +126,32 @@ export class FileRow {
     this.#node.remove();
   }
 
+  #showProgress(state, { done, total }) {
+    const bar = this.#part("progress");
+    this.#part("state").textContent = state ?? "";
+    bar.hidden = !state;
+    this.#part("summary").hidden = Boolean(state);
+    if (total) bar.value = done / total;
+    else bar.removeAttribute("value");
+  }
+
   #name({ filename, target_lang }) {
-    if (this.hasName) return;
+    if (this.translatedName) return;
     this.#node.hidden = false;
-    this.#translatedName = filename.replace(/(\.[^.]*)?$/, `.${target_lang}$1`);
+    this.translatedName = filename.replace(/(\.[^.]*)?$/, `.${target_lang}$1`);
     this.#part("name").textContent = filename;
     this.#part("language").textContent = `into ${languageName(target_lang)}`;
     this.#part("progress").ariaLabel = `Progress of ${filename}`;
-    this.#part("download").ariaLabel = `Download ${this.#translatedName}`;
-    this.#part("remove").ariaLabel = `Remove ${filename}`;
-  }
-
-  #showWarnings(warnings) {
-    const [details, count] = [this.#part("warnings"), warnings.length];
-    details.hidden = !count;
-    details.open = count <= MOST_UNFOLDED;
-    details.querySelector("summary").textContent =
-      count === 1 ? "1 warning" : `${count.toLocaleString("en")} warnings`;
-    details.querySelector("ul").replaceChildren(warningItems(warnings));
+    this.#part("review").ariaLabel = `Review ${filename}`;
+    this.#part("download").ariaLabel = `Download ${this.translatedName}`;
+    this.#part("remove").ariaLabel = `Delete ${filename}`;
   }
 
   #part(name) {
     return this.#node.querySelector(`.${name}`);
   }
+}
+
+function counts({ done, total }) {
+  return total && `${done.toLocaleString("en")} of ${total.toLocaleString("en")} sentences`;
 }

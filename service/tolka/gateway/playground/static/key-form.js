@@ -6,10 +6,13 @@ const WRONG_KEY = "That key is wrong: it is not one of this service's.";
 
 export class KeyForm {
   #api;
+  #onChange;
   #waiting = [];
 
-  constructor(api) {
+  /** `onChange()` is called when a key is asked for, and when one is taken. */
+  constructor(api, onChange = () => {}) {
     this.#api = api;
+    this.#onChange = onChange;
     byId("key-form").addEventListener("submit", (event) => {
       event.preventDefault();
       this.#submit();
@@ -25,7 +28,9 @@ export class KeyForm {
 
   #show(error) {
     const isWrong = error?.code === "invalid_key";
+    this.#api.keyRequired = true; // keys may have been turned on since the page loaded
     byId("key-form").hidden = false;
+    this.#onChange();
     byId("key-error").textContent = isWrong ? WRONG_KEY : "";
     byId("key").ariaInvalid = String(isWrong);
     byId("key").focus();
@@ -41,6 +46,8 @@ export class KeyForm {
       if (error.needsKey) return this.#show(error); // the next request will report any other
     }
     byId("key-form").hidden = true;
+    byId("key").value = "";
+    this.#onChange();
     byId("source").focus();
     for (const resolve of this.#waiting.splice(0)) resolve();
   }

@@ -37,6 +37,19 @@ export class Pickers {
     return Boolean(this.#languages.get(code)?.targets.length);
   }
 
+  /** Takes what `fields` once gave, as far as it is still served. */
+  restore({ source_lang, target_lang }) {
+    if (this.serves(source_lang)) this.#source.value = source_lang;
+    const fallback = this.#target.value;
+    this.#offerTargets(target_lang);
+    if (this.#target.value !== target_lang) this.#offerTargets(fallback);
+  }
+
+  sourcesOf(target) {
+    const all = [...this.#languages.values()];
+    return all.filter(({ targets }) => targets.includes(target)).map(({ code }) => code);
+  }
+
   /** The text is now in this language. */
   expect(code) {
     if (this.#source.value !== "auto") this.#source.value = code;
@@ -50,12 +63,12 @@ export class Pickers {
   }
 
   swap() {
-    const source = this.#actualSource;
+    const source = this.actualSource;
     this.#source.value = this.#target.value;
     this.#offerTargets(source);
   }
 
-  get #actualSource() {
+  get actualSource() {
     return this.#source.value === "auto" ? this.#detected : this.#source.value;
   }
 
@@ -70,7 +83,7 @@ export class Pickers {
 
   #offerSwap() {
     const { targets } = this.#languages.get(this.#target.value);
-    byId("swap").disabled = !targets.includes(this.#actualSource);
+    byId("swap").disabled = !targets.includes(this.actualSource);
   }
 }
 

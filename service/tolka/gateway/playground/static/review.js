@@ -1,143 +1,114 @@
-// Marks the sentences that need a look. Clicking any sentence offers its alternatives.
+// A translation's sentences with the user's corrections. It fires "change" when those change, and
+// "written" when the service has said what it makes of them.
 
-import { byId, element } from "./dom.js";
-import { locateSentences, withChoices } from "./sentences.js";
+/** One of the API's sentences, which keeps the `text` and `warnings` that it came with. */
+class Sentence {
+  correction = null;
+  occurrence; // from 1, among `twins`
+  twins; // the sentences with this source, itself too
+  written = null; // {correction, warnings}: what the service said when it last wrote this
 
-const ALTERNATIVES = 3;
-
-export class Review {
-  #api;
-  #onDraw;
-  #request;
-  #translation;
-  #sentences = [];
-  #nodes = new Map(); // sentence -> its element
-  #job = new AbortController();
-
-  /** `onDraw(sourceText, edited, translation)` is called whenever the translation is drawn. */
-  constructor(api, onDraw) {
-    this.#api = api;
-    this.#onDraw = onDraw;
-    const menu = byId("menu");
-    menu.addEventListener("keydown", (event) => this.#step(event));
-    menu.addEventListener("beforetoggle", ({ newState }) => {
-      if (newState !== "closed") return;
-      this.#job.abort();
-      for (const node of this.#nodes.values()) node.ariaExpanded = "false";
-    });
+  get current() {
+    return this.correction ?? this.text;
   }
 
-  show(request, translation) {
-    this.#request = request;
-    this.#translation = translation;
-    this.#sentences = locateSentences(request, translation);
-    this.#draw();
+  get isCorrected() {
+    return this.correction !== null;
   }
 
-  /** Offers nothing until the next `show`. */
-  suspend() {
-    byId("menu").togglePopover(false);
-    this.#nodes.clear();
-    byId("review-hint").textContent = "";
+  get currentWarnings() {
+    if (!this.isCorrected) return this.warnings;
+    return this.written?.correction === this.correction ? this.written.warnings : [];
   }
 
-  #draw() {
-    const edited = withChoices(this.#translation, this.#sentences);
-    const content = document.createDocumentFragment();
-    this.#nodes.clear();
-    for (const piece of edited.pieces) {
-      piece.node = element("span", {}, piece.text);
-      const { confidence, warnings } = piece.sentence; // some chat servers give no confidence
-      const isDoubtful = warnings.length && this.#translation.models.length;
-      if (confidence !== null || isDoubtful) this.#makeButton(piece.node, piece.sentence);
-      content.append(piece.gap, piece.node);
-    }
-    byId("target").replaceChildren(content, edited.rest);
-    byId("review-hint").textContent = this.#nodes.size ? "Click for alternatives" : "";
-    this.#onDraw(this.#request.text, this.#translation.alignment && edited, this.#translation);
-  }
-
-  #makeButton(node, sentence) {
-    const isUnsure = sentence.warnings.length > 0;
-    Object.assign(node, { role: "button", tabIndex: 0, ariaHasPopup: "dialog" });
-    node.className = isUnsure ? "sentence unsure" : "sentence";
-    node.ariaExpanded = "false";
-    node.title = describe(sentence);
-    // The end of a drag that selects text is a click too.
-    node.addEventListener("click", () => getSelection().toString() || this.#open(sentence));
-    node.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" && event.key !== " ") return;
-      event.preventDefault();
-      this.#open(sentence);
-    });
-    this.#nodes.set(sentence, node);
-  }
-
-  async #open(sentence) {
-    const [menu, node] = [byId("menu"), this.#nodes.get(sentence)];
-    if (!node) return;
-    menu.togglePopover(false);
-    const { signal } = (this.#job = new AbortController());
-    const pane = byId("target").getBoundingClientRect();
-    Object.assign(menu.style, {
-      top: `${node.getBoundingClientRect().bottom + scrollY + 6}px`,
-      left: `${pane.left + scrollX + 10}px`,
-      width: `${pane.width - 20}px`,
-    });
-    node.focus(); // closing the menu gives the focus back
-    node.ariaExpanded = "true";
-    menu.showPopover();
-    this.#list(sentence, "Looking for alternatives…");
-    try {
-      sentence.alternatives ??= await this.#fetchAlternatives(sentence, signal);
-      if (signal.aborted) return;
-      this.#list(sentence, sentence.alternatives.length ? "" : "There is no other translation.");
-    } catch (error) {
-      if (!signal.aborted) this.#list(sentence, error.message);
-    }
-  }
-
-  /** Only now, as the wider search would slow down every keystroke. */
-  async #fetchAlternatives(sentence, signal) {
-    const { source_lang } = this.#translation;
-    const fields = { text: sentence.source, source_lang, alternatives: ALTERNATIVES, stream: true };
-    const body = { ...this.#request, ...fields };
-    const [found] = (await this.#api.stream("translate", body, () => {}, signal)).translations;
-    const texts = [found.text, ...found.alternatives];
-    return texts.filter((text) => text !== sentence.text && text !== sentence.source);
-  }
-
-  #list(sentence, note) {
-    const current = sentence.choice ?? sentence.text;
-    const buttons = [sentence.text, ...(sentence.alternatives ?? [])].map((text) => {
-      const button = element("button", { dir: "auto", lang: byId("target").lang }, text);
-      button.ariaCurrent = String(text === current);
-      button.addEventListener("click", () => this.#choose(sentence, text));
-      return button;
-    });
-    byId("alternatives").replaceChildren(...buttons.map((button) => element("li", {}, button)));
-    byId("menu-title").textContent = describe(sentence);
-    byId("menu-note").textContent = note;
-    buttons.find((button) => button.ariaCurrent === "true").focus();
-  }
-
-  #choose(sentence, text) {
-    byId("menu").togglePopover(false);
-    sentence.choice = text;
-    this.#draw();
-    this.#nodes.get(sentence).focus();
-  }
-
-  #step(event) {
-    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (!by) return;
-    event.preventDefault();
-    const buttons = [...byId("alternatives").querySelectorAll("button")];
-    buttons.at((buttons.indexOf(document.activeElement) + by) % buttons.length).focus();
+  get needsLook() {
+    return this.currentWarnings.length > 0;
   }
 }
 
-function describe({ confidence, warnings }) {
-  const score = confidence === null ? "" : `Confidence ${Math.floor(confidence)} of 100`;
-  return `${warnings.length ? "Needs a look. " : ""}${score}`.trim();
+class OtherSourceError extends Error {
+  code = "other_source";
+}
+
+export class Review extends EventTarget {
+  /** `fields` are those of the request, without its text. */
+  constructor({ sentences, warnings }, corrections, fields) {
+    super();
+    this.corrections = corrections;
+    this.fields = fields;
+    this.sentences = sentences.map((each) => Object.assign(new Sentence(), each));
+    for (const twins of Map.groupBy(this.sentences, ({ source }) => source).values()) {
+      twins.forEach((each, index) => Object.assign(each, { twins, occurrence: index + 1 }));
+    }
+    this.otherWarnings = withoutThoseOf(sentences, warnings);
+    this.reload();
+  }
+
+  get corrected() {
+    return this.sentences.filter((each) => each.isCorrected);
+  }
+
+  /** Reads the corrections again, which another tab may have changed. */
+  reload(sentences = this.sentences) {
+    const before = sentences.map(({ correction }) => correction);
+    for (const each of sentences) {
+      const { source, occurrence } = each;
+      const text = this.corrections.get(source, occurrence) ?? this.corrections.get(source, null);
+      each.correction = text === each.text ? null : text;
+    }
+    const hasChanged = sentences.some(({ correction }, index) => correction !== before[index]);
+    if (hasChanged) this.dispatchEvent(new Event("change"));
+  }
+
+  /** `shared` is for all of its twins, and `own` overrules that for this one. Either may be null. */
+  correct({ source, occurrence, twins, text }, { shared, own }) {
+    this.corrections.set(source, null, shared);
+    this.corrections.set(source, occurrence, own === (shared ?? text) ? null : own);
+    this.reload(twins);
+  }
+
+  /**
+   * Has the service write the reviewed text into its markup or file, and returns that reply.
+   * `send(corrections)` makes the request.
+   *
+   * A model may word a sentence differently the second time. Such sentences are then sent as
+   * corrections too, and at last all are. That is not the first try, as the service guesses
+   * where the tags and breaks of a correction go.
+   */
+  async write(send) {
+    const all = this.sentences.map(({ source, occurrence, current, correction }) => {
+      return { correction, fields: { source, occurrence, text: current } };
+    });
+    let given = all.filter(({ correction }) => correction !== null);
+    for (let attempt = 1; ; attempt++) {
+      const reply = await send(given.map(({ fields }) => fields));
+      const written = reply.sentences;
+      const isSame = ({ fields }, index) => fields.source === written[index].source;
+      if (written.length !== all.length || !all.every(isSame)) throw new OtherSourceError();
+      const isEdited = ({ correction }, index) => correction !== this.sentences[index].correction;
+      if (all.some(isEdited)) return this.write(send); // the user went on meanwhile
+      const sent = new Set(given);
+      const changed = all.filter(
+        (each, n) => !sent.has(each) && each.fields.text !== written[n].text,
+      );
+      if (changed.length) {
+        given = attempt === 1 ? [...given, ...changed] : all;
+        continue;
+      }
+      all.forEach(({ correction }, index) => {
+        this.sentences[index].written = { correction, warnings: written[index].warnings };
+      });
+      this.dispatchEvent(new Event("written"));
+      return reply;
+    }
+  }
+}
+
+/** The warnings that no sentence shows. One about the language stays, as no correction mends it. */
+function withoutThoseOf(sentences, warnings) {
+  const shown = sentences.flatMap((each) => each.warnings);
+  const name = ({ code, where, message }) => (where ? JSON.stringify([where, message]) : code);
+  const names = new Set(shown.map(name));
+  names.delete("unsupported_language");
+  return warnings.filter((each) => !names.has(name(each)));
 }
