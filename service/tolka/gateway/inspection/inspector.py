@@ -1,5 +1,7 @@
 """Checks that a sentence and its model fit the limits, and inspects one sentence at a time."""
 
+import asyncio
+
 from tolka.adapters.encoder_decoder import EncoderDecoder
 from tolka.adapters.encoder_decoder.segment import first_request, room_for_text
 from tolka.errors import TolkaError
@@ -42,13 +44,17 @@ class Inspector:
         self._library = library
         self._memory_mb = settings.inspect_memory_mb
         self._pool = _Pool(1, settings.inspect_timeout, settings.inspect_memory_mb)
-        self._in_line = 0
+        self._turn = asyncio.Lock()
+        self._waiting = 0
+        self._running: asyncio.Task[worker.PackedInspection] | None = None
 
     def close(self) -> None:
+        if self._running:
+            self._running.cancel()
         self._pool.close()
 
     def check_line(self) -> None:
-        if self._in_line >= MAX_IN_LINE:
+        if self._waiting + self._turn.locked() >= MAX_IN_LINE:
             raise overloaded()
 
     async def find_model(self, text: str, options: Options, waiting: Waiting) -> EncoderDecoder:
@@ -71,13 +77,24 @@ class Inspector:
         self, text: str, model: EncoderDecoder, beams: int, with_vectors: bool
     ) -> worker.PackedInspection:
         request, pair = _request(text, model, beams), (model.source_lang, model.target_lang)
+        checkpoint = worker.for_worker(model.checkpoint, pair)
         self.check_line()
-        self._in_line += 1
+        self._waiting += 1
         try:
-            checkpoint = worker.for_worker(model.checkpoint, pair)
-            return await self._pool.run(worker.inspect, checkpoint, pair, request, with_vectors)
+            await self._turn.acquire()
         finally:
-            self._in_line -= 1
+            self._waiting -= 1
+        work = self._pool.run(worker.inspect, checkpoint, pair, request, with_vectors)
+        self._running = asyncio.create_task(work)
+        self._running.add_done_callback(self._end_turn)
+        # A hang-up must not end the worker: the next would start torch and load the model again.
+        return await asyncio.shield(self._running)
+
+    def _end_turn(self, task: asyncio.Task[worker.PackedInspection]) -> None:
+        self._running = None
+        self._turn.release()
+        if not task.cancelled():
+            task.exception()  # or asyncio would log the error of one whose client has left
 
     def _check_memory(self, checkpoint: Checkpoint) -> None:
         # The files stay mapped beside the weights that are copied from them.

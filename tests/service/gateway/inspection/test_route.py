@@ -1,8 +1,10 @@
 """POST /inspect on t5-small, with its limits."""
 
+import asyncio
 import os
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
+import httpx
 import numpy as np
 import psutil
 import pytest
@@ -10,7 +12,7 @@ import pytest
 from tests.fixtures.app import serving
 from tests.fixtures.published import ENGLISH
 from tests.fixtures.toy import write_toy_checkpoint
-from tests.fixtures.waiting import wait_until
+from tests.fixtures.waiting import eventually, wait_until
 from tests.service.gateway.calls import (
     HAUS,
     HOUSE,
@@ -29,7 +31,7 @@ from tests.service.gateway.inspection.oracle import (
 )
 from tests.service.gateway.test_file_pool import has_ended, workers
 from tolka.gateway.app import create_app
-from tolka.gateway.inspection.inspector import MAX_IN_LINE
+from tolka.gateway.inspection.inspector import MAX_IN_LINE, Inspector, _Pool
 from tolka.models.named import open_named
 from tolka.models.offered import Offered
 from tolka.pipeline.local import LocalBackend
@@ -141,6 +143,38 @@ def test_it_counts_as_a_translation(gateway):
     assert refusal(inspect(http, key)) == (429, "quota_exceeded")
     [row] = wait_until(lambda: admin(http, "GET", "usage").json()["usage"])
     assert (row["characters"], row["requests"], row["target_lang"]) == (characters, 1, "de")
+
+
+async def test_a_hang_up_leaves_the_line_and_keeps_the_worker(running_app, monkeypatch):
+    asked, left, begun = [], [], []
+    real_inspect, real_take = Inspector.inspect, _Pool._take
+
+    async def noted_inspect(self, text, *rest):
+        asked.append(text)
+        try:
+            return await real_inspect(self, text, *rest)
+        finally:
+            left.append(text)
+
+    with running_app(inspect_timeout=600, request_timeout=600) as url, connect(url) as http:
+        before = workers()
+        assert inspect(http).is_success
+        [worker] = map(psutil.Process, workers() - before)
+        monkeypatch.setattr(Inspector, "inspect", noted_inspect)
+        monkeypatch.setattr(_Pool, "_take", lambda self: begun.append(1) or real_take(self))
+        worker.suspend()
+        try:
+            async with httpx.AsyncClient(base_url=url, timeout=None, trust_env=False) as client:
+                for count in range(1, MAX_IN_LINE + 2):
+                    request = asyncio.create_task(client.post("/inspect", json=HOUSE))
+                    await eventually(lambda count=count: begun and len(asked) == count)
+                    request.cancel()
+                    await eventually(lambda count=count: len(left) == count)
+        finally:
+            worker.resume()
+        assert inspect(http).json()["translation"] == HAUS
+        assert len(begun) == 2  # the first that was abandoned, and this one
+        assert workers() - before == {worker.pid}
 
 
 def test_one_worker_has_a_short_line_and_holds_up_no_translation(running_app):
