@@ -42,6 +42,7 @@ def test_it_opens_on_the_animal_and_shows_where_each_head_looks(inside, app_url)
     finding = page.locator("#self-attention .finding")
     expect(finding).to_contain_text("“it” looks most at “animal” in only 4 of the 48 heads")
     expect(finding).to_contain_text("layer 5, head 2, with 89%")
+    expect(finding).to_contain_text("Other heads look most at “:” (9), “</s>” (8), “because” (6)")
     expect(page.locator(".heads .choice")).to_have_count(48)
     expect(page.locator(".heads .found bdi")).to_have_text(["animal"] * 4)
     expect(page.locator("#one-head .chosen")).to_have_text(re.compile(r"animal8\.90\.39\.289%"))
@@ -63,6 +64,29 @@ def test_it_opens_on_the_animal_and_shows_where_each_head_looks(inside, app_url)
     expect(finding).to_contain_text("“was” looks")
     choice(page, "feed-forward", "3", group=1).check()
     expect(page.locator("#feed-forward .finding")).to_contain_text(re.compile("layer 3.*“was”"))
+
+
+def test_another_sentence_opens_on_a_link_that_a_head_has_and_on_a_word(inside, app_url):
+    page = inside(app_url)
+    inspect(page, "My sister lost her keys, so she called a locksmith.")
+    expect(page.locator("#self-attention .finding")).to_contain_text("“locksmith” looks")
+    expect(page.locator(".heads .found :checked")).to_have_count(1)
+    inspect(page, "<b>Prices</b> rose 5% 😀. Nobody cared.")
+    expect(page.locator("#embedding")).to_contain_text("<unk> stands for")
+    expect(page.locator("#facts")).to_contain_text("the model wrote <unk>")
+    assert "writes “▁”" not in page.inner_text("#mask .finding")
+
+
+def test_asking_again_for_what_is_running_sends_nothing_more(inside, app_url):
+    page, sent = inside(app_url), []
+    page.on("request", lambda request: request.url.endswith("/inspect") and sent.append(request))
+    page.evaluate("""() => {  // in one turn, so that the first is still running
+        document.getElementById("beams").value = "1";
+        for (const _ of [1, 2]) document.getElementById("run").click();
+    }""")
+    expect(page.locator("#search .finding")).to_contain_text("greedy")
+    assert page.get_attribute("#tour", "aria-busy") == "false"
+    assert len(sent) == 1
 
 
 def test_the_triangle_and_the_second_word(inside, app_url):

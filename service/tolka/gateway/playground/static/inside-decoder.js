@@ -1,15 +1,16 @@
 // The decoder's stages. `step` is the index of the token that is being written.
 
 import { element } from "./dom.js";
-import { bar, finding, hint, indexOfMax, matrix, percent, picker, quoted, signed, strong, sum, table, token, word } from "./inside-drawing.js";
+import { SHADES, bar, finding, hint, indexOfMax, matrix, percent, picker, quoted, signed, strong, sum, table, token, word } from "./inside-drawing.js";
 import { headName } from "./inside-heads.js";
 
 const MEAN = -1; // in place of a head
 
-/** The step at which it begins. */
+/** The step that writes its first letters. The space before it may be a token of its own. */
 export function secondWord({ target_tokens, steps }) {
   const starts = [...target_tokens.keys()].filter((at) => /^[▁Ġ]/.test(target_tokens[at]) && !steps[at].forced);
-  return starts[1] ?? Math.min(1, target_tokens.length - 1);
+  const start = starts[1] ?? 1;
+  return Math.min(start + /^[▁Ġ]$/.test(target_tokens[start]), target_tokens.length - 1);
 }
 
 export const stepPicker = (report, selection) =>
@@ -62,7 +63,7 @@ export function mask(report, selection) {
     stepPicker(report, selection),
     selection.view(["step"], describe),
     ...attentionView(report, selection, "maskHead", decoder_attention, options),
-    hint("A row is a step: the token that it reads → the token that it writes. A column is an input that it may look at. Hatched cells are masked."),
+    hint("A row is a step: the token that it reads → the token that it writes. A column is an input that it may look at. Hatched cells are masked. " + SHADES),
   ];
 }
 
@@ -72,7 +73,7 @@ export function crossAttention(report, selection) {
     stepPicker(report, selection),
     selection.view(["step"], ({ step }) => [finding(...whereItLooked(report, step))]),
     ...attentionView(report, selection, "crossHead", report.cross_attention, options),
-    hint("A row is the step that writes this token, and a column is a token of the source. Where the two languages order their words differently, the path leaves the diagonal."),
+    hint("A row is the step that writes this token, and a column is a token of the source. Where the two languages order their words differently, the path leaves the diagonal. " + SHADES),
   ];
 }
 

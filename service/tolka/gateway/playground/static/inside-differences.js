@@ -26,7 +26,7 @@ export function differences({ spec, source_tokens, text_span: [start], steps, be
     "feed-forward": [
       spec.norm_first && "The norm comes before each sublayer: x + f(norm(x)) in place of norm(x + f(x)). So the vector itself may grow from layer to layer.",
       spec.final_norm && "One more norm follows the last layer.",
-      spec.norm === "rms" && "It is an RMS norm, which rescales a vector and does not subtract its mean.",
+      spec.norm === "rms" && "Each norm is an RMS norm, which rescales a vector and does not subtract its mean.",
       ACTIVATIONS[spec.activation] && `The activation is ${ACTIVATIONS[spec.activation]}, in place of ReLU.`,
       spec.gated && "The hidden layer is multiplied by a second projection, its gate.",
       !spec.bias && "The linear maps have no bias terms.",

@@ -14,6 +14,7 @@ export const cell = (...content) => element("td", {}, ...content);
 
 export function percent(share) {
   if (share > 0 && share < 0.001) return "<0.1%";
+  if (share > 0.999 && share < 1) return ">99.9%";
   return `${(100 * share).toFixed(share < 0.0995 || (share > 0.99 && share < 1) ? 1 : 0)}%`;
 }
 
@@ -73,6 +74,8 @@ export function picker(label, choices) {
   const title = element("span", { className: "label" }, label);
   return element("div", { className: "picker", role: "radiogroup", ariaLabel: label }, title, ...choices);
 }
+
+export const SHADES = "The colour follows the weight’s square root, so that small weights show.";
 
 /** Attention weights. A click chooses a row. With `masked`, the cells above the diagonal are hatched. */
 export function matrix({ label, weights, queries, keys, masked, chosen, onChoose }) {

@@ -4,7 +4,7 @@
 
 import { element } from "./dom.js";
 import {
-  bar, cell, finding, hint, indexOfMax, matrix, percent, picker, quoted, scrolling, signed, strip, strong, svg, table, token, withWeight, word,
+  SHADES, bar, cell, finding, hint, indexOfMax, matrix, percent, picker, quoted, scrolling, signed, strip, strong, svg, table, token, withWeight, word,
 } from "./inside-drawing.js";
 
 export const headName = (head, { heads }) => `layer ${Math.floor(head / heads) + 1}, head ${(head % heads) + 1}`;
@@ -14,12 +14,18 @@ const weightsOf = (report, query) => report.encoder_attention.flat().map((weight
 
 const lookingFor = (report, query, key) => ({ key, head: indexOfMax(weightsOf(report, query).map((row) => row[key])) });
 
-/** Begins with the strongest link to a word beyond the neighbours, which many heads look at anyway. */
+/** For each key, the number of heads that give it their greatest weight. */
+function headCounts(report, query) {
+  const favourites = weightsOf(report, query).map(indexOfMax);
+  return report.source_tokens.map((_, key) => favourites.filter((each) => each === key).length);
+}
+
+/** Begins with the strongest favourite of any head, if possible a word beyond the neighbours, which many heads look at anyway. */
 function pointingAt(report, query) {
   const [rows, [start, end]] = [weightsOf(report, query), report.text_span];
-  const isFarWord = (key) => start <= key && key < end && Math.abs(key - query) > 1;
-  const strongest = report.source_tokens.map((_, key) => Math.max(...rows.map((row) => row[key])) + isFarWord(key));
-  return { query, ...lookingFor(report, query, indexOfMax(strongest)) };
+  const isFarWord = (key) => start <= key && key < end && Math.abs(key - query) > 1 && /[\p{L}\p{N}]/u.test(word(report.source_tokens[key]));
+  const head = indexOfMax(rows.map((row) => Math.max(...row) + isFarWord(indexOfMax(row))));
+  return { query, key: indexOfMax(rows[head]), head };
 }
 
 /** The example’s pronoun, or else the longest token. */
@@ -46,7 +52,7 @@ export function selfAttention(report, selection) {
     return [
       element("h3", {}, `In ${headName(head, report.spec)}`),
       element("div", { className: "halves" }, lines(tokens, query, weights[query]), whole),
-      hint("In the matrix, each row is a token that looks, and each column a token that is looked at. The encoder has no mask, though a head may learn to look only back or only ahead."),
+      hint("In the matrix, each row is a token that looks, and each column a token that is looked at. The encoder has no mask, though a head may learn to look only back or only ahead. " + SHADES),
     ];
   };
   return [
@@ -56,6 +62,7 @@ export function selfAttention(report, selection) {
     allHeads(report, selection),
     hint(
       "Each cell is a head, with the token that gets its greatest weight. Choose one to see all its weights. " +
+        "The page first marks the strongest link to a word beyond the neighbours, if a head has one. " +
         "A head with nothing to find often rests on punctuation, the prompt or </s>. A weight shows where information is read from, and does not prove what it is used for.",
     ),
     selection.view(["query", "head"], drawHead),
@@ -65,26 +72,28 @@ export function selfAttention(report, selection) {
 function keyPicker(report, selection) {
   const counts = report.source_tokens.map(() => element("small"));
   selection.watch(["query"], ({ query }) => {
-    const favourites = weightsOf(report, query).map(indexOfMax);
-    for (const [key, count] of counts.entries()) count.textContent = favourites.filter((each) => each === key).length;
+    for (const [key, count] of headCounts(report, query).entries()) counts[key].textContent = count;
   });
   const contents = report.source_tokens.map((spelling, key) => element("span", {}, token(spelling), " ", counts[key]));
   const labels = selection.radios("key", contents, (key) => lookingFor(report, selection.values.query, key));
-  const group = picker("Where it looks most, in how many heads. Choose one to mark those heads", labels);
+  const group = picker("How many heads give each token their greatest weight. Choose one to mark those heads", labels);
   group.classList.add("keys");
   return group;
 }
 
 function summary(report, { query, key }) {
   const rows = weightsOf(report, query);
-  const count = rows.filter((row) => indexOfMax(row) === key).length;
+  const counts = headCounts(report, query);
+  const count = counts[key];
+  const others = [...counts.keys()].filter((at) => at !== key && counts[at]).sort((a, b) => counts[b] - counts[a]);
+  const elsewhere = others.slice(0, 3).map((at) => `${quoted(report.source_tokens[at])} (${counts[at]})`);
   const { head } = lookingFor(report, query, key);
   const [from, to] = [query, key].map((at) => quoted(report.source_tokens[at]));
   const isFew = count > 0 && count < rows.length / 4;
   return finding(
     strong(`${from} looks most at ${to} in ${isFew ? "only " : ""}${count || "none"} of the ${rows.length} heads. `),
     `The link is strongest in ${headName(head, report.spec)}, with ${percent(rows[head][key])} of the weight.`,
-    isFew ? " The other heads look mostly elsewhere." : "",
+    others.length ? ` Other heads look most at ${elsewhere.join(", ")}${others.length > 3 ? " and more" : ""}.` : "",
   );
 }
 
@@ -118,7 +127,7 @@ function lines(tokens, query, weights) {
   const parts = tokens.flatMap((spelling, at) => [
     text(80, at, "end", word(spelling), at === query),
     svg("line", { x1: 86, y1: y(query), x2: 164, y2: y(at), "stroke-width": 1 + 4 * weights[at], opacity: Math.sqrt(weights[at]) }),
-    text(170, at, "start", `${word(spelling)}${weights[at] >= 0.02 ? ` ${percent(weights[at])}` : ""}`, at === indexOfMax(weights)),
+    text(170, at, "start", `${word(spelling)}${weights[at] >= 0.02 ? ` (${percent(weights[at])})` : ""}`, at === indexOfMax(weights)),
   ]);
   const label = `Lines from ${quoted(tokens[query])} to each token. The next stage has the numbers.`;
   return svg("svg", { class: "lines", viewBox: `0 0 290 ${y(tokens.length)}`, role: "img", "aria-label": label }, ...parts);
@@ -146,7 +155,7 @@ export function oneHead(report, selection) {
     return [
       finding(
         `This is ${quoted(tokens[query])} in ${headName(head, spec)}, as chosen above. Its highest score is for ${quoted(tokens[most])}, ` +
-          `so ${percent(weights[most])} of its output is that token’s value. A score that is higher by 1 gets e = 2.7 times the weight.`,
+          `so that token’s value enters the output with a weight of ${percent(weights[most])}. A score that is higher by 1 gets e = 2.7 times the weight.`,
       ),
       vector(`Query q of ${quoted(tokens[query])}`, queries),
       table("From scores to weights", ["", ...columns.map(([name]) => name)], rows, most),

@@ -10,10 +10,10 @@ const LONGEST_LABEL = 10;
 export function search(report, selection) {
   const { beam_size, hypotheses } = report;
   if (beam_size === 1) {
-    const [{ log_probability, length }] = hypotheses;
+    const [{ log_probability }] = hypotheses;
     return [
       finding(
-        `This search was greedy, so there is no tree: it took the likeliest token ${length} times, for a sum of log-probabilities of ` +
+        `This search was greedy, so there is no tree: it took the likeliest token at each step, for a sum of log-probabilities of ` +
           `${signed(log_probability, 2)}. Choose more beams at the top of the page to see one.`,
       ),
     ];
@@ -25,7 +25,7 @@ export function search(report, selection) {
     finding(
       strong("The green path is the translation. "),
       `Each row is a step, best first, and each number is the sum so far: nearer to 0 is likelier. The ${beam_size} solid boxes go on, ` +
-        `and the dashed ones are dropped. A thick edge is a finished sentence: an end token counts if it is among the first ${beam_size}.`,
+        `and the dashed ones to their right are dropped (a wide tree scrolls sideways). A thick edge is a finished sentence: an end token counts if it is among the first ${beam_size}.`,
     ),
     scrolling("The tree of the search", tree(report.search, selection)),
     ended,
@@ -67,7 +67,7 @@ function node(steps, step, place) {
     { class: `node ${fate} ${best ? "best" : ""}`, transform: `translate(${LEFT + place * COLUMN} 0)` },
     svg("title", {}, `${textOf(steps, step, place).trim()}: ${fate}. Its last token had ${percent(probability)}.`),
     svg("rect", { width: WIDTH, height: HEIGHT, rx: 6 }),
-    svg("text", { x: WIDTH / 2, y: 14 }, label),
+    svg("text", { x: WIDTH / 2, y: label === "▁" ? 9 : 14 }, label),
     svg("text", { x: WIDTH / 2, y: 27, class: "sum" }, signed(log_probability, 2)),
   );
 }

@@ -10,7 +10,8 @@ export function embedding({ source_tokens, source_ids, spec, vectors: { embeddin
     table("Tokens and their embeddings", ["Token", "Id", "Embedding"], rows),
     hint(
       `A strip shows ${embeddings.sample[0].length} of a vector’s ${spec.width} numbers: green above zero, orange below. ` +
-        "▁ is the space before a word, and </s> is the end of the sentence.",
+        "▁ is the space before a word, and </s> is the end of the sentence." +
+        (source_tokens.includes("<unk>") ? " <unk> stands for characters that the vocabulary lacks: the model cannot tell which they were." : ""),
     ),
   ];
 }
@@ -30,7 +31,7 @@ function positionBias(bias, reach) {
   const rows = bias.map((numbers, head) => [`Head ${head + 1}`, strip(centred(numbers), 5)]);
   return [
     table("The bias by distance", ["", element("span", { className: "axis" }, ...ends)], rows),
-    hint("Each head’s bias by where the key stands, against its median: green draws attention there, and orange keeps it away. All encoder layers share it."),
+    hint("Each head’s bias by where the key stands, against its median: green draws attention there, and orange keeps it away. All encoder layers share it, and the decoder has its own."),
   ];
 }
 
@@ -45,7 +46,7 @@ export function feedForward(report, selection) {
     const { attention, feed_forward, hidden, active } = vectors.layers[layer];
     const row = (name, { sample, length }) => [name, strip(sample[query]), signed(length[query], length[query] < 100 ? 1 : 0)];
     const around = ({ sum, normed }, ...inner) =>
-      spec.norm_first ? [row("Norm of x", normed), ...inner, row("Add to x: the new x", sum)] : [...inner, row("Add to x", sum), row("Norm: the new x", normed)];
+      spec.norm_first ? [row("x after the norm", normed), ...inner, row("Add to x: the new x", sum)] : [...inner, row("Add to x", sum), row("Norm: the new x", normed)];
     const rows = [
       row("x, as it comes in", attention.input),
       ...around(attention, row("Attention’s output", attention.update)),

@@ -22,11 +22,7 @@ function fields() {
   return { text, ...pickers.fields, ...(model && { model }), beam_size, vectors: true };
 }
 
-/** A body that is this JSON, whether it is sent as it is or is serialised first. */
-const asJson = (value) =>
-  Object.assign(new Blob([JSON.stringify(value)], { type: "application/json" }), { toJSON: () => value });
-
-/** A request is never aborted, since the service would have to load its model again. */
+/** One request at a time, since the service finishes an inspection that it has begun. */
 async function run() {
   isAskedAgain = isRunning;
   if (isRunning || !fields().text) return;
@@ -34,8 +30,9 @@ async function run() {
   byId("tour").ariaBusy = "true";
   byId("translation").textContent = "";
   byId("facts").textContent = "Running the model. The first sentence also has to load it.";
+  let sent;
   try {
-    show(await retry.run(() => api.post("inspect", asJson(fields()))));
+    show(await retry.run(() => api.post("inspect", (sent = fields()))));
   } catch (error) {
     if (error.code === "too_many_beams") {
       byId("beams").selectedOptions[0].remove();
@@ -47,7 +44,7 @@ async function run() {
   }
   isRunning = false;
   byId("tour").ariaBusy = "false";
-  if (isAskedAgain) run();
+  if (isAskedAgain && JSON.stringify(fields()) !== JSON.stringify(sent)) run();
   else offerModels();
 }
 
@@ -57,6 +54,7 @@ function show(report) {
   byId("translation").lang = target_lang;
   byId("facts").textContent =
     `${truncated ? "The translation was cut off at the length limit. " : ""}` +
+    `${report.target_tokens.includes("<unk>") ? "The translation has a gap where the model wrote <unk>, for characters that its vocabulary lacks. " : ""}` +
     `Every number below is from ${model}, ${languageName(source_lang)} to ${languageName(target_lang)}: ` +
     `${spec.encoder_layers} + ${spec.decoder_layers} layers, ${spec.heads} heads, vectors of ${spec.width}.`;
   byId("tour").hidden = false;
