@@ -4,6 +4,7 @@ A correction has no markup. Its words take the links of the model's words that t
 so that the format can put its tags around them.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -63,13 +64,14 @@ def _corrected(
     old, new, is_whole = outcome.best, Draft(correction.text.replace(OBJECT, "")), True
     marks = [mark for mark in old.marks if mark.kind == "kept"]
     for mark in sorted(marks, key=lambda mark: -len(kept[mark.origin])):  # `%10` before `%1`
-        piece, spelling = old.cut(mark.start, mark.end), kept[mark.origin]
+        piece = old.cut(mark.start, mark.end)
         piece = Draft(piece.text, piece.marks)
-        if (at := new.blanked(lambda _: "\0").find(spelling)) >= 0 and spelling:
-            new = new.splice([(at, at + len(spelling), piece)])
+        # An editor may change the line ends in a tag.
+        spelling = r"\s+".join(map(re.escape, kept[mark.origin].split()))
+        if spelling and (found := re.search(spelling, new.blanked(lambda _: "\0"))):
+            new = new.splice([(*found.span(), piece)])
         else:  # the format cannot do without it
-            new = Draft.join([new, Draft(" " if spelling else ""), piece])
-            is_whole &= not spelling
+            new, is_whole = Draft.join([new, Draft(" "), piece]), False
     names = [source.text[m.start : m.end] for m in source.marks if m.kind in ("name", "ordered")]
     is_whole &= all(new.text.count(name) >= count for name, count in Counter(names).items())
     warnings = () if is_whole else (INCOMPLETE.about(source.text),)

@@ -49,6 +49,13 @@ def test_code_stays_code_and_what_is_dropped_comes_back_with_a_warning(http):
         assert [each["code"] for each in found["warnings"]] == ["correction_incomplete"]
 
 
+def test_an_image_is_found_though_an_editor_changed_its_line_ends(http):
+    image = '<img\r\n  src="a.png">'
+    given = f"Press {image} now.", 'Jetzt <img\n  src="a.png"> tippen.'
+    found = corrected(http, f"<p>{given[0]}</p>", given, format="html")
+    assert (found["text"], found["warnings"]) == (f"<p>Jetzt {image} tippen.</p>", [])
+
+
 def test_the_narrowest_correction_wins_and_an_unused_one_is_reported(http):
     given = [("Yes.", "A."), ("Yes.", "B.", "line 3"), ("Yes.", "C.", "line 3", 2)]
     given += [("Yes.", "D.", "line 9"), ("No.", "E.")]
