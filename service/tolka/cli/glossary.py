@@ -6,14 +6,13 @@ from pathlib import Path
 from tolka.cli.files import read_input
 from tolka.cli.warnings import print_warnings
 from tolka.errors import TolkaError
-from tolka.formats.delimited import Pair, read_table
+from tolka.formats.delimited import Pair
+from tolka.formats.glossary import read_glossary_file
 from tolka.results import TranslationWarning
 from tolka.text.glossary import Glossary
 from tolka_model.checkpoints.tags import standard_tag
 
 _UNUSED = "unused_term"
-# A spreadsheet saves a formula that failed as its error.
-_EMPTY_CELLS = {"", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"}
 
 
 def read_glossary(
@@ -22,37 +21,16 @@ def read_glossary(
     """Warns of the rows that will not do in `passages` what their writer may expect."""
     content = read_input(file)
     try:
-        pairs = read_table(content, source_lang, target_lang, name=file.name).pairs
-        entries = _entries(pairs)
+        found = read_glossary_file(content, file.name, source_lang, target_lang)
     except TolkaError as error:
         raise TolkaError(f"{file}: {error}", "bad_glossary") from None
-    faults = [(pair, "The row has an empty side.") for pair in pairs if not _is_whole(pair)]
-    faults += _missed_by_capitals(entries, passages, standard_tag(source_lang) or "und")
+    faults = [(pair, "The row has an empty side.") for pair in found.incomplete]
+    faults += _missed_by_capitals(found.entries, passages, standard_tag(source_lang) or "und")
     print_warnings(
         TranslationWarning(_UNUSED, message, where=f"{file.name} line {pair.line}")
         for pair, message in faults
     )
-    return {source: pair.target for source, pair in entries.items()}
-
-
-def _is_whole(pair: Pair) -> bool:
-    return _EMPTY_CELLS.isdisjoint((pair.source, pair.target))
-
-
-def _entries(pairs: list[Pair]) -> dict[str, Pair]:
-    entries: dict[str, Pair] = {}
-    for row in filter(_is_whole, pairs):
-        pair = Pair(row.line, " ".join(row.source.split()), " ".join(row.target.split()))
-        first = entries.setdefault(pair.source, pair)
-        if first.target != pair.target:
-            raise TolkaError(
-                f"Lines {first.line} and {pair.line} translate {pair.source!r:.70} differently. "
-                "Keep one of them.",
-                "bad_glossary",
-            )
-    if not entries:
-        raise TolkaError("No row has both a term and its translation.", "bad_glossary")
-    return entries
+    return found.terms
 
 
 def _missed_by_capitals(

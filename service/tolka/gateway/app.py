@@ -23,6 +23,7 @@ from tolka.gateway.middleware import RequestMiddleware
 from tolka.gateway.playground import playground_routes
 from tolka.gateway.readiness import Readiness
 from tolka.gateway.routes.admin import admin_routes
+from tolka.gateway.routes.glossaries import glossary_routes
 from tolka.gateway.routes.inspect import inspect_routes
 from tolka.gateway.routes.jobs import job_routes
 from tolka.gateway.routes.memories import memory_routes
@@ -109,6 +110,7 @@ def create_app(
     routers = [
         native_routes(handler, stores),
         inspect_routes(handler),
+        glossary_routes(handler, stores.glossaries),
         memory_routes(handler, stores.memories),
         job_routes(handler, stores.jobs),
         operations_routes(handler, readiness, service, redis, stores.jobs),

@@ -70,7 +70,7 @@ class OptionFields(BaseModel):
     )
     glossary: Terms | None = Field(default=None, description="Source term to target term.")
     glossary_id: str | None = Field(
-        default=None, description="A glossary stored with POST /v3/glossaries."
+        default=None, description="A glossary stored with POST /glossaries, or DeepL's routes."
     )
     memory_id: str | None = Field(
         default=None, max_length=100, description="A translation memory stored with POST /memories."

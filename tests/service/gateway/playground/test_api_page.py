@@ -38,7 +38,7 @@ def try_it_out(page, operation_id, ids):
         field.fill(ids[field.get_attribute("placeholder")])
         page.wait_for_timeout(400)  # Swagger UI takes a typed value after 350 ms
     for field in block.locator("tr:has(.required) input[type=file]").all():
-        field.set_input_files({"name": "a.txt", "mimeType": "", "buffer": b"Bonjour."})
+        field.set_input_files({"name": "a.txt", "mimeType": "", "buffer": b"Bonjour,Hola"})
     with page.expect_response(lambda response: response.request.resource_type == "fetch") as sent:
         execute.dispatch_event("click")
     reply = sent.value

@@ -33,7 +33,7 @@ const ERRORS = {
   unknown_memory: NO_GLOSSARY.replace("glossary", "memory"),
   glossary_mismatch: "The glossary does not fit these languages. Choose the language of the text.",
   glossaries_unsafe: `This service cannot keep glossaries safely. ${ASK}`,
-  memories_unsafe: `This service cannot keep memories safely, or read a glossary's file. ${ASK}`,
+  memories_unsafe: `This service cannot keep memories safely. ${ASK}`,
   host_not_allowed: `The service does not answer at this address. ${ASK}`,
   origin_not_allowed: `The service does not take requests from this address. ${ASK}`,
   chat_failed: advising(""),

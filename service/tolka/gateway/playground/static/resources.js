@@ -6,7 +6,7 @@ import { Items, choices } from "./storage.js";
 
 const OWN_MEMORY = "My corrections";
 const PATHS = { glossary: "v3/glossaries", memory: "memories" };
-const FAILED_FORMULA = /^#[A-Z/0]+[!?]$|^#N\/A$/; // as a spreadsheet saves one
+const UPLOADS = { ...PATHS, glossary: "glossaries" };
 
 // A service without keys may refuse to list them, and then only these can be found again.
 const made = new Items("localStorage", "tolka-resource-1");
@@ -17,18 +17,17 @@ const base = (code) => code.split("-")[0].toLowerCase();
 export const fits = (resource, source, target) =>
   base(resource.target) === base(target) && (!source || base(resource.source) === base(source));
 
-function describeMemory({ memory_id, name, source_lang, target_lang, entries }) {
-  const pair = { source: source_lang, target: target_lang };
-  return { kind: "memory", id: memory_id, name, ...pair, size: entries };
+function describe(kind, { name, source_lang, target_lang, entries, [`${kind}_id`]: id }) {
+  return { kind, id, name, source: source_lang, target: target_lang, size: entries };
 }
 
+const describeMemory = (memory) => describe("memory", memory);
+
 /** Once for each pair that it has terms for. */
-function describeGlossary({ glossary_id, name, dictionaries }) {
-  return dictionaries.map(({ source_lang, target_lang, entry_count }) => {
-    const pair = { source: source_lang, target: target_lang };
-    return { kind: "glossary", id: glossary_id, name, ...pair, size: entry_count };
-  });
-}
+const describeGlossary = ({ dictionaries, ...glossary }) =>
+  dictionaries.map((each) =>
+    describe("glossary", { ...glossary, ...each, entries: each.entry_count }),
+  );
 
 export class Resources {
   #api;
@@ -70,12 +69,10 @@ export class Resources {
 
   /** Gives the new one, and how many of the file's entries were skipped, by reason. */
   async upload(kind, file, pair, signal) {
-    const form = memoryForm(pair, { file, temporary: kind === "glossary" });
-    const memory = await this.#api.post(PATHS.memory, form, { signal });
-    const resource =
-      kind === "memory" ? describeMemory(memory) : await this.#glossaryFrom(memory, signal);
+    const reply = await this.#api.post(UPLOADS[kind], pairForm(pair, { file }), { signal });
+    const resource = describe(kind, reply);
     made.set(resource.id, resource);
-    return { resource, skipped: memory.skipped };
+    return { resource, skipped: reply.skipped };
   }
 
   async delete({ kind, id }, signal) {
@@ -106,32 +103,12 @@ export class Resources {
       each.kind === "memory" && each.name === OWN_MEMORY && fits(each, ...pair);
     const found = (await this.list(signal)).find(isOwn);
     if (found) return found;
-    const form = memoryForm(pair, { name: OWN_MEMORY });
+    const form = pairForm(pair, { name: OWN_MEMORY });
     const memory = describeMemory(await this.#api.post(PATHS.memory, form, { signal }));
     made.set(memory.id, memory);
     return memory;
   }
-
-  /**
-   * The glossaries' routes take only DeepL's two bare columns. The memories' route reads a table
-   * as people save it, with any header, separator and encoding, so the terms go through that.
-   */
-  async #glossaryFrom({ memory_id, name, source_lang, target_lang }, signal) {
-    const path = `${PATHS.memory}/${memory_id}`;
-    const tmx = await this.#api.download(`${path}/tmx`, signal).finally(() => {
-      this.#api.delete(path).catch(() => {}); // it also expires by itself
-    });
-    const units = new DOMParser()
-      .parseFromString(await tmx.text(), "text/xml")
-      .querySelectorAll("tu");
-    const cell = (node) => node.textContent.trim().replace(/\s+/g, " ");
-    const rows = [...units].map((unit) => [...unit.querySelectorAll("seg")].map(cell));
-    const whole = rows.filter((row) => !row.some((text) => FAILED_FORMULA.test(text)));
-    const entries = whole.map((row) => row.join("\t")).join("\n");
-    const body = { name, dictionaries: [{ source_lang, target_lang, entries }] };
-    return describeGlossary(await this.#api.post(PATHS.glossary, body, { signal }))[0];
-  }
 }
 
-const memoryForm = ([source_lang, target_lang], fields) =>
+const pairForm = ([source_lang, target_lang], fields) =>
   formOf({ source_lang, target_lang, ...fields });
