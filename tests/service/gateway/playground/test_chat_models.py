@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.fixtures.chat import completion
-from tests.service.gateway.playground.page import HOUSE, settled
+from tests.service.gateway.playground.page import HOUSE, screenshots, settled
 
 
 def test_context_and_formality_are_offered_only_with_a_chat_model(visit, app_url):
@@ -19,7 +19,7 @@ def test_a_model_without_alignment_and_confidence(visit, start_chat_app, chat_se
     settled(page, "Das Haus ist klein. Der Garten ist groß.")
     assert any("@bungalow" in each and "informal" in each for each in chat_server.prompts)
     expect(page.locator("#reading")).to_contain_text("no attention")
-    page.screenshot(path=tmp_path / "chat.png")
+    screenshots(page, tmp_path / "chat")
 
     page.locator("#target .unsure").click()
     expect(page.locator("#reasons")).to_contain_text("cut off")

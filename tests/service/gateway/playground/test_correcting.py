@@ -42,6 +42,20 @@ def test_edits_and_alternatives_outlast_other_changes_and_a_reload(visit, app_ur
     expect(page.locator("#target")).to_contain_text(HAUS)
 
 
+def test_a_correction_of_one_place_stays_there_when_an_equal_sentence_is_added(visit, app_url):
+    page, text = visit(app_url), f"{HOUSE} The cat drinks milk. {HOUSE}"
+    page.fill("#source", text)
+    settled(page, "Katze")
+    page.locator(".sentence").last.click()
+    page.uncheck("#everywhere")
+    page.fill("#correction-text", TINY)
+    page.fill("#source", f"{HOUSE} The garden is large. {text}")
+    settled(page, "Garten")
+    expect(page.locator(".sentence", has_text="Haus")).to_have_text([HAUS, HAUS, TINY])
+    page.fill("#source", f"The cat drinks milk. {HOUSE}")
+    expect(page.locator(".sentence", has_text="Haus")).to_have_text([TINY])
+
+
 def test_warnings_are_explained_counted_and_ended_by_an_edit(visit, app_url, tmp_path):
     page = visit(app_url)
     russian = "Сегодня очень хорошая погода, и мы идём гулять в парк."

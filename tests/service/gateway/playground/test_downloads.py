@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.service.gateway.playground.page import settled
+from tests.service.gateway.playground.page import screenshots, settled
 from tests.service.models.test_on_demand import OPUS, hub, serve, toys  # noqa: F401
 
 
@@ -24,7 +24,7 @@ def test_a_download_is_shown_and_so_is_a_pair_without_a_model(
     downloads = page.locator("#downloads")
     expect(downloads).to_contain_text(re.compile(rf"Downloading {OPUS}en-fr: \d+ of \d+ MB"))
     expect(downloads.get_by_role("progressbar")).to_be_in_viewport()
-    page.screenshot(path=tmp_path / "downloading.png")
+    screenshots(page, tmp_path / "downloading")
     hub.resume.set()
     settled(page, "trois un")
     expect(downloads).to_be_empty()

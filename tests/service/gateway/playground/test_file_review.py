@@ -85,21 +85,32 @@ def test_after_a_reload_the_original_is_asked_for_and_checked(visit, app_url, tm
     assert page.evaluate("localStorage.length") == 0
 
 
-def test_a_later_version_of_a_file_has_its_corrections_and_another_file_has_not(visit, app_url):
+def test_only_a_file_of_the_same_name_is_offered_the_corrections(visit, app_url, tmp_path):
     page = visit(app_url)
     choose(page, {"a.txt": HOUSE})
     page.click(".review")
     correct(page, HAUS, TINY)
     choose(page, {"b.txt": HOUSE, "a.txt": f"The garden is large. {HOUSE}"})
     assert download(page, "b.txt")[1] == HAUS
+    expect(row(page, "b.txt").locator(".offer")).to_be_hidden()
     delete(page, "b.txt")
+    later = page.locator(".file").last
+    expect(later.locator(".offer")).to_contain_text("You corrected 1 sentence of this file")
+    screenshots(page, tmp_path / "offer", full_page=True)
+    with page.expect_download() as started:
+        later.locator(".download").click()
+    assert started.value.path().read_text() == f"Der Garten ist groß. {HAUS}"
+
+    later.get_by_text("Use those corrections").click()
     page.locator(".remove").first.click()
     page.click("#agree")
     expect(page.locator(".file")).to_have_count(1)
     assert download(page, "a.txt")[1] == f"Der Garten ist groß. {TINY}"
 
 
-def test_a_correction_without_its_placeholder_is_shown_before_it_is_downloaded(visit, app_url):
+def test_a_correction_without_its_placeholder_is_shown_before_it_is_downloaded(
+    visit, app_url, tmp_path
+):
     page, downloads = visit(app_url), []
     page.on("download", lambda each: downloads.append(each))
     choose(page, {"en.json": '{"hello": "The house of {name} is small."}'})
@@ -108,6 +119,7 @@ def test_a_correction_without_its_placeholder_is_shown_before_it_is_downloaded(v
     page.click(".download")
     expect(page.get_by_role("alert")).to_contain_text("Not downloaded yet")
     expect(sentence(page, TINY)).to_have_attribute("data-reason", "code missing")
+    screenshots(page, tmp_path / "incomplete")
     correct(page, TINY, "{name} hat ein Häuschen.")
     assert json.loads(download(page, "en.json")[1]) == {"hello": "{name} hat ein Häuschen."}
     assert len(downloads) == 1
@@ -149,7 +161,7 @@ def test_thousands_of_sentences_are_paged_searched_and_stepped_through(visit, ap
     assert download(page, "long.txt")[1].split("\n\n")[2499:2501] == [HAUS, "Linien rasten ein."]
 
 
-def test_an_edit_made_while_the_file_is_written_is_in_the_download(visit, gateway, gate):
+def test_an_edit_made_while_the_file_is_written_is_in_the_download(visit, gateway, gate, tmp_path):
     page = visit(gateway(cache_mb=0).base_url)
     choose(page, {"a.txt": HOUSE})
     page.click(".review")
@@ -158,6 +170,8 @@ def test_an_edit_made_while_the_file_is_written_is_in_the_download(visit, gatewa
     with page.expect_download() as started:
         with page.expect_response("**/jobs"):
             page.click(".download")
+        expect(page.locator(".state")).to_have_text("Writing your corrections")
+        screenshots(page, tmp_path / "writing")
         correct(page, TINY, "Das Haus ist eng.")
         gate.open = True
     assert started.value.path().read_text() == "Das Haus ist eng."

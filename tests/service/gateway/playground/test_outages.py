@@ -29,12 +29,12 @@ def test_a_stopped_service_is_reported_in_view_and_tried_again(visit, running_ap
     page.evaluate("scrollTo(0, 700)")
     expect(page.get_by_role("alert")).to_have_text("The service cannot be reached.")
     expect(page.locator("#problem")).to_be_in_viewport(ratio=1)
-    page.screenshot(path=tmp_path / "stopped.png")
+    screenshots(page, tmp_path / "stopped")
 
     with running_app(api_keys=["new"], port=httpx.URL(url).port):
         expect(page.get_by_role("alert")).to_contain_text("That key is wrong")
         expect(page.locator("#key-error")).to_be_in_viewport(ratio=1)
-        page.screenshot(path=tmp_path / "wrong-key.png")
+        screenshots(page, tmp_path / "wrong-key")
         page.keyboard.type("new\n")
         settled(page, HAUS)
         expect(page.get_by_role("alert")).to_have_count(0)

@@ -26,37 +26,61 @@ export class Corrections {
     return new Corrections(ofText, [sourceLang, targetLang]);
   }
 
-  /** By name, so that a later version of the file has them too. */
-  static ofFile(filename, targetLang) {
-    return new Corrections(ofFiles, [filename, targetLang]);
+  /** `id` tells files of one name apart. */
+  static ofFile(filename, targetLang, id) {
+    return new Corrections(ofFiles, [filename, targetLang, id]);
   }
 
   constructor(items, scope) {
     this.#items = items;
-    this.#scope = JSON.stringify(scope);
+    this.#scope = scope;
   }
 
   get areStored() {
     return !this.#items.hasRefused;
   }
 
+  /** Each is {source, occurrence, text, around}. */
+  get all() {
+    return this.#entries(this.#within(this.#scope));
+  }
+
+  /** Those of the other files with this name and language. */
+  get ofNamesakes() {
+    const own = new Set(this.#within(this.#scope));
+    return this.#entries(this.#within(this.#scope.slice(0, -1)).filter((name) => !own.has(name)));
+  }
+
   get(source, occurrence) {
     return this.#items.get(this.#name(source, occurrence))?.text ?? null;
   }
 
-  /** A `text` of null removes the correction. */
-  set(source, occurrence, text) {
+  /** A `text` of null removes the correction. `around` is the sources before and after it. */
+  set({ source, occurrence, text, around }) {
     const name = this.#name(source, occurrence);
     if (text === null) this.#items.delete(name);
-    else this.#items.set(name, { text, until: Date.now() + LIFETIME });
+    else this.#items.set(name, { text, around, until: Date.now() + LIFETIME });
   }
 
   clear() {
-    for (const name of this.#items.names)
-      if (name.startsWith(this.#scope)) this.#items.delete(name);
+    for (const name of this.#within(this.#scope)) this.#items.delete(name);
+  }
+
+  /** Oldest first. */
+  #entries(names) {
+    const entry = (name) => {
+      const [source, occurrence] = JSON.parse(name).slice(-2);
+      return { source, occurrence, ...this.#items.get(name) };
+    };
+    return names.map(entry).sort((a, b) => a.until - b.until);
+  }
+
+  #within(scope) {
+    const start = `${JSON.stringify(scope).slice(0, -1)},`;
+    return this.#items.names.filter((name) => name.startsWith(start));
   }
 
   #name(source, occurrence) {
-    return this.#scope + JSON.stringify([source, occurrence]);
+    return JSON.stringify([...this.#scope, source, occurrence]);
   }
 }

@@ -98,6 +98,12 @@ export class FileRow {
     if (isOpen) this.#node.scrollIntoView({ block: "start" });
   }
 
+  offerCorrections(count) {
+    this.#part("offer").hidden = !count;
+    this.#part("offered").textContent =
+      `You corrected ${counted(count, "sentence")} of this file in another file of the same name.`;
+  }
+
   askForOriginal(isNeeded) {
     this.#part("missing").hidden = !isNeeded;
   }

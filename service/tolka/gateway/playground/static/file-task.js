@@ -4,7 +4,7 @@ import { confirmed } from "./confirm.js";
 import { Corrections } from "./corrections.js";
 import { counted, saveAs } from "./dom.js";
 import { FileRow } from "./file-row.js";
-import { Job } from "./jobs.js";
+import { Job, randomKey } from "./jobs.js";
 import { explain } from "./messages.js";
 import { Retry } from "./retry.js";
 import { ReviewTable } from "./review-table.js";
@@ -17,8 +17,8 @@ const INCOMPLETE =
   "Mend it, or download again to take it as it is.";
 
 export class FileTask {
-  filename;
-  fields;
+  #filename;
+  #fields;
   #page;
   #retry;
   #job;
@@ -41,6 +41,7 @@ export class FileTask {
       download: () => this.#attempt(() => this.#download()),
       uncorrected: () => saveAs(this.#result.file, this.row.translatedName),
       original: (file) => this.#attempt(() => this.#takeOriginal(file)),
+      adopt: () => this.#adopt(),
       remove: () => this.#attempt(() => this.#remove()),
     });
   }
@@ -49,13 +50,9 @@ export class FileTask {
     return this.#work > 0 || this.#isOnlyCopy;
   }
 
-  get corrections() {
-    return Corrections.ofFile(this.filename, this.fields.target_lang);
-  }
-
   /** `inTurn(upload, signal)` runs the upload when its turn comes. */
   send(file, fields, inTurn) {
-    [this.filename, this.fields] = [file.name, fields];
+    [this.#filename, this.#fields] = [file.name, fields];
     this.row.show({ filename: file.name, ...fields, status: "sending" });
     this.#job = this.#newJob();
     const upload = async () => {
@@ -84,7 +81,7 @@ export class FileTask {
     } catch (error) {
       this.#isOnlyCopy = false;
       // A remembered job may have been deleted since, or belong to another key.
-      if (error.code === "unknown_job" && !this.filename) this.#leave();
+      if (error.code === "unknown_job" && !this.#filename) this.#leave();
       else if (!this.#removal.signal.aborted) this.row.showFailure(explain(error));
       return;
     }
@@ -93,8 +90,8 @@ export class FileTask {
 
   #showJob(job) {
     const { filename, source_lang, target_lang } = job;
-    this.filename ??= filename;
-    this.fields ??= { ...(source_lang !== "auto" && { source_lang }), target_lang };
+    this.#filename ??= filename;
+    this.#fields ??= { ...(source_lang !== "auto" && { source_lang }), target_lang };
     this.row.show(job);
   }
 
@@ -113,14 +110,28 @@ export class FileTask {
     if (this.#result) return;
     this.#result = result;
     if (result.sentences) {
-      this.#review = new Review(result, this.corrections, { ...this.fields });
+      const id = this.#job.id ?? randomKey();
+      const corrections = Corrections.ofFile(this.#filename, this.#fields.target_lang, id);
+      this.#review = new Review(result, corrections, { ...this.#fields });
       for (const type of ["change", "written"]) {
         this.#review.addEventListener(type, () => this.#showReview());
       }
       this.row.showWarnings(this.#review.otherWarnings);
+      this.row.offerCorrections(new Set(this.#offered.map(({ source }) => source)).size);
       this.#showReview();
     }
     if (!result.sentences?.length) this.row.hideReviewButton();
+  }
+
+  /** A file of the same name may be an earlier version or another file: only the user knows. */
+  get #offered() {
+    return this.#review.lacking(this.#review.corrections.ofNamesakes);
+  }
+
+  #adopt() {
+    for (const each of this.#offered) this.#review.corrections.set(each);
+    this.#review.reload();
+    this.row.offerCorrections(0);
   }
 
   #showReview() {
@@ -139,7 +150,7 @@ export class FileTask {
   }
 
   async #takeOriginal(file) {
-    this.#original = await copyOf(file, this.filename);
+    this.#original = await copyOf(file, this.#filename);
     await this.#download();
   }
 
@@ -171,9 +182,9 @@ export class FileTask {
     try {
       return await this.#review.write((corrections) => this.#translateAgain(corrections));
     } catch (error) {
-      const { glossary_id, memory_id, ...others } = this.fields;
+      const { glossary_id, memory_id, ...others } = this.#fields;
       if (GONE.includes(error.code) && (glossary_id || memory_id)) {
-        this.fields = others; // what they gave is in the reviewed sentences
+        this.#fields = others; // what they gave is in the reviewed sentences
         return this.#writeCorrections();
       }
       if (error.code === "other_source" || error.code === "bad_document") this.#original = null;
@@ -185,7 +196,7 @@ export class FileTask {
   /** As a job of its own, since a long file may not fit a request's deadline. */
   async #translateAgain(corrections) {
     const job = this.#newJob();
-    const fields = { ...this.fields, corrections: JSON.stringify(corrections) };
+    const fields = { ...this.#fields, corrections: JSON.stringify(corrections) };
     const onProgress = (progress) => this.row.showWriting(progress);
     try {
       onProgress({});
@@ -212,19 +223,20 @@ export class FileTask {
       const count = this.#review?.corrected.length;
       const corrections = count ? `, with your ${counted(count, "correction")}` : "";
       const consequence = `Its translation is deleted for good${corrections}.`;
-      if (!(await confirmed(`Delete ${this.filename ?? "this file"}?`, consequence, "Delete")))
+      if (!(await confirmed(`Delete ${this.#filename ?? "this file"}?`, consequence, "Delete")))
         return;
     }
     this.#removal.abort();
     this.row.showRemoving();
     await this.#upload.catch(() => {});
     await this.#job.delete();
-    this.#leave(Boolean(this.#review));
+    this.#review?.corrections.clear();
+    this.#leave();
   }
 
-  #leave(withCorrections) {
+  #leave() {
     this.row.remove();
-    this.#page.onRemoved(this, withCorrections);
+    this.#page.onRemoved(this);
   }
 }
 

@@ -29,7 +29,7 @@ export class Files {
 
   /** `page` is {api, keyForm, editor}, and `settings` is the reply to /frontend/settings. */
   constructor(page, settings) {
-    this.#page = { ...page, onRemoved: (...removed) => this.#forget(...removed) };
+    this.#page = { ...page, onRemoved: (task) => this.#tasks.delete(task) };
     this.#settings = settings;
     guardLeaving(() => [...this.#tasks].some((task) => task.wouldLoseWork));
     for (const id of rememberedJobs()) this.#newTask().resume(id);
@@ -51,14 +51,6 @@ export class Files {
     const task = new FileTask(this.#page);
     this.#tasks.add(task);
     return task;
-  }
-
-  /** Rows with the same name and language share their corrections. */
-  #forget(task, withCorrections) {
-    this.#tasks.delete(task);
-    const isTwin = ({ filename, fields }) =>
-      filename === task.filename && fields.target_lang === task.fields.target_lang;
-    if (withCorrections && ![...this.#tasks].some(isTwin)) task.corrections.clear();
   }
 
   /** Uploads go one at a time, so that the jobs are in the order of the rows. */

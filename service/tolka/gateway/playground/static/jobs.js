@@ -9,7 +9,7 @@ const POLLS_PER_PAUSE = 4; // with more jobs than this, each is polled less ofte
 let polling = 0;
 
 /** `crypto.randomUUID` is missing over plain HTTP. */
-const randomKey = () => crypto.getRandomValues(new BigUint64Array(2)).join("-");
+export const randomKey = () => crypto.getRandomValues(new BigUint64Array(2)).join("-");
 
 export class Job {
   #api;

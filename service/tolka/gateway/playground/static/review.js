@@ -6,6 +6,7 @@ class Sentence {
   correction = null;
   occurrence; // from 1, among `twins`
   twins; // the sentences with this source, itself too
+  around; // the sources before and after it
   written = null; // {correction, warnings}: what the service said when it last wrote this
 
   get current() {
@@ -31,21 +32,50 @@ class OtherSourceError extends Error {
 }
 
 export class Review extends EventTarget {
+  #bySource;
+
   /** `fields` are those of the request, without its text. */
   constructor({ sentences, warnings }, corrections, fields) {
     super();
     this.corrections = corrections;
     this.fields = fields;
-    this.sentences = sentences.map((each) => Object.assign(new Sentence(), each));
-    for (const twins of Map.groupBy(this.sentences, ({ source }) => source).values()) {
+    this.sentences = sentences.map((each, index) => {
+      const around = [index - 1, index + 1].map((n) => sentences[n]?.source ?? null);
+      return Object.assign(new Sentence(), each, { around });
+    });
+    this.#bySource = Map.groupBy(this.sentences, ({ source }) => source);
+    for (const twins of this.#bySource.values()) {
       twins.forEach((each, index) => Object.assign(each, { twins, occurrence: index + 1 }));
     }
+    const moved = corrections.all.filter((each) => this.#placed(each) !== each);
+    for (const each of moved) corrections.set({ ...each, text: null });
+    for (const each of moved) corrections.set(this.#placed(each));
     this.otherWarnings = withoutThoseOf(sentences, warnings);
     this.reload();
   }
 
   get corrected() {
     return this.sentences.filter((each) => each.isCorrected);
+  }
+
+  /** Those of another text's corrections that are for sentences without one. */
+  lacking(corrections) {
+    const isLacking = ({ source, occurrence }) => {
+      const twins = this.#bySource.get(source) ?? [];
+      return twins.length >= (occurrence ?? 1) && !twins.some((each) => each.isCorrected);
+    };
+    return corrections.map((each) => this.#placed(each)).filter(isLacking);
+  }
+
+  /** A correction of one twin stays with its neighbours when others are added or removed. */
+  #placed(correction) {
+    const { source, occurrence, around } = correction;
+    const twins = occurrence && this.#bySource.get(source);
+    if (!twins) return correction;
+    const likeness = (twin) => twin?.around.filter((text, n) => text === around[n]).length ?? 0;
+    const counted = twins[occurrence - 1];
+    const best = twins.reduce((a, b) => (likeness(b) > likeness(a) ? b : a), counted);
+    return best === counted ? correction : { ...correction, occurrence: best.occurrence };
   }
 
   /** Reads the corrections again, which another tab may have changed. */
@@ -61,9 +91,9 @@ export class Review extends EventTarget {
   }
 
   /** `shared` is for all of its twins, and `own` overrules that for this one. Either may be null. */
-  correct({ source, occurrence, twins, text }, { shared, own }) {
-    this.corrections.set(source, null, shared);
-    this.corrections.set(source, occurrence, own === (shared ?? text) ? null : own);
+  correct({ source, occurrence, around, twins, text }, { shared, own }) {
+    this.corrections.set({ source, occurrence: null, text: shared });
+    this.corrections.set({ source, occurrence, around, text: own === (shared ?? text) ? null : own });
     this.reload(twins);
   }
 
