@@ -32,7 +32,7 @@ class InspectFields(BaseModel):
 
 def inspect_routes(handler: TranslationHandler) -> APIRouter:
     routes = APIRouter(tags=["Translation"])
-    example = {"text": "The house is small.", "target_lang": "de"}
+    example = {"text": "The house is small.", "source_lang": "en", "target_lang": "de"}
     body = openapi.request_body("application/json", InspectFields.model_json_schema(), one=example)
 
     @routes.post(
