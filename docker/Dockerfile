@@ -5,11 +5,12 @@
 FROM python:3.11-slim-bookworm AS base
 
 # The CPU kernels are compiled on first use, for the processor at hand. Triton needs gcc as well.
+# The fonts are for PDFs and slides.
 # Debian keeps only the latest version of a package, so a pin would soon break the build.
 # hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends gcc libc6-dev \
-        fonts-liberation fonts-crosextra-carlito fonts-crosextra-caladea fonts-dejavu-core fonts-noto-cjk \
+        fonts-liberation fonts-crosextra-carlito fonts-noto-core fonts-noto-cjk \
     && rm -rf /var/lib/apt/lists/*
 
 # A head started by `ray start`, as KubeRay's is, asks cloud metadata addresses where it runs

@@ -42,6 +42,7 @@ class _Keys(BaseModel):
     memory: _Texts = []
     context: _Text | None = None
     formality: _Text | None = None
+    bilingual: bool = False
     url: _Text | None = None
     model: _Texts = []
     escalate_to: _Text | None = Field(None, alias="escalate-to")

@@ -244,7 +244,8 @@ def _connector(
     def connect() -> Iterator[Ready]:
         with open_translator() as translator, ExitStack() as stack:
             for each in languages:
-                translator.translate("", each, **options)  # a bad language fails once, not per file
+                # A bad language fails once, and not for each file.
+                translator.translate("", each, **options | {"bilingual": None})
 
             def of_memory(language: str, found: list[Pair]) -> dict[str, Any]:
                 memory = Memory(found, source, language) if found else None

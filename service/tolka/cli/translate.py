@@ -105,6 +105,10 @@ def translate(
     formality: Annotated[
         str | None, Option(help="For a chat model: more, less, prefer_more or prefer_less.")
     ] = None,
+    bilingual: Annotated[
+        bool | None,
+        Option("--bilingual", help="In a PDF, put each source page beside its translation."),
+    ] = None,
     raw: Annotated[bool, Option("--raw", help="Give each line to the model untouched.")] = False,
     url: Annotated[str | None, Option(help="Use this server, not a model in this process.")] = None,
     api_key: Annotated[
@@ -153,6 +157,7 @@ def _translate(
     memory: list[str] | None,
     context: str | None,
     formality: str | None,
+    bilingual: bool | None,
     raw: bool,
     url: str | None,
     api_key: str | None,
@@ -176,6 +181,8 @@ def _translate(
     options: dict[str, Any] = {"source_lang": source}
     if report:
         options["sentences"] = True
+    if bilingual:
+        options["bilingual"] = True
     if formality not in (None, *get_args(Formality)):
         raise TolkaError(f"--formality is one of {', '.join(get_args(Formality))}.", "bad_flags")
     chosen = {"beam_size": beam_size, "context": context, "formality": formality}
@@ -249,7 +256,8 @@ def _translate(
             return
     content = read_input(file)
     filename = file.name if file and not raw else "input.txt"
-    document = read(content, filename, to)  # a bad file is refused before a model is loaded
+    # A bad file is refused before a model is loaded.
+    document = read(content, filename, to, bilingual=bool(bilingual))
     if not output and sys.stdout.isatty() and is_package(file_format(filename)):
         raise TolkaError("A terminal cannot show this document. Name a file with -o.", "bad_flags")
 

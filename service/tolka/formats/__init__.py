@@ -16,7 +16,7 @@ from tolka.formats.encoding import decode
 from tolka.formats.limits import MAX_SIZE, FileSize, check_size
 from tolka.formats.markup import tagged_text
 from tolka.formats.office.package import Package, check_name
-from tolka.formats.table import FORMATS, PACKAGE_FORMATS, Format, Kind
+from tolka.formats.table import FORMATS, PACKAGE_FORMATS, Container, Format, Kind
 from tolka.formats.template import Part, Template, fill, join, locate_units
 
 _BY_NAME = {each.name: each for each in FORMATS}
@@ -37,12 +37,20 @@ def read(
     *,
     in_blocks: bool | None = None,
     forms_apart: bool = False,
+    bilingual: bool = False,
     max_size: int = MAX_SIZE,
 ) -> Document:
     """The file's name gives its format, unless `format` names a kind of markup."""
     name = file_format(filename, format)
+    if bilingual and name != "pdf":
+        raise TolkaError("Only a PDF can be made bilingual.", "invalid_request")
     options = ReadOptions(
-        target_lang, is_file=True, known=known, in_blocks=in_blocks, forms_apart=forms_apart
+        target_lang,
+        is_file=True,
+        known=known,
+        in_blocks=in_blocks,
+        forms_apart=forms_apart,
+        bilingual=bilingual,
     )
     if is_package(name):
         return _parsed(Document(name, archive=content, options=options))
@@ -100,7 +108,7 @@ def encode(document: Document, text: str) -> bytes:
     if not document.archive:  # only HTML stays in an encoding that may lack a character
         return document.encoding.encode(text, "xmlcharrefreplace")
     _template(document)
-    package: Package = document.cache["package"]
+    package: Container = document.cache["package"]
     parts = zip(document.cache["part names"], text.split(_END_OF_PART)[:-1], strict=True)
     return package.write(dict(parts))
 
@@ -132,14 +140,14 @@ def file_format(filename: str, format: str = "text") -> str:
 
 
 def is_package(format: str) -> bool:
-    """Whether its files are zip archives, whose size says nothing of how much text they hold."""
+    """Whether its files are zip archives or PDFs, whose size says nothing of their text."""
     return format in _PACKAGES
 
 
 def measure_file(content: bytes, format: str) -> FileSize:
-    """Without parsing. A package is unpacked for this, which may take a second."""
+    """Without parsing. A package is unpacked for this, and a PDF's pages are gone through."""
     if is_package(format):
-        return Package(content).measure()
+        return _PACKAGES[format].open(content).measure()
     return FileSize(len(content), count_elements(content, format))
 
 
@@ -182,8 +190,9 @@ def _template(document: Document) -> Template:
     cache, name = document.cache, document.format
 
     def read_package(_: str, template: Template) -> Part:
-        package = cache["package"] = Package(document.archive)
-        check_size(package.measure().characters, what="The document's text")
+        package = cache["package"] = _PACKAGES[name].open(document.archive)
+        if isinstance(package, Package):  # a PDF's reader counts as it goes
+            check_size(package.measure().characters, what="The document's text")
         parts = _PACKAGES[name].read(package, template)
         check_size(sum(len(each.text) for each in template.passages), what="The document's text")
         cache["part names"] = list(parts)

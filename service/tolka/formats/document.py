@@ -102,6 +102,7 @@ class ReadOptions:
     known: frozenset[str] = frozenset()  # messages that a memory has; their markup is not parsed
     in_blocks: bool | None = None  # the units of plain text are blocks; None if the text decides
     forms_apart: bool = False  # each plural form is a passage, even if another has the same text
+    bilingual: bool = False  # a PDF gets each source page beside its translation
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class Document:
     format: str
     text: str = ""
     encoding: Encoding = field(default_factory=Encoding)  # to write in
-    archive: bytes = b""  # a zipped document has this in place of a text
+    archive: bytes = b""  # a zipped document or a PDF has this in place of a text
     options: ReadOptions = ReadOptions()
 
     title: str = ""

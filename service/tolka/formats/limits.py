@@ -15,6 +15,11 @@ MAX_BOOK_SIZE = 20_000_000  # characters of an EPUB's pages, whose every tag is 
 MAX_PARTS = 10_000
 MAX_PARAGRAPH_TOKENS = 500_000  # tags and texts
 
+MAX_PDF_PAGES = 2000
+MAX_PDF_OBJECTS = 500_000
+MAX_PDF_STREAM_SIZE = 20_000_000  # bytes of one page's content or of one font, unpacked
+MAX_PDF_OPERATORS = 10_000_000
+
 
 class FileSize(NamedTuple):
     """What a file will cost, roughly."""

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+from tolka.formats.limits import FileSize
 from tolka.formats.office.package import Package
 from tolka.formats.template import Edit, Part, Reader, Template, then
 
@@ -37,13 +38,22 @@ class Format:
     remove: Callable[[str, "Spans"], Iterable[Edit]] = lambda source, spans: ()
 
 
+class Container(Protocol):
+    """An open file that is not text: a zip archive or a PDF."""
+
+    def measure(self) -> FileSize: ...
+
+    def write(self, parts: Mapping[str, str]) -> bytes: ...
+
+
 @dataclass(frozen=True)
 class PackageFormat:
-    """One whose file is a zip archive."""
+    """One whose file is a `Container`."""
 
     name: str
     extensions: tuple[str, ...]
-    read: Callable[[Package, Template], Mapping[str, Part]]  # gives each part that has text
+    read: Callable[[Any, Template], Mapping[str, Part]]  # gives each part that has text
+    open: Callable[[bytes], Container] = Package
 
 
 def _lazy(function: str) -> Callable[..., Any]:
@@ -169,4 +179,5 @@ PACKAGE_FORMATS = (
         "opendocument", (".odt", ".ott", ".odp", ".otp"), _lazy("office.opendocument:read")
     ),
     PackageFormat("epub", (".epub",), _lazy("office.epub:read")),
+    PackageFormat("pdf", (".pdf",), _lazy("pdf:read"), _lazy("pdf.document:Pdf")),
 )

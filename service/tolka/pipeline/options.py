@@ -41,6 +41,7 @@ class Options:
     sentences: bool = False
     memory: Memory | None = None
     skip_lines: str = ""  # digests, between spaces, of lines that `--update` has a translation of
+    bilingual: bool = False  # a PDF gets each source page beside its translation
     corrections: tuple[Correction, ...] = ()
     # Only the gateway sets these.
     stored_glossaries: tuple[Glossary, ...] = ()  # below `glossary`; the first one counts most

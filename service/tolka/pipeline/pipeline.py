@@ -113,6 +113,8 @@ class Pipeline:
         session = self._open(options)
         if options.alignment and options.format != "text":
             raise TolkaError("alignment is only given for the format text.", "invalid_request")
+        if options.bilingual:
+            raise TolkaError("Only a PDF can be made bilingual.", "invalid_request")
         if options.corrections and len(texts) != 1:
             raise TolkaError("corrections are for one text at a time.", "invalid_request")
         size = planning_size(texts, options.format, options)
@@ -272,7 +274,7 @@ async def _read_file(
 ) -> Document:
     """A message that the memory has is needed whole, so its markup is not parsed."""
     memory, arguments = options.memory, (content, filename, options.target_lang, options.format)
-    document = await run(read, *arguments, forms_apart=forms_apart)
+    document = await run(read, *arguments, forms_apart=forms_apart, bilingual=options.bilingual)
     if not memory or not (messages := document.messages):
         return document
     known = await compute(

@@ -116,6 +116,8 @@ class ProjectRunner:
         translator, options = self._translator(task.language)
         if words := self._single_words[task.language]:
             options = {**options, "sentences": True}
+        if task.source.suffix.lower() != ".pdf":
+            options = {**options, "bilingual": None}
         try:
             file = translator.translate_file(
                 content,

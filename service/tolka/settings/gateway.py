@@ -27,7 +27,7 @@ class GatewaySettings(BaseModel):
         default=1 << 20, ge=1, description="Bytes in an uploaded text file."
     )
     max_document_bytes: int = Field(
-        default=30 << 20, ge=1, description="Bytes in an uploaded DOCX, PPTX, XLSX, ODT or EPUB."
+        default=30 << 20, ge=1, description="Bytes in an uploaded Office file, EPUB or PDF."
     )
     max_document_characters: int = Field(
         default=2_000_000, ge=1, description="Characters of text in such a document."

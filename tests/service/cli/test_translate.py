@@ -106,7 +106,7 @@ def test_a_failure_leaves_the_old_output(app_url, tmp_path):
     ("arguments", "message"),
     [
         (["missing.txt"], "Cannot read missing.txt"),
-        (["a.pdf"], "A PDF cannot be translated"),
+        (["a.pdf"], "The file is no PDF"),
         (["-o", "nowhere/a.txt"], "does not exist"),
         (["-o", "."], "is a folder"),
         (["--report", "a.csv", "--url", "http://127.0.0.1:1"], "must end in .html or .json"),

@@ -58,7 +58,7 @@ def test_every_listed_extension_is_read(extension):
 @pytest.mark.parametrize(
     ("content", "name", "code"),
     [
-        (b"%PDF", "a.pdf", "unsupported_format"),
+        (b"%PDF", "a.ps", "unsupported_format"),
         (b"text", "README", "unsupported_format"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\r", "a.txt", "bad_encoding"),
         ("café".encode() + "café".encode("cp1252"), "a.txt", "bad_encoding"),

@@ -32,4 +32,4 @@ def test_a_small_archive_with_much_text_is_refused(gateway):
     assert refusal(upload(http, "a.docx", docx(p("word " * 400_001)))) == (413, "file_too_large")
     assert refusal(upload(http, "a.docx", docx(p("a") * 1001))) == (413, "too_many_elements")
     assert refusal(upload(http, "a.docx", b"Hello")) == (400, "bad_document")
-    assert refusal(upload(http, "a.pdf", b"%PDF-1.7")) == (400, "unsupported_format")
+    assert refusal(upload(http, "a.pdf", b"%PDF-1.7")) == (400, "bad_document")

@@ -56,21 +56,21 @@ def test_androids_spelling_as_a_language_is_explained(tolka):
 PAGES = {
     "page.md": "![Plan](plan.svg)\n\n[Next](sub/next.md#top), [all](sub/), [file][a], "
     "[web](https://example.org/plan.svg), [lost](lost.png), `[code](code.png)`\n\n"
-    "[a]: <my file.pdf>\n",
+    "[a]: <my file.zip>\n",
     "page.html": '<p><img src="plan.svg?v=2"><a href="sub/next.md">Next</a> '
-    '<a href="my%20file.pdf">File</a> <a href="http://[">Bad</a> <a href="#top">Top</a></p>',
+    '<a href="my%20file.zip">File</a> <a href="http://[">Bad</a> <a href="#top">Top</a></p>',
 }
 
 
 @pytest.mark.parametrize("name", PAGES)
 def test_links_that_the_move_breaks_are_named(tolka, name):
     write(f"docs/{name}", PAGES[name])
-    for other in "plan.svg", "my file.pdf", "code.png", "sub/next.md":
+    for other in "plan.svg", "my file.zip", "code.png", "sub/next.md":
         write(f"docs/{other}", "Red door")
     said = tolka("docs", "-o", "i18n/{lang}/{path}")
-    assert f"nowhere from i18n/de/{name}: plan.svg, my file.pdf. " in said
+    assert f"nowhere from i18n/de/{name}: plan.svg, my file.zip. " in said
     assert said.count("[broken_link]") == 1
 
     write("i18n/de/plan.svg", "")
-    assert f"{name}: my file.pdf. " in tolka(f"docs/{name}", "-o", f"i18n/de/{name}")
+    assert f"{name}: my file.zip. " in tolka(f"docs/{name}", "-o", f"i18n/de/{name}")
     assert "broken_link" not in tolka("docs", "-o", "docs/{dir}/{stem}.{lang}{ext}")

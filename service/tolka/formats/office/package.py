@@ -156,8 +156,6 @@ def _too_large(fault: str) -> TolkaError:
 
 def check_name(filename: str) -> None:
     suffix = PurePath(filename).suffix.lower()
-    if suffix == ".pdf":
-        raise _pdf()
     if suffix in _OLD_EXTENSIONS:
         raise _old_format()
     if suffix in _SAVE_AS:
@@ -172,7 +170,7 @@ def _not_a_zip(content: bytes) -> TolkaError:
     if content.startswith(b"{\\rtf"):
         return _old_format()
     if b"%PDF-" in content[:1024]:
-        return _pdf()
+        return TolkaError("The file is a PDF. Give it a name that ends in .pdf.", "bad_document")
     if content.startswith(b"PK"):
         return damaged("it is cut off, or its list of parts is broken")
     return damaged("it is no zip archive" if content else "it is empty")
@@ -196,13 +194,5 @@ def encrypted() -> TolkaError:
 def _old_format() -> TolkaError:
     return TolkaError(
         "The document is in an old Office format. Open it, and save it as .docx, .pptx or .xlsx.",
-        "unsupported_format",
-    )
-
-
-def _pdf() -> TolkaError:
-    return TolkaError(
-        "A PDF cannot be translated. Use the document that it was made from, or open it in Word "
-        "and save it as .docx.",
         "unsupported_format",
     )

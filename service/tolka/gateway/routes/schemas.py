@@ -96,6 +96,9 @@ class OptionFields(BaseModel):
         default="", description="For `tolka translate --update`: digests of lines to leave alone."
     )
 
+    bilingual: bool = Field(
+        default=False, description="For a PDF: each source page goes beside its translation."
+    )
     corrections: Corrections = Field(
         default=(), description="Sentences that are written as given, in place of the model's."
     )

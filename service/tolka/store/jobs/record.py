@@ -31,8 +31,8 @@ Part = Literal["request", "source", "segments", "reserve", "warnings", "sentence
 JOBS = Kind(
     name="jobs",
     singular="job",
-    # 2 has no `context`, `formality` and `corrections`. 1 also lacks `reserve`, `ttl`
-    # and `used_models`.
+    # 2 lacks the options `context`, `formality`, `corrections` and `bilingual`. 1 also lacks
+    # `reserve`, `ttl` and `used_models`.
     version=3,
     parts=get_args(Part),
     unavailable_code="jobs_unavailable",
@@ -45,7 +45,7 @@ RESULT_PARTS: tuple[Part, ...] = ("warnings", "sentences", "result")
 _STORED_OPTIONS = (
     *("target_lang", "source_lang", "format", "model", "beam_size", "length_penalty"),
     *("glossary", "raw", "sentences", "skip_lines", "cache", "cache_scope", "prefer_models"),
-    *("context", "formality", "corrections"),
+    *("context", "formality", "corrections", "bilingual"),
 )
 _HEAD_COST = 20  # characters that take as long to prepare as a head takes to read
 _SMALLEST_RESULT = 1000  # bytes, for a few warnings

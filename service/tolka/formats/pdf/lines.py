@@ -1,0 +1,223 @@
+"""Joins a page's pieces into lines. A line ends at a gap between columns, cells or tabs.
+
+Distances are in ems of the text at hand.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby, pairwise
+from statistics import median
+
+from tolka.formats.pdf.geometry import Box, Boxes, meeting
+from tolka.formats.pdf.page import ASCENT, DESCENT, Piece
+from tolka.text.words import HOLE
+
+_SPACE = 0.13  # a wider gap parts two words
+_SHOWN_SPACE = 0.05  # the same, where the file has a space
+_TAB = 0.85  # a wider gap ends a line, unless the line is stretched
+_WIDEST_STRETCH = 2.2
+_SCRIPT_SHIFT = 0.62  # up or down, of a superscript or a part of a fraction
+_ACCENTS = {each: unicodedata.normalize("NFKD", each)[-1] for each in "´˜¯˘˙¨˚˝¸˛"}
+_ACCENTS |= {"`": "\u0300", "ˆ": "\u0302", "ˇ": "\u030c"}
+_BULLET = re.compile(r"[•◦▪▫■□●○◆◇►▶▸‣⁃·∙➢➤✓✔☐☒❖⋆★]")
+_NUMBER = re.compile(r"\(?(?:\d{1,2}|[a-zA-Z]|[ivx]{2,4})[.)]|\[\d{1,3}\]|\d+(?:\.\d+)+\.?|[-–*o]")
+
+
+@dataclass(eq=False)
+class Line:
+    words: list[list[Piece]]
+    follows_tab: bool = False  # the file draws it right after a line on its left
+    leader: list[Piece] = field(default_factory=list)  # the dots after it, in a table of contents
+
+    @property
+    def pieces(self) -> list[Piece]:
+        return [piece for word in self.words for piece in word]
+
+    @cached_property
+    def main(self) -> Piece:
+        """One that has the size and the font of most of the line."""
+        pieces = [each for each in self.pieces if not each.font.is_math] or self.pieces
+        letters: Counter[object] = Counter()
+        for each in pieces:
+            letters[round(each.size, 1), each.font] += len(each.text)
+        return max(pieces, key=lambda each: letters[round(each.size, 1), each.font])
+
+    @cached_property
+    def box(self) -> Box:
+        pieces, size, y = self.pieces, self.main.size, self.main.baseline
+        left, right = min(each.left for each in pieces), max(each.right for each in pieces)
+        return Box(left, y - DESCENT * size, right, y + ASCENT * size)
+
+    @cached_property
+    def text(self) -> str:
+        return " ".join(map(text_of, self.words))
+
+    @property
+    def has_bullet(self) -> bool:
+        """Or the sign of a footnote, or a small number as slides have them."""
+        first, main = self.words[0][0], self.main
+        is_sign = first.baseline > main.baseline + 0.15 * main.size and first.size < 0.9 * main.size
+        is_symbol = first.text == HOLE or (first.font.is_math and not first.text.isalnum())
+        is_bullet = bool(_BULLET.fullmatch(first.text)) or (is_symbol and self._is_set_off)
+        is_bullet |= text_of(self.words[0]) == HOLE and not first.font.is_math
+        is_badge = text_of(self.words[0]).isdecimal() and first.size < 0.9 * main.size
+        return len(self.pieces) > 1 and (is_sign or is_bullet or is_badge)
+
+    @property
+    def has_number(self) -> bool:
+        """Whether it may begin an item, as with `1.` or a dash."""
+        return len(self.words) > 1 and bool(_NUMBER.fullmatch(text_of(self.words[0])))
+
+    @property
+    def _is_set_off(self) -> bool:
+        gaps = [right[0].left - left[-1].right for left, right in pairwise(self.words)]
+        return bool(gaps) and gaps[0] > max(0.4 * self.main.size, 1.2 * median(gaps[1:] or [0]))
+
+    def without_marker(self) -> tuple[list[Piece], "Line"]:
+        first, *rest = self.words
+        count = 1 if self.has_bullet and not text_of(first).isdecimal() else len(first)
+        return first[:count], Line([*filter(None, [first[count:]]), *rest], False, self.leader)
+
+
+def text_of(pieces: Sequence[Piece]) -> str:
+    return "".join(each.text for each in pieces)
+
+
+def find_lines(pieces: Sequence[Piece], rules: Boxes) -> list[Line]:
+    """For pieces of one direction. The lines are in the order of painting."""
+    rows = (line for row in _rows(pieces) for line in _at_fillers(_words(row)))
+    lines = [line for row in rows for line in _at_tabs(row, rules)]
+    return sorted(_joined(lines, rules), key=lambda line: line.words[0][0].order)
+
+
+def _rows(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
+    """What is painted from left to right on one baseline."""
+    row: list[Piece] = []
+    main, right = pieces[0], 0.0  # the piece that sets the baseline, and the row's end
+    for piece in pieces:
+        size, smaller = max(piece.size, main.size), min(piece.size, main.size)
+        is_near = piece.left < right + _WIDEST_STRETCH * size
+        is_math = piece.font.is_math or main.font.is_math
+        is_script = smaller < 0.9 * size or piece.text in _ACCENTS
+        shift = 0.3 if not is_near else 0.9 if is_math else _SCRIPT_SHIFT if is_script else 0.3
+        back = 4 if piece.size < main.size else 1  # under a numerator, or under an accent
+        is_level = abs(piece.baseline - main.baseline) < shift * size
+        if row and not (is_level and piece.left > max(right - back * smaller, row[0].left - 1)):
+            yield row
+            row = []
+        is_text = not piece.font.is_math and (piece.size > 0.9 * main.size or len(row) == 1)
+        if not row or not is_near or is_text:
+            main = piece
+        right = max(right, piece.right) if row else piece.right
+        row.append(piece)
+    yield row
+
+
+def _words(row: list[Piece]) -> list[list[Piece]]:
+    gaps = [(right.left - left.right) / right.size for left, right in pairwise(row)]
+    letters = [
+        gap
+        for gap, each in zip(gaps, row, strict=False)
+        if each.text.isalpha() and len(each.text) == 1
+    ]
+    is_spaced_out = len(letters) > max(3, 0.7 * len(row)) and median(letters) < 0.5
+    tracking = max(median(letters), 0) if is_spaced_out else 0
+    words, right = [[row[0]]], row[0].right
+    for before, piece in pairwise(row):
+        gap = (piece.left - right) / max(piece.size, before.size) - tracking
+        if gap > (_SHOWN_SPACE if before.has_space else _SPACE):
+            words.append([])
+        elif piece.left < before.right - 0.2 * piece.size:
+            _compose(before, piece)
+        words[-1].append(piece)
+        right = max(right, piece.right)
+    return words
+
+
+def _compose(before: Piece, piece: Piece) -> None:
+    """TeX puts an accent first, and then goes back to put the letter under it."""
+    if before.text[-1:] in _ACCENTS and piece.text[:1].isalpha():
+        letter = piece.text[0].replace("ı", "i") + _ACCENTS[before.text[-1]]
+        before.text, piece.text = (
+            before.text[:-1],
+            unicodedata.normalize("NFC", letter) + piece.text[1:],
+        )
+
+
+def _at_fillers(words: list[list[Piece]]) -> Iterator[Line]:
+    """Those are leaders, and the blanks of a form."""
+    line = Line([])
+    for filler, group in groupby(_apart_from_fillers(words), _filler):
+        stretch = list(group)
+        pieces = [piece for word in stretch for piece in word]
+        ends_entry = (
+            len(stretch) > 1 and words[-2][-1] is pieces[-1] and words[-1][0].text.isdecimal()
+        )
+        if filler == "." and (len(text_of(pieces)) > 3 or ends_entry) and line.words:
+            line.leader = pieces
+        elif filler == "_" or (line.leader or (line.words and _filler(line.words[-1]) == "_")):
+            yield from [line] if line.words else ()
+            line = Line(stretch, follows_tab=bool(line.words))
+        else:
+            line.words += stretch
+    yield line
+
+
+def _apart_from_fillers(words: list[list[Piece]]) -> Iterator[list[Piece]]:
+    for word in words:
+        for _, pieces in groupby(word, lambda piece: piece.text.startswith(("....", "___"))):
+            yield list(pieces)
+
+
+def _filler(word: list[Piece]) -> str:
+    text = text_of(word)
+    return "_" if text.startswith("___") else "." if text and not text.strip(".…") else ""
+
+
+def _at_tabs(line: Line, rules: Boxes) -> Iterator[Line]:
+    """A justified line stretches all its spaces alike, and TeX those after punctuation more."""
+    size, words, start = line.main.size, line.words, 0
+    gaps = [(right[0].left - max(p.right for p in left)) / size for left, right in pairwise(words)]
+    usual = median(gaps) if len(gaps) > 2 else 0
+    for index, gap in enumerate(gaps):
+        last, following = words[index][-1], words[index + 1][0]
+        is_stretch = gap < min(
+            usual * (2.4 if last.text.endswith((".", ":", ",", ";")) else 1.3), _WIDEST_STRETCH
+        )
+        if (gap > _TAB and not is_stretch) or (gap > 0.3 and _is_ruled(last, following, rules)):
+            yield Line(words[start : index + 1], line.follows_tab or start > 0)
+            start = index + 1
+    yield Line(words[start:], line.follows_tab or start > 0, line.leader)
+
+
+def _is_ruled(left: Piece, right: Piece, rules: Boxes) -> bool:
+    """As between cells, or by a box to tick. A frame around inline code does not count."""
+    y = left.baseline + 0.3 * left.size
+    found = rules[meeting(rules, Box(left.right, y, right.left, y))]
+    is_code = left.font.style.is_fixed_width or right.font.style.is_fixed_width
+    return bool((found[:, 3] - found[:, 1] > left.size * (1.6 if is_code else 0.5)).any())
+
+
+def _joined(lines: list[Line], rules: Boxes) -> Iterator[Line]:
+    """A browser may paint the bold words of a line after all the rest."""
+    for _, level in groupby(sorted(lines, key=_level), _level):
+        line, *others = sorted(level, key=lambda each: each.box.left)
+        for other in others:
+            gap = (other.box.left - line.box.right) / line.main.size
+            is_apart = line.leader or "___" in line.text + other.text
+            if -0.2 < gap < 0.5 and not (
+                is_apart or _is_ruled(line.pieces[-1], other.pieces[0], rules)
+            ):
+                line = Line(_words(line.pieces + other.pieces), line.follows_tab, other.leader)
+            else:
+                yield line
+                line = other
+        yield line
+
+
+def _level(line: Line) -> int:
+    return round(line.main.baseline * 2)

@@ -1,0 +1,110 @@
+"""A font of the source file: what its codes mean, how wide they are, and what it looks like."""
+
+import logging
+import re
+import unicodedata
+from decimal import Decimal
+from statistics import median
+from typing import Any, NamedTuple
+
+import pikepdf
+from pdfminer.pdffont import PDFFont, PDFUnicodeNotDefined
+from pdfminer.pdfinterp import PDFResourceManager
+from pdfminer.pdftypes import PDFStream
+from pdfminer.psparser import LIT
+
+from tolka.formats.fitting.fonts import FontStyle, is_serif
+from tolka.formats.office.code import is_fixed_width
+from tolka.text.words import HOLE
+
+logging.getLogger("pdfminer").setLevel(logging.ERROR)  # it warns of what any viewer forgives
+
+_MATH = re.compile(
+    r"math|^symbol|opensymbol|dings|dingbats|awesome|^(?:cm|r?[tpn]x|newtx|newpx)b?(?:mi|sy|ex)"
+    r"|^(?:msam|msbm|eu[frse][mbx]|rsfs|stmary|wasy|lasy|bbm|dsrom|mt(?:mi|sy|ex|2)|mt-?extra)",
+    re.IGNORECASE,
+)
+_TYPEWRITER = re.compile(
+    r"mono?(?![a-z])|monl|courier|consol|typewriter|^(?:cm|sf|ec|t1?x)\w*tt", re.I
+)
+_BOLD = re.compile(r"bold|black|heavy|demi|-medi(?!um)|[-,]bd|^(?:cm|sf|ec)\w*bx|^cmb\d|TB$", re.I)
+_ITALIC = re.compile(r"(?i:ital|obli|slant|^(?:cm|sf|ec)\w*(?:ti|sl|si|bi)\d)|It$|TI$")
+_SERIF_FLAG, _ITALIC_FLAG = 2, 64
+_BOLD_WEIGHTS = 600, 700, 800, 900, "Bold"
+_USUAL_WIDTH = 0.52  # of a letter, in ems
+_UNUSED = ("/CharProcs", "/Resources", "/FontFile3", "/CIDToGIDMap", "/CIDSet", "/Metadata")
+_DEEPEST = 6
+
+
+class Code(NamedTuple):
+    text: str  # HOLE if the font does not say
+    width: float  # for a size of 1
+    length: int  # in bytes
+
+
+class SourceFont:
+    def __init__(self, dictionary: pikepdf.Object, resource: str) -> None:
+        self.resource = resource  # its name, for drawing with it again
+        spec = _for_pdfminer(dictionary)
+        name = re.sub(r"^[A-Z]{6}\+", "", getattr(spec.get("BaseFont"), "name", ""))
+        if "Widths" in spec:
+            spec["BaseFont"] = LIT("own")  # or pdfminer prefers a standard font's widths
+        self._font: PDFFont = PDFResourceManager().get_font(None, spec)
+        self._codes: dict[bytes | int, Code] = {}
+        descriptor, flags = self._font.descriptor, self._font.flags
+        serif = is_serif(name)
+        self.is_math = bool(_MATH.search(name))
+        self.is_vertical = self._font.is_vertical()
+        self.style = FontStyle(
+            family=re.split("[-,]", name)[0],
+            is_bold=bool(_BOLD.search(name)) or descriptor.get("FontWeight") in _BOLD_WEIGHTS,
+            is_italic=bool(_ITALIC.search(name) or flags & _ITALIC_FLAG),
+            is_fixed_width=bool(_TYPEWRITER.search(name)) or is_fixed_width(name),
+            is_serif=bool(flags & _SERIF_FLAG) if serif is None else serif,
+        )
+        self.em = 1.0  # its real size, for a size of 1
+        if dictionary.get("/Subtype") == "/Type3":  # it may be drawn in any unit
+            widths = [abs(w * self._font.hscale) for w in self._font.widths.values() if w]
+            em = median(widths or [_USUAL_WIDTH]) / _USUAL_WIDTH
+            self.em = 1.0 if 0.4 < em < 2.5 else em
+            self.style = self.style._replace(is_serif=self.em != 1)  # TeX's bitmaps
+
+    def decode(self, string: bytes) -> list[Code] | None:
+        """None if its codes differ in length, or its encoding is the file's own."""
+        cids = list(self._font.decode(string))
+        if not cids or len(string) % len(cids):
+            return None if string else []
+        codes, length = self._codes, len(string) // len(cids)
+        return [codes.get(cid) or codes.setdefault(cid, self._code(cid, length)) for cid in cids]
+
+    def _code(self, cid: int, length: int) -> Code:
+        try:
+            text = self._font.to_unichr(cid)
+        except PDFUnicodeNotDefined:
+            text = HOLE
+        if text.isspace():
+            text = " "
+        elif not text or any(unicodedata.category(each) in ("Cc", "Co", "Cs") for each in text):
+            text = HOLE
+        elif "\ufb00" <= text[0] <= "\ufb06" or "\u2e80" <= text[0] <= "\u2fdf":
+            text = unicodedata.normalize("NFKC", text)  # a ligature, or a radical for its ideograph
+        return Code(text, self._font.char_width(cid), length)
+
+
+def _for_pdfminer(value: object, depth: int = 0) -> Any:
+    if depth > _DEEPEST:
+        return None
+    if isinstance(value, pikepdf.Dictionary | pikepdf.Stream):
+        used = (key for key in value.keys() if key not in _UNUSED)  # noqa: SIM118
+        fields = {key[1:]: _for_pdfminer(value[key], depth + 1) for key in used}
+        if isinstance(value, pikepdf.Dictionary):
+            return fields
+        fields.pop("Filter", None)
+        return PDFStream(fields, value.read_bytes())
+    if isinstance(value, pikepdf.Array):
+        return [_for_pdfminer(each, depth + 1) for each in value]
+    if isinstance(value, pikepdf.Name):
+        return LIT(bytes(value)[1:].decode(errors="replace"))
+    if isinstance(value, pikepdf.String):
+        return bytes(value)
+    return float(value) if isinstance(value, Decimal) else value
