@@ -102,7 +102,8 @@ def test_code_in_a_workbook():
         sheet.write_column(1, 0, [SQL, "drop table"], code)
         sheet.write_rich_string(0, 1, "Type ", code, "make", " now")
 
-    texts, [warning] = read(workbook(fill, rows=[["Query"]]), "a.xlsx")
+    texts, [warning, sheet_names] = read(workbook(fill, rows=[["Query"]]), "a.xlsx")
+    assert "names of sheets" in str(sheet_names)
     assert texts == ["Query", "Type \ufffc now"]
     assert SQL in warning
 

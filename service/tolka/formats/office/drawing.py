@@ -24,7 +24,7 @@ from tolka.formats.office.xml_parts import (
     read_plain,
     relationships,
 )
-from tolka.formats.syntax.xml_tree import Element, with_attribute
+from tolka.formats.syntax.xml_tree import Element, parse, with_attribute
 from tolka.formats.template import Edit, Part, Template, splice
 from tolka.text.words import has_letters
 
@@ -56,9 +56,8 @@ _TRUE = ("1", "true")
 
 # From the text and the XML of a chart's copy of a cell to that cell's translation.
 CellCopy = Callable[[str, str], Part]
-# For each level of a list, such as `lvl1pPr`, its `algn` and `rtl`. Either may be empty.
-ListStyle = dict[str, tuple[str, str]]
-_SHAPE_DEFAULTS: ListStyle = {"defPPr": ("l", "0")}  # charts and diagrams have others
+ListStyle = dict[str, Element]  # the properties of each level of a list, such as `lvl1pPr`
+_SHAPE_DEFAULTS = {"defPPr": parse('<defPPr algn="l" rtl="0"/>')}  # charts and diagrams have others
 
 
 def read_graphics(
@@ -86,9 +85,15 @@ def read_graphics(
     template.place = place
 
 
-def warn_of_embedded(related: Iterable[Relationship], template: Template) -> None:
+def warn_of_embedded(related: Sequence[Relationship], template: Template) -> None:
     if any(each.kind in _EMBEDDED for each in related):
         template.warn("untranslated", "An embedded document, workbook or object is left as it is.")
+    if any(each.kind == "control" for each in related):  # ActiveX
+        warn_of_captions(template)
+
+
+def warn_of_captions(template: Template) -> None:
+    template.warn("untranslated", "The captions of form controls are left as they are.")
 
 
 def read_graphic(part: XmlPart, template: Template, copy: CellCopy | None = None) -> Part:
@@ -187,7 +192,7 @@ def _run_format(run: Element, target_lang: str) -> RunFormat:
 
 def list_style(element: Element | None) -> ListStyle:
     levels = element.children() if element else ()
-    return {each.name: (each.get("algn"), each.get("rtl")) for each in levels}
+    return {each.name: each for each in levels}
 
 
 def _direction_edits(
@@ -203,7 +208,8 @@ def _direction_edits(
     properties = paragraph.child("pPr")
     old = new = properties.open if properties else f"<{paragraph.prefix}pPr/>"
     text = "".join(each.text for run in runs for each in descendants(run, "t"))
-    levels = _levels(properties, styles)
+    levels = [(each.get("algn"), each.get("rtl")) for each in paragraph_levels(properties, styles)]
+    levels = levels or [("", "")]
 
     # An alignment is meant for the direction at the level that sets it, such as the master.
     stated = next((index for index, (side, _) in enumerate(levels) if side), 0)
@@ -222,11 +228,12 @@ def _direction_edits(
         yield *(properties.open_span if properties else (start, start)), new
 
 
-def _levels(properties: Element | None, styles: Sequence[ListStyle]) -> list[tuple[str, str]]:
-    own = (properties.get("algn"), properties.get("rtl")) if properties else ("", "")
+def paragraph_levels(properties: Element | None, styles: Sequence[ListStyle]) -> list[Element]:
+    """A paragraph's own properties and those that it inherits, the nearest first."""
+    own = [properties] if properties else []
     depth = properties.get("lvl") if properties else ""
     names = f"lvl{int(depth) + 1 if len(depth) == 1 and depth.isdecimal() else 1}pPr", "defPPr"
-    return [own, *(style[name] for style in styles for name in names if name in style)]
+    return [*own, *(style[name] for style in styles for name in names if name in style)]
 
 
 def _is_right_to_left(levels: Sequence[tuple[str, str]]) -> bool:

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 
 from tolka.errors import TolkaError
@@ -25,6 +26,12 @@ class XmlPart(XmlStream):
             if error.code != "bad_document":
                 raise
             raise damaged(error.message.removesuffix(".")) from None
+
+    def rewritten(self, source: str) -> "XmlPart":
+        """With edits inside its root, which keep it well-formed."""
+        part = copy(self)
+        part.source = source
+        return part
 
 
 def read_tree(package: Package, name: str) -> Element:

@@ -273,6 +273,12 @@ def test_a_chart_is_translated_and_a_spreadsheet_is_not():
     assert [each.code for each in formats.read(content, "a.odt", "de").warnings] == ["untranslated"]
 
 
+def test_an_embedded_object_is_not_left_without_a_warning():
+    content = document("", entries=entry("Object 1", "application/vnd.sun.star.oleobject"))
+    [warning] = formats.read(content, "a.odt", "de").warnings
+    assert (warning.code, warning.where) == ("untranslated", "Object 1")
+
+
 def test_a_presentation_names_its_slides():
     notes = f"<presentation:notes>{FRAME}</presentation:notes>"
     content = document(f"<draw:page/><draw:page>{notes}</draw:page>", "presentation")

@@ -224,3 +224,18 @@ def test_a_chart_may_have_any_number_of_points():
     attach(slide_saying(presentation), "chart", f"{series}</numCache>")
     passages = formats.read(saved(presentation), "a.pptx", "de").passages
     assert [each.text for each in passages] == ["Speed", "Trend"]
+
+
+def test_the_captions_of_controls_are_not_left_without_a_warning():
+    presentation = Presentation()
+    attach(slide_saying(presentation, "Hello"), "control", "")
+    [warning] = formats.read(saved(presentation), "a.pptx", "de").warnings
+    assert (warning.code, warning.where) == ("untranslated", "slide 1")
+
+
+@pytest.mark.parametrize(("name", "codes"), [("Plans", ["untranslated"]), ("Default Section", [])])
+def test_the_names_of_sections_are_not_left_without_a_warning(name, codes):
+    presentation = Presentation()
+    presentation.element.append(parse_xml(f'<extLst><section name="{name}"/></extLst>'))
+    warnings = formats.read(saved(presentation), "a.pptx", "de").warnings
+    assert [each.code for each in warnings] == codes

@@ -72,7 +72,8 @@ def everything(book, sheet):
 def translated(content, translate=shout):
     document = formats.read(content, "a.xlsx", "de")
     result = rendered(document, translate)
-    return formats.encode(document, result.text), result.warnings
+    warnings = [each for each in result.warnings if "names of sheets" not in each.message]
+    return formats.encode(document, result.text), warnings
 
 
 def first_sheet(content, **options):
@@ -253,6 +254,13 @@ def test_a_buttons_caption_is_not_left_without_a_warning():
         ("untranslated", "Orders")
     ]
     assert not translated(workbook(lambda _, sheet: sheet.write_comment("A1", "Why")))[1]
+
+
+@pytest.mark.parametrize(("name", "codes"), [("Orders", ["untranslated"]), ("Sheet1", [])])
+def test_the_names_of_sheets_are_not_left_without_a_warning(name, codes):
+    with xlsxwriter.Workbook(output := BytesIO()) as book:
+        book.add_worksheet(name)
+    assert [each.code for each in formats.read(output.getvalue(), "a.xlsx", "de").warnings] == codes
 
 
 def test_an_embedded_document_is_not_left_without_a_warning():

@@ -13,6 +13,7 @@ from tolka.formats.office.xml_parts import XmlPart, descendants, read_tree, stat
 from tolka.formats.template import Part, Template, splice
 
 _MEDIA_TYPE = "application/vnd.oasis.opendocument."
+_OLE_OBJECT = "application/vnd.sun.star.oleobject"
 _MAIN_KINDS = ("text", "presentation")
 _EMBEDDED_KINDS = ("chart", "text", "graphics")  # a spreadsheet computes with its texts
 
@@ -48,6 +49,9 @@ def read(package: Package, template: Template) -> dict[str, Part]:
         if kind == "spreadsheet":
             template.place = folder.strip("/")
             template.warn("untranslated", "An embedded spreadsheet was left as it is.")
+        elif kind == _OLE_OBJECT:
+            template.place = folder.strip("/")
+            template.warn("untranslated", "An embedded object was left as it is.")
     return parts
 
 

@@ -9,7 +9,12 @@ import re
 from contextlib import suppress
 
 from tolka.errors import TolkaError
-from tolka.formats.office.drawing import read_graphic, read_graphics, warn_of_embedded
+from tolka.formats.office.drawing import (
+    read_graphic,
+    read_graphics,
+    warn_of_captions,
+    warn_of_embedded,
+)
 from tolka.formats.office.package import Package
 from tolka.formats.office.workbook.cells import CellReader, code_formats
 from tolka.formats.office.workbook.comments import read_notes, read_threads
@@ -27,7 +32,9 @@ from tolka.formats.office.xml_parts import (
     relationships,
 )
 from tolka.formats.template import Edit, Part, Template, splice
+from tolka.text.words import has_letters
 
+_UNNAMED_SHEET = re.compile(r"Sheet|[^\W\d]+ ?\d+")  # as in Sheet1 or Tabelle2
 _CONTROL_WITH_CAPTION = re.compile(r"""ObjectType=["'](?:Button|Checkbox|GBox|Label|Radio)""")
 
 
@@ -67,6 +74,9 @@ class _Workbook:
         for sheet, target in sheets.items():
             if target and self._is_new(target):
                 self._read_sheet(sheet, XmlPart(package, target))
+        if any(has_letters(name) and not _UNNAMED_SHEET.fullmatch(name) for name in sheets):
+            template.place = None
+            template.warn("untranslated", "The names of sheets are left as they are.")
         if shared:
             self._write(shared, [(*spans[n], new) for n, new in self._cells.shared_parts.items()])
         if any(each.kind == "connections" for each in related):
@@ -93,7 +103,7 @@ class _Workbook:
         template.place = sheet
         warn_of_embedded(related, template)
         if any(map(self._has_captions, related)):
-            template.warn("untranslated", "The captions of form controls are left as they are.")
+            warn_of_captions(template)
         for each in related:
             if not self._is_new(each.target):
                 continue
@@ -118,7 +128,7 @@ class _Workbook:
         if related.kind == "vmlDrawing":
             with suppress(TolkaError):  # Excel's VML is often not XML
                 return bool(_CONTROL_WITH_CAPTION.search(self._package.text(related.target)))
-        return related.kind == "control"  # ActiveX
+        return False
 
     def _is_new(self, name: str) -> bool:
         is_new = name.lower() not in self._seen
