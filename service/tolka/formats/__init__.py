@@ -15,7 +15,7 @@ from tolka.formats.document import Document, ReadOptions, Rendered, TagRules, Tr
 from tolka.formats.encoding import decode
 from tolka.formats.limits import MAX_SIZE, FileSize, check_size
 from tolka.formats.markup import tagged_text
-from tolka.formats.office.package import Package, check_name
+from tolka.formats.office.package import check_name
 from tolka.formats.table import FORMATS, PACKAGE_FORMATS, Container, Format, Kind
 from tolka.formats.template import Part, Template, fill, join, locate_units
 
@@ -145,7 +145,7 @@ def is_package(format: str) -> bool:
 
 
 def measure_file(content: bytes, format: str) -> FileSize:
-    """Without parsing. A package is unpacked for this, and a PDF's pages are gone through."""
+    """Without parsing. A package is unpacked for this, and a PDF's pages are read."""
     if is_package(format):
         return _PACKAGES[format].open(content).measure()
     return FileSize(len(content), count_elements(content, format))
@@ -191,8 +191,7 @@ def _template(document: Document) -> Template:
 
     def read_package(_: str, template: Template) -> Part:
         package = cache["package"] = _PACKAGES[name].open(document.archive)
-        if isinstance(package, Package):  # a PDF's reader counts as it goes
-            check_size(package.measure().characters, what="The document's text")
+        check_size(package.measure().characters, what="The document's text")
         parts = _PACKAGES[name].read(package, template)
         check_size(sum(len(each.text) for each in template.passages), what="The document's text")
         cache["part names"] = list(parts)

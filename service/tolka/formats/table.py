@@ -179,5 +179,5 @@ PACKAGE_FORMATS = (
         "opendocument", (".odt", ".ott", ".odp", ".otp"), _lazy("office.opendocument:read")
     ),
     PackageFormat("epub", (".epub",), _lazy("office.epub:read")),
-    PackageFormat("pdf", (".pdf",), _lazy("pdf:read"), _lazy("pdf.document:Pdf")),
+    PackageFormat("pdf", (".pdf",), _lazy("pdf:read"), _lazy("pdf.document:open_pdf")),
 )

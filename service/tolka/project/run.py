@@ -19,7 +19,7 @@ from tolka.project.lock import Lock
 from tolka.project.own_memory import Pair, own_pairs, single_words, with_reuse_warnings
 from tolka.project.sources import Task
 from tolka.project.task import Mode, Outcome, remove_orphan, run_task
-from tolka.results import TranslatedFile
+from tolka.results import TranslatedFile, TranslationWarning
 
 # With what gives a language's options, from the project's own translations into it.
 Ready = tuple[Interface, Callable[[str, list[Pair]], Mapping[str, Any]]]
@@ -111,6 +111,16 @@ class ProjectRunner:
         return outcome
 
     def _translate(self, task: Task, content: bytes, skip_lines: str) -> TranslatedFile:
+        """A folder's figures and scans are copied, so that they do not fail each run."""
+        try:
+            return self._by_model(task, content, skip_lines)
+        except TolkaError as error:
+            if error.code != "no_text" or not task.is_found:
+                raise
+            warning = TranslationWarning("no_text", f"{error} It is copied as it is.")
+            return TranslatedFile(content, (warning,))
+
+    def _by_model(self, task: Task, content: bytes, skip_lines: str) -> TranslatedFile:
         if self._ready is None:  # a bad file is refused before a model is loaded
             read(content, task.source.name, task.language)
         translator, options = self._translator(task.language)

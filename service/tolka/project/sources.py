@@ -32,6 +32,7 @@ class Task:
     source: Path
     language: str
     output: Path
+    is_found: bool = field(default=False, compare=False)  # in a folder, and not named
 
 
 @dataclass
@@ -78,8 +79,9 @@ def find_sources(
     sources.other_languages = list(_in_other_languages(found, below, pattern))
     for file in sources.other_languages:
         del below[file]
+    unnamed = set(found) - set(paths)
     sources.tasks = [
-        Task(file, language, pattern.output(name, language))
+        Task(file, language, pattern.output(name, language), file in unnamed)
         for file, name in below.items()
         for language in languages
     ]

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
 
-import numpy as np
 import pikepdf
 
-from tolka.formats.pdf.file import PdfFile, instructions_of
+from tolka.formats.limits import MAX_PDF_PAGE_PIECES
+from tolka.formats.pdf.file import PdfFile, check_count, content_size, lookup, members, numbers_of
 from tolka.formats.pdf.geometry import (
     IDENTITY,
     TURNS,
@@ -20,13 +20,13 @@ from tolka.formats.pdf.geometry import (
     Matrix,
     apply,
     around,
-    as_array,
-    containing,
     multiply,
     numbers,
 )
+from tolka.formats.pdf.hiding import drop_hidden_text
 from tolka.formats.pdf.page import Cut, Drawing, Page, Piece, StreamPath
-from tolka.formats.pdf.source_fonts import Code, SourceFont
+from tolka.formats.pdf.source_fonts import SourceFont, read_font
+from tolka.text.words import HOLE
 
 # Over one character for each glyph. Leaders, blanks and closing punctuation stand alone.
 _PIECE = re.compile(r" +|\.{4,}|_{3,}|[.,;:](?= |$)|(?:(?!\.{4}|_{3}|[.,;:](?: |$))[^ ])+")
@@ -36,7 +36,10 @@ _OVERPRINT = 0.08  # ems
 _CELL = 4  # points, of the grid in which overprints are looked for
 _THIN = 2.5  # points; a thinner shape is a rule
 _LONGEST_ACTUAL_TEXT = 6  # a ligature's; a longer one describes, and does not spell
-_SCAN_SHARE = 0.7  # of a page, that one image covers
+_LETTER_SIZE = Box(0, 0, 612, 792)  # what viewers take a page without a size for
+_LARGEST = 100_000  # points, of text
+_LONGEST_STRING = 1 << 20  # bytes
+_STREAM_COST, _BYTES_TO_AN_OPERATOR = 30, 200  # in the time that they take
 _DEEPEST_FORM = 20
 _INVISIBLE, _STROKED = (3, 7), (1, 2, 5, 6)  # rendering modes
 _FILLS = "f", "F", "f*", "B", "B*", "b", "b*"
@@ -55,7 +58,7 @@ class _State:
     fill_space: str = ""
     stroke_space: str = ""
     alpha: float = 1
-    is_blended: bool = False
+    veils: frozenset[str] = frozenset()  # what lets the ground show through paint
     line_width: float = 1
     font: SourceFont | None = None
     size: float = 0
@@ -75,25 +78,50 @@ class _Marked:
 
 
 def read_page(file: PdfFile, number: int) -> Page:
-    source = file.pdf.pages[number - 1]
-    page = Page(number, _box(source.cropbox).clipped(_box(source.mediabox)))
-    _Interpreter(file, page, source.obj.get("/Resources"), _State(IDENTITY, page.box), ()).run(
-        source
-    )
-    _drop_covered_text(page)
+    source = file.pages[number - 1]
+    annotations, resources = members(source.obj.get("/Annots")), source.obj.get("/Resources")
+    for splitter in _PIECE, _GLYPH:
+        page = Page(number, shown_box(source))
+        _Interpreter(file, page, resources, _State(IDENTITY, page.box), splitter).run(source)
+        file.count_operators(
+            len(page.pieces) * (len(page.drawings) + 100 * len(annotations)) // 2000
+        )
+        if not drop_hidden_text(page, annotations):
+            break
     page.pieces = list(_without_overprints(page.pieces))
-    for index, annotation in enumerate(source.obj.get("/Annots") or ()):
-        kind = annotation.get("/Subtype") if isinstance(annotation, pikepdf.Dictionary) else None
-        if kind == "/Widget" and "/Rect" in annotation:
-            page.fields.append(_box(annotation.Rect))
-        elif kind == "/Link" and "/Rect" in annotation:
-            _mark_link(page, _box(annotation.Rect), index)
+    _blank_scrambled_text(page)
+    for index, annotation in enumerate(annotations):
+        kind, area = lookup(annotation, "/Subtype"), _box(lookup(annotation, "/Rect"))
+        if area and kind == "/Widget":
+            page.fields.append(area)
+        elif area and kind == "/Link":
+            _mark_link(page, area, index)
     return page
 
 
-def _box(array: Any) -> Box:
-    left, bottom, right, top = map(float, array)
-    return around([(left, bottom), (right, top)])
+def shown_box(page: pikepdf.Page) -> Box:
+    paper = _box(page.obj.get("/MediaBox")) or _LETTER_SIZE
+    shown = paper.clipped(_box(page.obj.get("/CropBox")) or paper)
+    return shown if min(shown.width, shown.height) > 0 else paper
+
+
+def _box(array: Any) -> Box | None:
+    found = numbers_of(array)
+    return around([(found[0], found[1]), (found[2], found[3])]) if len(found) >= 4 else None
+
+
+def _blank_scrambled_text(page: Page) -> None:
+    """A subset may number its glyphs from `!` on, in the order of their first use."""
+    by_font = defaultdict(list)
+    for piece in page.pieces:
+        by_font[piece.font].append(piece)
+    for font, pieces in by_font.items():
+        text = "".join(each.text for each in pieces)
+        counts = [text.count(sign) for sign in '!"#$%&']
+        if all(counts) and sum(counts) > len(text) / 6 and not font.style.is_fixed_width:
+            page.has_unreadable_text = True
+            for piece in pieces:
+                piece.text = HOLE * len(piece.text)
 
 
 def _mark_link(page: Page, area: Box, index: int) -> None:
@@ -110,7 +138,7 @@ def _without_overprints(pieces: list[Piece]) -> Iterator[Piece]:
     seen: dict[tuple[str, int], list[Piece]] = defaultdict(list)
     for piece in pieces:
         reach, row = _OVERPRINT * piece.size, seen[piece.text, round(piece.left / _CELL)]
-        level = (each for each in row if abs(each.baseline - piece.baseline) < reach)
+        level = (each for each in row[-200:] if abs(each.baseline - piece.baseline) < reach)
         if first := next((each for each in level if abs(each.left - piece.left) < reach), None):
             first.cuts += piece.cuts
             first.is_stroked, first.paint = first.paint == piece.paint, piece.paint
@@ -120,33 +148,15 @@ def _without_overprints(pieces: list[Piece]) -> Iterator[Piece]:
         yield piece
 
 
-def _drop_covered_text(page: Page) -> None:
-    """Its translation would be drawn on top, and so give away what a black bar hides."""
-    whole = _SCAN_SHARE * page.box.width * page.box.height
-    scans = [d for d in page.drawings if d.kind == "image" and d.box.width * d.box.height > whole]
-    covers = [each for each in page.drawings if each.is_opaque and each not in scans]
-    boxes, orders = as_array(each.box for each in covers), np.array([d.order for d in covers])
-    last_cover, shown = orders.max(initial=-1), []
-    for piece in page.pieces:
-        if piece.order < last_cover:
-            core = piece.box.grown(-0.3 * piece.box.width, -0.3 * piece.size)
-            if (containing(boxes, core.upright(-(piece.turn or 0))) & (orders > piece.order)).any():
-                continue
-        piece.is_invisible |= any(each.is_opaque and each.order > piece.order for each in scans)
-        if scans or not piece.is_invisible:  # on a scan, that is what OCR has read
-            shown.append(piece)
-    page.has_hidden_text |= len(shown) < len(page.pieces)
-    page.pieces = shown
-    page.is_scan = bool(scans) and sum(each.is_invisible for each in shown) >= len(shown) / 2
-
-
 class _Interpreter:
     """For one content stream. An operator with wrong operands is passed over, as viewers do."""
 
     def __init__(
-        self, file: PdfFile, page: Page, resources: Any, state: _State, path: StreamPath
+        self, file: PdfFile, page: Page, resources: Any, state: _State, splitter: re.Pattern[str]
     ) -> None:
-        self._file, self._page, self._path = file, page, path
+        self._file, self._page, self._splitter = file, page, splitter
+        self._path: StreamPath = ()
+        self._forms: tuple[tuple[int, int], ...] = ()  # the objects along that path
         self._resources: Any = resources if isinstance(resources, pikepdf.Dictionary) else {}
         self._state, self._saved = state, list[_State]()
         self._text = self._line = IDENTITY
@@ -156,7 +166,8 @@ class _Interpreter:
         self._index = 0
 
     def run(self, stream: Any) -> None:
-        instructions = instructions_of(stream)
+        self._file.count_operators(_STREAM_COST + content_size(stream) // _BYTES_TO_AN_OPERATOR)
+        instructions = pikepdf.parse_content_stream(stream)
         self._file.count_operators(len(instructions))
         for self._index, instruction in enumerate(instructions):
             name = instruction.operator.unparse().decode("latin-1")
@@ -188,8 +199,17 @@ class _Interpreter:
     def set_parameters(self, _: str, name: Any) -> None:
         state, given = self._state, self._resource("/ExtGState", name)
         state.alpha = float(given.get("/ca", state.alpha))
-        state.is_blended |= given.get("/BM", "/Normal") != "/Normal"
-        state.is_blended |= given.get("/SMask", "/None") != "/None"
+        for key, plain in (
+            ("/BM", ("/Normal", "/Compatible")),
+            ("/SMask", ("/None",)),
+            ("/CA", (1,)),
+        ):
+            if key in given:
+                self._veil(key, given[key] not in plain)
+
+    def _veil(self, cause: str, is_on: bool) -> None:
+        veils = self._state.veils
+        self._state.veils = veils | {cause} if is_on else veils - {cause}
 
     def set_colour_space(self, name: str, space: Any) -> None:
         found = None if space in _PLAIN_SPACES else self._resource("/ColorSpace", space)
@@ -200,8 +220,9 @@ class _Interpreter:
         which = "fill" if name.islower() else "stroke"
         if name.lower() in _DEVICE_COLOURS.values():
             setattr(self._state, f"{which}_space", "")
-        if isinstance(values[-1], pikepdf.Name):  # a pattern, which has no one colour
-            self._state.is_blended |= which == "fill"
+        is_pattern = isinstance(values[-1], pikepdf.Name)  # which has no one colour
+        self._veil(f"{which} pattern", is_pattern)
+        if is_pattern:
             return
         colour, space = numbers(*map(float, values)), getattr(self._state, f"{which}_space")
         paint = f"{space} cs {colour} scn" if space else f"{colour} {_DEVICE_COLOURS[len(values)]}"
@@ -230,18 +251,20 @@ class _Interpreter:
         is_curved, clips = self._is_curved, self._clips
         self._subpaths, self._is_curved, self._clips = [], False, False
         is_single = len(subpaths) == 1
-        is_box = is_single and not is_curved and _is_rectangle(subpaths[0])
+        is_box = is_single and _fills_its_box(subpaths[0])
+        is_solid = is_box and state.alpha == 1 and state.veils <= {"/CA", "stroke pattern"}
         cut = Cut(self._path, self._index) if is_single else None
         for points in subpaths if name in _FILLS else ():
             box = around(points)
             kind: Any = "rule" if min(box.width, box.height) < _THIN else "shape"
-            self._draw(box, kind, state.fill, is_box, cut)
+            self._draw(box, kind, state.fill, is_solid, cut)
         half = state.line_width * math.hypot(*state.matrix[:2]) / 2
         for points in subpaths if name in _STROKES else ():
             for ends in pairwise(points + points[:1] * (name[0] in "sb")):
                 box = around(ends)
+                is_bar = not is_curved and min(box.width, box.height) < 0.1 and not state.veils
                 box = box.grown(half * (box.width < _THIN), half * (box.height < _THIN))
-                self._draw(box, "rule", state.stroke, False, cut if len(points) == 2 else None)
+                self._draw(box, "rule", state.stroke, is_bar, cut if len(points) == 2 else None)
         if clips and subpaths:
             state.clip = state.clip.clipped(around([point for each in subpaths for point in each]))
             state.is_clip_exact &= is_box
@@ -250,12 +273,16 @@ class _Interpreter:
         state = self._state
         box = box.clipped(state.clip)
         if box.width >= 0 and box.height >= 0 and not any(each.is_hidden for each in self._marked):
-            is_opaque = (
-                is_solid and state.is_clip_exact and state.alpha == 1 and not state.is_blended
-            )
+            is_opaque = is_solid and state.is_clip_exact
             self._page.drawings.append(Drawing(box, kind, self._order, paint, is_opaque, cut))
 
-    def draw_inline_image(self, _: str, image: object = None, is_solid: bool = False) -> None:
+    def shade(self, _: str, name: Any) -> None:
+        self._draw(self._state.clip, "shape", "", False, None)
+
+    def draw_image(self, _: str, image: Any) -> None:
+        given = image.obj if isinstance(image, pikepdf.PdfInlineImage) else image
+        has_mask = "/SMask" in given or "/Mask" in given or given.get("/ImageMask")
+        is_solid = not has_mask and self._state.alpha == 1 and self._state.veils <= {"/CA"}
         box = Box(0, 0, 1, 1).transformed(self._state.matrix)
         self._draw(
             box, "rule" if min(box.width, box.height) < _THIN else "image", "", is_solid, None
@@ -266,15 +293,19 @@ class _Interpreter:
         if self._file.is_switched_off(found.get("/OC")):
             return
         if found.get("/Subtype") == "/Image":
-            has_mask = "/SMask" in found or "/Mask" in found or found.get("/ImageMask")
-            self.draw_inline_image(name, is_solid=not has_mask)
+            self.draw_image(name, found)
         elif found.get("/Subtype") == "/Form" and len(self._path) < _DEEPEST_FORM:
+            if found.objgen in self._forms:  # it draws itself
+                return
             state = copy.copy(self._state)
             state.matrix = multiply(_matrix(found.get("/Matrix", IDENTITY)), state.matrix)
-            state.clip = state.clip.clipped(_box(found.BBox).transformed(state.matrix))
-            state.is_blended |= state.alpha < 1  # the form may set its own, within ours
-            resources, path = found.get("/Resources", self._resources), (*self._path, self._index)
-            inner = _Interpreter(self._file, self._page, resources, state, path)
+            if bounds := _box(found.get("/BBox")):
+                state.clip = state.clip.clipped(bounds.transformed(state.matrix))
+            if state.alpha < 1 or state.veils & {"/BM", "/SMask"}:  # whatever the form sets
+                state.veils |= {"group"}
+            resources = found.get("/Resources", self._resources)
+            inner = _Interpreter(self._file, self._page, resources, state, self._splitter)
+            inner._path, inner._forms = (*self._path, self._index), (*self._forms, found.objgen)
             inner._marked = [_Marked(0, None, True)] * any(m.is_hidden for m in self._marked)
             inner.run(found)
 
@@ -294,7 +325,7 @@ class _Interpreter:
 
     def set_font(self, _: str, name: Any, size: Any) -> None:
         self._state.font, self._state.size = None, float(size)
-        self._state.font = self._file.font(self._resource("/Font", name))
+        self._state.font = read_font(self._file, self._resource("/Font", name))
 
     def set_text_matrix(self, _: str, *values: Any) -> None:
         self._text = self._line = _matrix(values or IDENTITY)
@@ -319,29 +350,19 @@ class _Interpreter:
         for item, each in enumerate(operands[0] if name == "TJ" else operands[-1:]):
             if not isinstance(each, pikepdf.String):
                 at -= float(each) / 1000
-            elif (codes := state.font.decode(string := bytes(each))) is None:
-                raise ValueError("an unknown encoding")
-            elif codes:
-                at = self._add_pieces(state.font, string, codes, item, matrix, at)
+            elif string := bytes(each):
+                check_count(len(string), _LONGEST_STRING, "bytes in one string")
+                at = self._add_pieces(state.font, string, item, matrix, at)
         self._text = multiply((1, 0, 0, 1, at * state.size * state.stretch, 0), self._text)
 
     def _add_pieces(
-        self,
-        font: SourceFont,
-        string: bytes,
-        codes: list[Code],
-        item: int,
-        matrix: Matrix,
-        at: float,
+        self, font: SourceFont, string: bytes, item: int, matrix: Matrix, at: float
     ) -> float:
         """Returns where the string ends."""
-        state, pieces, length = self._state, self._page.pieces, codes[0].length
+        state, pieces, codes = self._state, self._page.pieces, font.decode(string)
         spacing, extra = state.spacing / state.size, state.word_spacing / state.size
-        advances = [code.width + spacing for code in codes]
-        if extra and length == 1:
-            advances = [
-                each + extra * (byte == 32) for each, byte in zip(advances, string, strict=True)
-            ]
+        advances = [code.width + spacing + extra * (code.raw == b" ") for code in codes]
+        offsets = list(accumulate([len(code.raw) for code in codes], initial=0))
         starts = list(accumulate(advances, initial=at))
         turn = None if font.is_vertical else _turn(matrix, font)
         upright = multiply(matrix, TURNS[-turn]) if turn else matrix
@@ -349,20 +370,26 @@ class _Interpreter:
         size = (math.hypot(c, d) if turn is None else abs(d)) * font.em
         paint = f"{self._file.transparency(state.alpha)} gs " * (state.alpha < 1) + state.fill
         is_hidden = any(each.is_hidden for each in self._marked)
-        splitter = _GLYPH if turn is None or spacing > _WIDE_SPACING * font.em else _PIECE
+
+        def is_shown(number: int) -> bool:
+            middle = starts[number] + codes[number].width / 2
+            return not is_hidden and state.clip.holds(*apply(matrix, middle, font.em / 4))
+
+        is_whole = is_shown(0) and is_shown(len(codes) - 1)
+        is_plain = is_whole and turn is not None and spacing <= _WIDE_SPACING * font.em
+        splitter = self._splitter if is_plain else _GLYPH
         for match in splitter.finditer("".join([code.text[0] for code in codes])):
             first, end = match.span()
             left, right = starts[first], starts[end]
             cut = Cut(
-                self._path, self._index, item, first * length, end * length, 1000 * (right - left)
+                self._path, self._index, item, offsets[first], offsets[end], 1000 * (right - left)
             )
             if match[0][0] == " ":
                 if pieces:
                     pieces[-1].cuts.append(cut)
                     pieces[-1].has_space = True
                 continue
-            if is_hidden or not state.clip.holds(*apply(matrix, (left + right) / 2, font.em / 4)):
-                self._page.has_hidden_text |= not is_hidden
+            if not (is_whole or is_shown(first)):
                 continue
             x, y = e + a * left, f + b * left
             piece = Piece(
@@ -382,7 +409,8 @@ class _Interpreter:
                 is_stroked=state.mode in _STROKED,
                 is_invisible=state.mode in _INVISIBLE or state.alpha == 0,
             )
-            pieces += [piece] if size > 0.5 else []
+            pieces += [piece] if 0.5 < size < _LARGEST and abs(piece.right) < 1e9 else []
+            check_count(len(pieces), MAX_PDF_PAGE_PIECES, "pieces of text on one page")
         return starts[-1]
 
 
@@ -391,10 +419,11 @@ def _matrix(values: Sequence[Any]) -> Matrix:
     return a, b, c, d, e, f
 
 
-def _is_rectangle(points: list[tuple[float, float]]) -> bool:
+def _fills_its_box(points: list[tuple[float, float]]) -> bool:
+    """A rectangle does, even with rounded corners."""
     box = around(points)
-    corners = {(round(x, 2), round(y, 2)) for x, y in points}
-    return corners == {(round(x, 2), round(y, 2)) for x in box[::2] for y in box[1::2]}
+    twice_area = sum(x * v - y * u for (x, y), (u, v) in pairwise(points + points[:1]))
+    return abs(twice_area) >= 1.9 * box.width * box.height
 
 
 def _turn(matrix: Matrix, font: SourceFont) -> int | None:
@@ -421,7 +450,8 @@ _METHODS: dict[Callable[..., None], Sequence[str]] = {
     _Interpreter.close_path: ["h"],
     _Interpreter.clip: ["W", "W*"],
     _Interpreter.paint: ["n", *_FILLS, *_STROKES],
-    _Interpreter.draw_inline_image: ["INLINE IMAGE"],
+    _Interpreter.shade: ["sh"],
+    _Interpreter.draw_image: ["INLINE IMAGE"],
     _Interpreter.draw_object: ["Do"],
     _Interpreter.begin_marked: ["BMC", "BDC"],
     _Interpreter.end_marked: ["EMC"],

@@ -1,8 +1,9 @@
-"""A PDF as a container: measures it, and writes it with its translation."""
+"""A PDF as a container: reads it once, and writes it with its translation."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
 from io import BytesIO
 from typing import Any
 
@@ -11,69 +12,71 @@ import pikepdf
 
 from tolka.formats.fitting.fonts import installed
 from tolka.formats.limits import FileSize
-from tolka.formats.pdf.content import read_page
 from tolka.formats.pdf.embedding import embed
-from tolka.formats.pdf.file import PdfFile, clear_errors, lookup
-from tolka.formats.pdf.rewriting import as_form, put_beside, rewrite
-from tolka.formats.pdf.text_blocks import (
-    TextBlock,
-)
+from tolka.formats.pdf.file import PdfFile, clear_errors, lookup, string_of, unpacked
+from tolka.formats.pdf.reading import read_pages
+from tolka.formats.pdf.rewriting import Resources, as_form, put_beside, rewrite
 from tolka.formats.pdf.typesetting import Canvas
 
-_OWN_NAME = re.compile(r"/Tolka\w+")
+# The tags would lead a screen reader to the source, and the permissions rest on a signature.
+_VOID_ENTRIES = {"/StructTreeRoot", "/MarkInfo", "/Perms"}
+_CLAIMS = "{http://www.aiim.org/pdfa/ns/id/}", "{http://www.aiim.org/pdfua/ns/id/}"
+
+
+@lru_cache(1)
+def open_pdf(content: bytes) -> "Pdf":
+    """It is kept until it is written, since measuring, reading and writing each ask for it."""
+    return Pdf(content)
 
 
 class Pdf:
     """Its one part is JSON: what to do to each page, the outline's titles, and the language."""
 
     def __init__(self, content: bytes) -> None:
-        self.file = PdfFile(content)
-        self.blocks: list[TextBlock] = []
-        self._content = content
+        self._content, self._file = content, PdfFile(content)
+        self.reading = read_pages(self._file)
+        with clear_errors():
+            self.titles = [string_of(each.get("/Title")) for each in _outline_items(self._file.pdf)]
 
     def measure(self) -> FileSize:
-        with clear_errors():
-            pages = (read_page(self.file, n + 1) for n in range(len(self.file.pdf.pages)))
-            sizes = [
-                (
-                    sum(len(p.text) + p.has_space for p in each.pieces),
-                    len({p.baseline for p in each.pieces}),
-                )
-                for each in pages
-            ]
-        return FileSize(sum(size for size, _ in sizes), sum(lines for _, lines in sizes))
+        blocks, characters, _ = self.reading
+        lines = sum(len(each.lines) for each in blocks)
+        return FileSize(characters + sum(map(len, self.titles)), lines + len(self.titles))
 
     def write(self, parts: Mapping[str, str]) -> bytes:
         """Into a new copy, so that the document can be written again."""
+        open_pdf.cache_clear()
         changes, output = orjson.loads(parts["changes"]), BytesIO()
         canvases = {int(page): Canvas(**each) for page, each in changes["pages"].items()}
         with clear_errors(), pikepdf.open(BytesIO(self._content)) as pdf:
             resources = self._resources(pdf, canvases)
-            for number, page in enumerate(pdf.pages, start=1):
+            for number, page in enumerate(list(pdf.pages), start=1):
                 source = as_form(pdf, page) if changes["bilingual"] else None
                 if number in canvases or source is not None:
                     self._change(pdf, page, canvases.get(number, Canvas()), resources)
                 if source is not None:
                     put_beside(pdf, page, source)
-            for item, title in zip(outline_items(pdf), changes["outline"], strict=True):
-                item.Title = title
+            for item, title in zip(_outline_items(pdf), changes["outline"], strict=True):
+                item.Title = title or item.get("/Title", "")
+                if canvases and "/SE" in item:  # a way to the tags
+                    del item.SE
             if changes["language"]:
                 pdf.Root.Lang = changes["language"]
-            # The tags would lead a screen reader to where the source was.
-            for name in pdf.Root.keys() & {"/StructTreeRoot", "/MarkInfo"} if canvases else ():
-                del pdf.Root[name]
+            if canvases:
+                for name in pdf.Root.keys() & _VOID_ENTRIES:
+                    del pdf.Root[name]
+            _drop_claims(pdf)
             pdf.save(
                 output,
-                stream_decode_level=pikepdf.StreamDecodeLevel.none,
                 object_stream_mode=pikepdf.ObjectStreamMode.generate,
                 fix_metadata_version=False,
+                encryption=pdf.is_encrypted,  # as it was, with what its author allows
+                stream_decode_level=None if pdf.is_encrypted else pikepdf.StreamDecodeLevel.none,
                 deterministic_id=not pdf.is_encrypted,
             )
         return output.getvalue()
 
-    def _resources(
-        self, pdf: pikepdf.Pdf, canvases: Mapping[int, Canvas]
-    ) -> dict[str, tuple[str, Any]]:
+    def _resources(self, pdf: pikepdf.Pdf, canvases: Mapping[int, Canvas]) -> Resources:
         used: dict[str, dict[int, str]] = defaultdict(dict)
         for canvas in canvases.values():
             for name, texts in canvas.glyphs.items():
@@ -81,25 +84,14 @@ class Pdf:
         faces = {name: installed()[int(name.removeprefix("/TolkaFont"))] for name in used}
         fonts = {name: ("/Font", embed(pdf, faces[name], texts)) for name, texts in used.items()}
         return fonts | {
-            name: (kind, _in(pdf, value)) for name, (kind, value) in self.file.resources.items()
+            name: (kind, _in(pdf, value)) for name, (kind, value) in self._file.resources.items()
         }
 
     def _change(
-        self,
-        pdf: pikepdf.Pdf,
-        page: pikepdf.Page,
-        canvas: Canvas,
-        resources: Mapping[str, tuple[str, Any]],
+        self, pdf: pikepdf.Pdf, page: pikepdf.Page, canvas: Canvas, resources: Resources
     ) -> None:
-        drawn = "\n".join(canvas.operators)
-        cuts = (cut for number in canvas.replaced for cut in self.blocks[number].cuts)
-        rewrite(
-            pdf,
-            page,
-            cuts,
-            drawn,
-            {name: resources[name] for name in sorted(set(_OWN_NAME.findall(drawn)))},
-        )
+        cuts = (cut for number in canvas.replaced for cut in self.reading.blocks[number].cuts)
+        rewrite(pdf, page, cuts, "\n".join(canvas.operators), resources)
         for number, area in canvas.links.items():
             link = page.obj.Annots[int(number)]
             link.Rect = pikepdf.Array(area)
@@ -107,7 +99,17 @@ class Pdf:
                 del link.QuadPoints
 
 
-def outline_items(pdf: pikepdf.Pdf) -> Iterator[Any]:
+def _drop_claims(pdf: pikepdf.Pdf) -> None:
+    """Nobody has checked that the translation is PDF/A or PDF/UA, so it must not say so."""
+    stream = pdf.Root.get("/Metadata")
+    with suppress(pikepdf.PdfError, pikepdf.DataDecodingError):
+        if isinstance(stream, pikepdf.Stream) and b"www.aiim.org/pdf" in unpacked(stream):
+            with pdf.open_metadata(set_pikepdf_as_editor=False, update_docinfo=False) as metadata:
+                for key in {each for each in metadata if each.startswith(_CLAIMS)}:
+                    del metadata[key]
+
+
+def _outline_items(pdf: pikepdf.Pdf) -> Iterator[Any]:
     """Each item once, even if they lead in a circle."""
     waiting, seen = [lookup(pdf.Root, "/Outlines", "/First")], set()
     while waiting:

@@ -3,10 +3,13 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from io import BytesIO
+from itertools import accumulate
 from typing import Any
 
 import pikepdf
+from pdfminer.lzw import LZWDecoder
 
 from tolka.errors import TolkaError
 from tolka.formats.limits import (
@@ -17,9 +20,9 @@ from tolka.formats.limits import (
     MAX_PDF_STREAM_SIZE,
     check_size,
 )
-from tolka.formats.pdf.source_fonts import SourceFont
 
 _HEADER_REACH = 1024
+_STREAM = "The unpacked content of a page or a font"
 
 # It warns of what any viewer forgives, such as operands without an operator.
 warnings.filterwarnings("ignore", module=r"pikepdf|tolka\.formats\.pdf")
@@ -43,15 +46,15 @@ class PdfFile:
         with clear_errors():
             self.pdf = pdf = pikepdf.open(BytesIO(content))
             self.was_repaired = any("reconstruct" in each for each in pdf.get_warnings())
-            if not (pdf.allow.extract and pdf.allow.modify_other):
-                raise _encrypted("its author allows no copying or no changes")
-            _check_count(len(pdf.pages), MAX_PDF_PAGES, "pages")
-            _check_count(len(pdf.get_xref_table()), MAX_PDF_OBJECTS, "objects")
-            layers = lookup(pdf.Root, "/OCProperties", "/D", "/OFF") or ()
-            self._switched_off = {each.objgen for each in layers}
+            if not pdf.allow.extract:
+                raise _encrypted("its author allows no copying of its text")
+            check_count(len(pdf.get_xref_table()), MAX_PDF_OBJECTS, "objects")
+            check_count(len(pdf.pages), MAX_PDF_PAGES, "pages")
+            self.pages = list(pdf.pages)
+            self._switched_off = _layers_off(lookup(pdf.Root, "/OCProperties"))
         self.resources: dict[str, tuple[str, Any]] = {}  # by name: the category and the object
+        self.fonts: dict[str, Any] = {}  # by name, as they have been read
         self._names: dict[bytes, str] = {}
-        self._fonts: dict[str, SourceFont | None] = {}
         self._operators = 0
 
     def resource(self, category: str, value: Any) -> str:
@@ -67,27 +70,24 @@ class PdfFile:
             self.resource("/ExtGState", pikepdf.Dictionary(ca=alpha, CA=alpha)) if alpha < 1 else ""
         )
 
-    def font(self, dictionary: Any) -> SourceFont | None:
-        """None if it cannot be read."""
-        name = self.resource("/Font", dictionary)
-        if name not in self._fonts:
-            try:
-                self._fonts[name] = SourceFont(dictionary, name)
-            except Exception:  # pdfminer has no one error for a broken font
-                self._fonts[name] = None
-        return self._fonts[name]
-
     def is_switched_off(self, layer: Any) -> bool:
-        if layer is None:
-            return False
-        groups = layer.get("/OCGs", layer)
-        listed = groups if isinstance(groups, pikepdf.Array) else [groups]
-        return all(each.objgen in self._switched_off for each in listed)
+        groups = lookup(layer, "/OCGs") or layer
+        listed = members(groups) or [groups]
+        return all(getattr(each, "objgen", None) in self._switched_off for each in listed)
 
     def count_operators(self, count: int) -> None:
         """Forms that draw each other many times make a small file take any time."""
-        self._operators += count + 10
-        _check_count(self._operators, MAX_PDF_OPERATORS, "drawing operations")
+        self._operators += count
+        check_count(self._operators, MAX_PDF_OPERATORS, "drawing operations")
+
+
+def _layers_off(properties: Any) -> set[tuple[int, int]]:
+    def listed(*keys: str) -> set[tuple[int, int]]:
+        found = members(lookup(properties, *keys))
+        return {each.objgen for each in found if isinstance(each, pikepdf.Dictionary)}
+
+    is_off = lookup(properties, "/D", "/BaseState") == "/OFF"
+    return listed("/OCGs") - listed("/D", "/ON") if is_off else listed("/D", "/OFF")
 
 
 def lookup(value: Any, *keys: str) -> Any:
@@ -97,18 +97,48 @@ def lookup(value: Any, *keys: str) -> Any:
     return value
 
 
-def instructions_of(stream: Any) -> list[Any]:
-    """Of a page or a form."""
+def members(value: Any) -> list[Any]:
+    """Of an array. Anything else has none."""
+    return list(value) if isinstance(value, pikepdf.Array) else []
+
+
+def numbers_of(value: Any) -> list[float]:
+    return [float(each) for each in members(value) if isinstance(each, int | Decimal)]
+
+
+def string_of(value: Any) -> str:
+    """Empty for what is no text."""
+    try:
+        return str(value) if isinstance(value, pikepdf.String) else ""
+    except UnicodeDecodeError:
+        return ""
+
+
+def unpacked(stream: Any) -> bytes:
+    """qpdf has a limit for each filter but LZW, so that one's output is counted first."""
+    filters = members(stream.get("/Filter")) or [stream.get("/Filter")]
+    for number in (n for n, each in enumerate(filters) if each in ("/LZWDecode", "/LZW")):
+        with pikepdf.new() as scratch:
+            earlier = [pikepdf.Name(str(each)) for each in filters[:number]]
+            packed = scratch.make_stream(stream.read_raw_bytes(), Filter=earlier).read_bytes()
+        for size in accumulate(map(len, LZWDecoder(BytesIO(packed)).run())):
+            check_size(size, MAX_PDF_STREAM_SIZE, _STREAM)
+    return bytes(stream.read_bytes())
+
+
+def content_size(stream: Any) -> int:
+    """Of a page or a form, unpacked. Ask before it is parsed."""
     contents = stream.obj.get("/Contents") if isinstance(stream, pikepdf.Page) else stream
     size = 0
-    for each in contents if isinstance(contents, pikepdf.Array) else [contents]:
-        size += len(each.read_bytes()) if isinstance(each, pikepdf.Stream) else 0
-        check_size(size, MAX_PDF_STREAM_SIZE, "A page's unpacked content")
-    return pikepdf.parse_content_stream(stream)
+    for each in members(contents) or [contents]:
+        size += len(unpacked(each)) if isinstance(each, pikepdf.Stream) else 0
+        check_size(size, MAX_PDF_STREAM_SIZE, _STREAM)
+    return size
 
 
 @contextmanager
 def clear_errors() -> Iterator[None]:
+    """Only around work on the file's objects: pikepdf has no error of its own for a wrong type."""
     try:
         yield
     except pikepdf.PasswordError:
@@ -121,7 +151,7 @@ def clear_errors() -> Iterator[None]:
         AttributeError,
     ) as error:
         if "memory limit" in str(error):
-            check_size(MAX_PDF_STREAM_SIZE + 1, MAX_PDF_STREAM_SIZE, "A page's unpacked content")
+            check_size(MAX_PDF_STREAM_SIZE + 1, MAX_PDF_STREAM_SIZE, _STREAM)
         message = "The PDF is damaged. Get a new copy, or print it to a new PDF from a viewer."
         raise TolkaError(message, "bad_document") from error
 
@@ -130,7 +160,7 @@ def _encrypted(cause: str) -> TolkaError:
     return TolkaError(f"The PDF is encrypted: {cause}. Send an unprotected copy.", "bad_document")
 
 
-def _check_count(count: int, most: int, what: str) -> None:
+def check_count(count: int, most: int, what: str) -> None:
     if count > most:
         raise TolkaError(
             f"The PDF has over {most:,} {what}. Split it into parts.", "too_large", 413

@@ -1,20 +1,26 @@
 """Changes a page: takes glyphs out of its content, draws on it, and puts its source beside it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pikepdf
-from pikepdf import Array, Dictionary, Name, Operator
+from pikepdf import Array, Dictionary, Name, Operator, Stream
 
-from tolka.formats.pdf.file import instructions_of
+from tolka.formats.pdf.content import shown_box
+from tolka.formats.pdf.file import lookup
 from tolka.formats.pdf.geometry import numbers
 from tolka.formats.pdf.page import Cut, StreamPath
 
 Resources = Mapping[str, tuple[str, Any]]  # by name: the category and the object
 
 _SHOWING = ("Tj", "TJ", "'", '"')
-_DEPTHS = {"q": 1, "Q": -1}
+_CLOSERS = {"q": "Q", "BT": "ET", "BMC": "EMC", "BDC": "EMC"}
+_PLAIN_NAME = re.compile(r"/[\w.+-]+", re.ASCII)  # one that is written as it is spelled
+_OWN_NAME = re.compile(r"/Tolka\w+")
+_SPELLINGS = {"/ActualText", "/Alt", "/E"}  # of marked content
+_COPIES = {"/Thumb", "/PieceInfo"}  # of a page: a picture, and its editor's own data
 
 
 def rewrite(
@@ -27,10 +33,22 @@ def rewrite(
             by_stream[cut.stream[:depth]].setdefault(index, [])
     own = page.obj.Resources = _copy(page.obj.get("/Resources"))
     content = _without(pdf, page, own, (), by_stream)
-    for name, (category, value) in resources.items():
-        own[category] = own.get(category, Dictionary())
-        own[category][name] = value
+    used = sorted(set(_OWN_NAME.findall(drawn)))
+    names = {name: _add(own, name, *resources[name]) for name in used}
+    drawn = _OWN_NAME.sub(lambda found: names[found[0]], drawn)
+    for key in page.obj.keys() & _COPIES:
+        del page.obj[key]
     page.obj.Contents = pdf.make_stream(content + b"\n" + drawn.encode())
+
+
+def _add(resources: Any, name: str, category: str, value: Any) -> str:
+    """Returns the name that it gets. A file that Tolka has written may have that one already."""
+    if not isinstance(resources.get(category), Dictionary):
+        resources[category] = Dictionary()
+    while name in resources[category]:
+        name += "_"
+    resources[category][name] = value
+    return name
 
 
 def _without(
@@ -45,24 +63,23 @@ def _without(
     A form is copied before it is changed, since other pages may draw it too.
     """
     kept: list[Any] = [([], Operator("q"))]
-    marked: list[Any] = []  # the properties of each open stretch of marked content
-    own, depth, replaced, drawn = cuts.get(path, {}), 0, set[str](), set[str]()
-    for index, instruction in enumerate(instructions_of(stream)):
+    opened: dict[str, list[Any]] = {"ET": [], "EMC": [], "Q": []}  # operands, by what closes them
+    own, drawn = cuts.get(path, {}), set[str]()
+    for index, instruction in enumerate(pikepdf.parse_content_stream(stream)):
         name = instruction.operator.unparse().decode("latin-1")
-        if depth + _DEPTHS.get(name, 0) < 0:
+        if name in _CLOSERS:
+            opened[_CLOSERS[name]].append(instruction.operands)
+        elif name == "Q" and not opened[name]:
             continue
-        depth += _DEPTHS.get(name, 0)
-        if name in ("BMC", "BDC"):
-            marked.append(instruction.operands[-1] if len(instruction.operands) else None)
-        elif name == "EMC":
-            del marked[-1:]
+        elif name in opened:
+            del opened[name][0 if name == "ET" else -1 :]
         if index not in own:
             kept.append(instruction)
-            drawn.update(map(str, instruction.operands) if name == "Do" else ())
+            drawn.update(_names(instruction.operands) if name == "Do" else ())
             continue
-        for each in marked:
-            if isinstance(each, Dictionary) and "/ActualText" in each:
-                del each.ActualText  # or a search would still find the source
+        for properties in (each for operands in opened["EMC"] for each in operands):
+            for key in properties.keys() & _SPELLINGS if isinstance(properties, Dictionary) else ():
+                del properties[key]  # or a search would still find the source
         if name in _SHOWING:
             kept += _shown(name, instruction.operands, own[index])
         elif name == "Do":
@@ -72,14 +89,28 @@ def _without(
             for key in old.keys() - {"/Length", "/Filter", "/DecodeParms", "/PieceInfo"}:
                 form[key] = old[key]
             form.Resources = inner
-            resources.XObject[new := f"/TolkaForm{form.objgen[0]}"] = form
-            replaced.add(str(instruction.operands[0]))
+            drawn.add(new := _add(resources, f"/TolkaForm{index}", "/XObject", form))
             kept.append(([Name(new)], Operator("Do")))
         else:
             kept.append(([], Operator("n")))
-    for name in replaced - drawn:
-        del resources.XObject[name]
-    return pikepdf.unparse_content_stream([*kept, *[([], Operator("Q"))] * (depth + 1)])
+    _drop_unused_forms(lookup(resources, "/XObject"), drawn)
+    kept += (([], Operator(name)) for name, each in opened.items() for _ in each)
+    return pikepdf.unparse_content_stream([*kept, ([], Operator("Q"))])
+
+
+def _names(operands: Iterable[Any]) -> list[str]:
+    return [each.unparse().decode() for each in operands if isinstance(each, Name)]
+
+
+def _drop_unused_forms(objects: Any, drawn: set[str]) -> None:
+    """They hold source text. Pages often share one list of the forms of them all."""
+    listed = objects.items() if isinstance(objects, Dictionary) else ()
+    forms = {k: v for k, v in listed if isinstance(v, Stream) and v.get("/Subtype") == "/Form"}
+    unused = [name for name in forms if _PLAIN_NAME.fullmatch(name) and name not in drawn]
+    # A form with no resources of its own draws with these.
+    if all("/Resources" in forms[name] for name in forms.keys() - unused):
+        for name in unused:
+            del objects[name]
 
 
 def _shown(
@@ -127,22 +158,23 @@ def _copy(resources: Any) -> Dictionary:
 
 def as_form(pdf: pikepdf.Pdf, page: pikepdf.Page) -> pikepdf.Object:
     """The page as it is now."""
-    content = pikepdf.unparse_content_stream(instructions_of(page))
-    form = pdf.make_stream(content, Type=Name.XObject, Subtype=Name.Form, BBox=page.cropbox)
+    content = pikepdf.unparse_content_stream(pikepdf.parse_content_stream(page))
+    box = list(shown_box(page))
+    form = pdf.make_stream(content, Type=Name.XObject, Subtype=Name.Form, BBox=box)
+    if "/Group" in page.obj:
+        form.Group = page.obj.Group
     form.Resources = _copy(page.obj.get("/Resources"))
     return form
 
 
 def put_beside(pdf: pikepdf.Pdf, page: pikepdf.Page, source: pikepdf.Object) -> None:
     """The page grows on what a viewer shows as its left, so its links and fields stay in place."""
-    box = pikepdf.Rectangle(page.cropbox)
+    box = pikepdf.Rectangle(*shown_box(page))
     turn = int(page.obj.get("/Rotate", 0)) // 90 % 4
     x, y = [(-box.width, 0), (0, -box.height), (box.width, 0), (0, box.height)][turn]
     clip = f"q {numbers(box.llx, box.lly, box.width, box.height)} re W n\n"
-    resources = page.obj.Resources
-    resources.XObject = resources.get("/XObject", Dictionary())
-    resources.XObject.TolkaSource = source
-    beside = f"q 1 0 0 1 {numbers(x, y)} cm /TolkaSource Do Q\n"
+    name = _add(page.obj.Resources, "/TolkaSource", "/XObject", source)
+    beside = f"q 1 0 0 1 {numbers(x, y)} cm {name} Do Q\n"
     page.obj.Contents = pdf.make_stream(
         (beside + clip).encode() + page.obj.Contents.read_bytes() + b"\nQ"
     )

@@ -4,17 +4,21 @@ import logging
 import re
 import unicodedata
 from decimal import Decimal
+from itertools import chain
 from statistics import median
 from typing import Any, NamedTuple
 
 import pikepdf
-from pdfminer.pdffont import PDFFont, PDFUnicodeNotDefined
+from pdfminer.cmapdb import CMapDB
+from pdfminer.pdffont import PDFCIDFont, PDFFont, PDFUnicodeNotDefined
 from pdfminer.pdfinterp import PDFResourceManager
 from pdfminer.pdftypes import PDFStream
 from pdfminer.psparser import LIT
 
+from tolka.errors import TolkaError
 from tolka.formats.fitting.fonts import FontStyle, is_serif
 from tolka.formats.office.code import is_fixed_width
+from tolka.formats.pdf.file import PdfFile, lookup, unpacked
 from tolka.text.words import HOLE
 
 logging.getLogger("pdfminer").setLevel(logging.ERROR)  # it warns of what any viewer forgives
@@ -34,12 +38,16 @@ _BOLD_WEIGHTS = 600, 700, 800, 900, "Bold"
 _USUAL_WIDTH = 0.52  # of a letter, in ems
 _UNUSED = ("/CharProcs", "/Resources", "/FontFile3", "/CIDToGIDMap", "/CIDSet", "/Metadata")
 _DEEPEST = 6
+_LONGEST_CODE = 4  # bytes
+_CID_SECTION = re.compile(rb"begincid(?:range|char)([\s\w<>]*?)endcid")
+_CID_RANGE = re.compile(rb"<(\w+)>\s*(?:<(\w+)>\s*)?(\d+)")
+_BASE_CMAP = re.compile(rb"/([\w-]+)\s+usecmap")
 
 
 class Code(NamedTuple):
     text: str  # HOLE if the font does not say
     width: float  # for a size of 1
-    length: int  # in bytes
+    raw: bytes
 
 
 class SourceFont:
@@ -50,7 +58,19 @@ class SourceFont:
         if "Widths" in spec:
             spec["BaseFont"] = LIT("own")  # or pdfminer prefers a standard font's widths
         self._font: PDFFont = PDFResourceManager().get_font(None, spec)
-        self._codes: dict[bytes | int, Code] = {}
+        self._codes: dict[bytes, Code | None] = {}
+        self._has_map = isinstance(dictionary.get("/ToUnicode"), pikepdf.Stream)
+        self._ranges: list[tuple[bytes, bytes, int]] = []  # codes, with the first one's CID
+        encoding = lookup(dictionary, "/Encoding")
+        if isinstance(self._font, PDFCIDFont) and isinstance(encoding, pikepdf.Stream):
+            cmap = unpacked(encoding)  # pdfminer reads only those that have a standard name
+            if base := _BASE_CMAP.search(cmap):
+                self._font.cmap = CMapDB.get_cmap(base[1].decode())
+            self._ranges = [
+                (bytes.fromhex(low.decode()), bytes.fromhex((high or low).decode()), int(cid))
+                for section in _CID_SECTION.findall(cmap)
+                for low, high, cid in _CID_RANGE.findall(section)
+            ]
         descriptor, flags = self._font.descriptor, self._font.flags
         serif = is_serif(name)
         self.is_math = bool(_MATH.search(name))
@@ -69,17 +89,30 @@ class SourceFont:
             self.em = 1.0 if 0.4 < em < 2.5 else em
             self.style = self.style._replace(is_serif=self.em != 1)  # TeX's bitmaps
 
-    def decode(self, string: bytes) -> list[Code] | None:
-        """None if its codes differ in length, or its encoding is the file's own."""
-        cids = list(self._font.decode(string))
-        if not cids or len(string) % len(cids):
-            return None if string else []
-        codes, length = self._codes, len(string) // len(cids)
-        return [codes.get(cid) or codes.setdefault(cid, self._code(cid, length)) for cid in cids]
+    def decode(self, string: bytes) -> list[Code]:
+        """A code has one to four bytes."""
+        known, codes, start = self._codes, [], 0
+        for end in range(1, len(string) + 1):
+            raw = string[start:end]
+            if code := known[raw] if raw in known else known.setdefault(raw, self._code(raw)):
+                codes.append(code)
+                start = end
+            elif len(raw) == _LONGEST_CODE:
+                raise ValueError("an unknown encoding")
+        return codes
 
-    def _code(self, cid: int, length: int) -> Code:
+    def _code(self, raw: bytes) -> Code | None:
+        """None if it is not a whole code."""
+        number = int.from_bytes(raw)
+        own = (
+            first + number - int.from_bytes(low)
+            for low, high, first in self._ranges
+            if len(low) == len(raw) and low <= raw <= high
+        )
+        if (cid := next(chain(own, self._font.decode(raw)), None)) is None:
+            return None
         try:
-            text = self._font.to_unichr(cid)
+            text = self._font.to_unichr(number if self._has_map else cid)
         except PDFUnicodeNotDefined:
             text = HOLE
         if text.isspace():
@@ -88,7 +121,21 @@ class SourceFont:
             text = HOLE
         elif "\ufb00" <= text[0] <= "\ufb06" or "\u2e80" <= text[0] <= "\u2fdf":
             text = unicodedata.normalize("NFKC", text)  # a ligature, or a radical for its ideograph
-        return Code(text, self._font.char_width(cid), length)
+        return Code(text, self._font.char_width(cid), raw)
+
+
+def read_font(file: PdfFile, dictionary: Any) -> SourceFont | None:
+    """None if it cannot be read."""
+    name = file.resource("/Font", dictionary)
+    if name not in file.fonts:
+        try:
+            file.fonts[name] = SourceFont(dictionary, name)
+        except (MemoryError, TolkaError):
+            raise
+        except Exception:  # pdfminer has no one error for a broken font
+            file.fonts[name] = None
+    font: SourceFont | None = file.fonts[name]
+    return font
 
 
 def _for_pdfminer(value: object, depth: int = 0) -> Any:
@@ -100,7 +147,7 @@ def _for_pdfminer(value: object, depth: int = 0) -> Any:
         if isinstance(value, pikepdf.Dictionary):
             return fields
         fields.pop("Filter", None)
-        return PDFStream(fields, value.read_bytes())
+        return PDFStream(fields, unpacked(value))
     if isinstance(value, pikepdf.Array):
         return [_for_pdfminer(each, depth + 1) for each in value]
     if isinstance(value, pikepdf.Name):

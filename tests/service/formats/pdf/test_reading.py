@@ -8,10 +8,11 @@ from PIL import Image
 from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.lib.utils import ImageReader
 
-from tests.service.formats.pdf.pages import lines, made, passages, runs, together
+from tests.service.formats.pdf.pages import PROSE, lines, made, passages, runs, together
 from tolka import formats
 from tolka.errors import TolkaError
 from tolka.formats.fitting import fonts
+from tolka.formats.pdf import content as content_module
 from tolka.formats.pdf import file as pdf_file
 
 HELLO = made(lines("Hello there."))
@@ -36,6 +37,24 @@ def edited(content, change):
         change(pdf)
         pdf.save(file := BytesIO())
     return file.getvalue()
+
+
+def form(pdf, content, **more):
+    return pdf.make_stream(content, Subtype=pikepdf.Name.Form, BBox=[0, 0, 400, 300], **more)
+
+
+def drawn(content, change=lambda pdf, page: None):
+    """A page with these operators, on which `/F1` is Helvetica."""
+
+    def draw(pdf):
+        pdf.pages[0].Contents = pdf.make_stream(content)
+        change(pdf, pdf.pages[0].obj)
+
+    return edited(HELLO, draw)
+
+
+def parsed(text):
+    return pikepdf.Object.parse(text.encode())
 
 
 def test_a_paragraph_goes_on_across_hyphens_columns_and_pages():
@@ -96,12 +115,92 @@ def test_text_that_is_painted_twice_is_read_once():
     assert passages(made(together(lines("Very bold"), lines("Very bold", x=40.3)))) == ["Very bold"]
 
 
-def test_text_under_a_black_bar_stays_hidden():
-    bar = together(
-        lines("Public"), lines("Secret", y=200), lambda c: c.rect(35, 195, 60, 15, fill=1)
+CODE = b"BT /F1 10 Tf 40 250 Td (The code is:Secret) Tj ET "
+BAR = b"94.4 246 40 13 re f "
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        (CODE + BAR, None),
+        (BAR + CODE, None),
+        (CODE + b"94.4 246 14 13 re f 108.4 246 26 13 re f", None),
+        (CODE + b"13 w 94.4 252 m 132 252 l S", None),
+        (CODE + b"94.4 246 m 130 246 l 131 246 132 247 132 248 c 132 259 l 94.4 259 l f", None),
+        (CODE + b"/Pattern cs /P scn 0 g " + BAR, None),
+        (CODE, "/Subtype /Square /IC [0] /Rect [94.4 246 132 259]"),
+        (CODE, "/Subtype /Highlight /C [0] /QuadPoints [94.4 259 132 259 94.4 246 132 246]"),
+    ],
+    ids=["over", "under", "two", "stroke", "rounded", "pattern", "square", "highlight"],
+)
+def test_text_that_is_blacked_out_stays_hidden(content, note):
+    def annotate(_, page):
+        page.Annots = [parsed(f"<< {note} >>")] if note else []
+
+    assert passages(drawn(content, annotate)) == ["The code is:"]
+    assert warnings(drawn(content, annotate)) == [("untranslated", "page 1")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"0 0 400 300 re f 1 g 5 5 390 290 re f 0 g " + CODE,
+        b"1 g 0 0 400 300 re f /Gradient sh " + CODE,
+        CODE + b"40 252 90 0.6 re f",
+        CODE + b"BT /F1 10 Tf 40 350 Td (A mark for the printer, off the page) Tj ET",
+    ],
+    ids=["framed", "on a gradient", "struck out", "off the page"],
+)
+def test_what_a_reader_sees_is_read_without_a_warning(content):
+    assert (passages(drawn(content)), warnings(drawn(content))) == (["The code is:Secret"], [])
+
+
+def test_a_clip_cuts_text_off_at_the_glyph():
+    assert passages(drawn(b"0 0 94.4 300 re W n " + CODE)) == ["The code is:"]
+    spaced = b"0 0 70 300 re W n BT /F1 10 Tf 40 250 Td (Ye) Tj 200 Tc (s) Tj ET"
+    assert passages(drawn(spaced)) == ["Yes"]
+
+
+def test_wrong_objects_are_passed_over_as_viewers_do():
+    def spoil(pdf, page):
+        page.Annots = parsed("[7 null << /Subtype /Link /Rect [1 /a] >>]")
+        page.CropBox = parsed("[0 0 0 0]")
+        page.Resources.XObject = {"/F": form(pdf, b"/F Do /F Do /F Do")}
+        pdf.Root.Outlines = parsed("<< /First << /Title [(Not a text)] >> >>")
+        pdf.Root.AcroForm = parsed("<< /SigFlags /None >>")
+        pdf.Root.OCProperties = parsed("<< /D << /OFF [1] >> >>")
+
+    assert passages(drawn(CODE + b"/F Do", spoil)) == ["The code is:Secret"]
+
+
+def composite(encoding, shown, to_unicode=None):
+    def add(pdf, page):
+        font = page.Resources.Font.C = parsed(
+            "<< /Type /Font /Subtype /Type0 /BaseFont /Mincho /DescendantFonts [<< /Subtype "
+            "/CIDFontType0 /CIDSystemInfo << /Registry (Adobe) /Ordering (Japan1) >> >>] >>"
+        )
+        font.Encoding = parsed(encoding) if isinstance(encoding, str) else pdf.make_stream(encoding)
+        if to_unicode:
+            font.ToUnicode = pdf.make_stream(to_unicode)
+
+    return drawn(b"BT /C 10 Tf 40 250 Td <%s> Tj ET" % shown.hex().encode(), add)
+
+
+def test_codes_of_mixed_lengths_and_a_files_own_encoding_are_read():
+    assert passages(composite("/90ms-RKSJ-H", "PDFの翻訳".encode("sjis"))) == ["PDFの翻訳"]
+    own = b"1 begincidrange <61> <7a> 500 endcidrange 1 begincidchar <8001> 7 endcidchar"
+    letters = b"1 beginbfrange <61> <7a> <0061> endbfrange 1 beginbfchar <8001> <00e9> endbfchar"
+    assert passages(composite(own, b"caf\x80\x01", letters)) == ["café"]
+
+
+def test_a_font_whose_codes_are_not_letters_is_not_translated():
+    order = list(dict.fromkeys(PROSE + "".join(map(chr, range(48, 91)))))
+    page = together(
+        lines("Hello there."),
+        runs(("Times-Roman", "".join(chr(33 + order.index(c)) for c in PROSE[:70])), y=200),
     )
-    assert passages(made(bar)) == ["Public"]
-    assert warnings(made(bar)) == [("untranslated", "page 1")]
+    assert passages(made(page)) == ["Hello there."]
+    assert warnings(made(page)) == [("untranslated", "page 1")]
 
 
 def test_scans():
@@ -139,17 +238,30 @@ def test_limits(monkeypatch):
     def unpacking_far(pdf):
         pdf.pages[0].Contents = pdf.make_stream(b" " * 30_000_000)
 
-    def drawing_itself(pdf):
-        form = pdf.make_stream(b"/F Do /F Do /F Do", Subtype=pikepdf.Name.Form, BBox=[0, 0, 9, 9])
-        pdf.pages[0].Resources.XObject = {"/F": form}
+    def unpacking_far_by_lzw(pdf):
+        codes = [256, 32, *range(258, 4000)] * 3  # each is a byte longer than the last
+        widths = [max((number + 257).bit_length(), 9) for number in range(3744)]
+        widths = [9, *widths[1:], *[12, *widths[1:]] * 2]
+        bits = "".join(f"{code:0{width}b}" for code, width in zip(codes, widths, strict=True))
+        packed = int(bits + "0" * (-len(bits) % 8), 2).to_bytes(-(-len(bits) // 8))
+        pdf.pages[0].Contents = pdf.make_stream(packed, Filter=pikepdf.Name.LZWDecode)
+
+    def drawing_each_other(pdf):
+        inner = pdf.make_stream(b"")
+        for _ in range(15):
+            inner = form(pdf, b"/F Do /F Do /F Do", Resources={"/XObject": {"/F": inner}})
+        pdf.pages[0].Resources.XObject = {"/F": inner}
         pdf.pages[0].Contents = pdf.make_stream(b"/F Do")
 
     assert "too_large" in refusal(edited(HELLO, unpacking_far))
+    assert "too_large" in refusal(edited(HELLO, unpacking_far_by_lzw))
     assert "2,000 pages" in refusal(made(*[lines()] * 2001))
+    monkeypatch.setattr(content_module, "MAX_PDF_PAGE_PIECES", 3)
+    assert "on one page" in refusal(made(lines("One two three four")))
     monkeypatch.setattr(pdf_file, "MAX_PDF_OPERATORS", 10_000)
-    assert "drawing operations" in refusal(edited(HELLO, drawing_itself))
+    assert "drawing operations" in refusal(edited(HELLO, drawing_each_other))
     monkeypatch.setattr(pdf_file, "MAX_PDF_OBJECTS", 3)
-    assert "objects" in refusal(HELLO)
+    assert "objects" in refusal(HELLO + b"\n")
 
 
 def test_a_script_that_needs_shaping_is_refused_by_name():

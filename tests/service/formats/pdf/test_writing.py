@@ -1,15 +1,17 @@
 """What a translated PDF looks like to another reader."""
 
 import subprocess
+import sys
 from io import BytesIO
 
 import pikepdf
 import pytest
+from reportlab.lib.pdfencrypt import StandardEncryption
 
 from tests.fixtures.programs import require_program
 from tests.service.formats.pdf import pages
 from tests.service.formats.pdf.pages import PROSE, lines, made, runs, text_of, together, translated
-from tests.service.formats.pdf.test_reading import edited
+from tests.service.formats.pdf.test_reading import CODE, drawn, edited, form, parsed, picture
 from tests.service.formats.translators import identity, saying, shout
 from tolka.client import Client
 from tolka.errors import TolkaError
@@ -152,6 +154,63 @@ def test_text_that_is_turned_or_in_a_shared_form_is_replaced(tmp_path):
     pages.check(content, tmp_path)
 
 
+def test_no_copy_of_the_source_stays_and_no_claim_to_a_standard(tmp_path):
+    def tag(pdf, page):
+        forms = [form(pdf, CODE, Resources={"/Font": page.Resources.Font}) for _ in "AB"]
+        shared = pdf.make_indirect(page.Resources)
+        shared.XObject = {"/A": forms[0], "/B": forms[1]}
+        other = pdf.add_blank_page().obj
+        other.Resources, other.Contents = shared, pdf.make_stream(b"/B Do")
+        page.Thumb = pdf.make_stream(b"Secret")
+        element = pdf.make_indirect(parsed("<< /Alt (Secret) >>"))
+        pdf.Root.StructTreeRoot = {"/K": element}
+        pdf.Root.Outlines = {"/First": {"/Title": "1", "/SE": element}}
+        with pdf.open_metadata() as metadata:
+            metadata.update({"pdfaid:part": "1", "pdfuaid:part": "1", "dc:title": "Kept"})
+
+    source = drawn(b"/Span << /ActualText (The code is:Secret) >> BDC /A Do EMC", tag)
+    content, _ = translated(source, shout)
+    with pikepdf.open(BytesIO(content)) as pdf:
+        metadata = pdf.open_metadata()
+        assert (metadata["dc:title"], metadata.pdfa_status) == ("Kept", "")
+        assert "pdfuaid:part" not in metadata
+        pdf.save(plain := BytesIO(), qdf=True)
+    assert b"Secret" not in plain.getvalue()
+    assert text_of(content, 0) == text_of(content, 1) == "THE CODE IS:SECRET"
+    pages.check(content, tmp_path)
+
+
+def test_a_translation_can_be_translated_again():
+    def page(*translations):
+        return lambda passage: Passage(dict(translations).get(passage.text, passage.text))
+
+    source = made(together(lines("One"), lines("Two", y=200)))
+    first, _ = translated(source, page(("One", "Eins"), ("Two", "Zwei")))
+    second, _ = translated(first, page(("Eins", "Uno")))
+    assert sorted(text_of(second).split()) == ["Uno", "Zwei"]
+
+
+def test_what_a_page_leaves_open_does_not_hide_the_translation():
+    def layer(pdf, page):
+        page.Resources.Properties = {"/L": (off := pdf.make_indirect(parsed("<< /Type /OCG >>")))}
+        pdf.Root.OCProperties = {"/OCGs": [off], "/D": {"/OFF": [off]}}
+
+    left_open = b"Q Q q 0 0 1 1 re W n /OC /L BDC BT"
+    content, plain = (translated(drawn(CODE + end, layer), shout)[0] for end in (left_open, b""))
+    assert (pages.pixels(content) == pages.pixels(plain)).all()
+
+
+def test_a_file_that_allows_copying_is_translated_and_stays_protected(tmp_path):
+    protection = StandardEncryption("", "owner", canModify=0, canPrint=0, strength=128)
+    content, _ = translated(made(lines("Hello there."), encrypt=protection), shout)
+    assert text_of(content) == "HELLO THERE."
+    with pikepdf.open(BytesIO(content), password="owner") as pdf:
+        assert pdf.owner_password_matched
+    with pikepdf.open(BytesIO(content)) as pdf:
+        assert not pdf.allow.modify_other and not pdf.allow.print_highres
+    pages.check(content, tmp_path)
+
+
 def test_the_outline_and_the_language_are_set_and_fields_stay():
     def page(canvas):
         canvas.drawString(40, 250, "Name")
@@ -195,3 +254,20 @@ def test_a_pdf_goes_through_the_service_as_a_request_and_as_a_job(app_url):
     assert "Bold" in pages.word(file.content, "groß")[0].font
     assert [each.where for each in file.sentences] == ["page 1"]
     assert "garden" in text_of(as_job.content) and "Garten" in text_of(as_job.content)
+
+
+def test_a_folders_pdfs_without_text_are_copied_and_a_named_one_is_refused(app_url, tmp_path):
+    def run(*arguments):
+        flags = "--from", "en", "--to", "de", "-o", "de/{path}", "--url", app_url
+        command = [sys.executable, "-m", "tolka", "translate", *arguments, *flags]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    (tmp_path / "en").mkdir()
+    (tmp_path / "en/scan.pdf").write_bytes(scan := made(picture))
+    (tmp_path / "en/text.pdf").write_bytes(made(lines("The garden is large.")))
+    assert run("en/scan.pdf", "--update").returncode == 1
+    update = run("en", "--update")
+    assert update.returncode == 0 and "copied as it is" in update.stderr
+    assert (tmp_path / "de/scan.pdf").read_bytes() == scan
+    assert "Garten" in text_of((tmp_path / "de/text.pdf").read_bytes())
+    assert run("en", "--check").returncode == 0
