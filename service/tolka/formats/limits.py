@@ -19,6 +19,7 @@ MAX_PDF_PAGES = 2000
 MAX_PDF_OBJECTS = 500_000
 MAX_PDF_STREAM_SIZE = 20_000_000  # bytes of one page's content or of one font, unpacked
 MAX_PDF_OPERATORS = 10_000_000
+MAX_PDF_PAGE_TOKENS = 3_000_000  # each is an object while its page is parsed
 MAX_PDF_PAGE_PIECES = 100_000  # words, or glyphs that are placed one by one
 
 

@@ -66,6 +66,8 @@ class Pdf:
                 for name in pdf.Root.keys() & _VOID_ENTRIES:
                     del pdf.Root[name]
             _drop_claims(pdf)
+            if pdf.is_encrypted:  # a file may leave this out, but qpdf needs it to write
+                pdf.trailer.Encrypt.Length = 8 * len(pdf.encryption.encryption_key)
             pdf.save(
                 output,
                 object_stream_mode=pikepdf.ObjectStreamMode.generate,

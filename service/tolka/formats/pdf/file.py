@@ -16,12 +16,15 @@ from tolka.formats.limits import (
     MAX_PACKAGE_SIZE,
     MAX_PDF_OBJECTS,
     MAX_PDF_OPERATORS,
+    MAX_PDF_PAGE_TOKENS,
     MAX_PDF_PAGES,
     MAX_PDF_STREAM_SIZE,
     check_size,
 )
 
 _HEADER_REACH = 1024
+# Each byte as a space, a delimiter or a part of a word.
+_KINDS = bytes(32 if n <= 32 else 47 if n in b"()<>[]{}/" else 97 for n in range(256))
 _STREAM = "The unpacked content of a page or a font"
 
 # It warns of what any viewer forgives, such as operands without an operator.
@@ -129,10 +132,13 @@ def unpacked(stream: Any) -> bytes:
 def content_size(stream: Any) -> int:
     """Of a page or a form, unpacked. Ask before it is parsed."""
     contents = stream.obj.get("/Contents") if isinstance(stream, pikepdf.Page) else stream
-    size = 0
+    size = tokens = 0
     for each in members(contents) or [contents]:
-        size += len(unpacked(each)) if isinstance(each, pikepdf.Stream) else 0
+        data = unpacked(each) if isinstance(each, pikepdf.Stream) else b""
+        kinds = data.translate(_KINDS)
+        size, tokens = size + len(data), tokens + kinds.count(b" a") + kinds.count(b"/")
         check_size(size, MAX_PDF_STREAM_SIZE, _STREAM)
+        check_count(tokens, MAX_PDF_PAGE_TOKENS, "numbers and operators on one page")
     return size
 
 
@@ -146,6 +152,7 @@ def clear_errors() -> Iterator[None]:
     except (
         pikepdf.PdfError,
         pikepdf.DataDecodingError,
+        pikepdf.QpdfRuntimeError,
         TypeError,
         ValueError,
         AttributeError,

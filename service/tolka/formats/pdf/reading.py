@@ -84,7 +84,7 @@ def _file_warnings(file: PdfFile) -> Iterator[tuple[str, str]]:
         yield _REPAIRED
     if lookup(file.pdf.Root, "/AcroForm", "/SigFlags") in (1, 3):
         yield _SIGNED
-    if file.pdf.Root.get("/NeedsRendering") is True:
+    if lookup(file.pdf.Root, "/NeedsRendering") is True:
         yield _XFA
 
 

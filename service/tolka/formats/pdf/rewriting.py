@@ -81,7 +81,7 @@ def _without(
             for key in properties.keys() & _SPELLINGS if isinstance(properties, Dictionary) else ():
                 del properties[key]  # or a search would still find the source
         if name in _SHOWING:
-            kept += _shown(name, instruction.operands, own[index])
+            kept += _shown(name, list(instruction.operands), own[index])
         elif name == "Do":
             old = resources.XObject[instruction.operands[0]]
             inner = _copy(old.get("/Resources", resources))

@@ -3,8 +3,9 @@
 import logging
 import re
 import unicodedata
+from collections.abc import Iterator
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, count
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -37,7 +38,7 @@ _SERIF_FLAG, _ITALIC_FLAG = 2, 64
 _BOLD_WEIGHTS = 600, 700, 800, 900, "Bold"
 _USUAL_WIDTH = 0.52  # of a letter, in ems
 _UNUSED = ("/CharProcs", "/Resources", "/FontFile3", "/CIDToGIDMap", "/CIDSet", "/Metadata")
-_DEEPEST = 6
+_DEEPEST, _MOST_OBJECTS = 6, 500_000
 _LONGEST_CODE = 4  # bytes
 _CID_SECTION = re.compile(rb"begincid(?:range|char)([\s\w<>]*?)endcid")
 _CID_RANGE = re.compile(rb"<(\w+)>\s*(?:<(\w+)>\s*)?(\d+)")
@@ -53,7 +54,7 @@ class Code(NamedTuple):
 class SourceFont:
     def __init__(self, dictionary: pikepdf.Object, resource: str) -> None:
         self.resource = resource  # its name, for drawing with it again
-        spec = _for_pdfminer(dictionary)
+        spec = _for_pdfminer(dictionary, count())
         name = re.sub(r"^[A-Z]{6}\+", "", getattr(spec.get("BaseFont"), "name", ""))
         if "Widths" in spec:
             spec["BaseFont"] = LIT("own")  # or pdfminer prefers a standard font's widths
@@ -138,18 +139,20 @@ def read_font(file: PdfFile, dictionary: Any) -> SourceFont | None:
     return font
 
 
-def _for_pdfminer(value: object, depth: int = 0) -> Any:
+def _for_pdfminer(value: object, seen: Iterator[int], depth: int = 0) -> Any:
+    if next(seen) > _MOST_OBJECTS:
+        raise ValueError("its objects hold each other")
     if depth > _DEEPEST:
         return None
     if isinstance(value, pikepdf.Dictionary | pikepdf.Stream):
         used = (key for key in value.keys() if key not in _UNUSED)  # noqa: SIM118
-        fields = {key[1:]: _for_pdfminer(value[key], depth + 1) for key in used}
+        fields = {key[1:]: _for_pdfminer(value[key], seen, depth + 1) for key in used}
         if isinstance(value, pikepdf.Dictionary):
             return fields
         fields.pop("Filter", None)
         return PDFStream(fields, unpacked(value))
     if isinstance(value, pikepdf.Array):
-        return [_for_pdfminer(each, depth + 1) for each in value]
+        return [_for_pdfminer(each, seen, depth + 1) for each in value]
     if isinstance(value, pikepdf.Name):
         return LIT(bytes(value)[1:].decode(errors="replace"))
     if isinstance(value, pikepdf.String):

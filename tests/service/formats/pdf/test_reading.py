@@ -255,6 +255,7 @@ def test_limits(monkeypatch):
 
     assert "too_large" in refusal(edited(HELLO, unpacking_far))
     assert "too_large" in refusal(edited(HELLO, unpacking_far_by_lzw))
+    assert "operators on one page" in refusal(drawn(b"n " * 4_000_000))
     assert "2,000 pages" in refusal(made(*[lines()] * 2001))
     monkeypatch.setattr(content_module, "MAX_PDF_PAGE_PIECES", 3)
     assert "on one page" in refusal(made(lines("One two three four")))
