@@ -8,8 +8,9 @@ from typing import Literal
 
 import numpy as np
 
+from tolka.formats.pdf.bands import Bands
 from tolka.formats.pdf.blocks import Block
-from tolka.formats.pdf.geometry import Box, Boxes, as_array, containing, meeting, union
+from tolka.formats.pdf.geometry import Box, Boxes, as_array, containing, meeting, union, within
 
 Alignment = Literal["left", "centre", "right", "justified"]
 
@@ -17,6 +18,9 @@ _LEADING = 1.17  # ems, for a block of one line
 _LEVEL = 0.8  # points, within which two edges are in line
 _PADDING = 2  # points, to a rule or a picture
 _MARGIN = 40  # points; text may come this near to the page's edge, or as near as other text does
+_KEPT_GAP = 0.6  # ems below a block, at most
+_DEEPEST = 8  # ems that a block may grow down, besides its own height
+_SIGHT = 40  # ems above and below, in which other blocks show how one is aligned
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,23 +45,20 @@ class _Obstacles:
 
     def __init__(self, block: Block, text: Boxes, drawings: Boxes, bounds: Box) -> None:
         self._box, self._size = block.box, block.lines[0].main.size
-        self._core = core = self._shrunk(self._box)
+        self._core = core = self._box.grown(-0.2 * self._size, -0.3 * self._size)
         for each in drawings[containing(drawings, core)]:  # such as a cell's shading
             bounds = bounds.clipped(Box(*each).grown(-_PADDING, -_PADDING / 2))
-        self._bounds = bounds
+        beside = text[meeting(text, core) & ~within(text, self._box)]  # the source overlaps there
+        if (beside[:, 2] > self._box.right).any():
+            bounds = bounds._replace(right=self._box.right)
         boxes = np.vstack([text, drawings])
         is_inside = meeting(boxes, core)
         notches = boxes[is_inside]
-        for line in block.lines:
-            notches = notches[~meeting(notches, self._shrunk(line.box))]
+        for own in (each.box for each in (*block.lines, *block.marker)):
+            notches = notches[~meeting(notches, own.grown(-0.1 * self._size, -0.3 * own.height))]
         self.notches = [Box(*each) for each in notches.tolist()]
-        self._boxes, self._is_text = (
-            boxes[~is_inside],
-            (np.arange(len(boxes)) < len(text))[~is_inside],
-        )
-
-    def _shrunk(self, box: Box) -> Box:
-        return box.grown(-0.2 * self._size, -0.3 * self._size)
+        self._bounds, self._boxes = bounds, boxes[~is_inside]
+        self._is_text = np.flatnonzero(~is_inside) < len(text)
 
     def sides(self, is_padded: bool) -> tuple[float, float]:
         left, bottom, right, top = self._boxes.T
@@ -68,11 +69,11 @@ class _Obstacles:
         return min(float(start), self._box.left), max(float(end), self._box.right)
 
     def bottom(self, start: float, end: float) -> float:
-        """Some of the gap to the next text stays, since it sets paragraphs apart."""
+        """Some of the gap to what is below stays, since it sets things apart."""
         left, _, right, top = self._boxes.T
         below = (top <= self._core.bottom) & (left < end - 1) & (right > start + 1)
-        gap = np.where(self._is_text, np.clip((self._box.bottom - top) / 2, 0, 0.6 * self._size), 1)
-        return min(float((top + gap)[below].max(initial=self._bounds.bottom)), self._box.bottom)
+        gap = self._box.bottom - float(top[below].max(initial=self._bounds.bottom))
+        return self._box.bottom - max(gap - min(gap / 2, _KEPT_GAP * self._size), 0)
 
 
 class Surroundings:
@@ -82,8 +83,8 @@ class Surroundings:
         self, page: Box, blocks: Sequence[Block], text: Sequence[Box], drawings: Boxes
     ) -> None:
         """`text` is all text, of any direction. `drawings` has form fields too."""
-        self._page, self._drawings, self._text = page, drawings, as_array(text)
-        self._blocks = as_array(block.box for block in blocks)
+        self._page, self._drawings, self._text = page, Bands(drawings), Bands(as_array(text))
+        self._blocks = Bands(as_array(block.box for block in blocks))
         used = union(text)
         right = max(used.right, page.right - max(used.left - page.left, _MARGIN))
         self._margins = Box(used.left, min(used.bottom, page.bottom + _MARGIN), right, page.top)
@@ -91,11 +92,10 @@ class Surroundings:
     def frame(self, block: Block, moved: set[int]) -> Frame:
         """The `moved` drawings go with the block's words."""
         lines, box, size = block.lines, block.box, block.lines[0].main.size
-        drawings = np.delete(self._drawings, list(moved), axis=0)
-        obstacles = _Obstacles(block, self._text, drawings, self._margins)
+        obstacles = self._obstacles(block, moved)
         if len(lines) > 1:
             alignment = self._alignment_of_lines([line.box for line in lines], size)
-        elif block.marker or lines[0].leader:
+        elif block.is_item or lines[0].leader:
             alignment = "left"
         else:
             alignment = self._alignment_of_one(box, size, *obstacles.sides(is_padded=False))
@@ -127,39 +127,49 @@ class Surroundings:
             notches=obstacles.notches,
         )
 
+    def _obstacles(self, block: Block, moved: set[int]) -> _Obstacles:
+        box = block.box
+        reach = box._replace(bottom=box.bottom - box.height - _DEEPEST * block.lines[0].main.size)
+        numbers = self._drawings.around(reach)
+        drawings = self._drawings.boxes[np.setdiff1d(numbers, list(moved)) if moved else numbers]
+        bounds = self._margins._replace(bottom=max(self._margins.bottom, reach.bottom))
+        return _Obstacles(block, self._text.near(reach), drawings, bounds)
+
     def _column_end(self, box: Box, size: float) -> float:
         """Where a column's text ends, if the block is in one. Its neighbour may be shorter."""
-        left, bottom, right, top = self._blocks.T
+        left, bottom, right, top = self._blocks.near(box.grown(0, _SIGHT * size)).T
         is_body = (top - bottom > 3 * size) & (right - left > 12 * size)
         column = is_body & (abs(left - box.left) < 3 * size) & (right > box.right - _LEVEL)
         return max(float(right[column].max()), box.right) if column.any() else np.inf
 
     def _alignment_of_lines(self, boxes: Sequence[Box], size: float) -> Alignment:
         lefts, _, rights, _ = as_array(boxes).T
-        if np.ptp(lefts) > _LEVEL and np.ptp(lefts + rights) / 2 < 0.3 * size:
+        if np.ptp(lefts) > _LEVEL and np.ptp(lefts + rights) / 2 < 0.16 * size:
             return "centre"
-        # Two lines that differ by no more than an indent are not ragged.
-        is_ragged = np.ptp(lefts[1:]) > _LEVEL or (len(boxes) == 2 and np.ptp(lefts) > 4 * size)
+        # An indent, a drop cap or a picture leaves the other lines in line.
+        is_ragged = np.ptp(lefts) > 4 * size
+        if len(boxes) > 2:
+            is_ragged = (abs(np.diff(lefts[1:])) > _LEVEL).mean() > 0.5
         if is_ragged and np.ptp(rights) < _LEVEL:
             return "right"
         is_flush = np.ptp(rights[:-1]) < 0.3 * size and boxes[0].width > 10 * size
-        is_shown = len(boxes) > 2 or (abs(self._text[:, 2] - rights[0]) < 0.1).sum() > 2
+        others = self._text.near(boxes[0].grown(0, _SIGHT * size))
+        is_shown = len(boxes) > 2 or (abs(others[:, 2] - rights[0]) < 0.1).sum() > 2
         return "justified" if is_flush and is_shown else "left"
 
     def _alignment_of_one(self, box: Box, size: float, start: float, end: float) -> Alignment:
         """One line shows nothing by itself, so count what it is in line with."""
-        left, _, right, _ = self._blocks[
-            abs(np.ptp(self._blocks[:, ::2], axis=1) - box.width) > 2
-        ].T
+        left, _, right, _ = self._blocks.near(box.grown(0, _SIGHT * size)).T
+        differs = abs(right - left - box.width) > 2
+        left, right = left[differs], right[differs]
         lefts = (abs(left - box.left) < _LEVEL).sum()
         middles = (abs((left + right) / 2 - box.middle) < _LEVEL).sum()
-        is_set_in = box.left - start > 0.8 * size or box.left == self._margins.left
-        is_central = (
-            min(abs((start + end) / 2 - box.middle), abs(self._page.middle - box.middle)) < 2
-        )
-        if middles + 2 * (is_set_in and is_central) > lefts:
+        is_outermost = box.left == self._margins.left
+        is_central = any(abs(x - box.middle) < 2 for x in ((start + end) / 2, self._page.middle))
+        if is_central and (is_outermost or box.left - start > 0.8 * size):
+            middles += 2
+        if middles > lefts + is_outermost:
             return "centre"
-        is_at_end = (
-            abs(right - box.right) < _LEVEL
-        ).any() or end - box.right < size < box.left - start
-        return "right" if is_at_end and not lefts and box.width < 20 * size else "left"
+        is_at_end = end - box.right < size or (abs(right - box.right) < _LEVEL).any()
+        is_free = not lefts and box.left - start > size
+        return "right" if is_at_end and is_free and box.width < 20 * size else "left"

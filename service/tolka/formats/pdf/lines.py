@@ -12,19 +12,24 @@ from functools import cached_property
 from itertools import groupby, pairwise
 from statistics import median
 
-from tolka.formats.pdf.geometry import Box, Boxes, meeting
+from tolka.formats.pdf.bands import Bands
+from tolka.formats.pdf.geometry import Box
 from tolka.formats.pdf.page import ASCENT, DESCENT, Piece
 from tolka.text.words import HOLE
 
 _SPACE = 0.13  # a wider gap parts two words
 _SHOWN_SPACE = 0.05  # the same, where the file has a space
 _TAB = 0.85  # a wider gap ends a line, unless the line is stretched
+_BARE_TAB = 0.55  # the same, for a gap with no space in a line that has spaces
 _WIDEST_STRETCH = 2.2
+_OTHER_SIZE = 1.7  # times as large: a drop cap, or a figure beside its caption
 _SCRIPT_SHIFT = 0.62  # up or down, of a superscript or a part of a fraction
 _ACCENTS = {each: unicodedata.normalize("NFKD", each)[-1] for each in "´˜¯˘˙¨˚˝¸˛"}
 _ACCENTS |= {"`": "\u0300", "ˆ": "\u0302", "ˇ": "\u030c"}
 _BULLET = re.compile(r"[•◦▪▫■□●○◆◇►▶▸‣⁃·∙➢➤✓✔☐☒❖⋆★]")
-_NUMBER = re.compile(r"\(?(?:\d{1,2}|[a-zA-Z]|[ivx]{2,4})[.)]|\[\d{1,3}\]|\d+(?:\.\d+)+\.?|[-–*o]")
+_NUMBER = re.compile(
+    r"\(?(?:\d{1,2}|[a-zA-Z]|[ivx]{2,4}|[IVX]{2,4}|\d{1,2}[a-z])[.)]|\[\d{1,3}\]|\d+(?:\.\d+)+\.?|[-–o†‡]|\*{1,3}"
+)
 
 
 @dataclass(eq=False)
@@ -33,7 +38,7 @@ class Line:
     follows_tab: bool = False  # the file draws it right after a line on its left
     leader: list[Piece] = field(default_factory=list)  # the dots after it, in a table of contents
 
-    @property
+    @cached_property
     def pieces(self) -> list[Piece]:
         return [piece for word in self.words for piece in word]
 
@@ -55,6 +60,21 @@ class Line:
     @cached_property
     def text(self) -> str:
         return " ".join(map(text_of, self.words))
+
+    @property
+    def order(self) -> int:
+        return self.words[0][0].order
+
+    @cached_property
+    def is_code(self) -> bool:
+        return all(each.font.style.is_fixed_width for each in self.pieces)
+
+    @property
+    def is_marker(self) -> bool:
+        """A bullet or an item's number, and no more."""
+        return self.text == HOLE or bool(
+            _BULLET.fullmatch(self.text) or _NUMBER.fullmatch(self.text)
+        )
 
     @property
     def has_bullet(self) -> bool:
@@ -87,11 +107,39 @@ def text_of(pieces: Sequence[Piece]) -> str:
     return "".join(each.text for each in pieces)
 
 
-def find_lines(pieces: Sequence[Piece], rules: Boxes) -> list[Line]:
+def find_lines(pieces: Sequence[Piece], rules: Bands) -> list[Line]:
     """For pieces of one direction. The lines are in the order of painting."""
+    for pair in pairwise(pieces):
+        _lower_drop_cap(*pair)
     rows = (line for row in _rows(pieces) for line in _at_fillers(_words(row)))
     lines = [line for row in rows for line in _at_tabs(row, rules)]
-    return sorted(_joined(lines, rules), key=lambda line: line.words[0][0].order)
+    return sorted(_joined(lines, rules), key=lambda line: line.order)
+
+
+def by_level(lines: Sequence[Line]) -> Iterator[list[Line]]:
+    """Those on each baseline, from left to right."""
+
+    def level(line: Line) -> int:
+        return round(line.main.baseline * 2)
+
+    for _, group in groupby(sorted(lines, key=level), level):
+        yield sorted(group, key=lambda line: line.box.left)
+
+
+def _lower_drop_cap(cap: Piece, rest: Piece) -> None:
+    """It becomes a plain letter of its word, since the translation begins with another."""
+    if cap.size < _OTHER_SIZE * rest.size or len(cap.text) != 1 or not cap.text.isupper():
+        return
+    is_beside = abs(rest.left - cap.right) < rest.size and rest.text[:1].isalpha()
+    is_level = -1 < rest.baseline - cap.baseline < cap.size
+    if is_beside and is_level and not (cap.font.is_math or rest.font.is_math):
+        cap.size, cap.baseline, cap.font, cap.paint = (
+            rest.size,
+            rest.baseline,
+            rest.font,
+            rest.paint,
+        )
+        cap.right = rest.left - 0.25 * rest.size * cap.has_space
 
 
 def _rows(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
@@ -102,11 +150,12 @@ def _rows(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
         size, smaller = max(piece.size, main.size), min(piece.size, main.size)
         is_near = piece.left < right + _WIDEST_STRETCH * size
         is_math = piece.font.is_math or main.font.is_math
-        is_script = smaller < 0.9 * size or piece.text in _ACCENTS
+        is_script = 0.45 * size < smaller < 0.9 * size or piece.text in _ACCENTS
         shift = 0.3 if not is_near else 0.9 if is_math else _SCRIPT_SHIFT if is_script else 0.3
         back = 4 if piece.size < main.size else 1  # under a numerator, or under an accent
         is_level = abs(piece.baseline - main.baseline) < shift * size
-        if row and not (is_level and piece.left > max(right - back * smaller, row[0].left - 1)):
+        start = row[0].left - (size if row[0].text in _ACCENTS else 1) if row else 0
+        if row and not (is_level and piece.left > max(right - back * smaller, start)):
             yield row
             row = []
         is_text = not piece.font.is_math and (piece.size > 0.9 * main.size or len(row) == 1)
@@ -178,37 +227,58 @@ def _filler(word: list[Piece]) -> str:
     return "_" if text.startswith("___") else "." if text and not text.strip(".…") else ""
 
 
-def _at_tabs(line: Line, rules: Boxes) -> Iterator[Line]:
+def _at_tabs(line: Line, rules: Bands) -> Iterator[Line]:
     """A justified line stretches all its spaces alike, and TeX those after punctuation more."""
     size, words, start = line.main.size, line.words, 0
     gaps = [(right[0].left - max(p.right for p in left)) / size for left, right in pairwise(words)]
-    usual = median(gaps) if len(gaps) > 2 else 0
-    for index, gap in enumerate(gaps):
-        last, following = words[index][-1], words[index + 1][0]
-        is_stretch = gap < min(
-            usual * (2.4 if last.text.endswith((".", ":", ",", ";")) else 1.3), _WIDEST_STRETCH
-        )
-        if (gap > _TAB and not is_stretch) or (gap > 0.3 and _is_ruled(last, following, rules)):
+    ends = [(left[-1], right[0]) for left, right in pairwise(words)]
+    plain = [gap for gap, pair in zip(gaps, ends, strict=True) if _is_between_words(*pair)]
+    usual = min([median(gaps), *plain]) if len(gaps) > 2 else 0
+    has_spaces = any(each.has_space for each in line.pieces)
+    for index, (gap, (last, following)) in enumerate(zip(gaps, ends, strict=True)):
+        stretch = usual * (2.4 if last.text.endswith((".", ":", ",", ";")) else 1.3)
+        is_bare = has_spaces and not (last.has_space or _is_special(last) or _is_special(following))
+        is_tab = gap > (_BARE_TAB if is_bare else _TAB) and gap >= min(stretch, _WIDEST_STRETCH)
+        is_ruled = gap > 0.3 and _is_ruled(last, following, rules)
+        if is_tab or is_ruled or _differ_in_size(words[index], words[index + 1]):
             yield Line(words[start : index + 1], line.follows_tab or start > 0)
             start = index + 1
     yield Line(words[start:], line.follows_tab or start > 0, line.leader)
 
 
-def _is_ruled(left: Piece, right: Piece, rules: Boxes) -> bool:
+def _is_special(piece: Piece) -> bool:
+    """Formulas and code are spaced by rules of their own."""
+    return piece.font.is_math or piece.font.style.is_fixed_width
+
+
+def _is_between_words(left: Piece, right: Piece) -> bool:
+    is_plain = left.font is right.font and not _is_special(left)
+    return is_plain and (left.text[-1:] + right.text[:1]).isalpha()
+
+
+def _differ_in_size(left: list[Piece], right: list[Piece]) -> bool:
+    """A superscript is smaller too, but it is off the baseline."""
+    last, first = left[-1], right[0]
+    if _is_special(last) or _is_special(first) or abs(last.baseline - first.baseline) > 0.5:
+        return False
+    return max(last.size, first.size) > _OTHER_SIZE * min(last.size, first.size)
+
+
+def _is_ruled(left: Piece, right: Piece, rules: Bands) -> bool:
     """As between cells, or by a box to tick. A frame around inline code does not count."""
     y = left.baseline + 0.3 * left.size
-    found = rules[meeting(rules, Box(left.right, y, right.left, y))]
+    found = rules.meeting(Box(left.right, y, right.left, y))
     is_code = left.font.style.is_fixed_width or right.font.style.is_fixed_width
     return bool((found[:, 3] - found[:, 1] > left.size * (1.6 if is_code else 0.5)).any())
 
 
-def _joined(lines: list[Line], rules: Boxes) -> Iterator[Line]:
+def _joined(lines: list[Line], rules: Bands) -> Iterator[Line]:
     """A browser may paint the bold words of a line after all the rest."""
-    for _, level in groupby(sorted(lines, key=_level), _level):
-        line, *others = sorted(level, key=lambda each: each.box.left)
+    for line, *others in by_level(lines):
         for other in others:
             gap = (other.box.left - line.box.right) / line.main.size
             is_apart = line.leader or "___" in line.text + other.text
+            is_apart = is_apart or _differ_in_size(line.pieces, other.pieces)
             if -0.2 < gap < 0.5 and not (
                 is_apart or _is_ruled(line.pieces[-1], other.pieces[0], rules)
             ):
@@ -217,7 +287,3 @@ def _joined(lines: list[Line], rules: Boxes) -> Iterator[Line]:
                 yield line
                 line = other
         yield line
-
-
-def _level(line: Line) -> int:
-    return round(line.main.baseline * 2)

@@ -15,6 +15,8 @@ _LOOK_AHEAD = 40  # blocks: a table or a figure may stand between two parts of a
 _HYPHEN = pattern(r"\p{L} [\-\u00ad‐] $")
 _UNSPACED = pattern(rf"[{IDEOGRAPH}，。、；：！？（）「」]")
 _CAPTION = pattern(r"\p{Lu}\p{L}* \.? \  \d+ (?:\.\d+)? [.:]")
+_ADDRESS = pattern(r"https?: | www\. | \w @ \w")
+_IN_ADDRESS = pattern(r"\w [./] \w | [_=%] | ^/")
 _LETTERS = pattern(r"\p{L}+ (?: - \p{L}+ )*")
 
 
@@ -101,10 +103,10 @@ def nodes_of(paragraph: Sequence[TextBlock], vocabulary: Set[str]) -> tuple[list
             place = f"page {page}"
             if word.after_space and (nodes or children):
                 (children or nodes).append(Text(" ", " ", place))
-            if word.glyphs is None:
+            if not word.glyphs:
                 children.append(Text(word.text, word.text, place))
             else:
-                children.append((NoteSign if word.glyphs.is_note else KeptWord)(word.text, word))
+                children.append((NoteSign if word.is_note else KeptWord)(word.text, word))
         name = "a" if style.link else "span"
         nodes += children if style == base else [Styled(name, "", children, "", style)]
     return nodes, base
@@ -131,19 +133,32 @@ def _styles(words: Sequence[Word], base: Style) -> list[Style]:
 def _unwrapped(paragraph: Sequence[TextBlock], vocabulary: Set[str]) -> list[tuple[Word, int]]:
     """Each word with its page, and without the hyphens that only end a line."""
     words: list[tuple[Word, int]] = []
+    ending = ""  # the last word so far, with all its parts
     for block in paragraph:
-        for first, *rest in block.lines:
+        for line in block.lines:
+            first, text = line[0], _text(line)
             if words and not (words[-1][0].glyphs or first.glyphs):
-                last, page = words[-1]
-                ending = _text([word for word, _ in words[-3:]]).rpartition(" ")[2]
-                if is_broken := bool(_HYPHEN.search(ending[-2:])):
-                    text = last.text[:-1] + _hyphen(ending, first.text, vocabulary)
-                    words[-1] = last._replace(text=text), page
-                is_unspaced = _UNSPACED.match(last.text[-1:]) and _UNSPACED.match(first.text)
-                is_broken |= len(ending) > 1 and ending.endswith(("/", "—"))
-                first = first._replace(after_space=not (is_unspaced or is_broken))
-            words += ((word, block.page) for word in (first, *rest))
-    return [(word._replace(text=word.text.replace("\xad", "")), page) for word, page in words]
+                start, (last, page) = text.partition(" ")[0], words[-1]
+                if _HYPHEN.search(ending[-2:]) and not _ADDRESS.search(ending):
+                    whole = last.text[:-1] + _hyphen(ending, first.text, vocabulary)
+                    words[-1] = last._replace(text=whole), page
+                first = first._replace(after_space=not _is_broken(ending, start))
+            words += ((word, block.page) for word in (first, *line[1:]))
+            ending = (ending + " " * first.after_space + text).rpartition(" ")[2]
+    # macOS spells one hyphen as all three kinds.
+    texts = (word.text.replace("-\xad‐", "-").replace("\xad", "") for word, _ in words)
+    return [(w._replace(text=text), page) for (w, page), text in zip(words, texts, strict=True)]
+
+
+def _is_broken(start: str, end: str) -> bool:
+    """Whether a line's last word goes on in the next one's first."""
+    if _ADDRESS.search(start):
+        return start.endswith(("-", "_", "=", "//")) or (
+            bool(_IN_ADDRESS.search(end)) and not (_ADDRESS.search(end) or start.endswith(","))
+        )
+    if _UNSPACED.match(start[-1:]) or _UNSPACED.match(end):
+        return True
+    return bool(_HYPHEN.search(start[-2:])) or (len(start) > 1 and start.endswith(("/", "—")))
 
 
 def _hyphen(start: str, end: str, vocabulary: Set[str]) -> str:

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tolka.formats.fitting.fonts import FontStyle
+from tolka.formats.pdf.bands import Bands
 from tolka.formats.pdf.blocks import Block, find_blocks
 from tolka.formats.pdf.frames import Frame, Surroundings
-from tolka.formats.pdf.geometry import Boxes, as_array, meeting, union
+from tolka.formats.pdf.geometry import as_array, union
 from tolka.formats.pdf.lines import find_lines, text_of
+from tolka.formats.pdf.order import in_reading_order
 from tolka.formats.pdf.page import Cut, Page
 from tolka.formats.pdf.words import Word, WordReader, is_prose
 from tolka.text.words import HOLE
@@ -40,17 +42,19 @@ def text_blocks(page: Page) -> list[TextBlock]:
 def _in_direction(page: Page, turn: int) -> Iterator[TextBlock]:
     pieces = [each for each in page.pieces if each.turn == turn]
     drawings = as_array(each.box.upright(turn) for each in page.drawings)
-    rules = as_array(each.box.upright(turn) for each in page.drawings if each.kind == "rule")
-    blocks = find_blocks(find_lines(pieces, rules), rules)
+    rules = Bands(drawings[[each.kind == "rule" for each in page.drawings]])
+    blocks = in_reading_order(find_blocks(find_lines(pieces, rules), rules, drawings))
     text = [line.box for block in blocks for line in block.lines]
     text += [union(piece.box for piece in block.marker) for block in blocks if block.marker]
     text += [p.box.upright(turn - p.turn) for p in page.pieces if p.turn not in (turn, None)]
     fields = [each.upright(turn) for each in page.fields]
     around = Surroundings(page.box.upright(turn), blocks, text, as_array([*drawings, *fields]))
-    formulas = as_array(each.box for each in pieces if each.font.is_math)
+    formulas = Bands(as_array(each.box for each in pieces if each.font.is_math))
     has_code = not (page.is_scan or _is_typewritten(page))
     reader = WordReader(page.number, page.drawings, drawings, has_code)
     for block in blocks:
+        if len(block.lines) == 1 and block.lines[0].is_marker:
+            continue
         moved: set[int] = set()
         lines = reader.read(block, moved)
         spelled = "".join(line.text for line in block.lines if not line.main.font.is_math)
@@ -68,7 +72,7 @@ def _in_direction(page: Page, turn: int) -> Iterator[TextBlock]:
                 font=FontStyle("", is_serif=True) if own[0].is_invisible else font,
                 lines=lines,
                 cuts=[cut for piece in (*own, *leader) for cut in piece.cuts] + reader.cuts(moved),
-                is_item=bool(block.marker),
+                is_item=block.is_item,
                 is_full=block.is_full,
                 leader=(leader[-1].right, pitch) if leader else None,
                 is_on_scan=own[0].is_invisible,
@@ -82,12 +86,12 @@ def _is_typewritten(page: Page) -> bool:
     return fixed > 0.8 * len(text) and sum(map(text.count, _SIGNS_OF_CODE)) < len(text) / 100
 
 
-def _is_limit(block: Block, formulas: Boxes) -> bool:
+def _is_limit(block: Block, formulas: Bands) -> bool:
     """One word right under or over a sign such as that for a sum."""
     line = block.lines[0]
     if len(block.lines) > 1 or len(line.words) > 1 or block.marker:
         return False
-    near = formulas[meeting(formulas, line.box.grown(0, 2 * line.main.size))]
+    near = formulas.meeting(line.box.grown(0, 2 * line.main.size))
     return bool((near[:, 3] - near[:, 1] > 1.2 * line.box.height).any())
 
 

@@ -4,12 +4,11 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from tolka.formats.fitting.fonts import FontStyle, typeface
+from tolka.formats.pdf.bands import Bands
 from tolka.formats.pdf.blocks import Block
 from tolka.formats.pdf.geometry import Box, Boxes, numbers, union, within
 from tolka.formats.pdf.lines import Line, text_of
@@ -19,6 +18,7 @@ from tolka.text.words import HOLE, pattern
 Kind = Literal["text", "math", "code", "script", "note"]
 
 _SHIFT = 0.08  # ems off the baseline, from which smaller text is a superscript or a subscript
+_LONGEST_CODE = 12  # ems; longer code may be broken at its spaces
 _NOTE_SIGN = re.compile(r"[\d,–*∗†‡§¶]+|[a-z]|\[[\w ]+\]")
 _OF_A_FORMULA = re.compile(r"[\d=+<>()\[\]|/−*.,:;!%]*|(?:log|exp|max|min|sin|cos|tan|lim|arg)\(?")
 _OPERATOR = re.compile(r"[=+<>−×≤≥≈∈/]$")
@@ -42,7 +42,6 @@ class Glyphs:
 
     operators: str  # with their left end on the baseline as the origin
     width: float
-    is_note: bool  # the sign of a footnote, which belongs to the word before it
 
 
 class Word(NamedTuple):
@@ -51,7 +50,8 @@ class Word(NamedTuple):
     text: str
     style: Style
     after_space: bool
-    glyphs: Glyphs | None = None
+    glyphs: tuple[Glyphs, ...] = ()  # if it is kept; a line may end between two
+    is_note: bool = False  # the sign of a footnote, which belongs to the word before it
 
 
 @dataclass(slots=True)
@@ -72,7 +72,7 @@ class WordReader:
         self, page: int, drawings: Sequence[Drawing], boxes: Boxes, keeps_code: bool
     ) -> None:
         self._page, self._drawings, self._boxes = page, drawings, boxes
-        self._keeps_code = keeps_code
+        self._bands, self._keeps_code = Bands(boxes), keeps_code
         self._styles: dict[Style, Style] = {}
 
     def read(self, block: Block, moved: set[int]) -> list[list[Word]]:
@@ -85,7 +85,8 @@ class WordReader:
 
     def _read_line(self, line: Line, box: Box, moved: set[int]) -> list[Word]:
         size = line.main.size
-        near = np.flatnonzero(within(self._boxes, box.grown(0.6 * size, 0.45 * size)))
+        near = self._bands.around(reach := box.grown(0.6 * size, 0.45 * size))
+        near = near[within(self._boxes[near], reach)]
         small = [n for n in near.tolist() if self._drawings[n].cut]
         runs = _with_whole_formulas(list(self._runs(line)))
         words = []
@@ -137,15 +138,10 @@ class WordReader:
         return self._styles.setdefault(style, style)
 
     def _find_underline(self, run: _Run, line: Box, small: list[int], moved: set[int]) -> None:
-        first, end = run.pieces[0], run.pieces[-1].right
+        first, end, y = run.pieces[0], run.pieces[-1].right, run.pieces[0].baseline
         for number in small:
             left, bottom, right, top = self._boxes[number]
-            is_under = (
-                -0.3 * first.size
-                < bottom - first.baseline
-                <= top - first.baseline
-                < 0.05 * first.size
-            )
+            is_under = -0.3 * first.size < bottom - y and top - y < 0.05 * first.size
             is_of_cell = (
                 left < line.left - 0.2 * first.size or right > line.right + 0.5 * first.size
             )
@@ -156,25 +152,34 @@ class WordReader:
 
     def _kept(self, runs: list[_Run], line: Line, small: list[int], moved: set[int]) -> Word:
         """With its fraction bars, or the shading behind it."""
-        pieces = [piece for run in runs for piece in run.pieces]
-        box, y = union(each.box for each in pieces), line.main.baseline
-        reach = box.grown(0.5 * line.main.size, line.main.size)
-        operators = []
-        for number in small:
-            if within(self._boxes[number : number + 1], reach)[0]:
-                left, bottom, right, top = self._boxes[number]
-                area = numbers(left - box.left, bottom - y, right - left, top - bottom)
-                operators.append(f"q {self._drawings[number].paint} {area} re f Q")
-                moved.add(number)
+        pieces, size = [piece for run in runs for piece in run.pieces], line.main.size
+        box = union(each.box for each in pieces)
+        is_own = within(self._boxes[small], box.grown(0.5 * size, size))
+        drawings, parts = list(compress(small, is_own)), [pieces]
+        moved.update(drawings)
+        if runs[0].kind == "code" and box.width > _LONGEST_CODE * size and not drawings:
+            starts = [n for n, run in enumerate(runs) if run.after_space or not n]
+            words = (runs[start:end] for start, end in pairwise([*starts, None]))
+            parts = [[piece for run in word for piece in run.pieces] for word in words]
+        glyphs = tuple(self._glyphs(part, drawings, line.main.baseline) for part in parts)
+        text = "".join(" " * run.after_space + run.text for run in runs).strip()
+        return Word(
+            text, self._style(pieces[0]), runs[0].after_space, glyphs, runs[0].kind == "note"
+        )
+
+    def _glyphs(self, pieces: list[Piece], drawings: list[int], y: float) -> Glyphs:
+        box, operators = union(each.box for each in pieces), []
+        for number in drawings:
+            left, bottom, right, top = self._boxes[number]
+            area = numbers(left - box.left, bottom - y, right - left, top - bottom)
+            operators.append(f"q {self._drawings[number].paint} {area} re f Q")
         for each in pieces:
             *shape, x, baseline = each.matrix
             operators.append(
                 f"q {each.paint} BT {each.font.resource} 1 Tf {numbers(each.spacing)} Tc "
                 f"{numbers(*shape, x - box.left, baseline - y)} Tm <{each.codes.hex()}> Tj ET Q"
             )
-        text = "".join(" " * run.after_space + run.text for run in runs).strip()
-        glyphs = Glyphs("\n".join(operators), box.width, runs[0].kind == "note")
-        return Word(text, self._style(pieces[0]), runs[0].after_space, glyphs)
+        return Glyphs("\n".join(operators), box.width)
 
 
 def _has_rare_symbol(text: str) -> bool:
@@ -205,7 +210,7 @@ def _with_whole_formulas(runs: list[_Run]) -> list[_Run]:
 
 def is_prose(words: Sequence[Word]) -> bool:
     """A displayed formula has few words among its symbols, and those are names of functions."""
-    text = [word.text for word in words if word.glyphs is None]
+    text = [word.text for word in words if not word.glyphs]
     if not any(character.isalpha() for each in text for character in each):
         return False
     kept = sum(len(word.text) for word in words if word.glyphs)
@@ -215,7 +220,7 @@ def is_prose(words: Sequence[Word]) -> bool:
     names = {
         word
         for word, after in pairwise(words)
-        if after.glyphs and not (after.after_space or after.glyphs.is_note)
+        if after.glyphs and not (after.after_space or after.is_note)
     }
     free = (word for word in words if word.after_space and not word.glyphs and word not in names)
     apart = [word for word in free if _PROSE.search(word.text) and "(" not in word.text[1:]]
