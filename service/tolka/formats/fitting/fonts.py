@@ -128,7 +128,7 @@ def script_of(language: str) -> str:
 def installed() -> list[Face]:
     """Those whose outlines a PDF can hold, and whose licence allows that."""
     paths = {path for folder in _folders() for path in folder.rglob("*.[oOtT][tT][fFcC]")}
-    return [face for path in sorted(paths) if os.access(path, os.R_OK) for face in _faces(path)]
+    return [face for path in sorted(paths) for face in _faces(path)]
 
 
 def _folders() -> Iterator[Path]:
@@ -141,7 +141,10 @@ def _folders() -> Iterator[Path]:
 
 
 def _faces(path: Path) -> Iterator[Face]:
-    blob = hb.Blob.from_file_path(path)
+    try:
+        blob = hb.Blob.from_file_path(path)
+    except hb.HarfBuzzError:  # a folder, a broken link, or a file that may not be read
+        return
     for index in range(hb.Face(blob).count):
         face = hb.Face(blob, index)
         names = hb.OTNameIdPredefined.TYPOGRAPHIC_FAMILY, hb.OTNameIdPredefined.FONT_FAMILY

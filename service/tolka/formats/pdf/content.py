@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import Any
 
 import pikepdf
@@ -26,11 +26,12 @@ from tolka.formats.pdf.geometry import (
 from tolka.formats.pdf.hiding import drop_hidden_text
 from tolka.formats.pdf.page import Cut, Drawing, Page, Piece, StreamPath
 from tolka.formats.pdf.source_fonts import SourceFont, read_font
-from tolka.text.words import HOLE
+from tolka.text.words import HOLE, IDEOGRAPH, pattern
 
 # Over one character for each glyph. Leaders, blanks and closing punctuation stand alone.
 _PIECE = re.compile(r" +|\.{4,}|_{3,}|[.,;:](?= |$)|(?:(?!\.{4}|_{3}|[.,;:](?: |$))[^ ])+")
 _GLYPH = re.compile(r".", re.DOTALL)
+_IDEOGRAPH = pattern(rf"[{IDEOGRAPH}、。]")
 _WIDE_SPACING = 0.12  # ems between glyphs, from which they may belong to different words
 _OVERPRINT = 0.08  # ems
 _CELL = 4  # points, of the grid in which overprints are looked for
@@ -90,6 +91,7 @@ def read_page(file: PdfFile, number: int) -> Page:
             break
     page.pieces = list(_without_overprints(page.pieces))
     _blank_scrambled_text(page)
+    _mark_vertical_text(page)
     for index, annotation in enumerate(annotations):
         kind, area = lookup(annotation, "/Subtype"), _box(lookup(annotation, "/Rect"))
         if area and kind == "/Widget":
@@ -122,6 +124,20 @@ def _blank_scrambled_text(page: Page) -> None:
             page.has_unreadable_text = True
             for piece in pieces:
                 piece.text = HOLE * len(piece.text)
+
+
+def _mark_vertical_text(page: Page) -> None:
+    """It may be in an ordinary font, with each ideograph placed under the last."""
+
+    def is_stacked(pair: tuple[Piece, Piece]) -> bool:
+        upper, lower = pair
+        drop = (upper.baseline - lower.baseline) / lower.size
+        is_under = 0.8 < drop < 1.3 and abs(upper.left - lower.left) < 0.1 * lower.size
+        return is_under and upper.turn == 0 and bool(_IDEOGRAPH.fullmatch(lower.text))
+
+    runs = [list(run) for found, run in groupby(pairwise(page.pieces), is_stacked) if found]
+    for piece in (piece for run in runs if len(run) > 2 for pair in run for piece in pair):
+        piece.turn = None
 
 
 def _mark_link(page: Page, area: Box, index: int) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import pikepdf
@@ -170,7 +171,8 @@ def as_form(pdf: pikepdf.Pdf, page: pikepdf.Page) -> pikepdf.Object:
 def put_beside(pdf: pikepdf.Pdf, page: pikepdf.Page, source: pikepdf.Object) -> None:
     """The page grows on what a viewer shows as its left, so its links and fields stay in place."""
     box = pikepdf.Rectangle(*shown_box(page))
-    turn = int(page.obj.get("/Rotate", 0)) // 90 % 4
+    degrees = lookup(page.obj, "/Rotate")
+    turn = int(degrees) // 90 % 4 if isinstance(degrees, int | Decimal) else 0
     x, y = [(-box.width, 0), (0, -box.height), (box.width, 0), (0, box.height)][turn]
     clip = f"q {numbers(box.llx, box.lly, box.width, box.height)} re W n\n"
     name = _add(page.obj.Resources, "/TolkaSource", "/XObject", source)

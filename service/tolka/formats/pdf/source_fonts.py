@@ -75,7 +75,8 @@ class SourceFont:
         descriptor, flags = self._font.descriptor, self._font.flags
         serif = is_serif(name)
         self.is_math = bool(_MATH.search(name))
-        self.is_vertical = self._font.is_vertical()
+        mode = encoding.get("/WMode") if isinstance(encoding, pikepdf.Stream) else 0
+        self.is_vertical = self._font.is_vertical() or mode == 1
         self.style = FontStyle(
             family=re.split("[-,]", name)[0],
             is_bold=bool(_BOLD.search(name)) or descriptor.get("FontWeight") in _BOLD_WEIGHTS,

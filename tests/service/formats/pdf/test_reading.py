@@ -7,6 +7,8 @@ import pytest
 from PIL import Image
 from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.lib.utils import ImageReader
+from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 
 from tests.service.formats.pdf.pages import PROSE, lines, made, passages, runs, together
 from tolka import formats
@@ -193,6 +195,17 @@ def test_codes_of_mixed_lengths_and_a_files_own_encoding_are_read():
     assert passages(composite(own, b"caf\x80\x01", letters)) == ["café"]
 
 
+def test_vertical_text_in_an_ordinary_font_is_not_read_across():
+    def columns(canvas):
+        pdfmetrics.registerFont(UnicodeCIDFont("HeiseiMin-W3"))
+        canvas.setFont("HeiseiMin-W3", 10)
+        for x, text in (100, "法律を改正する"), (88, "内閣総理大臣"):
+            lines(*text, x=x, y=200, leading=10)(canvas)
+
+    source = made(together(lines("Hello there."), columns))
+    assert (passages(source), warnings(source)) == (["Hello there."], [("untranslated", "page 1")])
+
+
 def test_a_font_whose_codes_are_not_letters_is_not_translated():
     order = list(dict.fromkeys(PROSE + "".join(map(chr, range(48, 91)))))
     page = together(
@@ -277,3 +290,12 @@ def test_a_missing_font_is_refused_with_its_package(monkeypatch, request):
         fonts.typeface.cache_clear()
         monkeypatch.setattr(fonts, "installed", lambda faces=faces: faces)
         assert package in refusal(HELLO, "ja" if faces else "de")
+
+
+def test_what_is_only_named_like_a_font_is_passed_over(monkeypatch, tmp_path):
+    (tmp_path / "fonts/folder.ttf").mkdir(parents=True)
+    (tmp_path / "fonts/empty.ttf").touch()
+    (tmp_path / "fonts/text.otf").write_text("No font")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    found = [each.path for each in fonts.installed.__wrapped__()]
+    assert found and not any(each.startswith(str(tmp_path)) for each in found)

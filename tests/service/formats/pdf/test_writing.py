@@ -1,5 +1,6 @@
 """What a translated PDF looks like to another reader."""
 
+import pickle
 import subprocess
 import sys
 from io import BytesIO
@@ -13,9 +14,11 @@ from tests.service.formats.pdf import pages
 from tests.service.formats.pdf.pages import PROSE, lines, made, runs, text_of, together, translated
 from tests.service.formats.pdf.test_reading import CODE, drawn, edited, form, parsed, picture
 from tests.service.formats.translators import identity, saying, shout
+from tolka import formats
 from tolka.client import Client
 from tolka.errors import TolkaError
 from tolka.formats.document import Passage
+from tolka.formats.pdf import reading
 
 PAGE = f"""<!doctype html><meta charset="utf-8"><title>Garden</title>
 <h1 style="text-align: center; color: #036">The new garden</h1>
@@ -198,6 +201,15 @@ def test_what_a_page_leaves_open_does_not_hide_the_translation():
     left_open = b"Q Q q 0 0 1 1 re W n /OC /L BDC BT"
     content, plain = (translated(drawn(CODE + end, layer), shout)[0] for end in (left_open, b""))
     assert (pages.pixels(content) == pages.pixels(plain)).all()
+
+
+def test_pages_are_gone_through_once(monkeypatch):
+    source, numbers, read_page = made(lines("Only once."), lines("Again.")), [], reading.read_page
+    monkeypatch.setattr(reading, "read_page", lambda f, n: numbers.append(n) or read_page(f, n))
+    assert formats.measure_file(source, "pdf").elements == 2
+    document = pickle.loads(pickle.dumps(formats.read(source, "a.pdf", "de")))
+    assert text_of(formats.write(document, list(map(shout, document.passages)))) == "ONLY ONCE."
+    assert numbers == [1, 2]
 
 
 def test_a_file_that_allows_copying_is_translated_and_stays_protected(tmp_path):
