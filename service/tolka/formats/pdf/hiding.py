@@ -11,6 +11,7 @@ from tolka.formats.pdf.page import Drawing, Page, Piece
 
 _SCAN_SHARE = 0.7  # of a page, that one image covers
 _THINNEST_COVER = 2.5  # points
+_ON_TOP = 1 << 60  # in the order of painting
 _HIDDEN_FLAGS = 2 | 32  # of an annotation
 
 
@@ -19,11 +20,9 @@ def drop_hidden_text(page: Page, annotations: list[Any]) -> bool:
     whole = _SCAN_SHARE * page.box.width * page.box.height
     scans = [d for d in page.drawings if d.kind == "image" and d.box.width * d.box.height > whole]
     last_scan = max((each.order for each in scans if each.is_opaque), default=-1)
-    covers = _Covers(
-        [d for d in page.drawings if not (d.kind == "image" and d.box.width * d.box.height > whole)]
-        + [Drawing(box, "shape", 1 << 60, "", True) for box in _bars(annotations)],
-        [each.order for each in scans],
-    )
+    page.drawings += (Drawing(box, "shape", _ON_TOP, "", True) for box in _bars(annotations))
+    orders = {each.order for each in scans}
+    covers = _Covers([each for each in page.drawings if each.order not in orders], orders)
     shown, is_split = [], False
     for piece in page.pieces:
         share, width = covers.share(piece), piece.right - piece.left
@@ -41,7 +40,7 @@ def drop_hidden_text(page: Page, annotations: list[Any]) -> bool:
 class _Covers:
     """What is painted over text hides it, and so does a ground of the text's own colour."""
 
-    def __init__(self, drawings: list[Drawing], scans: list[int]) -> None:
+    def __init__(self, drawings: list[Drawing], scans: set[int]) -> None:
         thick = [d for d in drawings if min(d.box.width, d.box.height) >= _THINNEST_COVER]
         self._drawings, self._scans = thick, scans
         self._boxes = as_array(each.box for each in thick)
