@@ -221,7 +221,7 @@ class _Page:
         """One that is drawn as a shape, or that a tab sets off."""
         left, size, y = line.box.left, line.main.size, line.main.baseline + 0.3 * line.main.size
         found = self._bullets.meeting(Box(left - _BULLET_REACH * size, y, left, y))
-        return bool((found[:, 2] < left).any())
+        return 0 < int((found[:, 2] < left).sum()) <= 2  # filled and outlined; more are a picture
 
     def _column(self, line: Line, near: Sequence[Line]) -> Box:
         """A few lines do not show their column's width, so then others that begin there count."""
@@ -263,7 +263,8 @@ class _Page:
             is_caption = end.is_centred and abs(end.shift) > 0.1 and end.runs_on  # beside an icon
             return not (is_caption or (end.is_justified and (end.runs_on or below.is_marker)))
         if below.has_number and (end.has_ended or block.is_item or not end.is_long):
-            is_within = block.is_item and abs(end.shift) < 0.3 and end.is_justified
+            is_in_line = abs(below.box.left - block.lines[-1].box.left) < 0.3 * end.size
+            is_within = block.is_item and is_in_line and end.is_justified
             return end.has_ended or not is_within
         is_field = _LABEL.match(above.text) or not (end.runs_on or _is_prose(above))
         if is_field and _LABEL.match(below.text):

@@ -10,7 +10,7 @@ import numpy as np
 
 from tolka.formats.pdf.bands import Bands
 from tolka.formats.pdf.blocks import Block
-from tolka.formats.pdf.geometry import Box, Boxes, as_array, containing, meeting, union, within
+from tolka.formats.pdf.geometry import Box, Boxes, as_array, containing, meeting, union
 
 Alignment = Literal["left", "centre", "right", "justified"]
 
@@ -37,7 +37,7 @@ class Frame:
     right: float
     bottom: float  # for the box's own width
     wide_bottom: float  # for the room's
-    notches: Sequence[Box] = ()  # pictures that the source's lines go around
+    notches: Sequence[Box] = ()  # what the lines go around, such as a picture
 
 
 class _Obstacles:
@@ -48,17 +48,23 @@ class _Obstacles:
         self._core = core = self._box.grown(-0.2 * self._size, -0.3 * self._size)
         for each in drawings[containing(drawings, core)]:  # such as a cell's shading
             bounds = bounds.clipped(Box(*each).grown(-_PADDING, -_PADDING / 2))
-        beside = text[meeting(text, core) & ~within(text, self._box)]  # the source overlaps there
-        if (beside[:, 2] > self._box.right).any():
-            bounds = bounds._replace(right=self._box.right)
         boxes = np.vstack([text, drawings])
         is_inside = meeting(boxes, core)
         notches = boxes[is_inside]
-        for own in (each.box for each in (*block.lines, *block.marker)):
+        for own in [line.box for line in block.lines] + [piece.box for piece in block.marker]:
             notches = notches[~meeting(notches, own.grown(-0.1 * self._size, -0.3 * own.height))]
         self.notches = [Box(*each) for each in notches.tolist()]
+        self.notches += self._strays(block, text[is_inside[: len(text)]])
         self._bounds, self._boxes = bounds, boxes[~is_inside]
         self._is_text = np.flatnonzero(~is_inside) < len(text)
+
+    def _strays(self, block: Block, inside: Boxes) -> list[Box]:
+        """Small text that touches the block's lines and is no part of them, as an accent may be."""
+        own = {line.box for line in block.lines}
+        start = block.lines[0].box.left if block.marker else -np.inf
+        boxes = (Box(*each) for each in inside.tolist())
+        small = (b for b in boxes if b.height < 1.3 * self._size and b.width < self._box.width / 2)
+        return [box for box in small if box not in own and box.middle > start]
 
     def sides(self, is_padded: bool) -> tuple[float, float]:
         left, bottom, right, top = self._boxes.T

@@ -23,7 +23,6 @@ _TAB = 0.85  # a wider gap ends a line, unless the line is stretched
 _BARE_TAB = 0.55  # the same, for a gap with no space in a line that has spaces
 _WIDEST_STRETCH = 2.2
 _OTHER_SIZE = 1.7  # times as large: a drop cap, or a figure beside its caption
-_SCRIPT_SHIFT = 0.62  # up or down, of a superscript or a part of a fraction
 _ACCENTS = {each: unicodedata.normalize("NFKD", each)[-1] for each in "´˜¯˘˙¨˚˝¸˛"}
 _ACCENTS |= {"`": "\u0300", "ˆ": "\u0302", "ˇ": "\u030c"}
 _BULLET = re.compile(r"[•◦▪▫■□●○◆◇►▶▸‣⁃·∙➢➤✓✔☐☒❖⋆★]")
@@ -144,26 +143,32 @@ def _lower_drop_cap(cap: Piece, rest: Piece) -> None:
 
 def _rows(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
     """What is painted from left to right on one baseline."""
-    row: list[Piece] = []
-    main, right = pieces[0], 0.0  # the piece that sets the baseline, and the row's end
-    for piece in pieces:
+    row, main, right = [pieces[0]], pieces[0], pieces[0].right  # `main` sets the baseline
+    for piece in pieces[1:]:
         size, smaller = max(piece.size, main.size), min(piece.size, main.size)
         is_near = piece.left < right + _WIDEST_STRETCH * size
-        is_math = piece.font.is_math or main.font.is_math
-        is_script = 0.45 * size < smaller < 0.9 * size or piece.text in _ACCENTS
-        shift = 0.3 if not is_near else 0.9 if is_math else _SCRIPT_SHIFT if is_script else 0.3
+        is_level = abs(piece.baseline - main.baseline) < _most_shift(main, piece, is_near) * size
         back = 4 if piece.size < main.size else 1  # under a numerator, or under an accent
-        is_level = abs(piece.baseline - main.baseline) < shift * size
-        start = row[0].left - (size if row[0].text in _ACCENTS else 1) if row else 0
-        if row and not (is_level and piece.left > max(right - back * smaller, start)):
+        start = row[0].left - (size if row[0].text in _ACCENTS else 1)
+        if not (is_level and piece.left > max(right - back * smaller, start)):
             yield row
-            row = []
+            row, main, right = [], piece, piece.right
         is_text = not piece.font.is_math and (piece.size > 0.9 * main.size or len(row) == 1)
-        if not row or not is_near or is_text:
+        if is_text or not is_near:
             main = piece
-        right = max(right, piece.right) if row else piece.right
+        right = max(right, piece.right)
         row.append(piece)
     yield row
+
+
+def _most_shift(main: Piece, piece: Piece, is_near: bool) -> float:
+    """Up or down: of a part of a formula, of a superscript, or of a letter as in TeX's logo."""
+    if not is_near:
+        return 0.3
+    if piece.font.is_math or main.font.is_math:
+        return 0.9
+    ratio = min(piece.size, main.size) / max(piece.size, main.size)
+    return 0.62 if 0.45 < ratio < 0.9 or piece.text in _ACCENTS else 0.4
 
 
 def _words(row: list[Piece]) -> list[list[Piece]]:
@@ -228,22 +233,35 @@ def _filler(word: list[Piece]) -> str:
 
 
 def _at_tabs(line: Line, rules: Bands) -> Iterator[Line]:
-    """A justified line stretches all its spaces alike, and TeX those after punctuation more."""
-    size, words, start = line.main.size, line.words, 0
-    gaps = [(right[0].left - max(p.right for p in left)) / size for left, right in pairwise(words)]
+    words = line.words
+    gaps = [(b[0].left - max(p.right for p in a)) / line.main.size for a, b in pairwise(words)]
+    wide = [n + 1 for n, gap in enumerate(gaps) if gap >= _WIDEST_STRETCH]
+    has_spaces, starts = any(each.has_space for each in line.pieces), []
+    for start, end in pairwise([0, *wide, len(words)]):
+        tabs = _tabs(words[start:end], gaps[start : end - 1], has_spaces, rules)
+        starts += [start, *(start + n for n in tabs)]
+    for start, end in pairwise([*starts, len(words)]):
+        leader = line.leader if end == len(words) else []
+        yield Line(words[start:end], line.follows_tab or start > 0, leader)
+
+
+def _tabs(
+    words: list[list[Piece]], gaps: list[float], has_spaces: bool, rules: Bands
+) -> Iterator[int]:
+    """The numbers of the words that follow one.
+
+    A justified line stretches all its spaces alike, and TeX those after punctuation more.
+    """
     ends = [(left[-1], right[0]) for left, right in pairwise(words)]
     plain = [gap for gap, pair in zip(gaps, ends, strict=True) if _is_between_words(*pair)]
     usual = min([median(gaps), *plain]) if len(gaps) > 2 else 0
-    has_spaces = any(each.has_space for each in line.pieces)
-    for index, (gap, (last, following)) in enumerate(zip(gaps, ends, strict=True)):
+    for number, (gap, (last, following)) in enumerate(zip(gaps, ends, strict=True), start=1):
         stretch = usual * (2.4 if last.text.endswith((".", ":", ",", ";")) else 1.3)
         is_bare = has_spaces and not (last.has_space or _is_special(last) or _is_special(following))
-        is_tab = gap > (_BARE_TAB if is_bare else _TAB) and gap >= min(stretch, _WIDEST_STRETCH)
+        is_tab = gap > max(_BARE_TAB if is_bare else _TAB, stretch)
         is_ruled = gap > 0.3 and _is_ruled(last, following, rules)
-        if is_tab or is_ruled or _differ_in_size(words[index], words[index + 1]):
-            yield Line(words[start : index + 1], line.follows_tab or start > 0)
-            start = index + 1
-    yield Line(words[start:], line.follows_tab or start > 0, line.leader)
+        if is_tab or is_ruled or _differ_in_size(last, following):
+            yield number
 
 
 def _is_special(piece: Piece) -> bool:
@@ -256,9 +274,8 @@ def _is_between_words(left: Piece, right: Piece) -> bool:
     return is_plain and (left.text[-1:] + right.text[:1]).isalpha()
 
 
-def _differ_in_size(left: list[Piece], right: list[Piece]) -> bool:
+def _differ_in_size(last: Piece, first: Piece) -> bool:
     """A superscript is smaller too, but it is off the baseline."""
-    last, first = left[-1], right[0]
     if _is_special(last) or _is_special(first) or abs(last.baseline - first.baseline) > 0.5:
         return False
     return max(last.size, first.size) > _OTHER_SIZE * min(last.size, first.size)
@@ -277,11 +294,9 @@ def _joined(lines: list[Line], rules: Bands) -> Iterator[Line]:
     for line, *others in by_level(lines):
         for other in others:
             gap = (other.box.left - line.box.right) / line.main.size
-            is_apart = line.leader or "___" in line.text + other.text
-            is_apart = is_apart or _differ_in_size(line.pieces, other.pieces)
-            if -0.2 < gap < 0.5 and not (
-                is_apart or _is_ruled(line.pieces[-1], other.pieces[0], rules)
-            ):
+            ends = line.pieces[-1], other.pieces[0]
+            is_apart = line.leader or "___" in line.text + other.text or _differ_in_size(*ends)
+            if -0.2 < gap < 0.5 and not (is_apart or _is_ruled(*ends, rules)):
                 line = Line(_words(line.pieces + other.pieces), line.follows_tab, other.leader)
             else:
                 yield line

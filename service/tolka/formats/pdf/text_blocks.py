@@ -16,6 +16,7 @@ from tolka.formats.pdf.words import Word, WordReader, is_prose
 from tolka.text.words import HOLE
 
 _SIGNS_OF_CODE = "=_{}<>\\|#;[]"
+_WATERMARK = 14  # points; larger slanted text is meant to lie under other text
 
 
 @dataclass(eq=False, slots=True)
@@ -47,6 +48,7 @@ def _in_direction(page: Page, turn: int) -> Iterator[TextBlock]:
     text = [line.box for block in blocks for line in block.lines]
     text += [union(piece.box for piece in block.marker) for block in blocks if block.marker]
     text += [p.box.upright(turn - p.turn) for p in page.pieces if p.turn not in (turn, None)]
+    text += [p.box.upright(turn) for p in page.pieces if p.turn is None and p.size < _WATERMARK]
     fields = [each.upright(turn) for each in page.fields]
     around = Surroundings(page.box.upright(turn), blocks, text, as_array([*drawings, *fields]))
     formulas = Bands(as_array(each.box for each in pieces if each.font.is_math))

@@ -159,3 +159,24 @@ def test_translations_that_grow_towards_each_other_keep_apart():
     for count in range(36, 42):
         content, _ = translated(made(page), saying("A" + "x" * 23 + "Z", "B" + "x" * count))
         assert pages.word(content, "B")[0].box[0] - pages.word(content, "Z")[0].box[2] > 5
+
+
+def test_a_lowered_letter_stays_in_its_word():
+    page = together(at(40, 250, "We use BibT"), at(96, 247, "E"), at(102.5, 250, "X for that."))
+    assert passages(made(page)) == ["We use BibTEX for that."]
+
+
+def test_a_translation_goes_around_a_glyph_that_stays_in_its_paragraph():
+    def mirrored(canvas):
+        canvas.scale(-1, 1)
+        canvas.drawString(-190, 238, "E")
+
+    page = together(lines(FIRST[0], "on a rainy morning, and it talked", *FIRST[2:]), mirrored)
+    content, warnings = translated(made(page), pages.longer)
+    assert (pages.overlaps(content), warnings) == ([], ())
+
+
+def test_headers_in_pairs_are_no_stretched_line():
+    cells = {40: "Input", 74: "Command", 240: "Display", 285: "Code"}
+    page = together(*(at(x, 250, text) for x, text in cells.items()))
+    assert passages(made(page)) == list(cells.values())
