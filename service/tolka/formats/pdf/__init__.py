@@ -2,11 +2,12 @@
 
 content.py      finds the glyphs and drawings of a page, and hiding.py leaves out what is not seen
 lines.py        joins glyphs into lines, and blocks.py those into blocks
+order.py        puts the blocks in the order of reading
 words.py        tells words from formulas and code
 frames.py       finds the room that each block has
-text_blocks.py  takes a page through those four, and reading.py a document
+text_blocks.py  takes a page through those steps, and reading.py a document
 paragraphs.py   follows a paragraph across columns and pages
-typesetting.py  fits a translation into that room
+typesetting.py  fits a translation into that room, in one of the ways of placing.py
 rewriting.py    changes a page, and document.py writes the file
 """
 

@@ -23,6 +23,7 @@ _TAB = 0.85  # a wider gap ends a line, unless the line is stretched
 _BARE_TAB = 0.55  # the same, for a gap with no space in a line that has spaces
 _WIDEST_STRETCH = 2.2
 _OTHER_SIZE = 1.7  # times as large: a drop cap, or a figure beside its caption
+_PAUSES = tuple(".,;:!?")
 _ACCENTS = {each: unicodedata.normalize("NFKD", each)[-1] for each in "´˜¯˘˙¨˚˝¸˛"}
 _ACCENTS |= {"`": "\u0300", "ˆ": "\u0302", "ˇ": "\u030c"}
 _BULLET = re.compile(r"[•◦▪▫■□●○◆◇►▶▸‣⁃·∙➢➤✓✔☐☒❖⋆★]")
@@ -256,11 +257,13 @@ def _tabs(
     plain = [gap for gap, pair in zip(gaps, ends, strict=True) if _is_between_words(*pair)]
     usual = min([median(gaps), *plain]) if len(gaps) > 2 else 0
     for number, (gap, (last, following)) in enumerate(zip(gaps, ends, strict=True), start=1):
-        stretch = usual * (2.4 if last.text.endswith((".", ":", ",", ";")) else 1.3)
+        stretch = usual * (2.4 if last.text.rstrip("”’)").endswith(_PAUSES) else 1.3)
         is_bare = has_spaces and not (last.has_space or _is_special(last) or _is_special(following))
         is_tab = gap > max(_BARE_TAB if is_bare else _TAB, stretch)
         is_ruled = gap > 0.3 and _is_ruled(last, following, rules)
-        if is_tab or is_ruled or _differ_in_size(last, following):
+        # By each word's largest piece, since a fraction ends in a small digit.
+        largest = (max(word, key=lambda each: each.size) for word in words[number - 1 : number + 1])
+        if is_tab or is_ruled or _differ_in_size(*largest):
             yield number
 
 

@@ -39,6 +39,13 @@ _BOLD_WEIGHTS = 600, 700, 800, 900, "Bold"
 _USUAL_WIDTH = 0.52  # of a letter, in ems
 _UNUSED = ("/CharProcs", "/Resources", "/FontFile3", "/CIDToGIDMap", "/CIDSet", "/Metadata")
 _DEEPEST, _MOST_OBJECTS = 6, 500_000
+_NARROW, _WIDE = set("ilI"), set("mwMWDNO")
+_TEX_GLYPH = re.compile(r"/a\d+")
+_OT1_LIGATURES = {11: "ff", 12: "fi", 13: "fl", 14: "ffi", 15: "ffl"}
+_T1_LIGATURES = {code + 16: text for code, text in _OT1_LIGATURES.items()}
+_OT1 = _OT1_LIGATURES | {25: "ß", 34: "”", 92: "“", 123: "–", 124: "—"}
+_T1 = _T1_LIGATURES | {16: "“", 17: "”", 18: "„", 19: "«", 20: "»", 21: "–", 22: "—"}
+_T1 |= {code: chr(code) for code in range(192, 255)} | {215: "Œ", 247: "œ", 255: "ß"}
 _LONGEST_CODE = 4  # bytes
 _CID_SECTION = re.compile(rb"begincid(?:range|char)([\s\w<>]*?)endcid")
 _CID_RANGE = re.compile(rb"<(\w+)>\s*(?:<(\w+)>\s*)?(\d+)")
@@ -81,7 +88,9 @@ class SourceFont:
             family=re.split("[-,]", name)[0],
             is_bold=bool(_BOLD.search(name)) or descriptor.get("FontWeight") in _BOLD_WEIGHTS,
             is_italic=bool(_ITALIC.search(name) or flags & _ITALIC_FLAG),
-            is_fixed_width=bool(_TYPEWRITER.search(name)) or is_fixed_width(name),
+            is_fixed_width=bool(_TYPEWRITER.search(name))
+            or is_fixed_width(name)
+            or self._has_one_width(),
             is_serif=bool(flags & _SERIF_FLAG) if serif is None else serif,
         )
         self.em = 1.0  # its real size, for a size of 1
@@ -89,7 +98,25 @@ class SourceFont:
             widths = [abs(w * self._font.hscale) for w in self._font.widths.values() if w]
             em = median(widths or [_USUAL_WIDTH]) / _USUAL_WIDTH
             self.em = 1.0 if 0.4 < em < 2.5 else em
-            self.style = self.style._replace(is_serif=self.em != 1)  # TeX's bitmaps
+            if any(_TEX_GLYPH.fullmatch(each) for each in lookup(dictionary, "/CharProcs") or ()):
+                self.style = self.style._replace(is_serif=True)
+                self._name_tex_glyphs()
+
+    def _has_one_width(self) -> bool:
+        """A narrow letter and a wide one show it, whatever the font's name."""
+        if isinstance(self._font, PDFCIDFont):
+            return False
+        codes = [code for byte in range(256) if (code := self._code(bytes([byte]))) and code.width]
+        narrow, wide = ({c.width for c in codes if c.text in each} for each in (_NARROW, _WIDE))
+        return bool(narrow) and narrow == wide
+
+    def _name_tex_glyphs(self) -> None:
+        """TeX's bitmap fonts only number their glyphs. The ligatures tell its encodings apart."""
+        used = {code for code, width in self._font.widths.items() if width}
+        table = _OT1 if used & {*_OT1_LIGATURES} and not used & {*_T1_LIGATURES} else _T1
+        for number, text in () if self._has_map else table.items():
+            raw = bytes([number])
+            self._codes[raw] = Code(text, self._font.char_width(number), raw)
 
     def decode(self, string: bytes) -> list[Code]:
         """A code has one to four bytes."""

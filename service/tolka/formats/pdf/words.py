@@ -141,7 +141,7 @@ class WordReader:
         first, end, y = run.pieces[0], run.pieces[-1].right, run.pieces[0].baseline
         for number in small:
             left, bottom, right, top = self._boxes[number]
-            is_under = -0.3 * first.size < bottom - y and top - y < 0.05 * first.size
+            is_under = -0.36 * first.size < bottom - y and top - y < 0.05 * first.size
             is_of_cell = (
                 left < line.left - 0.2 * first.size or right > line.right + 0.5 * first.size
             )

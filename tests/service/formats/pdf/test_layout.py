@@ -180,3 +180,21 @@ def test_headers_in_pairs_are_no_stretched_line():
     cells = {40: "Input", 74: "Command", 240: "Display", 285: "Code"}
     page = together(*(at(x, 250, text) for x, text in cells.items()))
     assert passages(made(page)) == list(cells.values())
+
+
+def test_a_fraction_with_a_small_denominator_does_not_end_its_line():
+    def draw(canvas):
+        text = canvas.beginText(40, 250)
+        for size, rise, part in (
+            (10, 0, "Up to "),
+            (5, 3, "1"),
+            (10, 0, "/"),
+            (5, 0, "4"),
+            (10, 0, " inch"),
+        ):
+            text.setFont("Helvetica", size)
+            text.setRise(rise)
+            text.textOut(part)
+        canvas.drawText(text)
+
+    assert passages(made(draw)) == ["Up to \ufffc inch"]

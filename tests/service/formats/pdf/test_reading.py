@@ -299,3 +299,27 @@ def test_what_is_only_named_like_a_font_is_passed_over(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     found = [each.path for each in fonts.installed.__wrapped__()]
     assert found and not any(each.startswith(str(tmp_path)) for each in found)
+
+
+def in_font(content, widths, **fields):
+    def change(pdf):
+        font = pikepdf.Dictionary(FirstChar=0, LastChar=255, Widths=widths, **fields)
+        pdf.pages[0].Resources.Font.Own = font
+        pdf.pages[0].Contents = pdf.make_stream(b"BT 40 250 Td " + content + b" ET")
+
+    return edited(HELLO, change)
+
+
+def test_a_font_with_one_width_is_code_whatever_its_name():
+    content = b"/F1 10 Tf (Before you begin the work, type ) Tj /Own 10 Tf (make install) Tj"
+    font = {"Subtype": pikepdf.Name.Type1, "BaseFont": pikepdf.Name.BookMasterGothic}
+    assert passages(in_font(content, [500] * 256, **font)) == [
+        "Before you begin the work, type \ufffc"
+    ]
+
+
+def test_the_ligatures_and_quotes_of_a_bitmap_font_of_tex_are_read():
+    font = {"Subtype": pikepdf.Name.Type3, "CharProcs": {"/a28": 0}, "FontBBox": [0, 0, 9, 9]}
+    font["FontMatrix"] = [0.01, 0, 0, 0.01, 0, 0]
+    content = b"/Own 10 Tf (\x10\x1cne\x11 caf\xe9) Tj"
+    assert passages(in_font(content, [40 + n % 20 for n in range(256)], **font)) == ["“fine” café"]

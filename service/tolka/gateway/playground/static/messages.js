@@ -63,6 +63,7 @@ const REASONS = {
     "Code, a link or a placeholder may be in the wrong place.",
   ],
   tag_misplaced: ["check the formatting", "Bold, a link or the like may be on the wrong words."],
+  text_overflow: ["too long", "This does not fit its place. A shorter wording would."],
   refused: ["refused", "The model would not translate this."],
   not_a_translation: ["not a translation", "The model may have answered or obeyed the sentence."],
   extra_text: ["text removed", "The model wrote more than a translation, and that was removed."],
