@@ -2,6 +2,8 @@
 
 import queue
 from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -9,6 +11,7 @@ import torch
 from tests.fixtures.toy import write_toy_checkpoint
 from tests.model.tiny import run_to_end
 from tolka_model.checkpoints.loader import open_checkpoint
+from tolka_model.engine import hosting
 from tolka_model.engine.budget import divide
 from tolka_model.engine.decoder import DecoderStage
 from tolka_model.engine.decoding.sentence import blocks_needed
@@ -20,6 +23,7 @@ from tolka_model.engine.loading import load_model
 from tolka_model.engine.messages import Failed, Finished, Job, Progress, Request
 from tolka_model.engine.options import EngineOptions
 from tolka_model.engine.runner import Runner
+from tolka_model.engine.turns import LEAD_SECONDS
 from tolka_model.transformer.spec import Spec
 
 OPTIONS = EngineOptions(device="cpu", kv_cache_mb=1)
@@ -65,7 +69,9 @@ def test_a_short_job_joins_a_running_batch_and_leaves_first(models):
     assert (engine.busy, engine.load().blocks_used) == (False, 0)
 
 
-def test_a_busy_model_does_not_starve_another(models):
+def test_a_busy_model_does_not_starve_another(models, monkeypatch):
+    ticks = count(step=LEAD_SECONDS)  # turns go by time, so every step must take the same
+    monkeypatch.setattr(hosting, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
     engine = Engine(models, replace(OPTIONS, kv_cache_mb=32))
     for index in range(300):
         engine.add(Job(str(index), endless(models[0], 40)))

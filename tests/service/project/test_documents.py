@@ -8,6 +8,7 @@ import pytest
 from tests.service.formats.office import test_epub, test_opendocument, test_pptx, test_xlsx
 from tests.service.formats.office.archives import archive, parts_of
 from tests.service.formats.office.word import docx, outline, p
+from tests.service.formats.pdf import pages
 from tests.service.project.conftest import read, snapshot
 from tolka import formats
 
@@ -19,6 +20,7 @@ DOCUMENTS = {
     "a.xlsx": test_xlsx.workbook,
     "a.odt": lambda: test_opendocument.document(test_opendocument.p("The house is small.")),
     "a.epub": lambda: archive(test_epub.PARTS),
+    "a.pdf": lambda: pages.made(pages.lines("The house is small.")),
 }
 
 
@@ -56,6 +58,15 @@ def test_each_format_is_translated_once(tolka, name):
     assert tolka.sentences
     assert any(each.text.isupper() for each in written.passages)
     assert "1 up to date" in tolka(*flags, "--update")
+
+
+def test_bilingual_is_for_the_pdfs_of_a_folder(tolka):
+    save(SOURCE, "The house is small.")
+    Path("docs/b.pdf").write_bytes(DOCUMENTS["a.pdf"]())
+    tolka(*FLAGS, "--bilingual")
+    assert text_of(OUTPUT) == "THE HOUSE IS SMALL."
+    both = pages.text_of(Path("de/b.pdf").read_bytes())
+    assert both == "The house is small. THE HOUSE IS SMALL."
 
 
 def test_only_a_changed_source_is_translated_again(tolka, translated):

@@ -12,7 +12,7 @@ from tolka.gateway.service import ThisProcess
 from tolka.settings import Settings
 from tolka.store import usage as usage_module
 from tolka.store.journal import ENTRIES
-from tolka.store.keys import KeyStore, digest
+from tolka.store.keys import Key, KeyStore, digest
 from tolka.store.metering import Meter, Metering
 from tolka.store.records import Records
 from tolka.store.redis_client import RedisClient
@@ -101,7 +101,7 @@ async def test_a_month_ends_and_an_outage_keeps_its_dates(table, set_date):
 async def test_far_from_its_quota_a_request_makes_no_trip_to_the_store(table):
     link, trips = Link(table), []
     link.refuses = trips.append
-    keys = {"ann": SimpleNamespace(characters_per_month=1_000_000)}
+    keys = {"ann": Key("ann", "Ann", characters_per_month=1_000_000)}
     metering = Metering(keys, usage_on(link))
     for _ in range(100):
         meter = Meter(metering, "ann")

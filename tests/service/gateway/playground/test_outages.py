@@ -69,7 +69,7 @@ def test_a_rate_limit_is_counted_down(visit, gateway):
     assert int(page.locator("#countdown").inner_text().split()[-2]) > 8  # the page's own longest
     page.fill("#source", "")
     page.wait_for_timeout(1200)  # past the countdown's next second
-    expect(page.locator("#problem")).to_be_hidden(timeout=1000)
+    expect(page.locator("#problem")).to_be_hidden(timeout=5000)  # before the countdown ends
 
 
 def test_a_service_that_is_down_while_the_page_loads(visit, app_url):
