@@ -10,7 +10,8 @@ FROM python:3.11-slim-bookworm AS base
 # hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends gcc libc6-dev \
-        fonts-liberation fonts-liberation2 fonts-crosextra-carlito fonts-noto-core fonts-noto-cjk \
+        fonts-liberation fonts-liberation2 fonts-crosextra-carlito fonts-crosextra-caladea \
+        fonts-dejavu-core fonts-noto-core fonts-noto-cjk \
     && rm -rf /var/lib/apt/lists/*
 
 # A head started by `ray start`, as KubeRay's is, asks cloud metadata addresses where it runs
