@@ -90,17 +90,13 @@ class TranslationHandler:
         characters = self.limits.check_texts(texts, options.context)
         elements = self.limits.check_elements(texts, options.format)
         options = self._with_cache_scope(options, account)
-        self.metering.check(account.id, characters)
-        meter, deltas = Meter(self.metering, account.id), on_delta and _Deltas(on_delta)
-        try:
+        with self.metering.meter(account.id, characters) as meter:
             async with self._admit(account, characters, len(texts) + elements, options) as waiting:
+                on_delta = on_delta and _metered(on_delta, meter)
                 reply = await self._pipeline.translate(
-                    texts, options, deltas, waiting=waiting, on_planned=meter.reserve
+                    texts, options, on_delta, waiting=waiting, on_planned=meter.reserve
                 )
             await meter.commit(reply.usage)
-        finally:  # a stream that ends early counts as far as it was sent
-            sent = deltas.characters if deltas else 0
-            meter.release(used=sent, requests=int(sent > 0))
         return reply
 
     def _admit(
@@ -161,9 +157,7 @@ class TranslationHandler:
         size = await self.limits.check_file(content, file_format(filename, options.format))
         options = self._with_cache_scope(options, account)
         images = max(len(content) - size.characters, 0)  # they take memory, though no model's time
-        self.metering.check(account.id, min(size.characters, 1))
-        meter = Meter(self.metering, account.id)
-        try:
+        with self.metering.meter(account.id, min(size.characters, 1)) as meter:
             async with self._admit(
                 account, size.characters, 1 + size.elements, options, images
             ) as waiting:
@@ -171,8 +165,6 @@ class TranslationHandler:
                     content, filename, options, on_progress, waiting, meter.reserve
                 )
             await meter.commit(usage)
-        finally:
-            meter.release()
         return file
 
     async def submit_job(
@@ -211,17 +203,13 @@ class TranslationHandler:
         """An `Inspection` as gzipped JSON. It counts as a translation of the text."""
         check_sentence(text)
         characters, beams = self.limits.check_texts([text]), self._check_options(options)
-        self.metering.check(account.id, characters)
-        self.inspector.check_line()  # before the rate limit is charged
-        meter = Meter(self.metering, account.id)
-        try:
+        with self.metering.meter(account.id, characters) as meter:
+            self.inspector.check_line()  # before the rate limit is charged
             async with self._admit(account, characters, 1, options) as waiting:
                 model = await self.inspector.find_model(text, options, waiting)
                 await meter.reserve({(model.source_lang, model.target_lang): characters})
                 found = await self.inspector.inspect(text, model, beams, vectors)
             await meter.commit(Usage(characters, found.source_tokens, found.target_tokens))
-        finally:
-            meter.release()
         return found.gzipped_json
 
     async def detect(self, account: Account, text: str) -> list[Detection]:
@@ -243,17 +231,14 @@ class TranslationHandler:
         return options if self.settings.share_cache else replace(options, cache_scope=account.id)
 
 
-class _Deltas:
-    """Passes a stream's deltas on. Counts their characters, and times the first."""
+def _metered(on_delta: OnDelta, meter: Meter) -> OnDelta:
+    """Wrap `on_delta`, to count its characters and to record the time until its first call."""
+    started = time.perf_counter()
 
-    def __init__(self, on_delta: OnDelta) -> None:
-        self.characters = 0
-        self._on_delta = on_delta
-        self._started: float | None = time.perf_counter()
+    def metered(index: int, text: str) -> None:
+        if not meter.streamed:
+            FIRST_TOKEN_SECONDS.observe(time.perf_counter() - started)
+        meter.streamed += len(text)
+        on_delta(index, text)
 
-    def __call__(self, index: int, text: str) -> None:
-        if self._started is not None:
-            FIRST_TOKEN_SECONDS.observe(time.perf_counter() - self._started)
-            self._started = None
-        self.characters += len(text)
-        self._on_delta(index, text)
+    return metered

@@ -86,13 +86,13 @@ def _moved_links(old: Draft, text: str) -> tuple[Link, ...]:
     links = list(old.links)
     return tuple(
         Link(link.source, after[new], link.weight)
-        for new, was in sorted(_forerunners(*words))
+        for new, was in sorted(_matching_words(*words))
         for link in links
         if link.target[0] < before[was][1] and before[was][0] < link.target[1]
     )
 
 
-def _forerunners(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int]]:
+def _matching_words(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int]]:
     """Pairs of a new word and an old one: the same, else one like it, else the one in its place."""
     free, unpaired = dict(enumerate(old)), dict(enumerate(new))
     paired: dict[int, int] = {}

@@ -1,7 +1,8 @@
 """Adds each request to its key's usage, and keeps that within the key's monthly quota."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from tolka.errors import QUOTA_EXCEEDED, TolkaError
 from tolka.metrics import TOKENS
@@ -39,6 +40,16 @@ class Metering:
             )
             raise TolkaError(message, QUOTA_EXCEEDED, 429)
 
+    @contextmanager
+    def meter(self, owner: str, at_least: int) -> Iterator["Meter"]:
+        """For a request that will take at least so many characters."""
+        self.check(owner, at_least)
+        meter = Meter(self, owner)
+        try:
+            yield meter
+        finally:
+            meter.release()
+
     async def sync_near_the_end(self, owner: str, characters: int = 0) -> None:
         if (left := self.left(owner)) is not None:
             unsaved = self.usage.unsaved(owner, this_month()) + characters
@@ -53,6 +64,7 @@ class Meter:
         self._metering = metering
         self._owner = owner
         self._by_pair: Mapping[tuple[str, str], int] = {}
+        self.streamed = 0  # characters sent so far, which count even if the stream ends early
 
     async def reserve(self, by_pair: Mapping[tuple[str, str], int]) -> None:
         characters = sum(by_pair.values())
@@ -64,10 +76,13 @@ class Meter:
     async def commit(self, usage: Usage) -> None:
         TOKENS.labels("source").inc(usage.source_tokens)
         TOKENS.labels("target").inc(usage.target_tokens)
-        self.release(used=usage.characters, requests=1)
+        self._count(usage.characters, requests=1)
         await self._metering.sync_near_the_end(self._owner)
 
-    def release(self, used: int = 0, requests: int = 0) -> None:
+    def release(self) -> None:
+        self._count(self.streamed, requests=int(self.streamed > 0))
+
+    def _count(self, used: int, requests: int) -> None:
         """`used` of the reserved characters count as usage. The first pair gets the request."""
         by_pair, self._by_pair = self._by_pair, {}
         for pair, reserved in by_pair.items():

@@ -1,6 +1,7 @@
 """PDF: the same pages, with each paragraph taken out and its translation set in its place.
 
-content.py      finds the glyphs and drawings of a page, and hiding.py leaves out what is not seen
+interpreter.py  finds the glyphs and drawings of a page
+content.py      keeps what a reader sees of them, with the help of hiding.py
 lines.py        joins glyphs into lines, and blocks.py those into blocks
 order.py        puts the blocks in the order of reading
 words.py        tells words from formulas and code

@@ -14,8 +14,8 @@ from tests.service.formats.pdf.pages import PROSE, lines, made, passages, runs, 
 from tolka import formats
 from tolka.errors import TolkaError
 from tolka.formats.fitting import fonts
-from tolka.formats.pdf import content as content_module
 from tolka.formats.pdf import file as pdf_file
+from tolka.formats.pdf import interpreter
 
 HELLO = made(lines("Hello there."))
 
@@ -270,7 +270,7 @@ def test_limits(monkeypatch):
     assert "too_large" in refusal(edited(HELLO, unpacking_far_by_lzw))
     assert "operators on one page" in refusal(drawn(b"n " * 4_000_000))
     assert "2,000 pages" in refusal(made(*[lines()] * 2001))
-    monkeypatch.setattr(content_module, "MAX_PDF_PAGE_PIECES", 3)
+    monkeypatch.setattr(interpreter, "MAX_PDF_PAGE_PIECES", 3)
     assert "on one page" in refusal(made(lines("One two three four")))
     monkeypatch.setattr(pdf_file, "MAX_PDF_OPERATORS", 10_000)
     assert "drawing operations" in refusal(edited(HELLO, drawing_each_other))
